@@ -1,0 +1,145 @@
+/* Fixed-point helpers for the generated code. Not part of a model's API. */
+#ifndef NEUROGEN_FIXED_H
+#define NEUROGEN_FIXED_H
+
+#include <stdint.h>
+
+/* C leaves these two to the compiler. Every compiler for these boards does as we assume. */
+typedef char right_shift_keeps_the_sign[(-3 >> 1) == -2 ? 1 : -1];
+typedef char narrowing_wraps[(int16_t)0xFFFFu == -1 ? 1 : -1];
+
+#if defined(__AVR_HAVE_MUL__) && defined(__AVR_HAVE_LPMX__) && !defined(__clang__) && \
+    !defined(NEUROGEN_PORTABLE)
+#define NEUROGEN_AVR
+#endif
+
+#ifdef __GNUC__
+#define INLINE static inline __attribute__((always_inline))
+#else
+#define INLINE static inline
+#endif
+
+/* An AVR would copy constants to its small RAM unless told otherwise. */
+#ifdef __AVR__
+#include <avr/pgmspace.h>
+#define IN_FLASH PROGMEM
+INLINE int8_t flash_int8(const int8_t *at) { return (int8_t)pgm_read_byte(at); }
+INLINE uint8_t flash_uint8(const uint8_t *at) { return pgm_read_byte(at); }
+INLINE int16_t flash_int16(const int16_t *at) { return (int16_t)pgm_read_word(at); }
+INLINE uint16_t flash_uint16(const uint16_t *at) { return pgm_read_word(at); }
+INLINE int32_t flash_int32(const int32_t *at) { return (int32_t)pgm_read_dword(at); }
+#define FLASH_COPY(to, from) memcpy_P(&(to), &(from), sizeof(to))
+#else
+#define IN_FLASH
+INLINE int8_t flash_int8(const int8_t *at) { return *at; }
+INLINE uint8_t flash_uint8(const uint8_t *at) { return *at; }
+INLINE int16_t flash_int16(const int16_t *at) { return *at; }
+INLINE uint16_t flash_uint16(const uint16_t *at) { return *at; }
+INLINE int32_t flash_int32(const int32_t *at) { return *at; }
+#define FLASH_COPY(to, from) ((to) = (from))
+#endif
+
+INLINE int64_t flash_int64(const int64_t *at)
+{
+    int64_t value;
+    FLASH_COPY(value, *at);
+    return value;
+}
+
+INLINE int32_t min32(int32_t x, int32_t high) { return x > high ? high : x; }
+INLINE int32_t max32(int32_t x, int32_t low) { return x < low ? low : x; }
+INLINE int32_t clamp32(int32_t x, int32_t low, int32_t high) { return x < low ? low : min32(x, high); }
+INLINE int64_t min64(int64_t x, int64_t high) { return x > high ? high : x; }
+INLINE int64_t max64(int64_t x, int64_t low) { return x < low ? low : x; }
+INLINE int64_t clamp64(int64_t x, int64_t low, int64_t high) { return x < low ? low : min64(x, high); }
+
+INLINE int32_t add_saturating(int32_t a, int32_t b)
+{
+    const int32_t wrapped = (int32_t)((uint32_t)a + (uint32_t)b);
+    if (((a ^ wrapped) & (b ^ wrapped)) < 0) {
+        return b < 0 ? INT32_MIN : INT32_MAX;
+    }
+    return wrapped;
+}
+
+INLINE int64_t shift_right64(int64_t x, uint8_t count) { return x >> count; }
+
+INLINE int32_t shift_right32(int32_t x, uint8_t count)
+{
+#ifdef NEUROGEN_AVR
+    /* At -Os, avr-gcc loops over single bits at seven cycles each. Move whole bytes first. */
+#define SHIFT_ONCE "asr %D0\n ror %C0\n ror %B0\n ror %A0\n"
+    if (count & 16) { x >>= 16; __asm__("" : "+r"(x)); }
+    if (count & 8) { x >>= 8; __asm__("" : "+r"(x)); }
+    if (count & 4) { __asm__(SHIFT_ONCE SHIFT_ONCE SHIFT_ONCE SHIFT_ONCE : "+r"(x)); }
+    if (count & 2) { __asm__(SHIFT_ONCE SHIFT_ONCE : "+r"(x)); }
+    if (count & 1) { __asm__(SHIFT_ONCE : "+r"(x)); }
+    return x;
+#else
+    return x >> count;
+#endif
+}
+
+INLINE int fits_16_bits(int32_t x) { return (int16_t)x == x; }
+INLINE int fits_24_bits(int32_t x) { return (int8_t)(x >> 16) == (int16_t)(x >> 16); }
+
+/* Round down to a 16-bit mantissa times 1, 2^8 or 2^16. */
+INLINE int32_t coarsen(int32_t x)
+{
+    return fits_16_bits(x) ? x : x & (fits_24_bits(x) ? -INT32_C(0x100) : -INT32_C(0x10000));
+}
+
+/* A table's value between two entries, which are 2^gap positions apart. */
+INLINE int32_t interpolate16(const int16_t *table, int32_t position, uint8_t gap)
+{
+    const int16_t *entry = &table[position >> gap];
+    const int16_t below = flash_int16(entry), rise = (int16_t)(flash_int16(entry + 1) - below);
+    const int16_t beyond = (int16_t)(position & ((1 << gap) - 1));
+    return below + (((int32_t)rise * beyond + (1 << (gap - 1))) >> gap);
+}
+
+INLINE int64_t interpolate32(const int32_t *table, int64_t position, uint8_t gap)
+{
+    const int32_t *entry = &table[position >> gap];
+    const int32_t below = flash_int32(entry), rise = flash_int32(entry + 1) - below;
+    const int32_t beyond = (int32_t)(position & ((INT32_C(1) << gap) - 1));
+    return below + (((int64_t)rise * beyond + (INT32_C(1) << (gap - 1))) >> gap);
+}
+
+/* A quotient, as mantissa * 2^(1 - exponent). */
+typedef struct {
+    uint16_t mantissa;
+    uint8_t exponent;
+} quotient_t;
+
+/* numerator / denominator, using the 16 leading bits of a positive denominator. */
+static inline quotient_t divide(uint16_t numerator, int32_t denominator)
+{
+    uint32_t leading = (uint32_t)denominator, rest = (uint32_t)numerator << 16 >> 1;
+    quotient_t quotient = {0, 32};
+    for (; leading < UINT32_C(0x1000000); leading <<= 8) {
+        quotient.exponent = (uint8_t)(quotient.exponent - 8);
+    }
+    for (; leading < UINT32_C(0x80000000); leading <<= 1) {
+        quotient.exponent--;
+    }
+#ifdef NEUROGEN_AVR
+    /* The quotient fits 16 bits, so long division needs half the library's steps. */
+    uint8_t count = 16;
+    __asm__("1: lsl %A[rest]\n rol %B[rest]\n rol %C[rest]\n rol %D[rest]\n"
+            "   brcs 2f\n"
+            "   cp %C[rest], %C[by]\n cpc %D[rest], %D[by]\n"
+            "   brlo 3f\n"
+            "2: sub %C[rest], %C[by]\n sbc %D[rest], %D[by]\n inc %A[rest]\n"
+            "3: dec %[count]\n"
+            "   brne 1b\n"
+            : [rest] "+&r"(rest), [count] "+&r"(count)
+            : [by] "r"(leading));
+#else
+    rest /= leading >> 16;
+#endif
+    quotient.mantissa = (uint16_t)rest;
+    return quotient;
+}
+
+#endif

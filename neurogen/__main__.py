@@ -1,0 +1,3 @@
+from neurogen.cli.app import main
+
+main()

@@ -1,0 +1,225 @@
+"""The Python API. The command line is a thin layer over it."""
+
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from os import PathLike
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from neurogen.boards import find_board
+from neurogen.data.dataset import Dataset, Selection, read_rows, read_training
+from neurogen.emitting import budget, render
+from neurogen.emitting.folder import write_file, write_folder
+from neurogen.errors import InputError
+from neurogen.fixed import Array, Codes, Reals
+from neurogen.model import reference
+from neurogen.model.columns import CLAMPED, Port
+from neurogen.model.names import check_name
+from neurogen.model.spec import ModelSpec
+from neurogen.training import pipeline
+from neurogen.training.options import Options, check_rate
+from neurogen.training.rates import divergence
+from neurogen.verifying import native
+from neurogen.verifying.verify import Verification, verify
+
+Location = str | PathLike[str]
+
+
+@dataclass(frozen=True)
+class Predictions:
+    values: Array
+    """A row per case and a column per target, in the user's units or labels."""
+    scores: dict[str, dict[str, float]]
+    """For each target that the rows had: accuracy in percent, or MAE and RMSE."""
+    warnings: list[str]
+
+
+@dataclass(frozen=True)
+class Model:
+    """A trained model in fixed point. It computes here the very bits that a board will."""
+
+    spec: ModelSpec
+
+    @classmethod
+    def load(cls, path: Location) -> "Model":
+        """Read a model.json, or the one in a project's folder."""
+        path = Path(path)
+        return cls(ModelSpec.load(path / "model.json" if path.is_dir() else path))
+
+    def save(self, path: Location) -> None:
+        write_file(Path(path), self.spec.to_json())
+
+    def for_boards(self, boards: Sequence[str]) -> "Model":
+        return (
+            Model(self.spec.replace(boards=[find_board(b).id for b in boards])) if boards else self
+        )
+
+    def learning_by(
+        self, rate: float | None = None, adapt: Literal["all", "bias"] | None = None
+    ) -> "Model":
+        """Return the same learner with another rate, or with only its bias adapting."""
+        learning = self.spec.learning
+        if not learning:
+            raise InputError("This model does not learn. Train it with --learn nlms.")
+        changes = {
+            "rate": learning.rate if rate is None else check_rate(rate),
+            "adapt": adapt or learning.adapt,
+        }
+        return Model(self.spec.replace(learning=learning.model_copy(update=changes)))
+
+    def read(
+        self,
+        paths: Sequence[Location],
+        selection: Selection | None = None,
+        *,
+        targets: bool | None = None,
+    ) -> Dataset:
+        """Read this model's columns. Targets are read if asked for, or with None if present."""
+        spec, selection = self.spec, selection or Selection()
+        missing = spec.missing_text if spec.inputs.missing is None else repr(spec.inputs.missing)
+        selection = replace(
+            selection,
+            inputs=selection.inputs or spec.inputs.names,
+            targets=() if targets is False else selection.targets or spec.targets,
+            missing=selection.missing or missing,
+        )
+        labels = spec.labels if spec.classifies else None
+        data = read_rows([Path(p) for p in paths], selection, labels, targets_optional=not targets)
+        for option, got, wanted in (
+            ("--inputs", data.input_names, spec.inputs.names),
+            ("--target", data.target_names or spec.targets, spec.targets),
+        ):
+            if len(got) != len(wanted):
+                raise InputError(f"{option} must name a column for each of: {', '.join(wanted)}.")
+        return data
+
+    def predict(self, X: ArrayLike) -> Array:
+        """Predict for each row of X: an array in the inputs' order, or a DataFrame."""
+        names = self.spec.inputs.names
+        if set(names) <= set(map(str, getattr(X, "columns", ()))):
+            X = X.rename(columns=str)[names]  # type: ignore[union-attr]
+        rows = np.atleast_2d(np.asarray(X, np.float64))
+        if rows.shape[1:] != (len(names),):
+            raise InputError(f"X must have a column for each of: {', '.join(names)}.")
+        values = self._in_units(reference.frozen(self.spec, self.spec.inputs.encode(rows)[0]))
+        return values[:, 0] if values.shape[1] == 1 else values
+
+    def run(self, data: Dataset) -> Predictions:
+        """Predict with the weights as they were trained."""
+        codes, flags = self.spec.inputs.encode(data.inputs)
+        results = reference.frozen(self.spec, codes)
+        return self._predictions(data, results, _clamped(self.spec.inputs, flags))
+
+    def replay(self, data: Dataset, reference_every: int = 1) -> Predictions:
+        """Predict, then learn, row by row. A row with no target is only predicted."""
+        spec = self.learning_by().spec
+        codes, flags = spec.inputs.encode(data.inputs)
+        lessons = reference.Lessons.of(spec, codes, data.targets, reference_every)
+        warnings = _clamped(spec.inputs, flags)
+        if not spec.classifies:
+            warnings += _clamped(spec.outputs, spec.outputs.encode(data.targets)[1])
+        warnings += filter(None, [divergence(spec, lessons)])
+        return self._predictions(data, native.replay(spec, lessons), warnings)
+
+    def _in_units(self, results: Codes) -> Array:
+        spec = self.spec
+        return np.array(spec.labels)[results] if spec.classifies else spec.outputs.decode(results)
+
+    def _predictions(self, data: Dataset, results: Codes, warnings: list[str]) -> Predictions:
+        spec, values, scores = self.spec, self._in_units(results), {}
+        limits = spec.outputs.integer.low, spec.outputs.integer.high
+        if not spec.classifies and (saturated := np.isin(results, limits).sum()):
+            warnings.append(f"{saturated:,} prediction(s) saturated at the output's limits.")
+        for i, name in enumerate(data.target_names):
+            if (known := ~np.isnan(data.targets[:, i])).any():
+                answers = results if spec.classifies else values
+                scores[name] = _score(answers[known, i] - data.targets[known, i], spec.classifies)
+        return Predictions(values, scores, warnings)
+
+    def check_fit(self) -> None:
+        """Refuse a model that is too big for one of its boards."""
+        for board in render.boards_of(self.spec):
+            budget.check_fit(self.spec, board, budget.estimate(self.spec))
+
+    def generate(self, folder: Location, *, force: bool = False) -> list[str]:
+        """Write a PlatformIO project. Return the user's edited files, which are left alone."""
+        self.check_fit()
+        return write_folder(
+            Path(folder), render.project_files(self.spec), render.USERS_FILES, force
+        )
+
+    def verify(
+        self, folder: Location | None = None, data: Dataset | None = None, on: Sequence[str] = ()
+    ) -> Verification:
+        """Compare compiled C with this model: the C in a project's folder, or else fresh C."""
+        if folder is not None:
+            library = Path(folder, render.source_folder(self.spec))
+            if not (library / f"{self.spec.name}.c").is_file():
+                raise InputError(f"{library} has no {self.spec.name}.c. Run `neurogen generate`.")
+            return verify(self.spec, library.resolve(), data, on)
+        with tempfile.TemporaryDirectory() as scratch:
+            write_folder(Path(scratch), render.source_files(self.spec))
+            return verify(self.spec, Path(scratch), data, on)
+
+    def build(
+        self, folder: Location, data: Dataset | None = None, *, force: bool = False
+    ) -> tuple[Verification, list[str]]:
+        """Verify and measure, then generate. What proves too big is refused, and not written."""
+        self.check_fit()
+        verification = self.verify(data=data)
+        for board in render.boards_of(self.spec):
+            for check in verification.checks:
+                if check.footprint and check.chip == board.chip:
+                    budget.check_fit(self.spec, board, check.footprint)
+        return verification, self.generate(folder, force=force)
+
+
+def _score(errors: Reals, classifies: bool) -> dict[str, float]:
+    if classifies:
+        return {"accuracy": 100 * float(np.mean(errors == 0))}
+    return {"mae": float(np.abs(errors).mean()), "rmse": float(np.sqrt(np.mean(errors**2)))}
+
+
+def _clamped(port: Port, flags: Codes) -> list[str]:
+    counts = (flags == CLAMPED).sum(axis=0)
+    columns = [f"{n:,} of {name}" for name, n in zip(port.names, counts, strict=True) if n]
+    if not columns:
+        return []
+    listed = ", ".join(columns[:4]) + ", ..." * (len(columns) > 4)
+    return [f"Values beyond the model's limits were clamped: {listed}. Train with a wider --range."]
+
+
+@dataclass(frozen=True)
+class Training:
+    model: Model
+    data: Dataset
+    warnings: list[str] = field(default_factory=list)
+
+
+def train(
+    paths: Sequence[Location],
+    selection: Selection,
+    options: Options | None = None,
+    test: Location | None = None,
+) -> Training:
+    """Train on the tables at `paths`, and score on `test` or else on held-out rows."""
+    options = options or Options()
+    check_name(options.name)
+    boards = [find_board(board) for board in options.boards]
+    data = read_training([Path(path) for path in paths], selection)
+    for board in boards:
+        budget.check_weights(sum(pipeline.count_weights(data, options)), board)
+    exam = None
+    if test is not None:
+        columns = replace(selection, inputs=data.input_names, targets=data.target_names)
+        exam = read_rows([Path(test)], columns, data.labels or None, complete=True)
+        data.skipped += exam.skipped
+    outcome = pipeline.train(data, options.for_columns(data), exam)
+    model = Model(outcome.spec)
+    if boards:
+        model.check_fit()
+    return Training(model, data, outcome.warnings)

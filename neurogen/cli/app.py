@@ -1,0 +1,229 @@
+"""The commands. Each imports what it needs when it runs, so that `--help` is quick."""
+
+import os
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+import neurogen
+from neurogen.boards import DEFAULT_BOARD
+from neurogen.cli import arguments as a
+from neurogen.errors import InputError
+
+if TYPE_CHECKING:
+    from neurogen.data.dataset import Selection
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"neurogen {neurogen.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def neurogen_command(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """From a sensor log to verified fixed-point firmware that keeps learning."""
+
+
+def _selection(
+    target: a.Targets,
+    inputs: a.Inputs,
+    missing: a.Missing,
+    decimal: a.Decimal,
+    ignore: a.Ignore = None,
+    task: a.TaskOption = None,
+) -> "Selection":
+    if decimal not in (None, ".", ","):
+        raise InputError("--decimal must be . or ,")
+    kind = task.value if task else None
+    return neurogen.Selection(target or (), inputs or (), ignore or (), kind, missing, decimal)
+
+
+@app.command("train", help="Train a model, and save it as a model.json.")
+@app.command("build", help="Train, generate a project, verify it and report.")
+def train_or_build(
+    context: typer.Context,
+    data: a.Data,
+    output: Annotated[
+        Path,
+        typer.Option("--output", "-o", help="A folder for build, or a model.json for train."),
+    ],
+    target: a.Targets = None,
+    inputs: a.Inputs = None,
+    ignore: a.Ignore = None,
+    missing: a.Missing = None,
+    decimal: a.Decimal = None,
+    task: a.TaskOption = None,
+    test: a.Test = None,
+    hidden: a.Hidden = "0",
+    activation: a.Activation = None,
+    seed: a.Seed = 0,
+    learn: a.Learn = None,
+    rate: a.Rate = None,
+    adapt: a.Adapt = None,
+    reference_every: a.ReferenceEvery = 1,
+    resolution: a.Resolution = None,
+    scale: a.Scale = None,
+    ranges: a.Range = None,
+    name: a.Name = None,
+    board: a.Boards = None,
+    force: a.Force = False,
+    json: a.Json = False,
+) -> None:
+    from neurogen.cli.summary import Summary
+    from neurogen.model.names import name_from
+
+    builds = context.info_name == "build"
+    options = neurogen.Options(
+        name=name or name_from(output.resolve().name if builds else output.stem),
+        hidden=a.layer_sizes(hidden),
+        activation=activation or "relu",
+        seed=seed,
+        learn=learn.value if learn else None,
+        rate=rate,
+        adapt=adapt.value if adapt else "all",
+        reference_every=reference_every,
+        boards=board or [DEFAULT_BOARD] * builds,
+        resolution=a.by_column("--resolution", "0.01", resolution, a.positive),
+        scale=a.by_column("--scale", "100", scale, a.positive),
+        range=a.by_column("--range", "0:1023", ranges, a.interval),
+    )
+    if output.exists() and any(p.exists() and p.samefile(output) for p in [*data, test] if p):
+        raise InputError(f"-o {output} would overwrite the data. Name another.")
+    selection = _selection(target, inputs, missing, decimal, ignore, task)
+    training = neurogen.train(data, selection, options, test)
+    summary = Summary(training.warnings)
+    if activation not in (None, "linear") and not options.hidden:
+        summary.warnings.append("--activation had no effect: there is no --hidden layer.")
+    summary.add_data(training.data)
+    summary.add_model(training.model.spec)
+    if not builds:
+        training.model.save(output)
+        summary.add_output(output)
+        return summary.show(json)
+    verification, kept = training.model.build(output, training.data, force=force)
+    summary.add_verification(training.model.spec, verification)
+    summary.add_output(output, kept)
+    summary.show(json)
+    raise typer.Exit(any(check.status == "failed" for check in verification.checks))
+
+
+@app.command()
+def predict(
+    model: a.ModelFile,
+    data: a.Data,
+    inputs: a.Inputs = None,
+    target: a.Targets = None,
+    missing: a.Missing = None,
+    decimal: a.Decimal = None,
+    json: a.Json = False,
+) -> None:
+    """Print what the board will predict for each row, as CSV."""
+    from neurogen.cli.predictions import show_predictions
+
+    loaded = neurogen.Model.load(model)
+    rows = loaded.read(
+        data, _selection(target, inputs, missing, decimal), targets=bool(target) or None
+    )
+    show_predictions(loaded.spec, rows, loaded.run(rows), json)
+
+
+@app.command()
+def replay(
+    model: a.ModelFile,
+    data: a.Data,
+    inputs: a.Inputs = None,
+    target: a.Targets = None,
+    missing: a.Missing = None,
+    decimal: a.Decimal = None,
+    rate: Annotated[float | None, typer.Option(metavar="R", help="Try another rate.")] = None,
+    adapt: a.Adapt = None,
+    reference_every: a.ReferenceEvery = 1,
+    json: a.Json = False,
+) -> None:
+    """Predict, then learn, row by row as the board will. Prints CSV."""
+    from neurogen.cli.predictions import show_predictions
+
+    loaded = neurogen.Model.load(model).learning_by(rate, adapt.value if adapt else None)
+    rows = loaded.read(data, _selection(target, inputs, missing, decimal), targets=True)
+    show_predictions(loaded.spec, rows, loaded.replay(rows, reference_every), json)
+
+
+@app.command()
+def generate(
+    model: a.ModelFile,
+    output: a.Folder,
+    board: a.Boards = None,
+    force: a.Force = False,
+    json: a.Json = False,
+) -> None:
+    """Write a PlatformIO project for a model. Needs no compiler."""
+    from neurogen.cli.summary import Summary
+
+    loaded = neurogen.Model.load(model).for_boards(board or ())
+    kept = loaded.generate(output, force=force)
+    summary = Summary()
+    summary.add_model(loaded.spec)
+    summary.add_output(output, kept)
+    summary.show(json)
+
+
+@app.command()
+def verify(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A generated project.")],
+    data: Annotated[
+        list[Path] | None, typer.Option(metavar="FILE", help="Real rows to run too. Repeatable.")
+    ] = None,
+    on: Annotated[
+        str, typer.Option(metavar="CPU,CPU", help="Default: the host and the boards' CPUs.")
+    ] = "",
+    missing: a.Missing = None,
+    decimal: a.Decimal = None,
+    json: a.Json = False,
+) -> None:
+    """Run a project's C, and compare it bit for bit with Python."""
+    from neurogen.cli.summary import Summary
+
+    loaded = neurogen.Model.load(folder / "model.json")
+    rows = loaded.read(data, _selection(None, None, missing, decimal)) if data else None
+    verification = loaded.verify(folder, rows, on.replace(",", " ").split())
+    summary = Summary()
+    if rows:
+        summary.add_data(rows)
+    summary.add_verification(loaded.spec, verification)
+    summary.show(json)
+    raise typer.Exit(not verification.passed)
+
+
+@app.command()
+def boards(json: a.Json = False) -> None:
+    """List the boards, and what this machine can compile and emulate."""
+    from neurogen.cli.boards import show_boards
+
+    show_boards(json)
+
+
+def main() -> None:
+    try:
+        app(prog_name="neurogen")
+    except BrokenPipeError:  # A reader such as `head` has seen enough.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except (InputError, OSError) as error:
+        named = isinstance(error, OSError) and error.filename
+        problem = f"{error.filename}: {error.strerror}." if named else error  # type: ignore[union-attr]
+        print(f"neurogen: {problem}", file=sys.stderr)
+        sys.exit(2)

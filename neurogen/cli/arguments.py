@@ -1,0 +1,125 @@
+"""The options that commands share, and how their text is read."""
+
+import math
+from collections.abc import Callable, Sequence
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+from typer import Argument, Option
+
+from neurogen.errors import InputError
+
+T = TypeVar("T")
+
+
+class Task(StrEnum):
+    classify = "classify"
+    regress = "regress"
+
+
+class Rule(StrEnum):
+    lms = "lms"
+    nlms = "nlms"
+
+
+class Adapted(StrEnum):
+    all = "all"
+    bias = "bias"
+
+
+def _option(name: str, metavar: str, text: str, **more: Any) -> Any:
+    return Option(name, metavar=metavar, help=text, show_default=False, **more)
+
+
+Data = Annotated[list[Path], Argument(metavar="DATA...", help="Tables, a row per reading.")]
+ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A model.json, or a project folder.")]
+Folder = Annotated[Path, Option("--output", "-o", metavar="DIR", help="The project's folder.")]
+Targets = Annotated[
+    list[str] | None,
+    _option("--target", "COL", "Column to predict, by header or position from 1. Repeatable."),
+]
+Inputs = Annotated[
+    list[str] | None,
+    _option("--inputs", "A,B", "Input columns. Default: the numeric ones, except clocks."),
+]
+Ignore = Annotated[list[str] | None, _option("--ignore", "A,B", "Columns to leave out.")]
+Missing = Annotated[str | None, _option("--missing", "VALUE", "Treat this value as empty.")]
+Decimal = Annotated[
+    str | None, _option("--decimal", "MARK", "The decimal mark, . or , where a file leaves doubt.")
+]
+TaskOption = Annotated[
+    Task | None, Option("--task", help="Default: text, 0/1 and -1/1 are classes.")
+]
+Test = Annotated[
+    Path | None, _option("--test", "FILE", "Score on this file. Default: on held-out rows.")
+]
+Hidden = Annotated[
+    str, Option("--hidden", metavar="N,N", help="Neurons in each hidden layer; 0 for none.")
+]
+Activation = Annotated[
+    str | None,
+    _option("--activation", "NAME", "Of hidden layers: relu (default), sigmoid, tanh or linear."),
+]
+Seed = Annotated[int, Option("--seed", min=0, metavar="N", help="The same seed, the same model.")]
+Learn = Annotated[Rule | None, Option("--learn", help="Let the last layer learn on the device.")]
+Rate = Annotated[
+    float | None,
+    _option("--rate", "R", "Learning rate, in standardised units. Default: a stable one."),
+]
+Adapt = Annotated[Adapted | None, Option("--adapt", help="With bias, learn only the offset.")]
+ReferenceEvery = Annotated[
+    int, Option("--reference-every", min=1, metavar="N", help="Learn from every Nth row only.")
+]
+Resolution = Annotated[
+    list[str] | None, _option("--resolution", "COL=STEP", "The smallest change that must survive.")
+]
+Scale = Annotated[
+    list[str] | None, _option("--scale", "COL=100", "The decimal scale of the _int functions.")
+]
+Range = Annotated[
+    list[str] | None, _option("--range", "COL=LOW:HIGH", "What a column can really reach.")
+]
+Name = Annotated[
+    str | None, _option("--name", "NAME", "C prefix and library name. Default: the output's.")
+]
+Boards = Annotated[
+    list[str] | None,
+    _option("--board", "ID", "See `neurogen boards`. Repeatable. Default: the model's, else uno."),
+]
+Force = Annotated[bool, Option("--force", help="Replace generated files that were edited.")]
+Json = Annotated[bool, Option("--json", help="Print the summary as JSON on standard output.")]
+
+
+def layer_sizes(text: str) -> tuple[int, ...]:
+    try:
+        sizes = tuple(int(part) for part in text.split(","))
+    except ValueError:
+        raise InputError(f"--hidden {text!r} should be 0, or sizes such as 16 or 16,8.") from None
+    return () if sizes == (0,) else sizes
+
+
+def positive(text: str) -> float:
+    if not 0 < (value := float(text)) < math.inf:
+        raise ValueError(text)
+    return value
+
+
+def interval(text: str) -> tuple[float, float]:
+    low, high = map(float, text.split(":"))
+    if not -1e30 < low < high < 1e30:
+        raise ValueError(text)
+    return low, high
+
+
+def by_column(
+    option: str, example: str, texts: Sequence[str] | None, read: Callable[[str], T]
+) -> dict[str, T]:
+    settings = {}
+    for text in texts or ():
+        column, _, value = text.rpartition("=")
+        try:
+            settings[column] = read(value if column else "")
+        except ValueError:
+            raise InputError(f"{option} {text!r} should look like COL={example}.") from None
+    return settings

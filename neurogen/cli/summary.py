@@ -1,0 +1,149 @@
+"""What a command did: one screen for people, or the same facts as JSON."""
+
+import json
+import sys
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from neurogen.data.dataset import Dataset
+from neurogen.emitting import text
+from neurogen.emitting.listing import Listing
+from neurogen.emitting.render import boards_of
+from neurogen.model.columns import Port
+from neurogen.model.spec import Evaluation, ModelSpec, Score
+from neurogen.verifying.verify import Check, Verification
+
+_MOST_COLUMNS = 16
+_MINOR_CALLS = ("encode_target", "encode_target_int")
+
+
+def aligned(rows: Sequence[Sequence[str]], left: int = 1) -> list[str]:
+    """Lay out a table whose first `left` columns are text, and whose others are numbers."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return [
+        "  ".join(
+            cell.ljust(width) if i < left else cell.rjust(width)
+            for i, (cell, width) in enumerate(zip(row, widths, strict=True))
+        ).rstrip()
+        for row in rows
+    ]
+
+
+class Summary:
+    def __init__(self, warnings: Iterable[str] = ()) -> None:
+        self.warnings = list(warnings)
+        self.facts: dict[str, Any] = {}
+        self._lines: list[str] = []
+
+    def say(self, heading: str, *lines: str) -> None:
+        self._lines += [f"{'' if i else heading:<10}{line}" for i, line in enumerate(lines)]
+
+    def show(self, as_json: bool) -> None:
+        if as_json:
+            print(json.dumps(self.facts | {"warnings": self.warnings}, indent=2))
+            self._lines = []
+        for warning in self.warnings:
+            self.say("Warning", warning)
+        for line in self._lines:
+            print(text.printable(line), file=sys.stderr)
+
+    def add_data(self, data: Dataset) -> None:
+        self.facts["data"] = {"rows": len(data), "skipped": data.skipped, "left_out": data.left_out}
+        source = data.files[0].name if len(data.files) == 1 else f"{len(data.files)} files"
+        skipped = [f"skipped {account}" for account in data.skipped]
+        if len(skipped) > 6:
+            skipped[5:] = [f"skipped more in {len(skipped) - 5} other places; --json lists them"]
+        left_out = ", ".join(f"{name} ({reason})" for name, reason in data.left_out.items())
+        left = [f"left out {left_out}"] if left_out else []
+        self.say("Data", f"{len(data):,} rows from {source}", *skipped, *left)
+
+    def add_model(self, spec: ModelSpec) -> None:
+        frozen = [t for t in Listing(spec.program).tables if t.name.startswith("weights")]
+        bits = max(table.storage.bits for table in frozen)
+        self.facts |= {
+            "name": spec.name,
+            "shape": spec.shape,
+            "weight_bits": bits,
+            "input_bits": spec.inputs.bits,
+            "learning": spec.learning and spec.learning.model_dump(),
+            "inputs": _columns(spec.inputs),
+            "labels": spec.labels,
+            "outputs": _columns(spec.outputs),
+            "evaluation": spec.evaluation and spec.evaluation.model_dump(),
+        }
+        formats = f"{spec.inputs.bits}-bit inputs, {bits}-bit weights"
+        if learning := spec.learning:
+            part = "the last layer" if learning.adapt == "all" else "the bias"
+            formats += f"; {part} learns by {learning.rule} at rate {learning.rate:g}"
+        self.say("Model", f"{spec.name}: {text.description(spec)}", formats)
+        self._add_port("Inputs", spec.inputs)
+        if spec.classifies:
+            self.say("Classes", ", ".join(spec.labels))
+        else:
+            self._add_port("Outputs", spec.outputs)
+        if spec.evaluation:
+            self._add_scores(spec.evaluation)
+
+    def _add_port(self, heading: str, port: Port) -> None:
+        shown = port.columns if len(port.columns) <= _MOST_COLUMNS else port.columns[:4]
+        lines = aligned([(column.name, text.limits(column, port)) for column in shown], left=2)
+        if rest := len(port.columns) - len(shown):
+            lines.append(f"and {rest} more, which the header and --json list")
+        self.say(heading, *lines)
+
+    def _add_scores(self, evaluation: Evaluation) -> None:
+        def row(score: Score, how: str) -> tuple[str, str, str]:
+            values = score.float_model, score.fixed_point
+            if score.metric == "accuracy":
+                return f"accuracy{how}", f"{values[0]:.2f}%", f"{values[1]:.2f}%"
+            return f"RMSE of {score.target}{how}", f"{values[0]:#.4g}", f"{values[1]:#.4g}"
+
+        title = f"on {evaluation.scored_on} ({evaluation.rows:,})"
+        rows = [row(score, "") for score in evaluation.frozen]
+        rows += [row(score, " while learning") for score in evaluation.adapting]
+        self.say("Score", *aligned([(title, "float", "fixed point"), *rows]))
+
+    def add_verification(self, spec: ModelSpec, verification: Verification) -> None:
+        self.facts["verified"] = verification.passed
+        self.facts["checks"] = [asdict(check) for check in verification.checks]
+        for check in verification.checks:
+            place = f"simulated {check.chip}" if check.cpu == "avr" else check.chip or check.cpu
+            heading, verdict = {
+                "passed": ("Verified", "bit for bit, "),
+                "failed": ("FAILED", ""),
+                "not run": ("Unchecked", "not verified, because "),
+            }[check.status]
+            self.say(heading, f"{place}: {verdict}{check.detail}")
+        for check in verification.checks:
+            if check.footprint:
+                self._add_costs(spec, check)
+
+    def _add_costs(self, spec: ModelSpec, check: Check) -> None:
+        rows = [(f"simulated {check.chip}, -Os", "cycles", "worst", "us", "flash", "stack")]
+        for name, cost in check.costs.items():
+            if name not in _MINOR_CALLS:
+                figures = cost.cycles, cost.worst_cycles, cost.microseconds, cost.flash, cost.stack
+                rows.append((f"{spec.name}_{name}", *(f"{figure:,.0f}" for figure in figures)))
+        self.say("Per call", *aligned(rows))
+        used = check.footprint
+        assert used
+        for board in (board for board in boards_of(spec) if board.chip == check.chip):
+            self.say(
+                "Memory",
+                f"{board.id}, with every function: flash {used.flash:,} of {board.flash:,} bytes; "
+                f"RAM {used.ram:,} + stack {used.stack:,} of {board.ram:,}",
+            )
+
+    def add_output(self, path: Path, kept: Sequence[str] = ()) -> None:
+        self.facts |= {"output": str(path), "kept": list(kept)}
+        self.say("Wrote", str(path), *(f"kept your edited {name}" for name in kept))
+
+
+def _columns(port: Port) -> list[dict[str, Any]]:
+    return [
+        {"name": c.name, "low": c.value(port.low), "high": c.value(port.high)}
+        | {"step": c.step, "scale": c.scale}
+        for c in port.columns
+    ]

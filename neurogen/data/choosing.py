@@ -1,0 +1,85 @@
+"""The defaults for which columns are inputs, and for what kind of thing a target is."""
+
+import re
+from typing import Literal
+
+import numpy as np
+
+from neurogen.data.table import Table
+from neurogen.errors import InputError
+
+Task = Literal["classify", "regress"]
+_CLOCK = re.compile(
+    r"time|date|millis|micros|epoch|elapsed|second|index|count|^column \d"
+    r"|^(t|ts|ms|us|s|secs?|id|i|n|no|nr|row|line|sample|step|#)(\W|_|$)",
+    re.IGNORECASE,
+)
+_FEW_VALUES = 20
+
+
+def default_inputs(table: Table, taken: set[int]) -> tuple[list[int], dict[str, str]]:
+    """Return the columns that are inputs, and why each other one is not."""
+    reasons = {i: _objection(table, i) for i in range(len(table.names)) if i not in taken}
+    inputs = [i for i, reason in reasons.items() if not reason]
+    # A calibration sweep counts up as a clock does, and may be all there is.
+    inputs = inputs or [i for i, reason in reasons.items() if reason == "a counter or clock"][-1:]
+    if not inputs:
+        raise InputError(f"{table.path} has no other numeric column to use as an input.")
+    return inputs, {
+        table.names[i]: reason
+        for i, reason in reasons.items()
+        if i not in inputs and not (reason == "empty" and table.names[i] == f"column {i + 1}")
+    }
+
+
+def _objection(table: Table, column: int) -> str:
+    values, unreadable = table.numbers(column)
+    values = values[~np.isnan(values)]
+    if not table.is_numeric(column):
+        if not unreadable.any():
+            return "empty"
+        _refuse_odd_numbers(table, column)
+        return "not numbers"
+    if 2 * (len(values) + unreadable.sum()) < np.count_nonzero(~table.blank):
+        return "mostly missing"
+    steps = np.diff(values)
+    counts = len(steps) > 3 and values[0] in (0, 1) and (steps == 1).all()
+    # A clock may restart at a reset, or stand still while it is coarser than the samples.
+    rises = len(steps) > 3 and np.mean(steps >= 0) > 0.98 and np.mean(steps > 0) > 0.05
+    name = table.names[column]
+    if name.startswith("column ") and rises:
+        rises = np.mean(steps > 0) > 0.98 and np.std(steps[steps > 0]) < np.median(steps) / 2
+    return "a counter or clock" if counts or (rises and _CLOCK.search(name)) else ""
+
+
+def _refuse_odd_numbers(table: Table, column: int) -> None:
+    """Stop at a column of readings in a form we cannot read, rather than train without it."""
+    cells = table.texts(column)
+    cells = cells[cells != ""].head(200)
+    reading = r"[-+\u2212]?\d[\d.,' \u00a0\u202f]*(?:[^\W\d]|[%°/ ]){0,6}"
+    odd = cells.str.fullmatch(reading) & ~cells.str.fullmatch(r"\d+([.,])\d{1,2}\1(\d{1,2}|\d{4})")
+    if odd.mean() > 0.9:
+        row = cells.index[odd][0]
+        raise InputError(
+            f"{table.path} line {table.lines[row]}: {cells[row]!r} in {table.names[column]!r} is "
+            "not a plain number. Remove units and thousands separators, or --ignore the column."
+        )
+
+
+def default_task(table: Table, targets: list[int]) -> Task:
+    if len(targets) > 1:
+        return "regress"
+    (column,) = targets
+    if not table.is_numeric(column):
+        _refuse_odd_numbers(table, column)
+        return "classify"
+    values = table.numbers(column)[0]
+    distinct = np.unique(values[~np.isnan(values)])
+    if set(distinct) <= {0, 1} or set(distinct) <= {-1, 1}:
+        return "classify"
+    if len(distinct) <= _FEW_VALUES and (distinct % 1 == 0).all():
+        raise InputError(
+            f"{table.names[column]!r} has only {len(distinct)} distinct whole numbers. Say whether "
+            "they are classes (--task classify) or a quantity (--task regress)."
+        )
+    return "regress"

@@ -1,0 +1,1 @@
+"""From a model to C and a PlatformIO project. Python decides; the templates lay out."""

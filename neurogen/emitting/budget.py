@@ -1,0 +1,75 @@
+"""Whether a model fits a board, beside the Arduino core and the generated sketch."""
+
+from dataclasses import dataclass
+
+from neurogen.boards import KB, Board
+from neurogen.emitting.listing import Listing
+from neurogen.emitting.render import label_size
+from neurogen.errors import InputError
+from neurogen.model.spec import ModelSpec
+
+# What the Arduino core, its serial port and the sketch's parser add on an Uno, rounded up.
+_SKETCH_FLASH, _SKETCH_RAM = 3500, 330
+# Generous figures for the code of a model, where no compiler has measured it.
+_CODE, _CODE_PER_KERNEL, _CALL_OVERHEAD = 3500, 500, 60
+_BYTES_PER_COLUMN = 42
+_AVR_TABLE, _AVR_TABLES = 32 * KB - 1, 60 * KB
+"""avr-gcc's largest array, and how much of flash a 16-bit pointer is sure to reach."""
+
+
+@dataclass(frozen=True)
+class Footprint:
+    """Bytes that a model needs, with every function linked and one learner."""
+
+    flash: int
+    ram: int
+    stack: int
+
+
+def state_bytes(spec: ModelSpec) -> int:
+    return sum(field.bytes for field in spec.program.state)
+
+
+def _table_bytes(spec: ModelSpec, listing: Listing) -> int:
+    columns = len(spec.inputs.columns) + 2 * len(spec.outputs.columns)
+    labels = len(spec.labels) * label_size(spec)
+    return sum(table.bytes for table in listing.tables) + _BYTES_PER_COLUMN * columns + labels
+
+
+def estimate(spec: ModelSpec) -> Footprint:
+    listing = Listing(spec.program)
+    code = _CODE + _CODE_PER_KERNEL * len(listing.kernels)
+    stack = max(entry.stack_bytes for entry in listing.entries) + _CALL_OVERHEAD
+    return Footprint(_table_bytes(spec, listing) + code, state_bytes(spec), stack)
+
+
+def _too_big(board: Board, memory: str, needed: int, available: int, advice: str) -> InputError:
+    return InputError(
+        f"The model is too big for {board.id}: it needs {needed:,} bytes of {memory}, and there "
+        f"are {available:,}. {advice}, or choose a larger --board."
+    )
+
+
+_SHRINK = "Use fewer --hidden neurons or --inputs"
+
+
+def check_weights(weights: int, board: Board) -> None:
+    """Refuse a hopeless shape before any time goes into training it."""
+    if weights > board.flash:
+        raise _too_big(board, "flash for its weights alone", weights, board.flash, _SHRINK)
+
+
+def check_fit(spec: ModelSpec, board: Board, footprint: Footprint) -> None:
+    if footprint.flash + _SKETCH_FLASH > board.flash:
+        needed = footprint.flash + _SKETCH_FLASH
+        raise _too_big(board, "flash with a sketch", needed, board.flash, _SHRINK)
+    buffers = sum(len(p.columns) * (4 + p.integer.bytes) for p in (spec.inputs, spec.outputs))
+    if (needed := footprint.ram + footprint.stack + buffers + _SKETCH_RAM) > board.ram:
+        advice = _SHRINK + (", or --adapt bias" if footprint.ram > footprint.stack else "")
+        raise _too_big(board, "RAM with a sketch", needed, board.ram, advice)
+    if board.cpu == "avr":
+        listing = Listing(spec.program)
+        if (largest := max(table.bytes for table in listing.tables)) > _AVR_TABLE:
+            raise _too_big(board, "flash in one array", largest, _AVR_TABLE, _SHRINK)
+        if (tables := _table_bytes(spec, listing)) > _AVR_TABLES:
+            raise _too_big(board, "the flash that pointers reach", tables, _AVR_TABLES, _SHRINK)

@@ -1,0 +1,147 @@
+"""What a program needs in C: its tables, kernels, functions and variables."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from neurogen.fixed import INT16, INT32, Codes, Integer
+from neurogen.graph.elementwise import Add, Copy, Elementwise, Lookup, Multiply, Rescale
+from neurogen.graph.function import Call, Function
+from neurogen.graph.linear import Product, Sum, Update
+from neurogen.graph.node import Constant, Node, State
+from neurogen.networks.program import Program
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    note: str
+    fraction: int
+    storage: Integer
+    rows: Codes
+
+    @property
+    def dimensions(self) -> str:
+        return " * ".join(str(n) for n in self.rows.shape if n > 1) or "1"
+
+    @property
+    def bytes(self) -> int:
+        return self.rows.size * self.storage.bytes
+
+
+def kernel_name(node: Node) -> str:
+    return f"times_{node.weights.name}" if isinstance(node, Product) else node.kind
+
+
+class Scope:
+    """One C function: which nodes are its statements, and what each is called."""
+
+    def __init__(self, function: Function, out: str) -> None:
+        self.function, self.out = function, out
+        self.steps = [node for node in function.nodes if node.operands and node.name]
+        self.variables = [
+            node for node in self.steps if not node.writes and self.name(node) == node.name
+        ]
+        if function.result.shape and function.result in self.variables:
+            self.variables.remove(function.result)
+
+    def name(self, node: Node) -> str:
+        if isinstance(node, State):
+            return f"self->{node.name}"
+        return self.out if node is self.function.result and node.shape else node.name
+
+    def names(self, nodes: Iterable[Node]) -> str:
+        return ", ".join(map(self.name, nodes))
+
+    def element(self, node: Node, index: str | int) -> str:
+        if isinstance(node, Constant):
+            read = f"flash_{node.storage.name}(&{node.name}[{index}])"
+            return read if node.shape else str(node.codes)
+        return f"{self.name(node)}[{index}]" if node.shape else self.name(node)
+
+    @staticmethod
+    def is_stored(node: Node) -> bool:
+        return bool(node.name) or not node.operands
+
+    @staticmethod
+    def has_operator(node: Node) -> bool:
+        return isinstance(node, Add | Multiply) or (isinstance(node, Rescale) and node.shift < 0)
+
+    def is_infix(self, node: Node) -> bool:
+        return not self.is_stored(node) and self.has_operator(node)
+
+    def _computed_type(self, node: Node) -> Integer:
+        """The type of the expression that computes `node`, where C's `int` counts as 32 bits."""
+        if isinstance(node, Lookup):
+            return Integer(2 * node.table.storage.bits) if node.gap else node.table.storage
+        if type(node) is Copy:
+            return self._type(node.operands[0])
+        assert isinstance(node, Elementwise)
+        types = [
+            node.work,
+            INT32,
+            *(map(self._type, node.operands) if self.has_operator(node) else ()),
+        ]
+        return max(types, key=lambda integer: integer.bits)
+
+    def _type(self, node: Node) -> Integer:
+        return node.storage if self.is_stored(node) else self._computed_type(node)
+
+    def narrows(self, node: Node, to: Integer) -> bool:
+        return self._type(node).bits > to.bits
+
+    def widens(self, node: Node, to: Integer) -> bool:
+        """Whether arithmetic on `node` needs a cast to be done in `to`, with a 16-bit `int`."""
+        by_int = self.is_infix(node) and isinstance(node, Elementwise) and node.work == INT16
+        return to != INT16 and (by_int or self._type(node).bits != to.bits)
+
+    def assignment_narrows(self, node: Node) -> bool:
+        computed = self._computed_type(node)
+        return not node.storage.holds(computed.low, computed.high)
+
+    @property
+    def stack_bytes(self) -> int:
+        """The size of its variables and of those of its deepest call."""
+        calls = [Scope(node.function, "") for node in self.steps if isinstance(node, Call)]
+        deepest = max((call.stack_bytes for call in calls), default=0)
+        return sum(node.bytes for node in self.variables) + deepest
+
+
+class Listing:
+    def __init__(self, program: Program) -> None:
+        self.entries = [Scope(function, "out") for function in program.functions.values()]
+        helpers: dict[Function, None] = {}
+        nodes = [node for entry in self.entries for node in _reach(entry.function, helpers)]
+        self.helpers = [Scope(function, function.result.name) for function in helpers]
+        self.kernels = list(
+            {kernel_name(n): n for n in nodes if isinstance(n, Sum | Update)}.values()
+        )
+
+        # Kernels read a frozen matrix an input at a time, so it is stored that way.
+        constants = {table.name: table for node in nodes for table in node.tables if table.shape}
+        self.tables = [
+            Table(c.name, c.note, c.fraction, c.storage, np.atleast_2d(c.codes.T))
+            for c in constants.values()
+        ] + [
+            Table(
+                f"starting_{field.name}",
+                f"The learner's first {field.name}, {field.note}",
+                field.fraction,
+                field.storage,
+                np.atleast_2d(field.start),
+            )
+            for field in program.state
+            if field.shape
+        ]
+
+
+def _reach(function: Function, helpers: dict[Function, None]) -> list[Node]:
+    """List the nodes that `function` runs, and note the functions it calls, callees first."""
+    nodes = []
+    for node in function.nodes:
+        if isinstance(node, Call):
+            nodes += _reach(node.function, helpers)
+            helpers[node.function] = None
+        nodes.append(node)
+    return nodes

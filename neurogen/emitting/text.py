@@ -1,0 +1,92 @@
+"""Numbers and users' text as they are written in C. Text stays text, whatever it holds."""
+
+import math
+import re
+import textwrap
+from collections.abc import Sequence
+
+import numpy as np
+
+from neurogen.fixed import INT16, INT32, Codes
+from neurogen.graph.node import Node
+from neurogen.model.columns import Column, Port
+from neurogen.model.names import slug
+from neurogen.model.spec import ModelSpec
+
+_NAMED = {
+    limit: f"{integer.name.upper()}_{end}"
+    for integer in (INT16, INT32)
+    for limit, end in ((integer.low, "MIN"), (integer.high, "MAX"))
+}
+
+
+def literal(value: int) -> str:
+    return _NAMED.get(value, str(value))
+
+
+def float32(value: float) -> str:
+    """Write the shortest literal that is exactly this 32-bit float."""
+    return f"{np.float32(value)!s}f"
+
+
+def numbers(rows: Codes) -> str:
+    """Write a table's entries, starting a line with each row of a matrix."""
+    rows = rows.T if rows.shape[1] == 1 else rows
+    texts = (", ".join(map(str, row)).replace(str(INT32.low), "INT32_MIN") for row in rows.tolist())
+    return "\n".join(textwrap.fill(text + ",", 94) for text in texts)
+
+
+def printable(text: str) -> str:
+    return "".join(c if c.isprintable() else " " for c in text)
+
+
+def comment(text: str) -> str:
+    """Break up whatever would end a comment, start one or make a trigraph."""
+    return re.sub(r"(?<=\*)(?=/)|(?<=/)(?=\*)|(?<=\?)(?=\?)", " ", printable(text))
+
+
+def c_string(text: str) -> str:
+    plain = (chr(b) if 32 <= b < 127 and b not in b'"\\?' else f"\\{b:03o}" for b in text.encode())
+    return f'"{"".join(plain)}"'
+
+
+def macro_names(names: Sequence[str]) -> list[str]:
+    """Make distinct macro suffixes. A name that cannot have its own gets its index."""
+    slugs = [slug(re.sub(r"^-(?=\d)", "minus ", name)).upper() for name in names]
+    # No slug has two underscores in a row or ends in one, so these cannot collide.
+    return [
+        s if s and slugs.count(s) == 1 else f"{s}_{i}_".lstrip("_") for i, s in enumerate(slugs)
+    ]
+
+
+def scale(value: float) -> str:
+    return str(int(value)) if value == int(value) and value < 2**63 else repr(value)
+
+
+def decimals(column: Column) -> int:
+    """How many decimals it takes to tell one code from the next."""
+    return max(math.ceil(-math.log10(column.step)), 0)
+
+
+def limits(column: Column, port: Port) -> str:
+    low, high = column.value(port.low), column.value(port.high)
+    digits = max(math.ceil(math.log10(max(abs(low), abs(high)) / (high - low))), 0) + 4
+    low, high = (0 if abs(end) < column.step / 100 else end for end in (low, high))
+    return f"{_figure(low, digits)} to {_figure(high, digits)} in steps of {column.step:.3g}"
+
+
+def _figure(value: float, digits: int) -> str:
+    return f"{float(f'{value:.{digits}g}'):.10g}"
+
+
+def format_note(node: Node) -> str:
+    if node.writes:
+        return f"Q{node.fraction}, saturating."
+    return f"Q{node.fraction}, within [{node.low}, {node.high}]." if node.fraction else ""
+
+
+def description(spec: ModelSpec) -> str:
+    hidden = "/".join(dict.fromkeys(layer.activation for layer in spec.layers[:-1])) or "linear"
+    job = "classifies" if spec.classifies else "predicts"
+    targets = ", ".join(f'"{target}"' for target in spec.targets)
+    return f"a {hidden} network of shape {spec.shape} that {job} {targets}"

@@ -1,0 +1,203 @@
+"""Operations on one element at a time. In C, a chain of them is one expression in one loop."""
+
+from collections.abc import Callable
+from itertools import product
+
+import numpy as np
+
+from neurogen.fixed import INT16, INT32, WORKING_TYPES, Array, Integer, clamp, half, narrowest
+from neurogen.graph.node import Constant, Node
+
+
+class Elementwise(Node):
+    """An operation that is monotonic in each operand, so its extremes lie at the corners."""
+
+    least_work = INT16
+
+    def __init__(
+        self, *operands: Node, fraction: int | None = None, bounds: tuple[int, int] | None = None
+    ) -> None:
+        if bounds is None:
+            corners = product(*((operand.low, operand.high) for operand in operands))
+            # Arrays of Python integers, which cannot wrap.
+            values = [self.exact(*np.array(corner, object)[:, None])[0] for corner in corners]
+            bounds = int(min(values)), int(max(values))
+        shape = np.broadcast_shapes(*(operand.shape for operand in operands))
+        fraction = operands[0].fraction if fraction is None else fraction
+        super().__init__(operands, shape, fraction, bounds)
+        reach = [*bounds, *self.intermediates(), self.least_work.high]
+        reach += [limit for operand in operands for limit in (operand.low, operand.high)]
+        self.work = narrowest(min(reach), max(reach), WORKING_TYPES)
+        """The type in which the C must compute."""
+
+    def intermediates(self) -> tuple[int, ...]:
+        """The extremes of what the C holds on its way to the result."""
+        return ()
+
+
+def _same_fraction(a: Node, b: Node) -> None:
+    if a.fraction != b.fraction:
+        raise ValueError(f"operands have {a.fraction} and {b.fraction} fraction bits")
+
+
+class Add(Elementwise):
+    kind = "add"
+
+    def __init__(self, a: Node, b: Node) -> None:
+        _same_fraction(a, b)
+        super().__init__(a, b)
+
+    def exact(self, *operands: Array) -> Array:
+        return np.asarray(operands[0] + operands[1])
+
+
+class Subtract(Add):
+    kind = "subtract"
+
+    def exact(self, *operands: Array) -> Array:
+        return np.asarray(operands[0] - operands[1])
+
+
+class Multiply(Elementwise):
+    kind = "multiply"
+
+    def __init__(self, a: Node, b: Node) -> None:
+        super().__init__(a, b, fraction=a.fraction + b.fraction)
+
+    def exact(self, *operands: Array) -> Array:
+        return np.asarray(operands[0] * operands[1])
+
+
+class AtLeast(Elementwise):
+    """max(x, floor), as part of the mathematics rather than of the format."""
+
+    kind = "at_least"
+    least_work = INT32
+
+    def __init__(self, x: Node, floor: int) -> None:
+        self.floor = floor
+        super().__init__(x)
+
+    def exact(self, *operands: Array) -> Array:
+        return np.asarray(np.maximum(operands[0], self.floor))
+
+    def real(self, *operands: Array) -> Array:
+        return np.asarray(np.maximum(operands[0], self.floor * 2.0**-self.fraction))
+
+
+class Copy(Elementwise):
+    """The same value. Its subclasses change only how the value is held."""
+
+    kind = "copy"
+
+    def exact(self, *operands: Array) -> Array:
+        return operands[0]
+
+    def real(self, *operands: Array) -> Array:
+        return operands[0]
+
+
+class Rescale(Copy):
+    """Move the binary point, rounding to nearest (ties upward) or down."""
+
+    kind = "rescale"
+    least_work = INT32
+
+    def __init__(self, x: Node, fraction: int, *, rounded: bool) -> None:
+        self.shift = x.fraction - fraction
+        self.rounding = half(self.shift) if rounded else 0
+        super().__init__(x, fraction=fraction)
+
+    def intermediates(self) -> tuple[int, ...]:
+        return self.operands[0].high + self.rounding, 1 << abs(self.shift)
+
+    def exact(self, *operands: Array) -> Array:
+        if self.shift < 0:
+            return operands[0] * (1 << -self.shift)
+        return np.asarray((operands[0] + self.rounding) >> self.shift)
+
+
+class Saturate(Copy):
+    kind = "saturate"
+    least_work = INT32
+
+    def __init__(self, x: Node, low: int, high: int) -> None:
+        self.limits = low, high
+        super().__init__(x)
+
+    def exact(self, *operands: Array) -> Array:
+        return clamp(operands[0], *self.limits)
+
+
+class Coarsen(Copy):
+    """Round an int32 down to a 16-bit mantissa times 1, 2^8 or 2^16.
+
+    Narrow CPUs can then multiply by it in 16 bits, and get the same product as wide ones.
+    """
+
+    kind = "coarsen"
+    least_work = INT32
+
+    def __init__(self, x: Node) -> None:
+        super().__init__(x, bounds=(INT32.low, INT32.high))
+        narrowest(x.low, x.high, among=(INT32,))
+
+    def exact(self, *operands: Array) -> Array:
+        (x,) = operands
+        magnitude = x ^ (x >> 63)
+        shift = 8 * (magnitude >= 1 << 15) + 8 * (magnitude >= 1 << 23)
+        return np.asarray(x >> shift << shift)
+
+
+class Lookup(Elementwise):
+    """A function read from a table with an entry every 2^gap codes from `start`.
+
+    Between entries it interpolates, so the result stays within the table's extremes.
+    """
+
+    kind = "lookup"
+
+    def __init__(
+        self, x: Node, table: Constant, start: int, gap: int, function: Callable[[Array], Array]
+    ) -> None:
+        self.table, self.start, self.gap, self.function = table, start, gap, function
+        self.tables = (table,)
+        if x.low < start or ((x.high - start) >> gap) + bool(gap) >= table.size:
+            raise OverflowError(f"[{x.low}, {x.high}] reaches outside the table")
+        super().__init__(x, fraction=table.fraction, bounds=(table.low, table.high))
+
+    def intermediates(self) -> tuple[int, ...]:
+        steepest = int(np.abs(np.diff(self.table.codes)).max())
+        return self.operands[0].high - self.start, (steepest + 1) << self.gap
+
+    def exact(self, *operands: Array) -> Array:
+        position = operands[0] - self.start
+        below: Array = self.table.codes[position >> self.gap]
+        if not self.gap:
+            return below
+        rise = self.table.codes[(position >> self.gap) + 1] - below
+        beyond = position & ((1 << self.gap) - 1)
+        return np.asarray(below + ((rise * beyond + half(self.gap)) >> self.gap))
+
+    def real(self, *operands: Array) -> Array:
+        return self.function(operands[0])
+
+
+def rescale(x: Node, fraction: int, *, rounded: bool = True) -> Node:
+    return x if x.fraction == fraction else Rescale(x, fraction, rounded=rounded)
+
+
+def saturate(x: Node, low: int, high: int) -> Node:
+    return x if low <= x.low and x.high <= high else Saturate(x, low, high)
+
+
+def fit(x: Node, fraction: int, integer: Integer, *, rounded: bool = True) -> Node:
+    """Convert to another format, at no cost where the bounds show that nothing is needed."""
+    return saturate(rescale(x, fraction, rounded=rounded), integer.low, integer.high)
+
+
+def step(x: Node, name: str, note: str, storage: Integer | None = None) -> Node:
+    """Give a value its own variable, without renaming one that already has."""
+    x = Copy(x) if x.name else x
+    x.storage = narrowest(x.low, x.high, among=(storage or x.storage,))
+    return x.named(name, note)

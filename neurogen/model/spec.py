@@ -1,0 +1,128 @@
+"""model.json: everything that decides a model's bits, as data that runs no code."""
+
+import json
+import re
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from pydantic import Field, ValidationError, field_validator, model_validator
+
+from neurogen.boards import find_board
+from neurogen.errors import InputError
+from neurogen.graph.node import Parameter
+from neurogen.model.columns import Port
+from neurogen.model.names import check_name
+from neurogen.networks.activations import MAX_CLASSES
+from neurogen.networks.dense import Layer, Record
+from neurogen.networks.program import Program, compose
+from neurogen.networks.widrow_hoff import Learning
+
+FORMAT = 1
+
+
+class Score(Record):
+    """Accuracy in percent, or one target's RMSE in its own units."""
+
+    target: str
+    metric: Literal["accuracy", "rmse"]
+    float_model: float
+    fixed_point: float
+
+
+class Evaluation(Record):
+    scored_on: Literal["held-out rows", "the test file", "its own training rows"]
+    rows: int
+    frozen: list[Score]
+    adapting: list[Score] = []
+
+
+class ModelSpec(Record):
+    format: Literal[1] = 1
+    name: str
+    boards: list[str] = []
+    classes_of: str | None = None
+    """A classifier's target column. Its outputs are then the labels, in order."""
+    missing_text: str | None = None
+    """What `--missing` named, if that was not a number."""
+    inputs: Port
+    outputs: Port
+    layers: list[Layer] = Field(min_length=1)
+    learning: Learning | None = None
+    evaluation: Evaluation | None = None
+
+    @field_validator("name")
+    @classmethod
+    def _safe_name(cls, name: str) -> str:
+        return check_name(name)
+
+    @field_validator("boards")
+    @classmethod
+    def _known_boards(cls, boards: list[str]) -> list[str]:
+        return [find_board(board).id for board in dict.fromkeys(boards)]
+
+    @model_validator(mode="after")
+    def _proven(self) -> Self:
+        feeding = [len(self.inputs.columns), *(len(layer.bias) for layer in self.layers)]
+        taking = [*(len(layer.weights[0]) for layer in self.layers), len(self.outputs.columns)]
+        if feeding != taking or self.layers[-1].activation != "linear":
+            raise ValueError("the layers do not join the inputs to linear outputs")
+        if self.classifies and not 2 <= len(self.labels) <= MAX_CLASSES:
+            raise ValueError(f"a classifier has 2 to {MAX_CLASSES} classes")
+        try:
+            output, _ = self.program.output, self.outputs.decoders
+        except OverflowError as error:
+            raise ValueError(f"its arithmetic could overflow: {error}") from error
+        if (output.storage, output.fraction) != (self.outputs.integer, self.outputs.fraction):
+            raise ValueError("the outputs' format is not the last layer's")
+        return self
+
+    @property
+    def classifies(self) -> bool:
+        return self.classes_of is not None
+
+    @property
+    def labels(self) -> list[str]:
+        return self.outputs.names if self.classifies else []
+
+    @property
+    def targets(self) -> list[str]:
+        return self.outputs.names if self.classes_of is None else [self.classes_of]
+
+    @property
+    def shape(self) -> str:
+        sizes = [len(self.inputs.columns), *(len(layer.bias) for layer in self.layers)]
+        return "-".join(map(str, sizes))
+
+    @cached_property
+    def program(self) -> Program:
+        port = self.inputs
+        source = Parameter("in", len(port.columns), port.fraction, port.integer)
+        return compose(source, self.layers, port.bits, self.classifies, self.learning)
+
+    def replace(self, **changes: Any) -> Self:
+        """Return a copy with other fields, checked and proven anew."""
+        return type(self)(
+            **{name: getattr(self, name) for name in type(self).model_fields} | changes
+        )
+
+    def to_json(self) -> str:
+        text = json.dumps(self.model_dump(exclude_none=True), indent=2)
+        # One line per neuron. Strings hold no raw line breaks, so this cannot match inside one.
+        numbers = r"\[\n[-\d,\s]+\]"
+        return re.sub(numbers, lambda match: json.dumps(json.loads(match[0])), text) + "\n"
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        try:
+            return cls.model_validate_json(path.read_text("utf-8-sig", "replace"), strict=True)
+        except ValidationError as error:
+            first = error.errors()[0]
+            if first["loc"] == ("format",) and first["type"] == "literal_error":
+                raise InputError(
+                    f"{path} has format {first['input']!r}, and this neurogen reads format "
+                    f"{FORMAT}. Upgrade neurogen."
+                ) from error
+            place = ".".join(map(str, first["loc"])) or "the file"
+            problem = first["msg"].removeprefix("Value error, ")
+            raise InputError(f"{path} is not a usable model: {place}: {problem}") from error

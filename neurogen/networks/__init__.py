@@ -1,0 +1,1 @@
+"""Layers and learning rules, each written once in the operations of `neurogen.graph`."""

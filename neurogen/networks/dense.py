@@ -1,0 +1,74 @@
+"""A dense layer whose weights stay in flash."""
+
+from typing import Self
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
+
+from neurogen.fixed import Codes, half
+from neurogen.graph.elementwise import step
+from neurogen.graph.linear import Product
+from neurogen.graph.node import Constant, Node
+from neurogen.networks.activations import ACTIVATIONS
+
+
+class Record(BaseModel):
+    """Part of a model file: plain data, checked when it is made."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+
+class Layer(Record):
+    """Integer weights, a row per neuron, and the fraction bits of each quantity."""
+
+    activation: str
+    weights: list[list[int]] = Field(min_length=1)
+    bias: list[int]
+    weight_fraction: int = Field(ge=-32, le=62)
+    bias_fraction: int = Field(ge=-32, le=94)
+    output_fraction: int = Field(ge=-16, le=30)
+
+    @field_validator("activation")
+    @classmethod
+    def _known(cls, name: str) -> str:
+        if name not in ACTIVATIONS:
+            raise ValueError(f"should be one of {', '.join(ACTIVATIONS)}")
+        return name
+
+    @model_validator(mode="after")
+    def _rectangular(self) -> Self:
+        if len(self.bias) != len(self.weights) or len({len(row) for row in self.weights}) != 1:
+            raise ValueError("each neuron needs one bias and the same number of weights")
+        return self
+
+    def arrays(self) -> tuple[Codes, Codes]:
+        return np.array(self.weights, np.int64), np.array(self.bias, np.int64)
+
+
+def weighted_sum(
+    x: Node, weights: Codes, weight_fraction: int, bias: Codes, number: int, drop: int = 0
+) -> Node:
+    """Build weights x + bias. The bias is in the units of the sum."""
+    table = Constant(weights, weight_fraction)
+    table.named(f"weights_{number}", f"Layer {number}, one input after another")
+    offsets = Constant(bias, weight_fraction + x.fraction - drop)
+    offsets.named(f"bias_{number}", f"Layer {number}, in the units of its sums")
+    product = Product(table, x, offsets, drop)
+    return product.named(f"net_{number}", f"weights_{number} {x.name} + bias_{number}")
+
+
+def net_input(x: Node, layer: Layer, number: int, rounding: int = 0) -> Node:
+    weights, bias = layer.arrays()
+    if layer.bias_fraction != layer.weight_fraction + x.fraction:
+        raise ValueError(f"the bias of layer {number} is not in the units of its sum")
+    return weighted_sum(x, weights, layer.weight_fraction, bias + rounding, number)
+
+
+def hidden_layer(x: Node, layer: Layer, number: int, bits: int) -> Node:
+    activation = ACTIVATIONS[layer.activation]
+    # Half a step in the bias makes the shift that follows round to nearest, for free.
+    shift = layer.bias_fraction - activation.net_fraction(bits, layer.output_fraction)
+    net = net_input(x, layer, number, half(shift))
+    output = activation.apply(net, bits, layer.output_fraction)
+    note = f"{activation.name}({net.name})"
+    return step(output, f"hidden_{number}", note, activation.integer(bits))

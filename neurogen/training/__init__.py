@@ -1,0 +1,1 @@
+"""From a dataset to a model: fit in floats, choose formats, choose a learning rate."""

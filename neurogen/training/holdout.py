@@ -1,0 +1,33 @@
+"""Which rows to keep from training, for an honest score."""
+
+import numpy as np
+
+from neurogen.fixed import Array
+
+_LEAST_ROWS, _LEAST_PER_CLASS = 30, 5
+
+
+def held_out(rows: int, classes: Array | None) -> Array:
+    """Mark a fifth of the rows, of each class, in up to four contiguous stretches.
+
+    Neighbours in a log are alike, so scattered test rows would flatter the model.
+    """
+    held = np.zeros(rows, bool)
+    if rows < _LEAST_ROWS:
+        return held
+    groups = np.zeros(rows) if classes is None else classes
+    for group in np.unique(groups):
+        members = np.flatnonzero(groups == group)
+        if len(members) >= _LEAST_PER_CLASS:
+            stretches = min(max(len(members) // 25, 1), 4)
+            held[np.concatenate(np.array_split(members, 5 * stretches)[2::5])] = True
+    return held
+
+
+def sample(rows: int, most: int, classes: Array | None = None) -> Array:
+    """Pick about `most` rows, in order and always the same ones, without losing a rare class."""
+    if rows <= most:
+        return np.arange(rows)
+    order = np.random.default_rng(0).permutation(rows)
+    rare = [] if classes is None else [order[classes[order] == c][:50] for c in np.unique(classes)]
+    return np.unique(np.concatenate([order[:most], *rare]))

@@ -1,0 +1,110 @@
+"""Choose the learning rate, by replaying the training rows at many rates at once."""
+
+import numpy as np
+
+from neurogen.fixed import Array, to_reals
+from neurogen.graph.function import Machine
+from neurogen.model.reference import Lessons, replay
+from neurogen.model.spec import ModelSpec
+from neurogen.networks.widrow_hoff import MIN_RATE
+from neurogen.training.holdout import sample
+from neurogen.training.scoring import REPLAYED_ROWS
+
+_RATES = np.array(
+    [float(f"{digit}e{power}") for power in range(0, -7, -1) for digit in (5, 3, 2, 1)]
+)
+_TRIED = 10
+_MOST_EXTRA_ERROR = 1.02
+_MOST_POINTS_LOST = 0.4
+_BURST, _CHECKS, _CHECKED_ROWS = 20, 8, 1000
+
+
+def stable_limit(spec: ModelSpec, inputs: Array) -> float:
+    """The rate below which no update on these inputs can make its own error grow."""
+    assert spec.learning
+    # A probability moves at most half as fast as the scores behind it.
+    limit = 4.0 if spec.classifies else 2.0
+    if spec.learning.rule == "nlms" or spec.learning.adapt == "bias":
+        return limit
+    features = spec.program.features
+    codes = Machine().call(features, inputs[sample(len(inputs), 50_000)])
+    return limit / float(1 + (to_reals(codes, features.result.fraction) ** 2).sum(axis=1).max())
+
+
+def choose_rate(spec: ModelSpec, lessons: Lessons) -> float:
+    """Take the fastest rate that costs next to nothing, since drift is why a learner exists.
+
+    A quarter of the stable limit leaves room for inputs twice as far out as any seen.
+    """
+    rates = _RATES[stable_limit(spec, lessons.inputs) / 4 >= _RATES][:_TRIED]
+    if not len(rates):
+        return MIN_RATE
+    if spec.classifies:
+        harmless = _points_lost(spec, lessons, rates) <= _MOST_POINTS_LOST
+    else:
+        recent = lessons[-REPLAYED_ROWS:]
+        targets = to_reals(recent.targets, spec.outputs.fraction)
+        outputs = replay(spec, recent, _machine(spec, rates))
+        errors = np.sqrt(np.mean((outputs - targets[:, None]) ** 2, axis=(0, 2)))
+        harmless = errors <= _MOST_EXTRA_ERROR * errors.min()
+    return float(rates[harmless.argmax() if harmless.any() else -1])
+
+
+def divergence(spec: ModelSpec, lessons: Lessons) -> str | None:
+    """Describe how the learner's rate fails on these rows, if it does."""
+    assert spec.learning
+    rate, limit = spec.learning.rate, stable_limit(spec, lessons.inputs)
+    if rate < limit:
+        return None
+    # Past the limit some updates overshoot, but the others may still make up for them.
+    taught = lessons[lessons.taught]
+    if not len(taught):
+        return None
+    rows = min(max(len(taught), REPLAYED_ROWS), 10 * REPLAYED_ROWS)
+    taught = taught[np.arange(rows) % len(taught)]
+    with np.errstate(all="ignore"):
+        outputs = replay(spec, taught, _machine(spec, np.array([rate, 0.0])))
+        if spec.classifies:
+            errors = np.mean(outputs != taught.targets[:, None], axis=(0, 2)) + 0.01
+        else:
+            targets = to_reals(taught.targets, spec.outputs.fraction)
+            errors = np.sqrt(np.mean((outputs - targets[:, None]) ** 2, axis=(0, 2))) + 0.001
+    if errors[0] <= 2 * errors[1]:
+        return None
+    return (
+        f"{spec.learning.rule} diverges at --rate {rate:g}: on these rows it does far worse than "
+        f"not learning. Rates below {limit:.2g} are stable, or leave --rate out."
+    )
+
+
+def _machine(spec: ModelSpec, rates: Array) -> Machine:
+    """A learner in real numbers for each rate."""
+    machine = Machine(spec.program.state, real=True)
+    for field, start in machine.memory.items():
+        repeated = np.broadcast_to(start, (len(rates), *start.shape))
+        machine.memory[field] = rates[:, None] if field.name == "rate" else repeated
+    return machine
+
+
+def _points_lost(spec: ModelSpec, lessons: Lessons, rates: Array) -> Array:
+    """The most accuracy that correct lessons cost, in the log's order or a class at a time."""
+    lessons = Lessons(lessons.inputs, lessons.targets, np.ones(len(lessons), bool))
+    exam = lessons[sample(len(lessons), _CHECKED_ROWS)]
+    questions = to_reals(exam.inputs, spec.inputs.fraction)[:, None]
+
+    def accuracy(machine: Machine) -> Array:
+        answers = machine.call(spec.program.functions["learner_classify"], questions)
+        return np.asarray(100 * np.mean(answers[..., 0] == exam.targets, axis=0))
+
+    machine = _machine(spec, rates)
+    before, after = accuracy(machine), []
+    for part in np.array_split(np.arange(2 * REPLAYED_ROWS) % len(lessons), _CHECKS):
+        replay(spec, lessons[part], machine)
+        after.append(accuracy(machine))
+    for label in np.unique(lessons.targets)[:_BURST]:
+        members = np.flatnonzero(lessons.targets == label)
+        for burst in (members[:_BURST], members[sample(len(members), _BURST)]):
+            machine = _machine(spec, rates)
+            replay(spec, lessons[burst], machine)
+            after.append(accuracy(machine))
+    return np.asarray(before - np.min(after, axis=0))

@@ -1,0 +1,77 @@
+"""Scores in float and in fixed point, and whether the two are close enough."""
+
+import numpy as np
+
+from neurogen.data.dataset import Dataset
+from neurogen.fixed import Array
+from neurogen.graph.function import Machine
+from neurogen.model.reference import Lessons, frozen, replay
+from neurogen.model.spec import ModelSpec, Score
+from neurogen.training.trained import Trained
+
+REPLAYED_ROWS = 2000
+# Half of what is promised, so that the promise also holds on rows we have not seen.
+_MOST_POINTS_LOST, _MOST_RMSE_GAINED = 0.25, 0.005
+_MOST_DISAGREEMENT, _MOST_ROUNDING_NOISE = 0.005, 0.08
+
+
+def _rms(errors: Array) -> Array:
+    return np.asarray(np.sqrt(np.mean(np.square(errors, dtype=np.float64), axis=0)))
+
+
+def _scores(spec: ModelSpec, data: Dataset, in_float: Array, in_fixed: Array) -> list[Score]:
+    if spec.classifies:
+        values = [100 * np.mean(p == data.targets, axis=0) for p in (in_float, in_fixed)]
+    else:
+        values = [_rms(p - data.targets) for p in (in_float, in_fixed)]
+    return [
+        Score(
+            target=target,
+            metric="accuracy" if spec.classifies else "rmse",
+            float_model=float(f"{float_value:.6g}"),
+            fixed_point=float(f"{fixed_value:.6g}"),
+        )
+        for target, float_value, fixed_value in zip(spec.targets, *values, strict=True)
+    ]
+
+
+def _in_units(spec: ModelSpec, results: Array) -> Array:
+    return results if spec.classifies else spec.outputs.decode(results)
+
+
+def compare_frozen(
+    trained: Trained, spec: ModelSpec, data: Dataset, slack: float = 1
+) -> tuple[list[Score], bool]:
+    """Score both models, and say whether fixed point is as good."""
+    in_float = trained.predict(data.inputs)
+    in_fixed = _in_units(spec, frozen(spec, spec.inputs.encode(data.inputs)[0]))
+    scores = _scores(spec, data, in_float, in_fixed)
+    if spec.classifies:
+        alike = np.mean(in_float != in_fixed) <= slack * _MOST_DISAGREEMENT
+    else:
+        alike = all(
+            _rms(in_fixed - in_float) <= _MOST_ROUNDING_NOISE * _rms(in_float - data.targets)
+        )
+    return scores, bool(alike) and as_good(scores, spec, slack)
+
+
+def compare_adapting(spec: ModelSpec, data: Dataset, every: int) -> list[Score]:
+    """Score the learner's predictions as it learns, with integers and with real numbers."""
+    data = data[:REPLAYED_ROWS]
+    lessons = Lessons.of(spec, spec.inputs.encode(data.inputs)[0], data.targets, every)
+    in_float = replay(spec, lessons, Machine(spec.program.state, real=True))
+    if not spec.classifies:
+        codes, columns = np.ldexp(in_float, spec.outputs.fraction), spec.outputs.columns
+        in_float = codes / [c.gain for c in columns] + [c.origin for c in columns]
+    return _scores(spec, data, in_float, _in_units(spec, replay(spec, lessons)))
+
+
+def as_good(scores: list[Score], spec: ModelSpec, slack: float = 1) -> bool:
+    if spec.classifies:
+        return all(s.float_model - s.fixed_point <= slack * _MOST_POINTS_LOST for s in scores)
+    # Float fits exact data exactly; nothing on a board can follow it below a millionth.
+    floors = [1e-6 * column.step * 2**spec.outputs.fraction for column in spec.outputs.columns]
+    return all(
+        score.fixed_point <= (1 + slack * _MOST_RMSE_GAINED) * score.float_model + floor
+        for score, floor in zip(scores, floors, strict=True)
+    )

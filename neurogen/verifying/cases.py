@@ -1,0 +1,245 @@
+"""What to ask of the C, and the reference's answers: real rows, random ones and extreme ones."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from neurogen.data.dataset import Dataset
+from neurogen.emitting.render import label_size
+from neurogen.fixed import INT32, Array, Codes, Integer, clamp
+from neurogen.graph.function import Machine
+from neurogen.model.columns import Port
+from neurogen.model.reference import Lessons, target_codes, typical_codes
+from neurogen.model.spec import ModelSpec
+from neurogen.networks.activations import CERTAIN
+from neurogen.verifying.protocol import Batch, Field
+
+_MOST_ROWS, _LEAST_ROWS, _TERMS = 1000, 40, 400_000
+"""Rows of each kind: fewer for a larger model, so that simulating it takes about as long."""
+
+
+@dataclass(frozen=True)
+class _Rows:
+    kind: str
+    inputs: Codes
+    targets: Codes
+    labels: Codes
+    places: Sequence[str] = ()
+    ordinary: bool = False
+
+
+class Cases:
+    def __init__(self, spec: ModelSpec, data: Dataset | None) -> None:
+        self.spec, self.random = spec, np.random.default_rng(0)
+        self.machine = Machine(spec.program.state)
+        terms = sum(len(layer.bias) * (len(layer.weights[0]) + 8) for layer in spec.layers)
+        self.count = min(max(_TERMS // terms, _LEAST_ROWS), _MOST_ROWS)
+        self.data = None if data is None else data[:: -(-len(data) // self.count)]
+
+    def batches(self) -> list[Batch]:
+        spec, count = self.spec, self.count // 4
+        groups = [
+            self._ordinary(),
+            self._made_up("random", *(self._scattered(p.integer, count, p) for p in self._ports)),
+            self._made_up("extreme", *(self._extreme(p.integer, count, p) for p in self._ports)),
+        ]
+        batches = [batch for rows in groups for batch in self._answers(rows, "")]
+        batches += self._units(groups)
+        if spec.classifies:
+            batches += self._labels(groups[-1])
+        if spec.learning:
+            batches += self._learning(*groups)
+        return batches
+
+    @property
+    def _ports(self) -> tuple[Port, Port]:
+        return self.spec.inputs, self.spec.outputs
+
+    def _ordinary(self) -> _Rows:
+        spec, data = self.spec, self.data
+        if data is None:
+            codes = (typical_codes(port, self.count) for port in self._ports)
+            return replace(self._made_up("typical", *codes), ordinary=True)
+        inputs = spec.inputs.encode(data.inputs)[0]
+        if not data.target_names:
+            rows = self._made_up("real", inputs, typical_codes(spec.outputs, len(data)))
+            return replace(rows, places=data.places(), ordinary=True)
+        labels = Lessons.of(spec, inputs, data.targets).targets
+        return _Rows("real", inputs, target_codes(spec, labels), labels, data.places(), True)
+
+    def _made_up(self, kind: str, inputs: Codes, targets: Codes) -> _Rows:
+        labels = self.random.integers(-1, targets.shape[1] + 1, (len(inputs), 1))
+        return _Rows(kind, inputs, targets, labels)
+
+    def _scattered(self, integer: Integer, rows: int, port: Port) -> Codes:
+        """Codes at every order of magnitude from the typical ones."""
+        shape = rows, len(port.columns)
+        offsets = self.random.integers(-(1 << integer.bits), 1 << integer.bits, shape)
+        offsets >>= self.random.integers(1, integer.bits, (rows, 1))
+        return clamp(offsets + [c.typical for c in port.columns], integer.low, integer.high)
+
+    def _extreme(self, integer: Integer, rows: int, port: Port) -> Codes:
+        """Corners of the type, among them those that drive each first-layer sum furthest."""
+        ends = np.array(
+            [integer.low, integer.high, 0, 1, max(integer.low, -1), port.low, port.high]
+        )
+        codes: Codes = self.random.choice(ends, (rows, len(port.columns)))
+        codes[:3] = ends[:3, None]
+        if port is self.spec.inputs:
+            signs = self.spec.layers[0].arrays()[0][: (rows - 3) // 4] > 0
+            codes[3 : 3 + 2 * len(signs)] = ends[np.vstack([signs, ~signs]).astype(int)]
+        return codes
+
+    def _batch(self, name: str, rows: _Rows, takes: Sequence[Field], *gives: Field) -> Batch:
+        return Batch(name, rows.kind, tuple(takes), gives, (), rows.places, rows.ordinary)
+
+    def _in(self, codes: Codes) -> Field:
+        return Field("in", self.spec.inputs.integer.name, codes)
+
+    def _out(self, codes: Codes, name: str = "out") -> Field:
+        return Field(name, self.spec.outputs.integer.name, codes)
+
+    def _answers(self, rows: _Rows, prefix: str) -> Iterator[Batch]:
+        functions, given = self.spec.program.functions, [self._in(rows.inputs)]
+        outputs = self.machine.call(functions[f"{prefix}predict"], rows.inputs)
+        yield self._batch(f"{prefix}predict", rows, given, self._out(outputs))
+        if self.spec.classifies:
+            classes = self.machine.call(functions[f"{prefix}classify"], rows.inputs)
+            yield self._batch(f"{prefix}classify", rows, given, _result(classes))
+
+    def _units(self, groups: Sequence[_Rows]) -> Iterator[Batch]:
+        inputs, outputs = self._ports
+        for rows in groups:
+            for port, codes, suffix in (
+                (inputs, rows.inputs, ""),
+                (outputs, rows.targets, "_target"),
+            ):
+                floats, ints = self._readings(port, codes, rows)
+                for name, kind, units, encode in (
+                    (f"encode{suffix}", "float32", floats, port.encode),
+                    (f"encode{suffix}_int", "int32", ints, port.encode_int),
+                ):
+                    encoded, flags = encode(units)
+                    result = _result(np.bitwise_or.reduce(flags, axis=1, keepdims=True))
+                    field = self._out(encoded, "target") if suffix else self._in(encoded)
+                    yield self._batch(name, rows, [Field("units", kind, units)], field, result)
+            given = [self._out(rows.targets)]
+            floats, ints = outputs.decode(rows.targets), outputs.decode_int(rows.targets)
+            yield self._batch("decode", rows, given, Field("units", "float32", floats))
+            yield self._batch("decode_int", rows, given, Field("units", "int32", ints))
+
+    def _readings(self, port: Port, codes: Codes, rows: _Rows) -> tuple[Array, Codes]:
+        """Values in sensor units, as floats and as scaled integers."""
+        if rows.kind == "real" and port is self.spec.inputs and self.data is not None:
+            values = self.data.inputs
+        else:
+            between = codes + self.random.choice([0, 0.25, 0.5, -0.5, -1, 1], codes.shape)
+            values = between / [c.gain for c in port.columns] + [c.origin for c in port.columns]
+        scaled = np.rint(values * [column.scale for column in port.columns])
+        ints = clamp(scaled, INT32.low, INT32.high).astype(np.int64)
+        if rows.kind == "extreme":
+            odd = [np.nan, np.inf, -np.inf, 3e38, -3e38, -0.0, 1e-42, port.missing or 0]
+            values[-len(odd) :] = np.array(odd)[:, None]
+            ints[-3], ints[-2], ints[-1] = INT32.low, INT32.high, port.missing_ints
+        with np.errstate(over="ignore"):
+            return values.astype(np.float32), ints
+
+    def _labels(self, rows: _Rows) -> Iterator[Batch]:
+        labels = self.spec.labels
+        indices = np.arange(-1, len(labels) + 1)[:, None]
+        texts = np.array([t.encode() for t in ("", *labels, "")], f"S{label_size(self.spec)}")
+        text = Field("text", "S1", texts.view("S1").reshape(len(texts), -1))
+        yield Batch("label", "label", (_label(indices),), (text,))
+
+        chosen = np.take_along_axis(rows.targets, rows.labels % len(labels), axis=1)
+        percent = (clamp(chosen, 0, CERTAIN) * 100 + CERTAIN // 2) // CERTAIN
+        given = [self._out(rows.targets), _label(rows.labels)]
+        yield self._batch("confidence", rows, given, _result(percent * self._known(rows.labels)))
+
+    def _known(self, labels: Codes) -> Array:
+        return (labels >= 0) & (labels < len(self.spec.labels))
+
+    def _state(self, snapshots: Sequence[Sequence[Array]]) -> tuple[Field, ...]:
+        return tuple(
+            Field(f"self.{f.name}", f.storage.name, np.reshape(v, (len(v), -1)), bool(f.shape))
+            for f, v in zip(self.spec.program.state, zip(*snapshots, strict=True), strict=True)
+        )
+
+    def _snapshot(self) -> list[Array]:
+        return list(self.machine.memory.values())
+
+    def _learning(self, ordinary: _Rows, scattered: _Rows, extreme: _Rows) -> Iterator[Batch]:
+        learning = self.spec.learning
+        assert learning
+        least, most = learning.min_millionths, learning.max_millionths
+        for rates, groups in (
+            ([], [ordinary]),
+            ([most + 1, 0, least - 1, least, 3 * least], [scattered]),
+            ([2**32 - 1, most], [scattered, extreme]),
+        ):
+            self.machine = Machine(self.spec.program.state)
+            yield Batch("learner_init", "starting", state=self._state([self._snapshot()]))
+            if rates:
+                yield self._set_rates(rates)
+            for rows in groups:
+                yield from self._updates(rows)
+                yield from self._answers(rows, "learner_")
+
+        # A stable rule never takes the weights to their limits, so put them there.
+        for field in self.spec.program.state:
+            if field.shape:
+                inward = self.random.integers(0, 1 << 12, field.shape)
+                upper = self.random.random(field.shape) < 0.5
+                self.machine.memory[field] = np.where(
+                    upper, field.high - inward, field.low + inward
+                )
+        state = self._state([self._snapshot()])
+        yield Batch("set_state", "saturated", takes=state)
+        yield from self._answers(replace(extreme, kind="saturated"), "learner_")
+        yield from self._updates(replace(scattered, kind="saturated"))
+
+    def _set_rates(self, rates: Sequence[int]) -> Batch:
+        learning, rate = self.spec.learning, self.spec.program.state[-1]
+        assert learning
+        accepted, snapshots = [], []
+        for millionths in rates:
+            within = learning.min_millionths <= millionths <= learning.max_millionths
+            accepted.append([within or millionths == 0])
+            if accepted[-1][0]:
+                self.machine.memory[rate] = np.array([learning.rate_code(millionths)])
+            snapshots.append(self._snapshot())
+        given = Field("millionths", "uint32", np.array(rates)[:, None], is_array=False)
+        gives = (_result(np.array(accepted)),)
+        return Batch("learner_set_rate", "rate", (given,), gives, self._state(snapshots))
+
+    def _updates(self, rows: _Rows) -> Iterator[Batch]:
+        functions = self.spec.program.functions
+        outputs, snapshots = [], []
+        for row in zip(rows.inputs, rows.targets, strict=True):
+            outputs.append(self.machine.call(functions["learner_update"], *row))
+            snapshots.append(self._snapshot())
+        given = [self._in(rows.inputs), self._out(rows.targets, "target")]
+        batch = self._batch("learner_update", rows, given, self._out(np.stack(outputs)))
+        yield replace(batch, state=self._state(snapshots))
+        if not self.spec.classifies:
+            return
+        classes, snapshots = [], []
+        for inputs, label in zip(rows.inputs, rows.labels, strict=True):
+            classes.append(self.machine.call(functions["learner_classify"], inputs))
+            if self._known(label):
+                self.machine.call(
+                    functions["learner_update"], inputs, target_codes(self.spec, label)
+                )
+            snapshots.append(self._snapshot())
+        given = [self._in(rows.inputs), _label(rows.labels)]
+        batch = self._batch("learner_teach", rows, given, _result(np.stack(classes)))
+        yield replace(batch, state=self._state(snapshots))
+
+
+def _result(values: Array) -> Field:
+    return Field("result", "int16", values, is_array=False)
+
+
+def _label(values: Array) -> Field:
+    return Field("label", "int16", values, is_array=False)
