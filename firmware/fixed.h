@@ -28,6 +28,8 @@ INLINE uint8_t flash_uint8(const uint8_t *at) { return pgm_read_byte(at); }
 INLINE int16_t flash_int16(const int16_t *at) { return (int16_t)pgm_read_word(at); }
 INLINE uint16_t flash_uint16(const uint16_t *at) { return pgm_read_word(at); }
 INLINE int32_t flash_int32(const int32_t *at) { return (int32_t)pgm_read_dword(at); }
+INLINE uint32_t flash_uint32(const uint32_t *at) { return pgm_read_dword(at); }
+INLINE float flash_float(const float *at) { return pgm_read_float(at); }
 #define FLASH_COPY(to, from) memcpy_P(&(to), &(from), sizeof(to))
 #else
 #define IN_FLASH
@@ -36,6 +38,8 @@ INLINE uint8_t flash_uint8(const uint8_t *at) { return *at; }
 INLINE int16_t flash_int16(const int16_t *at) { return *at; }
 INLINE uint16_t flash_uint16(const uint16_t *at) { return *at; }
 INLINE int32_t flash_int32(const int32_t *at) { return *at; }
+INLINE uint32_t flash_uint32(const uint32_t *at) { return *at; }
+INLINE float flash_float(const float *at) { return *at; }
 #define FLASH_COPY(to, from) ((to) = (from))
 #endif
 
@@ -77,6 +81,23 @@ INLINE int32_t shift_right32(int32_t x, uint8_t count)
     return x;
 #else
     return x >> count;
+#endif
+}
+
+/* (a * b + c) / 2^32 */
+INLINE uint32_t high_word(uint32_t a, uint32_t b, uint32_t c)
+{
+#ifdef NEUROGEN_AVR
+    /* In 16-bit halves: avr-gcc's 64-bit arithmetic takes several times as long. */
+    uint16_t a0 = (uint16_t)a, a1 = (uint16_t)(a >> 16), b0 = (uint16_t)b, b1 = (uint16_t)(b >> 16);
+    __asm__("" : "+r"(a0), "+r"(a1), "+r"(b0), "+r"(b1));
+    const uint32_t middle = (uint32_t)a0 * b1 + (c >> 16) + (((uint32_t)a0 * b0 + (uint16_t)c) >> 16);
+    if (a1 == 0) {
+        return middle >> 16;
+    }
+    return (uint32_t)a1 * b1 + (middle >> 16) + (((uint32_t)a1 * b0 + (uint16_t)middle) >> 16);
+#else
+    return (uint32_t)(((uint64_t)a * b + c) >> 32);
 #endif
 }
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -100,9 +100,10 @@ class Model:
     def predict(self, X: ArrayLike) -> Array:
         """Predict for each row of X: an array in the inputs' order, or a DataFrame."""
         names = self.spec.inputs.names
-        if set(names) <= set(map(str, getattr(X, "columns", ()))):
-            X = X.rename(columns=str)[names]  # type: ignore[union-attr]
-        rows = np.atleast_2d(np.asarray(X, np.float64))
+        table: Any = X
+        if set(names) <= set(map(str, getattr(table, "columns", ()))):
+            table = table.rename(columns=str)[names]
+        rows = np.atleast_2d(np.asarray(table, np.float64))
         if rows.shape[1:] != (len(names),):
             raise InputError(f"X must have a column for each of: {', '.join(names)}.")
         values = self._in_units(reference.frozen(self.spec, self.spec.inputs.encode(rows)[0]))

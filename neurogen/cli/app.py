@@ -47,10 +47,7 @@ def _selection(
     ignore: a.Ignore = None,
     task: a.TaskOption = None,
 ) -> "Selection":
-    if decimal not in (None, ".", ","):
-        raise InputError("--decimal must be . or ,")
-    kind = task.value if task else None
-    return neurogen.Selection(target or (), inputs or (), ignore or (), kind, missing, decimal)
+    return neurogen.Selection(target or (), inputs or (), ignore or (), task, missing, decimal)
 
 
 @app.command("train", help="Train a model, and save it as a model.json.")
@@ -93,9 +90,9 @@ def train_or_build(
         hidden=a.layer_sizes(hidden),
         activation=activation or "relu",
         seed=seed,
-        learn=learn.value if learn else None,
+        learn=learn,
         rate=rate,
-        adapt=adapt.value if adapt else "all",
+        adapt=adapt or "all",
         reference_every=reference_every,
         boards=board or [DEFAULT_BOARD] * builds,
         resolution=a.by_column("--resolution", "0.01", resolution, a.positive),
@@ -158,7 +155,7 @@ def replay(
     """Predict, then learn, row by row as the board will. Prints CSV."""
     from neurogen.cli.predictions import show_predictions
 
-    loaded = neurogen.Model.load(model).learning_by(rate, adapt.value if adapt else None)
+    loaded = neurogen.Model.load(model).learning_by(rate, adapt)
     rows = loaded.read(data, _selection(target, inputs, missing, decimal), targets=True)
     show_predictions(loaded.spec, rows, loaded.replay(rows, reference_every), json)
 

@@ -2,30 +2,14 @@
 
 import math
 from collections.abc import Callable, Sequence
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, Literal, TypeVar
 
 from typer import Argument, Option
 
 from neurogen.errors import InputError
 
 T = TypeVar("T")
-
-
-class Task(StrEnum):
-    classify = "classify"
-    regress = "regress"
-
-
-class Rule(StrEnum):
-    lms = "lms"
-    nlms = "nlms"
-
-
-class Adapted(StrEnum):
-    all = "all"
-    bias = "bias"
 
 
 def _option(name: str, metavar: str, text: str, **more: Any) -> Any:
@@ -46,10 +30,11 @@ Inputs = Annotated[
 Ignore = Annotated[list[str] | None, _option("--ignore", "A,B", "Columns to leave out.")]
 Missing = Annotated[str | None, _option("--missing", "VALUE", "Treat this value as empty.")]
 Decimal = Annotated[
-    str | None, _option("--decimal", "MARK", "The decimal mark, . or , where a file leaves doubt.")
+    Literal[".", ","] | None, Option("--decimal", help="The decimal mark, if a file leaves doubt.")
 ]
 TaskOption = Annotated[
-    Task | None, Option("--task", help="Default: text, 0/1 and -1/1 are classes.")
+    Literal["classify", "regress"] | None,
+    Option("--task", help="Default: text, 0/1 and -1/1 are classes."),
 ]
 Test = Annotated[
     Path | None, _option("--test", "FILE", "Score on this file. Default: on held-out rows.")
@@ -62,12 +47,16 @@ Activation = Annotated[
     _option("--activation", "NAME", "Of hidden layers: relu (default), sigmoid, tanh or linear."),
 ]
 Seed = Annotated[int, Option("--seed", min=0, metavar="N", help="The same seed, the same model.")]
-Learn = Annotated[Rule | None, Option("--learn", help="Let the last layer learn on the device.")]
+Learn = Annotated[
+    Literal["lms", "nlms"] | None, Option("--learn", help="Let the last layer learn on the device.")
+]
 Rate = Annotated[
     float | None,
     _option("--rate", "R", "Learning rate, in standardised units. Default: a stable one."),
 ]
-Adapt = Annotated[Adapted | None, Option("--adapt", help="With bias, learn only the offset.")]
+Adapt = Annotated[
+    Literal["all", "bias"] | None, Option("--adapt", help="With bias, learn only the offset.")
+]
 ReferenceEvery = Annotated[
     int, Option("--reference-every", min=1, metavar="N", help="Learn from every Nth row only.")
 ]

@@ -121,11 +121,11 @@ class Summary:
                 self._add_costs(spec, check)
 
     def _add_costs(self, spec: ModelSpec, check: Check) -> None:
-        rows = [(f"simulated {check.chip}, -Os", "cycles", "worst", "us", "flash", "stack")]
+        rows = [[f"simulated {check.chip}, -Os", "cycles", "worst", "us", "flash", "stack"]]
         for name, cost in check.costs.items():
             if name not in _MINOR_CALLS:
                 figures = cost.cycles, cost.worst_cycles, cost.microseconds, cost.flash, cost.stack
-                rows.append((f"{spec.name}_{name}", *(f"{figure:,.0f}" for figure in figures)))
+                rows.append([f"{spec.name}_{name}", *(f"{figure:,.0f}" for figure in figures)])
         self.say("Per call", *aligned(rows))
         used = check.footprint
         assert used

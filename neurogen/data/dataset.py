@@ -102,7 +102,7 @@ def read_training(paths: Sequence[Path], selection: Selection) -> Dataset:
         raise InputError("A classifier has one --target. For several, use --task regress.")
 
     names = [first.names[i] for i in inputs], [first.names[i] for i in targets] or [FILE_NAME]
-    labels = [] if task == "classify" else None
+    labels: list[str] | None = [] if task == "classify" else None
     dataset = _gather(tables, *names, labels, by_file=not targets, complete=True)
     dataset.left_out, dataset.header = left_out, first.names
     return dataset
@@ -146,10 +146,9 @@ def _has_targets(
 
 def _locate(table: Table, names: list[str]) -> list[int]:
     """Find a model's columns. A file with no header and just those has them in order."""
-    positions = [table.find(name) for name in names]
-    if None in positions and len(table.names) == len(names):
-        if not table.layout.header or all(name.startswith("column ") for name in names):
-            return list(range(len(names)))
+    unnamed = not table.layout.header or all(name.startswith("column ") for name in names)
+    if unnamed and len(table.names) == len(names) and None in map(table.find, names):
+        return list(range(len(names)))
     return [table.column(name) for name in names]
 
 

@@ -67,7 +67,7 @@ class Table:
             raise InputError(f"{path} has a quoted cell that spans lines. Keep a row to a line.")
         self.lines: Array = np.arange(len(self._frame)) + layout.start + 1
         empty = self._frame.isna().to_numpy()
-        self.blank: Array = empty.all(axis=1)
+        self.blank = np.asarray(empty.all(axis=1))
         self.overlong: Array = ~empty[:, -1]
         self._numbers: dict[int, tuple[Reals, Array]] = {}
 

@@ -1,6 +1,7 @@
 """Plan the AVR kernels: how a wide product is made of 8 x 8-bit multiplications."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import product
 
@@ -9,8 +10,9 @@ from neurogen.graph.linear import LearnedProduct, Product, SumOfSquares, Update
 from neurogen.graph.node import Node
 
 _INT24 = Integer(24)
-_SUM_REGISTERS = 12
-"""How many registers the sums of one pass can have, at every optimisation level."""
+_SUM_REGISTERS = [f"r{number}" for number in range(17, 5, -1)]
+# These match the legend in templates/kernels/avr.j2. Signed multiplications need r16 to r23.
+_WEIGHT, _INPUT, _SIGN, _ZERO = ("r18", "r19"), ("r20", "r21"), "r22", "r23"
 
 
 @dataclass(frozen=True)
@@ -20,64 +22,56 @@ class _Byte:
     signed: bool
 
 
-def _bytes(operand: str, integer: Integer) -> list[_Byte]:
+def _bytes(registers: Sequence[str], integer: Integer) -> list[_Byte]:
     top = integer.bytes - 1
-    return [_Byte(_register(operand, i), i, integer.signed and i == top) for i in range(top + 1)]
-
-
-def _register(operand: str, place: int) -> str:
-    return f"%{'ABCD'[place]}[{operand}]"
+    return [_Byte(registers[i], i, integer.signed and i == top) for i in range(top + 1)]
 
 
 @dataclass(frozen=True)
 class Plan:
-    """A loop over `count` inputs `x`, each multiplied by a factor in the operand `factor`."""
+    """A loop over `count` inputs `x`, each multiplied by a weight or, with None, by itself."""
 
     count: int
     x: Integer
-    weight: Integer
-    factor: str = "w"
+    weight: Integer | None
     sum_bytes: int = 4
     dropped_bytes: int = 0
     accumulates: bool = True
     rows: int = 1
 
     @property
-    def sum_type(self) -> str:
-        return "__int24" if self.sum_bytes == 3 else "int32_t"
-
-    @property
     def skips_zeros(self) -> bool:
         """Unsigned bytes are often pixels, counts or relu outputs, and so often zero."""
         return self.x == UINT8 and self.rows > 1
 
-    @property
-    def needs_zero(self) -> bool:
-        return not self.accumulates or any("%[zero]" in i for g in self.multiply("") for i in g)
+    def sum_registers(self, rows: int) -> list[list[str]]:
+        size = self.sum_bytes
+        return [_SUM_REGISTERS[row * size :][:size][::-1] for row in range(rows)]
 
-    def multiply(self, total: str) -> list[list[str]]:
-        """Return the instructions for `total` += factor * x (or =), a list per multiplication."""
-        pairs = list(product(_bytes(self.factor, self.weight), _bytes("x", self.x)))
+    def multiply(self, total: Sequence[str]) -> list[list[str]]:
+        """Return the instructions for `total` += weight * x (or =), a list per multiplication."""
+        x = _bytes(_INPUT, self.x)
+        pairs = list(product(_bytes(_WEIGHT, self.weight) if self.weight else x, x))
         # The highest and the lowest do not overlap, so a fresh total can take them by moves.
         pairs = [pairs[-1], *pairs[:-1]]
         filled = set(range(self.sum_bytes)) if self.accumulates else set()
         return [self._partial(total, a, b, filled) for a, b in pairs]
 
-    def _partial(self, total: str, a: _Byte, b: _Byte, filled: set[int]) -> list[str]:
+    def _partial(self, total: Sequence[str], a: _Byte, b: _Byte, filled: set[int]) -> list[str]:
         a, b = (b, a) if b.signed else (a, b)
         mnemonic = "muls" if b.signed else "mulsu" if a.signed else "mul"
         code = [f"{mnemonic} {a.register}, {b.register}"]
         place = a.place + b.place - self.dropped_bytes
         if a.signed and place + 2 < self.sum_bytes:
-            code.append("sbc %[sign], %[sign]")  # A signed multiplication leaves its sign in carry.
+            code.append(f"sbc {_SIGN}, {_SIGN}")  # A signed product leaves its sign in the carry.
         if place % 2 == 0 and not filled & {place, place + 1}:
             filled |= {place, place + 1}
-            return [*code, f"movw {_register(total, place)}, r0"]
+            return [*code, f"movw {total[place]}, r0"]
         carries = False
         for k in range(max(place, 0), self.sum_bytes):
-            source = ("r0", "r1", "%[sign]" if a.signed else "%[zero]")[min(k - place, 2)]
+            source = ("r0", "r1", _SIGN if a.signed else _ZERO)[min(k - place, 2)]
             mnemonic = "mov" if k not in filled else "adc" if carries else "add"
-            code.append(f"{mnemonic} {_register(total, k)}, {source}")
+            code.append(f"{mnemonic} {total[k]}, {source}")
             carries = k in filled
             filled.add(k)
         return code
@@ -93,7 +87,7 @@ def plan(node: Node) -> Plan | None:
         return None
     dropped = node.drop // 8
     if isinstance(node, SumOfSquares):
-        return Plan(x.size, x.storage, x.storage, factor="x", dropped_bytes=dropped)
+        return Plan(x.size, x.storage, None, dropped_bytes=dropped)
     if isinstance(node, LearnedProduct):
         return Plan(x.size, x.storage, INT16, dropped_bytes=dropped)
     weight = node.weights.storage
@@ -101,6 +95,6 @@ def plan(node: Node) -> Plan | None:
         return None
     sum_bytes = 3 if _INT24.holds(node.low, node.high) else 4
     # Four partial products a row: more than two rows would put the loop out of a branch's reach.
-    most = 2 if weight.bytes * x.storage.bytes == 4 else _SUM_REGISTERS // sum_bytes
+    most = 2 if weight.bytes * x.storage.bytes == 4 else len(_SUM_REGISTERS) // sum_bytes
     rows = math.ceil(node.size / math.ceil(node.size / most))
-    return Plan(x.size, x.storage, weight, "w", sum_bytes, dropped, rows=rows)
+    return Plan(x.size, x.storage, weight, sum_bytes, dropped, rows=rows)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from neurogen.fixed import INT16, INT32, Codes, Integer
-from neurogen.graph.elementwise import Add, Copy, Elementwise, Lookup, Multiply, Rescale
+from neurogen.graph.elementwise import Add, Elementwise, Lookup, Multiply, Rescale
 from neurogen.graph.function import Call, Function
 from neurogen.graph.linear import Product, Sum, Update
 from neurogen.graph.node import Constant, Node, State
@@ -64,8 +64,9 @@ class Scope:
     def is_stored(node: Node) -> bool:
         return bool(node.name) or not node.operands
 
-    @staticmethod
-    def has_operator(node: Node) -> bool:
+    def has_operator(self, node: Node) -> bool:
+        if node.kind == "copy":
+            return self.is_infix(node.operands[0])
         return isinstance(node, Add | Multiply) or (isinstance(node, Rescale) and node.shift < 0)
 
     def is_infix(self, node: Node) -> bool:
@@ -75,7 +76,7 @@ class Scope:
         """The type of the expression that computes `node`, where C's `int` counts as 32 bits."""
         if isinstance(node, Lookup):
             return Integer(2 * node.table.storage.bits) if node.gap else node.table.storage
-        if type(node) is Copy:
+        if node.kind == "copy":
             return self._type(node.operands[0])
         assert isinstance(node, Elementwise)
         types = [

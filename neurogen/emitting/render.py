@@ -37,9 +37,10 @@ def _environment() -> Environment:
     ):
         environment.filters[name] = getattr(text, name)
     environment.filters["c"] = lambda integer: f"{integer.name}_t"
+    environment.filters["avr_plan"] = avr.plan
     environment.filters["kernel"] = kernel_name
     environment.filters["parenthesised"] = lambda code, needed: f"({code})" if needed else code
-    environment.globals.update(zip=zip, avr_plan=avr.plan, INT32=INT32)
+    environment.globals.update(zip=zip, INT32=INT32)
     return environment
 
 

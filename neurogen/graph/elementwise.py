@@ -5,7 +5,17 @@ from itertools import product
 
 import numpy as np
 
-from neurogen.fixed import INT16, INT32, WORKING_TYPES, Array, Integer, clamp, half, narrowest
+from neurogen.fixed import (
+    INT16,
+    INT32,
+    INT64,
+    WORKING_TYPES,
+    Array,
+    Integer,
+    clamp,
+    half,
+    narrowest,
+)
 from neurogen.graph.node import Constant, Node
 
 
@@ -68,21 +78,28 @@ class Multiply(Elementwise):
         return np.asarray(operands[0] * operands[1])
 
 
-class AtLeast(Elementwise):
-    """max(x, floor), as part of the mathematics rather than of the format."""
+class Clamp(Elementwise):
+    """Limit x as part of the mathematics."""
 
-    kind = "at_least"
+    kind = "clamp"
     least_work = INT32
 
-    def __init__(self, x: Node, floor: int) -> None:
-        self.floor = floor
+    def __init__(self, x: Node, low: int = INT64.low, high: int = INT64.high) -> None:
+        self.limits = low, high
         super().__init__(x)
 
     def exact(self, *operands: Array) -> Array:
-        return np.asarray(np.maximum(operands[0], self.floor))
+        return clamp(operands[0], *self.limits)
 
     def real(self, *operands: Array) -> Array:
-        return np.asarray(np.maximum(operands[0], self.floor * 2.0**-self.fraction))
+        return clamp(operands[0], *(limit * 2.0**-self.fraction for limit in self.limits))
+
+
+class Saturate(Clamp):
+    """Limit x only because its format must."""
+
+    def real(self, *operands: Array) -> Array:
+        return operands[0]
 
 
 class Copy(Elementwise):
@@ -117,16 +134,15 @@ class Rescale(Copy):
         return np.asarray((operands[0] + self.rounding) >> self.shift)
 
 
-class Saturate(Copy):
-    kind = "saturate"
-    least_work = INT32
+class Scale(Copy):
+    """x * 2^power, which is the same code read with another binary point."""
 
-    def __init__(self, x: Node, low: int, high: int) -> None:
-        self.limits = low, high
-        super().__init__(x)
+    def __init__(self, x: Node, power: int) -> None:
+        self.power = power
+        super().__init__(x, fraction=x.fraction - power)
 
-    def exact(self, *operands: Array) -> Array:
-        return clamp(operands[0], *self.limits)
+    def real(self, *operands: Array) -> Array:
+        return np.asarray(np.ldexp(operands[0], self.power))
 
 
 class Coarsen(Copy):

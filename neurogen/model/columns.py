@@ -73,7 +73,7 @@ class Port(Record):
     fraction: int = Field(ge=-16, le=30)
     low: int = Field(ge=-(2**29))
     high: int = Field(le=2**29)
-    missing: float | None = Field(None, ge=-FLOAT_MAX, le=FLOAT_MAX)
+    missing: float | None = Field(default=None, ge=-FLOAT_MAX, le=FLOAT_MAX)
     columns: list[Column] = Field(min_length=1)
 
     @model_validator(mode="after")

@@ -8,7 +8,7 @@ import numpy as np
 
 from neurogen.fixed import INT8, INT16, UINT8, Array, Integer, clamp, to_codes
 from neurogen.graph.elementwise import (
-    AtLeast,
+    Clamp,
     Lookup,
     Subtract,
     fit,
@@ -47,7 +47,7 @@ class Activation:
 
     def apply(self, net: Node, bits: int, fraction: int) -> Node:
         """Build the output from a net input that already includes half a step for rounding."""
-        net = AtLeast(net, 0) if self.never_negative else net
+        net = Clamp(net, 0) if self.never_negative else net
         return fit(net, fraction, self.integer(bits), rounded=False)
 
 
@@ -106,7 +106,7 @@ def softmax(scores: Node) -> Node:
     top = Largest(scores).named("top", "the best score")
     gap = saturate(rescale(Subtract(scores, top), fraction, rounded=False), start, 0)
     odds = Lookup(gap, exp, start, 0, np.exp).named("odds", "exp(score - top)")
-    total = AtLeast(Total(odds).named("total", "the sum of the odds"), CERTAIN)
+    total = Clamp(Total(odds).named("total", "the sum of the odds"), CERTAIN)
     share = Ratio(odds, Constant(1 << 15, 15), total).named("share", "odds / total")
     probability = saturate(rescale(share, PROBABILITY_FRACTION), 0, CERTAIN)
     return step(probability, "probability", "the share, rounded", INT16)

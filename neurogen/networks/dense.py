@@ -5,7 +5,7 @@ from typing import Self
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
-from neurogen.fixed import Codes, half
+from neurogen.fixed import INT32, INT64, Codes, half, narrowest
 from neurogen.graph.elementwise import step
 from neurogen.graph.linear import Product
 from neurogen.graph.node import Constant, Node
@@ -51,7 +51,8 @@ def weighted_sum(
     """Build weights x + bias. The bias is in the units of the sum."""
     table = Constant(weights, weight_fraction)
     table.named(f"weights_{number}", f"Layer {number}, one input after another")
-    offsets = Constant(bias, weight_fraction + x.fraction - drop)
+    storage = narrowest(int(bias.min()), int(bias.max()), among=(INT32, INT64))
+    offsets = Constant(bias, weight_fraction + x.fraction - drop, storage)
     offsets.named(f"bias_{number}", f"Layer {number}, in the units of its sums")
     product = Product(table, x, offsets, drop)
     return product.named(f"net_{number}", f"weights_{number} {x.name} + bias_{number}")

@@ -10,7 +10,7 @@ from neurogen.graph.node import Node, Parameter, State
 from neurogen.graph.reductions import Argmax
 from neurogen.networks.activations import softmax
 from neurogen.networks.dense import Layer, hidden_layer, net_input
-from neurogen.networks.widrow_hoff import Adaline, Learning
+from neurogen.networks.widrow_hoff import Adaline, Learning, Rate
 
 
 @dataclass(frozen=True)
@@ -23,6 +23,7 @@ class Program:
     features: Function
     """What the last layer sees."""
     state: tuple[State, ...] = ()
+    rate: Rate | None = None
 
 
 def compose(
@@ -35,7 +36,7 @@ def compose(
     *hidden, last = layers
     x = _features(source, hidden, bits)
     output = INT16 if classifies else Integer(max(bits, 16))
-    adaline = Adaline(x, last, len(layers), learning) if learning else None
+    adaline = Adaline(x, last, len(layers), learning, classifies) if learning else None
 
     nets: dict[str, Node] = {}
     if adaline:
@@ -60,8 +61,9 @@ def compose(
         writes = adaline.learn(x, target, prediction)
         result = step(prediction, "out", "the prediction, written last so that it may be `target`")
         functions.append(Function("learner_update", (source, target), result, writes))
-    features, state = Function("features", (source,), x), adaline.state if adaline else ()
-    return Program(source, target, {f.name: f for f in functions}, features, state)
+    learner = (adaline.state, adaline.rate) if adaline else ((), None)
+    features = Function("features", (source,), x)
+    return Program(source, target, {f.name: f for f in functions}, features, *learner)
 
 
 def _features(source: Parameter, hidden: Sequence[Layer], bits: int) -> Node:

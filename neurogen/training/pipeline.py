@@ -135,4 +135,4 @@ def _without_wild_rows(data: Dataset, options: Options) -> tuple[Dataset, list[s
         f"{names[column]} = {values[row, column]:g} at {data[row : row + 1].places()[0]}. "
         "If such values are real, give their --range."
     )
-    return data[~wild.any(axis=1)], [warning]
+    return data[np.flatnonzero(~wild.any(axis=1))], [warning]

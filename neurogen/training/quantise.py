@@ -115,7 +115,7 @@ def _finest(weights: Reals, bias: Reals, x: _Signal, width: Width) -> Array:
     worst = np.abs(weights).sum(axis=1) * largest_input + np.ldexp(np.abs(bias), x.fraction)
     by_sum = 0.99 * room / (worst + 1e-30)
     by_weight = (Integer(width.weights).high - 0.5) / (np.abs(weights).max(axis=1) + 1e-30)
-    return np.minimum(np.log2(np.minimum(by_sum, by_weight)), 34 if x.integer.bits > 16 else 20)
+    return clamp(np.log2(np.minimum(by_sum, by_weight)), -32, 34 if x.integer.bits > 16 else 20)
 
 
 def _frozen(

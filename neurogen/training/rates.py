@@ -15,15 +15,14 @@ _RATES = np.array(
 )
 _TRIED = 10
 _MOST_EXTRA_ERROR = 1.02
-_MOST_POINTS_LOST = 0.4
+_MOST_POINTS_LOST = 0.3
 _BURST, _CHECKS, _CHECKED_ROWS = 20, 8, 1000
 
 
 def stable_limit(spec: ModelSpec, inputs: Array) -> float:
     """The rate below which no update on these inputs can make its own error grow."""
     assert spec.learning
-    # A probability moves at most half as fast as the scores behind it.
-    limit = 4.0 if spec.classifies else 2.0
+    limit = 2.0
     if spec.learning.rule == "nlms" or spec.learning.adapt == "bias":
         return limit
     features = spec.program.features
@@ -82,7 +81,9 @@ def _machine(spec: ModelSpec, rates: Array) -> Machine:
     machine = Machine(spec.program.state, real=True)
     for field, start in machine.memory.items():
         repeated = np.broadcast_to(start, (len(rates), *start.shape))
-        machine.memory[field] = rates[:, None] if field.name == "rate" else repeated
+        machine.memory[field] = (
+            rates[:, None] if spec.program.rate and field is spec.program.rate.field else repeated
+        )
     return machine
 
 

@@ -55,7 +55,8 @@ class Trained:
         outputs = self.network(standardise(inputs, self.inputs))
         if self.data.labels:
             return np.asarray(outputs.argmax(axis=1, keepdims=True))
-        return outputs * [c.spread for c in self.outputs] + [c.mean for c in self.outputs]
+        spreads, means = np.transpose([(column.spread, column.mean) for column in self.outputs])
+        return np.asarray(outputs * spreads + means)
 
     def measured_rows(self) -> Dataset:
         return self.data[sample(len(self.data), _MEASURED_ROWS)]

@@ -13,6 +13,7 @@ from neurogen.model.columns import Port
 from neurogen.model.reference import Lessons, target_codes, typical_codes
 from neurogen.model.spec import ModelSpec
 from neurogen.networks.activations import CERTAIN
+from neurogen.networks.widrow_hoff import Rate
 from neurogen.verifying.protocol import Batch, Field
 
 _MOST_ROWS, _LEAST_ROWS, _TERMS = 1000, 40, 400_000
@@ -170,9 +171,9 @@ class Cases:
         return list(self.machine.memory.values())
 
     def _learning(self, ordinary: _Rows, scattered: _Rows, extreme: _Rows) -> Iterator[Batch]:
-        learning = self.spec.learning
-        assert learning
-        least, most = learning.min_millionths, learning.max_millionths
+        rate = self.spec.program.rate
+        assert rate
+        least, most = rate.least, rate.most
         for rates, groups in (
             ([], [ordinary]),
             ([most + 1, 0, least - 1, least, 3 * least], [scattered]),
@@ -181,7 +182,7 @@ class Cases:
             self.machine = Machine(self.spec.program.state)
             yield Batch("learner_init", "starting", state=self._state([self._snapshot()]))
             if rates:
-                yield self._set_rates(rates)
+                yield self._set_rates(rate, rates)
             for rows in groups:
                 yield from self._updates(rows)
                 yield from self._answers(rows, "learner_")
@@ -199,15 +200,12 @@ class Cases:
         yield from self._answers(replace(extreme, kind="saturated"), "learner_")
         yield from self._updates(replace(scattered, kind="saturated"))
 
-    def _set_rates(self, rates: Sequence[int]) -> Batch:
-        learning, rate = self.spec.learning, self.spec.program.state[-1]
-        assert learning
+    def _set_rates(self, rate: Rate, rates: Sequence[int]) -> Batch:
         accepted, snapshots = [], []
         for millionths in rates:
-            within = learning.min_millionths <= millionths <= learning.max_millionths
-            accepted.append([within or millionths == 0])
+            accepted.append([rate.least <= millionths <= rate.most or millionths == 0])
             if accepted[-1][0]:
-                self.machine.memory[rate] = np.array([learning.rate_code(millionths)])
+                self.machine.memory[rate.field] = np.array([rate.code(millionths)])
             snapshots.append(self._snapshot())
         given = Field("millionths", "uint32", np.array(rates)[:, None], is_array=False)
         gives = (_result(np.array(accepted)),)

@@ -1,0 +1,118 @@
+"""Integer models against float ones, on public data. Usage: python benchmarks/quality.py FOLDER"""
+
+import sys
+import warnings
+from pathlib import Path
+
+import numpy as np
+from sklearn.neural_network import MLPClassifier, MLPRegressor
+from sklearn.preprocessing import StandardScaler
+from tables import Split, air_quality, splits
+
+from neurogen.data.dataset import Dataset
+from neurogen.graph.function import Machine
+from neurogen.model.reference import Lessons, replay
+from neurogen.model.spec import ModelSpec
+from neurogen.training.options import Options
+from neurogen.training.pipeline import train
+from neurogen.verifying.native import compiled_replay
+
+FIRST_ROWS = 1000
+
+
+def float_errors(data: Dataset, rule: str, rate: float) -> np.ndarray:
+    """Least squares on the first rows, then Widrow-Hoff, sharing no code with neurogen."""
+    x, y = data.inputs, data.targets[:, 0]
+    z = np.c_[(x - x[:FIRST_ROWS].mean(0)) / x[:FIRST_ROWS].std(0), np.ones(len(x))]
+    weights, errors = np.linalg.lstsq(z[:FIRST_ROWS], y[:FIRST_ROWS])[0], []
+    for row, target in zip(z[FIRST_ROWS:], y[FIRST_ROWS:], strict=True):
+        errors.append(target - weights @ row)
+        weights += rate * errors[-1] * row / (row @ row if rule == "nlms" else 1)
+    return np.array(errors)
+
+
+def drift(folder: Path) -> None:
+    print("| Target | Rule | Float MAE | Compiled C |\n|---|---|---|---|")
+    for target in ("CO(GT)", "NO2(GT)"):
+        data = air_quality(folder, target)
+        later = data[FIRST_ROWS:]
+        for rule, rate in (("lms", 0.01), ("nlms", 0.3)):
+            spec = train(data[:FIRST_ROWS], Options(learn=rule, rate=rate)).spec
+            outputs = compiled_replay(spec, _lessons(spec, later))
+            ours = np.abs(spec.outputs.decode(outputs) - later.targets).mean()
+            theirs = np.abs(float_errors(data, rule, rate)).mean()
+            print(f"| {target} | {rule} {rate} | {theirs:.4g} | {ours:.4g} |")
+
+
+def _scikit_learn(data: Dataset, test: Dataset, seed: int) -> float:
+    scaler, y = StandardScaler().fit(data.inputs), data.targets[:, 0]
+    x, unseen = scaler.transform(data.inputs), scaler.transform(test.inputs)
+    if data.labels:
+        peer = MLPClassifier((16,), random_state=seed, max_iter=1000).fit(x, y)
+        return 100 * peer.score(unseen, test.targets[:, 0])
+    peer = MLPRegressor(hidden_layer_sizes=(16,), random_state=seed, max_iter=1000)
+    predicted = peer.fit(x, (y - y.mean()) / y.std()).predict(unseen) * y.std() + y.mean()
+    return np.sqrt(np.mean((predicted - test.targets[:, 0]) ** 2))
+
+
+def frozen(tables: dict[str, Split]) -> None:
+    print("| Table | Measure | scikit-learn | Float | Fixed point | Largest loss |")
+    print("|---|---|---|---|---|---|")
+    for name, (data, test) in tables.items():
+        specs = [train(data, Options(hidden=[16], seed=seed), test).spec for seed in range(5)]
+        scores = [spec.evaluation.frozen[0] for spec in specs]
+        floats, fixed = np.transpose([(s.float_model, s.fixed_point) for s in scores])
+        peer = np.median([_scikit_learn(data, test, seed) for seed in range(5)])
+        loss = (
+            f"{max(floats - fixed):.2f} points" if data.labels else f"{max(fixed / floats - 1):.2%}"
+        )
+        medians = " | ".join(
+            f"{value:.4g}" for value in (peer, np.median(floats), np.median(fixed))
+        )
+        print(f"| {name} | {scores[0].metric} | {medians} | {loss} |")
+
+
+def _lessons(spec: ModelSpec, data: Dataset) -> Lessons:
+    return Lessons.of(spec, spec.inputs.encode(data.inputs)[0], data.targets)
+
+
+def _accuracy_after(spec: ModelSpec, taught: Lessons, exam: Lessons) -> float:
+    machine = Machine(spec.program.state)
+    if len(taught):
+        replay(spec, taught, machine)
+    answers = machine.call(spec.program.functions["learner_classify"], exam.inputs)
+    return 100 * np.mean(answers == exam.targets)
+
+
+def _swapped(lessons: Lessons) -> Lessons:
+    labels = np.where(lessons.targets < 2, 1 - lessons.targets, lessons.targets)
+    return Lessons(lessons.inputs, labels, lessons.taught)
+
+
+def teaching(tables: dict[str, Split]) -> None:
+    print("| Table | Hidden | Rule | Before | 5,000 rows | 20 of a class | Labels swapped |")
+    print("|---|---|---|---|---|---|---|")
+    for name, (data, test) in tables.items():
+        for hidden, rule in [(h, r) for h in (0, 16) for r in ("lms", "nlms") if data.labels]:
+            spec = train(data, Options(hidden=[hidden] * bool(hidden), learn=rule), test).spec
+            known, exam = _lessons(spec, data), _lessons(spec, test)
+            in_order = known[np.arange(5000) % len(known)]
+            shuffled = known[np.random.default_rng(1).integers(len(known), size=5000)]
+            bursts = [known[known.targets[:, 0] == c][-20:] for c in range(len(data.labels))]
+            figures = (
+                _accuracy_after(spec, known[:0], exam),
+                min(_accuracy_after(spec, rows, exam) for rows in (in_order, shuffled)),
+                min(_accuracy_after(spec, rows, exam) for rows in bursts),
+                _accuracy_after(spec, _swapped(shuffled), _swapped(exam)),
+            )
+            cells = " | ".join(f"{figure:.1f}" for figure in figures)
+            print(f"| {name} | {hidden} | {rule} {spec.learning.rate:g} | {cells} |")
+
+
+if __name__ == "__main__":
+    warnings.simplefilter("ignore")  # scikit-learn's notes on convergence
+    data_folder = Path(sys.argv[1])
+    drift(data_folder)
+    for benchmark in (teaching, frozen):
+        print()
+        benchmark(splits(data_folder))

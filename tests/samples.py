@@ -1,0 +1,72 @@
+"""Simulated data, and models made from it."""
+
+import shutil
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.datasets import load_digits
+from sklearn.model_selection import train_test_split
+
+from neurogen.data.dataset import Dataset
+from neurogen.emitting.folder import write_folder
+from neurogen.emitting.render import source_files
+from neurogen.model.reference import Lessons
+from neurogen.training.options import Options
+from neurogen.training.trained import Trained
+
+
+def needs(*programs):
+    missing = [program for program in programs if not shutil.which(program)]
+    return pytest.mark.skipif(bool(missing), reason=f"needs {', '.join(missing)}")
+
+
+def dataset(inputs, targets, labels=()):
+    targets = np.asarray(targets, float).reshape(len(inputs), -1)
+    names = [f"x{i}" for i in range(inputs.shape[1])], [f"y{i}" for i in range(targets.shape[1])]
+    return Dataset(*names, np.asarray(inputs, float), targets, list(labels))
+
+
+def quantities(inputs=3, outputs=1, rows=300, noise=0.1, seed=0):
+    random = np.random.default_rng(seed)
+    z = random.normal(size=(rows, inputs))
+    y = z @ random.normal(size=(inputs, outputs)) + noise * random.normal(size=(rows, outputs))
+    return dataset(z * random.uniform(0.1, 50, inputs) + random.uniform(-100, 900, inputs), y + 20)
+
+
+def classes(inputs=4, count=3, rows=300, seed=0):
+    random = np.random.default_rng(seed)
+    labels = random.permutation(np.arange(rows) % count)
+    x = 3 * random.normal(size=(count, inputs))[labels] + random.normal(size=(rows, inputs))
+    return dataset(x, labels, [f"class {i:03}" for i in range(count)])
+
+
+def digits():
+    x, y = load_digits(return_X_y=True)
+    x, unseen, y, answers = train_test_split(x, y, test_size=0.3, stratify=y, random_state=0)
+    return dataset(x, y, "0123456789"), dataset(unseen, answers, "0123456789")
+
+
+def frame(data):
+    table = pd.DataFrame(data.inputs.round(3), columns=data.input_names)
+    targets = data.targets.round(3)
+    table[data.target_names] = np.array(data.labels)[targets.astype(int)] if data.labels else targets
+    return table
+
+
+def save(data, path):
+    frame(data).to_csv(path, index=False)
+    return path
+
+
+def at_width(data, width, **options):
+    return Trained.on(data, Options(**options)).to_fixed_point(width)
+
+
+def lessons(spec, data):
+    return Lessons.of(spec, spec.inputs.encode(data.inputs)[0], data.targets)
+
+
+def library(spec, folder):
+    write_folder(folder, source_files(spec))
+    return folder
