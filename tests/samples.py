@@ -50,7 +50,9 @@ def digits():
 def frame(data):
     table = pd.DataFrame(data.inputs.round(3), columns=data.input_names)
     targets = data.targets.round(3)
-    table[data.target_names] = np.array(data.labels)[targets.astype(int)] if data.labels else targets
+    table[data.target_names] = (
+        np.array(data.labels)[targets.astype(int)] if data.labels else targets
+    )
     return table
 
 

@@ -1,5 +1,6 @@
 """The commands. Each imports what it needs when it runs, so that `--help` is quick."""
 
+import io
 import os
 import sys
 from pathlib import Path
@@ -215,6 +216,8 @@ def boards(json: a.Json = False) -> None:
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # A label may be in any script.
     try:
         app(prog_name="neurogen")
     except BrokenPipeError:  # A reader such as `head` has seen enough.

@@ -24,7 +24,7 @@ def default_inputs(table: Table, taken: set[int]) -> tuple[list[int], dict[str, 
     # A calibration sweep counts up as a clock does, and may be all there is.
     inputs = inputs or [i for i, reason in reasons.items() if reason == "a counter or clock"][-1:]
     if not inputs:
-        raise InputError(f"{table.path} has no other numeric column to use as an input.")
+        raise InputError(f"{table.path} has no column of plain numbers to use as an input.")
     return inputs, {
         table.names[i]: reason
         for i, reason in reasons.items()

@@ -1,5 +1,6 @@
 """The rows and columns that a command works on, with an account of what was left out."""
 
+import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -144,16 +145,23 @@ def _has_targets(
     return True
 
 
-def _locate(table: Table, names: list[str]) -> list[int]:
-    """Find a model's columns. A file with no header and just those has them in order."""
-    unnamed = not table.layout.header or all(name.startswith("column ") for name in names)
-    if unnamed and len(table.names) == len(names) and None in map(table.find, names):
-        return list(range(len(names)))
-    return [table.column(name) for name in names]
+def _locate(table: Table, inputs: list[str], targets: list[str]) -> list[int]:
+    """Find a model's columns. Without names to go by, a file of just the inputs is in order."""
+    unnamed = not table.layout.header or all(name.startswith("column ") for name in inputs)
+    if unnamed and None in map(table.find, inputs):
+        if len(table.names) == len(inputs) and not targets:
+            return list(range(len(inputs)))
+        raise InputError(
+            f"{table.path} does not name its columns as the model does. Give their positions, "
+            f"as in --inputs 1,2 --target 3, for: {', '.join(inputs + targets)}."
+        )
+    return [table.column(name) for name in inputs + targets]
 
 
 def _numbers(table: Table, column: int) -> tuple[Reals, Array]:
     values, unreadable = table.numbers(column)
+    if np.isnan(values).all() and not unreadable.any():
+        raise InputError(f"{table.path} has no values in {table.names[column]!r}.")
     if unreadable.sum() > max(2, _MOST_UNREADABLE * len(values)):
         row = int(unreadable.argmax())
         raise InputError(
@@ -166,6 +174,8 @@ def _numbers(table: Table, column: int) -> tuple[Reals, Array]:
 
 def _label_cells(table: Table, column: int) -> Array:
     cells = table.texts(column)
+    if (cells == "").all():
+        raise InputError(f"{table.path} has no values in {table.names[column]!r}.")
     if table.is_numeric(column):
         values, unreadable = table.numbers(column)
         cells = cells.mask(np.isnan(values) & ~unreadable, "")
@@ -184,7 +194,7 @@ def _gather(
     inputs, targets, origins, skipped = [], [], [], []
     count = len(input_names)
     for number, (label, table) in enumerate(tables):
-        columns = _locate(table, input_names + ([] if by_file else target_names))
+        columns = _locate(table, input_names, [] if by_file else target_names)
         numeric = [_numbers(table, c) for c in (columns if labels is None else columns[:count])]
         values = np.column_stack([values for values, _ in numeric])
         if labels is None:
@@ -208,7 +218,8 @@ def _gather(
         targets.append(wanted[keep])
         origins.append(np.column_stack([np.full(keep.sum(), number), table.lines[keep]]))
     if not sum(map(len, inputs)):
-        raise InputError(f"{tables[0][1].path} has no usable rows. {'; '.join(skipped)}".strip())
+        why = f": skipped {'; '.join(skipped)}" if skipped else ""
+        raise InputError(f"{tables[0][1].path} has no usable rows{why}.")
 
     dataset = Dataset(input_names, target_names, np.concatenate(inputs), np.concatenate(targets))
     dataset.files, dataset.origins = [table.path for _, table in tables], np.concatenate(origins)
@@ -228,12 +239,27 @@ def _index_labels(dataset: Dataset, known: list[str]) -> None:
     rows, written = pd.factorize(dataset.targets)
     texts = [text for text in (*known, *written) if text]
     numbers = pd.to_numeric(pd.Series(texts, dtype=str).str.replace(",", "."), errors="coerce")
-    key = dict(zip(texts, texts if numbers.isna().any() else numbers, strict=True))
+    plain = [unicodedata.normalize("NFKC", text) for text in texts]
+    key = dict(zip(texts, plain if numbers.isna().any() else numbers, strict=True))
     first_spelling = {key[text]: text for text in reversed(texts)}
     dataset.labels = known or [first_spelling[k] for k in sorted(first_spelling)]
+    _refuse_lookalikes(dataset)
     index = {key[label]: i for i, label in enumerate(dataset.labels)}
     if unknown := [text for text in texts if key[text] not in index]:
         raise InputError(
             f"The label {unknown[0]!r} is not one of the model's: {', '.join(dataset.labels)}."
         )
     dataset.targets = np.array([index[key[t]] if t else np.nan for t in written], float)[rows, None]
+
+
+def _refuse_lookalikes(dataset: Dataset) -> None:
+    """Stop at a class that is rare and differs from a common one only as a typing slip would."""
+    seen: dict[str, str] = {}
+    for label in dataset.labels:
+        other = seen.setdefault(label.casefold().rstrip("."), label)
+        counts = [np.count_nonzero(dataset.targets == text) for text in (other, label)]
+        if other != label and len(label) > 1 and 0 < 3 * min(counts) < max(counts):
+            raise InputError(
+                f"{dataset.target_names[0]!r} has both {other!r} and {label!r}. "
+                "If they are one class, spell it one way; if not, give them distinct names."
+            )

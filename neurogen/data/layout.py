@@ -32,7 +32,9 @@ def find_layout(name: str, lines: list[str], decimal: str | None) -> Layout:
     separator = max(splits, key=lambda separator: _fitness(splits[separator]))
     rows = splits[separator]
     if not _fitness(rows)[0]:
-        raise InputError(f"{name} holds no table of numbers. Give it a row per reading.")
+        raise InputError(
+            f"{name} holds no table of plain numbers. It needs a row per reading, with no units."
+        )
     width, body = _body(rows)
     at = _header_line(rows, width, body)
     header = None if at is None else _aligned(name, at, rows[at], width, body)

@@ -11,7 +11,7 @@ from neurogen.model.spec import ModelSpec
 # What the Arduino core, its serial port and the sketch's parser add on an Uno, rounded up.
 _SKETCH_FLASH, _SKETCH_RAM = 3500, 330
 # Generous figures for the code of a model, where no compiler has measured it.
-_CODE, _CODE_PER_KERNEL, _CALL_OVERHEAD = 3500, 500, 60
+_CODE, _CODE_PER_KERNEL, _CODE_PER_STEP, _CALL_OVERHEAD = 3000, 400, 120, 130
 _BYTES_PER_COLUMN = 42
 _AVR_TABLE, _AVR_TABLES = 32 * KB - 1, 60 * KB
 """avr-gcc's largest array, and how much of flash a 16-bit pointer is sure to reach."""
@@ -38,7 +38,8 @@ def _table_bytes(spec: ModelSpec, listing: Listing) -> int:
 
 def estimate(spec: ModelSpec) -> Footprint:
     listing = Listing(spec.program)
-    code = _CODE + _CODE_PER_KERNEL * len(listing.kernels)
+    steps = sum(len(scope.steps) for scope in (*listing.helpers, *listing.entries))
+    code = _CODE + _CODE_PER_KERNEL * len(listing.kernels) + _CODE_PER_STEP * steps
     stack = max(entry.stack_bytes for entry in listing.entries) + _CALL_OVERHEAD
     return Footprint(_table_bytes(spec, listing) + code, state_bytes(spec), stack)
 

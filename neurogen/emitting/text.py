@@ -82,7 +82,9 @@ def _figure(value: float, digits: int) -> str:
 def format_note(node: Node) -> str:
     if node.writes:
         return f"Q{node.fraction}, saturating."
-    return f"Q{node.fraction}, within [{node.low}, {node.high}]." if node.fraction else ""
+    if node.kind == "argmax":
+        return "The first wins a tie."
+    return f"Q{node.fraction}, within [{node.low}, {node.high}]."
 
 
 def description(spec: ModelSpec) -> str:

@@ -1,7 +1,8 @@
 """What to ask of the C, and the reference's answers: real rows, random ones and extreme ones."""
 
+import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 
 import numpy as np
 
@@ -187,18 +188,24 @@ class Cases:
                 yield from self._updates(rows)
                 yield from self._answers(rows, "learner_")
 
-        # A stable rule never takes the weights to their limits, so put them there.
+        # A stable rule never takes the weights to their limits, so put them there. The rates
+        # reach each size of step, for which kernels have separate loops.
+        few = _Rows("saturated", *(a[:24] for a in astuple(scattered)[1:4]))
+        for millionths in (least, math.isqrt(least * most), most):
+            yield self._saturate()
+            yield self._set_rates(rate, [millionths])
+            yield from self._answers(replace(extreme, kind="saturated"), "learner_")
+            yield from self._updates(few)
+
+    def _saturate(self) -> Batch:
         for field in self.spec.program.state:
             if field.shape:
-                inward = self.random.integers(0, 1 << 12, field.shape)
+                inward = self.random.integers(0, 64, field.shape)
                 upper = self.random.random(field.shape) < 0.5
                 self.machine.memory[field] = np.where(
                     upper, field.high - inward, field.low + inward
                 )
-        state = self._state([self._snapshot()])
-        yield Batch("set_state", "saturated", takes=state)
-        yield from self._answers(replace(extreme, kind="saturated"), "learner_")
-        yield from self._updates(replace(scattered, kind="saturated"))
+        return Batch("set_state", "saturated", takes=self._state([self._snapshot()]))
 
     def _set_rates(self, rate: Rate, rates: Sequence[int]) -> Batch:
         accepted, snapshots = [], []

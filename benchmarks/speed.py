@@ -1,0 +1,99 @@
+"""Cycles on a simulated Uno, and time on this computer. Usage: python benchmarks/speed.py"""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+import warnings
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+import padasip
+import pandas as pd
+from sklearn.neural_network import MLPClassifier
+from tables import dataset, digits
+
+from neurogen import Model, Options
+from neurogen.training.pipeline import train
+
+
+def simulated(rows: int) -> pd.DataFrame:
+    random = np.random.default_rng(0)
+    x = random.normal(size=(rows, 8))
+    y = np.tanh(x @ random.normal(size=8)) + 0.1 * random.normal(size=rows)
+    return pd.DataFrame(np.c_[x, y].round(4), columns=[*"abcdefgh", "y"])
+
+
+def avr() -> None:
+    images, test = digits()
+    readings = dataset(simulated(2000))
+    print("| Model | Call | Cycles | Worst | Flash | Stack |\n|---|---|---|---|---|---|")
+    for title, data, rows, options, calls in (
+        ("digits 64-16-10", images, test, Options(hidden=[16]), ["classify", "predict"]),
+        ("digits, nlms", images, test, Options(hidden=[16], learn="nlms"), ["learner_teach"]),
+        ("8-1", readings, readings, Options(), ["encode", "encode_int", "predict", "decode"]),
+        ("8-1, lms", readings, readings, Options(learn="lms"), ["learner_update"]),
+        ("8-1, nlms", readings, readings, Options(learn="nlms"), ["learner_update"]),
+    ):
+        (check,) = Model(train(data, options).spec).verify(data=rows, on=["avr"]).checks
+        assert check.status == "passed", check.detail
+        for call in calls:
+            cost = check.costs[call]
+            figures = cost.cycles, cost.worst_cycles, cost.flash, cost.stack
+            print(f"| {title} | `{call}` | {' | '.join(f'{n:,}' for n in figures)} |")
+
+
+def best_time(job: Callable[[], object]) -> float:
+    times = []
+    for _ in range(3):
+        start = time.perf_counter()
+        job()
+        times.append(time.perf_counter() - start)
+    return min(times)
+
+
+def peers() -> None:
+    print("| Job | neurogen | Peer |\n|---|---|---|")
+    data, test = digits()
+    peer = MLPClassifier((16,), random_state=0, max_iter=3000)
+    ours = best_time(lambda: train(data, Options(hidden=[16]), test))
+    theirs = best_time(lambda: peer.fit(data.inputs / 16, data.targets[:, 0]))
+    print(f"| train digits 64-16-10 | {ours:.2f} s | scikit-learn {theirs:.2f} s |")
+    for rows in (2000, 10_000, 200_000):
+        log = dataset(simulated(rows))
+        model = Model(train(log[:1000], Options(learn="nlms", rate=0.1)).spec)
+        z, filters = np.c_[log.inputs, np.ones(rows)], padasip.filters
+        ours = best_time(lambda: model.replay(log))  # noqa: B023
+        theirs = best_time(lambda: filters.FilterNLMS(9).run(log.targets[:, 0], z))  # noqa: B023
+        print(f"| replay {rows:,} rows | {ours:.3f} s | padasip {theirs:.3f} s |")
+
+
+def command(title: str, arguments: str, folder: str) -> None:
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL, "cwd": folder}
+    start = time.perf_counter()
+    child = subprocess.Popen([sys.executable, "-m", "neurogen", *arguments.split()], **quiet)
+    _, status, usage = os.wait4(child.pid, 0)
+    assert status == 0
+    memory = f"{usage.ru_maxrss / 1024:.0f} MB" if arguments != "--help" else ""
+    print(f"| {title} | {time.perf_counter() - start:.2f} s | {memory} |")
+
+
+def commands() -> None:
+    print("| Command | Time | Peak memory |\n|---|---|---|")
+    with tempfile.TemporaryDirectory() as folder:
+        command("`--help`", "--help", folder)
+        for rows in (10_000, 1_000_000):
+            simulated(rows).to_csv(Path(folder, "log.csv"), index=False)
+            build = "build log.csv --target y --hidden 16 --learn nlms -o m"
+            command(f"`build` 8-16-1 with nlms, {rows:,} rows", build, folder)
+            command(f"`predict`, {rows:,} rows", "predict m log.csv", folder)
+            command(f"`replay`, {rows:,} rows", "replay m log.csv", folder)
+
+
+if __name__ == "__main__":
+    warnings.simplefilter("ignore")  # scikit-learn's notes on convergence
+    for benchmark in (commands, avr, peers):
+        benchmark()
+        print()

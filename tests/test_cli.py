@@ -1,0 +1,219 @@
+import csv
+import json
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+from samples import classes, digits, frame, quantities, save
+
+from neurogen import Model
+
+
+def snapshot(folder):
+    return {path: path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}
+
+
+def edit(path, pattern, replacement):
+    text, count = re.subn(pattern, replacement, Path(path).read_text(), count=1)
+    assert count
+    Path(path).write_text(text)
+
+
+@pytest.fixture
+def project(cli):
+    """A generated learner in ./co, from ./log.csv."""
+    save(quantities(), "log.csv")
+    cli("train", "log.csv", "--target", "y0", "--hidden", 3, "--learn", "nlms", "-o", "co.json")
+    assert cli("generate", "co.json", "-o", "co").status == 0
+
+
+def test_build_prints_one_screen(cli, avr):
+    save(quantities(8), "log.csv")
+    run = cli("build", "log.csv", "--target", "y0", "--learn", "nlms", "-o", "co")
+    assert (run.status, run.out) == (0, "")
+    for expected in ("held-out", "host: bit for bit", "simulated ATmega328P: bit for bit", "2,048"):
+        assert expected in run.err
+    assert len(run.err.splitlines()) <= 30
+    assert max(map(len, run.err.splitlines())) <= 100
+
+
+def test_digits_meet_their_cycle_and_flash_budget(cli, avr):
+    """Simulated cycles are exact, so this does not depend on the machine."""
+    save(digits()[0], "digits.csv")
+    command = "build digits.csv --target y0 --task classify --hidden 16 --json -o d"
+    cost = json.loads(cli(*command.split()).out)["checks"][1]["costs"]["classify"]
+    assert 5000 < cost["cycles"] <= cost["worst_cycles"] <= 15_000
+    assert 1184 < cost["flash"] <= 2800
+    learner = json.loads(cli(*command.split(), "--learn", "nlms").out)
+    assert learner["verified"]
+    assert 680 < learner["checks"][1]["footprint"]["ram"] < 700
+
+
+def test_predict_writes_where_each_row_came_from_then_its_answer(cli):
+    data = classes()
+    table = frame(data)
+    table.to_csv("log.csv", index=False)
+    table.iloc[:, 3::-1].to_csv("new.csv", index=False)
+    cli("train", "log.csv", "--target", "y0", "-o", "m.json")
+    rows = list(csv.reader(cli("predict", "m.json", "new.csv").out.splitlines()))
+    assert rows[0] == ["source", "y0"]
+    assert [row[0] for row in rows[1:3]] == ["new.csv:2", "new.csv:3"]
+    assert [row[1] for row in rows[1:]] == Model.load("m.json").predict(table).tolist()
+    assert np.mean(table.y0 == [row[1] for row in rows[1:]]) > 0.95
+
+
+def test_replay_predicts_every_row_and_learns_only_from_references(cli, project):
+    table = frame(quantities())
+    table.y0 += 3
+    table.to_csv("all.csv", index=False)
+    table.assign(y0=table.y0.where(table.index % 4 == 0)).to_csv("some.csv", index=False)
+
+    def answers(*arguments):
+        return [line.split(",")[1] for line in cli(*arguments).out.splitlines()[1:]]
+
+    sparse = answers("replay", "co.json", "some.csv")
+    assert sparse == answers("replay", "co.json", "all.csv", "--reference-every", 4)
+    assert sparse != answers("replay", "co.json", "all.csv")
+    assert sparse[0] == answers("predict", "co.json", "all.csv")[0]
+    assert len(sparse) == len(table)
+
+
+def test_text_does_not_become_a_formula(cli):
+    data = classes()
+    data.labels = ["-1", "=1+1", "@x"]
+    save(data, "log.csv")
+    cli("train", "log.csv", "--target", "y0", "-o", "m.json")
+    rows = list(csv.reader(cli("predict", "m.json", "log.csv").out.splitlines()))
+    assert {row[1] for row in rows[1:]} == {"-1", "'=1+1", "'@x"}
+
+
+def test_verify_passes_and_changes_nothing(cli, project, avr):
+    before = snapshot("co")
+    run = cli("verify", "co", "--data", "log.csv")
+    assert run.status == 0
+    assert "300 real" in run.err
+    assert snapshot("co") == before
+
+
+@pytest.mark.parametrize("table", ["weights_1", "bias_1", "weights_2", "starting_weights"])
+def test_changing_one_weight_by_one_fails_verify(table, cli, project, host):
+    pattern = rf"( {table}\[.*\n +)(-?\d+)"
+    edit("co/lib/co/src/co.c", pattern, lambda match: f"{match[1]}{int(match[2]) + 1}")
+    run = cli("verify", "co", "--on", "host")
+    assert run.status == 1
+    assert re.search(r"FAILED .*\[0\] is -?\d+ in ", run.err)
+
+
+def test_a_mismatch_names_the_first_row_and_value(cli, project, host):
+    edit("co/lib/co/src/co.c", r"add_saturating\(self->bias\[0\], step\[0\]\)", r"\g<0> + 1")
+    run = cli("verify", "co", "--data", "log.csv", "--on", "host")
+    assert re.search(r"learner_update, log.csv:2: self.bias\[0\] is -?\d+ in C and", run.err)
+
+
+@pytest.mark.parametrize("size", ["small", "medium", "large"])
+def test_an_avr_kernel_that_does_not_saturate_fails_only_there(size, cli, project, avr):
+    edit("co/lib/co/src/co_kernels.h", rf"(?s)(nudge_{size}.*?)br\w+ 3f", r"\1nop")
+    checks = json.loads(cli("verify", "co", "--json").out)["checks"]
+    assert [check["status"] for check in checks] == ["passed", "failed"]
+
+
+def test_with_no_compiler_build_says_so_and_verify_fails(cli, monkeypatch):
+    save(quantities(), "log.csv")
+    monkeypatch.setenv("PATH", "")
+    monkeypatch.delenv("CC", raising=False)
+    run = cli("build", "log.csv", "--target", "y0", "-o", "co")
+    assert run.status == 0
+    assert "Install gcc" in run.err
+    assert "gcc-avr" in run.err
+    assert "bit for bit" not in run.err
+    assert Path("co/lib/co/src/co.c").is_file()
+    assert cli("verify", "co").status == 1
+    assert not json.loads(cli("boards", "--json").out)["cpus"]["avr"]["available"]
+
+
+def test_a_cpu_with_no_emulator_is_never_called_verified(cli, project, host):
+    cli("generate", "co.json", "-o", "co", "--board", "esp32dev")
+    run = cli("verify", "co")
+    assert run.status == 1
+    assert "ESP32: not verified" in run.err
+
+
+def test_regenerating_keeps_edits_and_removes_only_its_own_files(cli, project):
+    edit("co/src/main.cpp", "115200", "9600")
+    Path("co/lib/co/notes.txt").write_text("mine")
+    cli("train", "log.csv", "--target", "y0", "-o", "other.json")
+    run = cli("generate", "other.json", "-o", "co")
+    assert "kept your edited src/main.cpp" in run.err
+    assert "9600" in Path("co/src/main.cpp").read_text()
+    assert [path.name for path in Path("co/lib/co").iterdir()] == ["notes.txt"]
+    assert Path("co/lib/other/src/other.c").is_file()
+
+
+def test_an_edited_library_is_replaced_only_by_force(cli, project):
+    generated = snapshot("co")
+    edit("co/lib/co/src/co.c", "the weights", "my weights")
+    edited = snapshot("co")
+    run = cli("generate", "co.json", "-o", "co", "--board", "pico")
+    assert (run.status, snapshot("co")) == (2, edited)
+    assert "--force" in run.err
+    cli("generate", "co.json", "-o", "co", "--force")
+    assert snapshot("co") == generated
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("absent.csv --target y0", "absent.csv: No such file"),
+        ("log.csv --target z", "no column 'z'"),
+        ("log.csv --target y0 --inputs x0,z", "no column 'z'"),
+        ("log.csv", "--target"),
+        ("empty.csv --target y0", "is empty"),
+        ("one.csv --target y0", "only one class"),
+        ("log.csv --target y0 --hidden 200,200", "too big for uno"),
+        ("log.csv --target y0 --hidden 400 --learn nlms", "bytes of RAM"),
+        ("log.csv --target y0 --hidden 150,150 --board megaatmega2560", "in one array"),
+        ("log.csv --target y0 --hidden many", "--hidden"),
+        ("log.csv --target y0 --board toaster", "unknown"),
+        ("log.csv --target y0 --name 2nd", "--name model_2nd"),
+        ("log.csv --target y0 --rate 0.1", "--learn"),
+        ("log.csv --target y0 --learn lms --rate nan", "--rate"),
+        ("log.csv --target y0 --range x0=5", "--range"),
+        ("log.csv --target y0 --scale z=10", "--scale"),
+        ("log.csv --target y0 --scale x0=1e12", "--scale"),
+    ],
+)
+def test_bad_input_gets_a_short_message_and_no_output(arguments, cause, cli):
+    save(quantities(rows=40), "log.csv")
+    Path("empty.csv").touch()
+    frame(classes()).assign(y0="on").to_csv("one.csv", index=False)
+    run = cli("build", *arguments.split(), "-o", "out")
+    assert (run.status, run.out) == (2, "")
+    assert cause in run.err
+    assert len(run.err.splitlines()) == 1
+    assert not Path("out").exists()
+
+
+def test_the_data_is_never_overwritten(cli, project):
+    before = Path("log.csv").read_bytes()
+    assert cli("train", "log.csv", "--target", "y0", "-o", "log.csv").status == 2
+    assert Path("log.csv").read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    ("pattern", "replacement", "cause"),
+    [
+        ('"format": 1', '"format": 99', "Upgrade neurogen"),
+        ('"name": "co"', '"name": "x; int y"', "cannot name a C library"),
+        (r'"bias": \[', '"bias": [1, ', "one bias"),
+        (r'"bias": \[-?\d+', '"bias": [99999999999999999999999', "overflow"),
+        (r'"gain": [\d.]+', '"gain": "1);"', "gain"),
+        ('"relu"', '"exec"', "should be one of"),
+        (r"\}\s*$", "", "not a usable model"),
+    ],
+)
+def test_a_damaged_model_is_refused(pattern, replacement, cause, cli, project):
+    edit("co.json", pattern, replacement)
+    run = cli("generate", "co.json", "-o", "out")
+    assert run.status == 2
+    assert cause in run.err

@@ -1,0 +1,178 @@
+"""The generated project in the hands of the tools that users have."""
+
+import subprocess
+from pathlib import Path
+
+import offline_platformio
+import pytest
+from samples import classes, frame, library, needs, quantities
+
+from neurogen import Model, Options
+from neurogen.emitting.budget import estimate
+from neurogen.model.names import name_from
+from neurogen.training.pipeline import train
+
+AWKWARD = ["abs", "B1", "PI", "int", "2nd", "a-b", "a_b", "温度", "*/", '"', "??/", "end\\", "<b>"]
+arduino = needs("avr-gcc", "arduino-builder")
+
+
+@pytest.fixture(scope="module")
+def pio(tmp_path_factory):
+    command, environment = offline_platformio.prepare(tmp_path_factory.mktemp("core"))
+
+    def run(*arguments):
+        return subprocess.run(
+            [*command, *arguments], env=environment, capture_output=True, text=True
+        )
+
+    return run
+
+
+@pytest.fixture(scope="module")
+def serial(tmp_path_factory, shell, avr):
+    folder = tmp_path_factory.mktemp("uart")
+    shell("cc", Path(__file__).with_name("uart.c"), "-lsimavr", "-o", folder / "uart")
+
+    def exchange(firmware, lines):
+        shell(folder / "uart", firmware, folder / "out", input="".join(f"{x}\r\n" for x in lines))
+        return (folder / "out").read_text().splitlines()
+
+    return exchange
+
+
+def with_pio(project, name, pio, shell):
+    done = pio("run", "-d", project)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return project / ".pio/build/uno/firmware.elf"
+
+
+def with_arduino_builder(project, name, pio, shell):
+    (project / "build").mkdir()
+    shell(
+        *("arduino-builder", "-compile", "-fqbn", "arduino:avr:uno", "-tools", "/usr/bin"),
+        *("-hardware", "/usr/share/arduino/hardware", "-hardware", "/usr/share/arduino-builder"),
+        *("-prefs", "compiler.cpp.extra_flags=-DDECIMAL_DIG=__DECIMAL_DIG__"),
+        *("-libraries", project / "lib", "-build-path", project / "build"),
+        project / f"lib/{name}/examples/SerialAnswers/SerialAnswers.ino",
+    )
+    return project / "build/SerialAnswers.ino.elf"
+
+
+@arduino
+@pytest.mark.parametrize("build", [with_pio, with_arduino_builder])
+@pytest.mark.parametrize("learn", [None, "nlms"])
+@pytest.mark.parametrize("classifies", [False, True])
+def test_the_sketch_answers_over_the_uart(classifies, learn, build, pio, shell, serial, tmp_path):
+    data = classes() if classifies else quantities(outputs=2)
+    data.inputs = data.inputs.round(3)
+    options = Options(name="co", hidden=[4], learn=learn, rate=learn and 0.5)
+    model = Model(train(data, options).spec)
+    model.generate(tmp_path)
+    firmware = build(tmp_path, "co", pio, shell)
+
+    # Wrong references, so that the answers are right only if the sketch really learns.
+    data = data[:40]
+    data.targets = (data.targets + 1) % 3 if classifies else (data.targets + 2).round(3)
+    table = frame(data) if learn else frame(data)[data.input_names]
+    lines = table.to_csv(index=False, header=False).splitlines()
+    nonsense = ["hello", "1,2", "9" * 100, ",".join("1" * 20)]
+    answers = serial(firmware, nonsense + lines)
+
+    assert all(answer.startswith("?") for answer in answers[:4])
+    expected = (model.replay(data) if learn else model.run(data)).values
+    assert not learn or (expected != model.run(data).values).any()
+    if classifies:
+        assert answers[4:] == expected.ravel().tolist()
+    else:
+        numbers = [float(cell) for answer in answers[4:] for cell in answer.split(",")]
+        assert numbers == pytest.approx(expected.ravel(), abs=float(model.spec.outputs.steps.max()))
+
+
+@needs("g++")
+def test_pio_test_runs_the_golden_vectors(pio, tmp_path):
+    Model(train(classes(), Options(learn="lms")).spec).generate(tmp_path)
+    assert "1 succeeded" in pio("test", "-d", tmp_path, "-e", "native").stdout
+    source = tmp_path / "lib/model/src/model.c"
+    source.write_text(
+        source.read_text().replace("= flash_int32(&starting_", "= -flash_int32(&starting_")
+    )
+    assert "[FAILED]" in pio("test", "-d", tmp_path, "-e", "native").stdout
+
+
+@arduino
+def test_users_text_stays_text(pio, shell, tmp_path):
+    data = classes(len(AWKWARD), len(AWKWARD))
+    data.input_names, data.labels, data.target_names = AWKWARD, AWKWARD, ["*/ #error \\"]
+    model = Model(train(data, Options(name="abs", learn="nlms", rate=0.1)).spec)
+    model.generate(tmp_path)
+    assert model.verify(tmp_path)
+    assert with_arduino_builder(tmp_path, "abs", pio, shell).is_file()
+    assert "<b>" not in (tmp_path / "report.html").read_text("utf-8")
+    assert Model.load(tmp_path).spec.labels == AWKWARD
+
+
+@pytest.mark.parametrize(
+    ("text", "name"),
+    [("co", "co"), ("a-b", "a_b"), ("2nd", "model_2nd"), ("温度", "model"), ("Math", "model_Math")],
+)
+def test_any_folder_gives_a_usable_name(text, name):
+    assert name_from(text) == name
+
+
+@needs("gcc", "g++")
+def test_two_models_and_two_learners_in_one_cpp_program(shell, tmp_path):
+    for name in ("one", "two"):
+        library(train(quantities(), Options(name=name, learn="lms")).spec, tmp_path / name)
+        shell("gcc", "-std=c99", "-c", *(tmp_path / name).glob("*.c"), cwd=tmp_path)
+    (tmp_path / "main.cpp").write_text("""
+        #include "one/one.h"
+        #include "two/two.h"
+        int main() {
+            one_learner_t a, b;
+            one_learner_init(&a);
+            one_learner_init(&b);
+            int16_t in[3] = {100, 200, 300}, target[1] = {9000}, taught[1], untaught[1], other[1];
+            one_learner_update(&a, in, target, taught);
+            one_learner_predict(&a, in, taught);
+            one_learner_predict(&b, in, untaught);
+            two_predict(in, other);
+            return !(taught[0] > untaught[0] && untaught[0] == other[0]);
+        }
+    """)
+    flags = "-std=c++11", "-Wall", "-Wextra", "-pedantic", "-Werror"
+    shell("g++", *flags, "main.cpp", *tmp_path.glob("*.o"), "-o", "main", cwd=tmp_path)
+    shell(tmp_path / "main")
+
+
+def test_the_integer_path_links_no_float_code_and_tables_stay_in_flash(avr, shell, tmp_path):
+    spec = train(classes(), Options(hidden=[8], activation="sigmoid", learn="nlms")).spec
+    (tmp_path / "main.c").write_text("int main(void) { return 0; }")
+    sources = [tmp_path / "main.c", *library(spec, tmp_path / "lib").glob("*.c")]
+
+    def symbols(*functions):
+        kept = [f"-Wl,-u,model_{function}" for function in functions]
+        flags = "-mmcu=atmega328p", "-Os", "-ffunction-sections", "-Wl,--gc-sections"
+        shell("avr-gcc", *flags, *kept, *sources, "-o", tmp_path / "a.elf")
+        return shell("avr-nm", tmp_path / "a.elf")
+
+    integer_path = symbols("encode_int", "learner_init", "learner_teach", "decode_int", "label")
+    assert "__mulsf3" in symbols("encode")
+    assert "sf3" not in integer_path
+    assert "malloc" not in integer_path
+    assert "__do_copy_data" not in integer_path
+
+
+@pytest.mark.parametrize(
+    ("data", "options"),
+    [
+        (quantities(8), Options(learn="nlms")),
+        (quantities(noise=0), Options(learn="nlms")),
+        (classes(20, 6), Options(hidden=[12, 8], learn="lms")),
+    ],
+)
+def test_the_estimate_without_a_compiler_is_on_the_safe_side(data, options, avr):
+    spec = train(data, options).spec
+    measured, guess = Model(spec).verify(on=["avr"]).checks[0].footprint, estimate(spec)
+    assert measured.flash <= guess.flash < measured.flash + 4000
+    assert measured.ram == guess.ram
+    assert measured.stack <= guess.stack < measured.stack + 200
