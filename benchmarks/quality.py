@@ -10,7 +10,7 @@ from sklearn.preprocessing import StandardScaler
 from tables import Split, air_quality, splits
 
 from neurogen.data.dataset import Dataset
-from neurogen.graph.function import Machine
+from neurogen.graph.machine import Machine
 from neurogen.model.reference import Lessons, replay
 from neurogen.model.spec import ModelSpec
 from neurogen.training.options import Options

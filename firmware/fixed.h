@@ -127,6 +127,16 @@ INLINE int64_t interpolate32(const int32_t *table, int64_t position, uint8_t gap
     return below + (((int64_t)rise * beyond + (INT32_C(1) << (gap - 1))) >> gap);
 }
 
+/* log2 of a positive x with `fraction` bits, in Q24, from a 257-entry table of log2 from 1 to 2. */
+static inline int32_t logarithm(const int32_t *table, int32_t x, int fraction)
+{
+    int octave = 30;
+    for (; x < INT32_C(0x40000000); x *= 2) {
+        octave--;
+    }
+    return (int32_t)interpolate32(table, x - INT32_C(0x40000000), 22) + (octave - fraction) * INT32_C(0x1000000);
+}
+
 /* A quotient, as mantissa * 2^(1 - exponent). */
 typedef struct {
     uint16_t mantissa;

@@ -4,17 +4,31 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from neurogen.api import Model, train
+    from neurogen.api import Model, new, train
     from neurogen.data.dataset import Selection
     from neurogen.errors import InputError
+    from neurogen.estimators import Classifier, Regressor
+    from neurogen.training.network import Network, Neuron
     from neurogen.training.options import Options
 
 __version__ = "0.1.0"
-__all__ = ["InputError", "Model", "Options", "Selection", "train"]
+__all__ = [
+    "Classifier",
+    "InputError",
+    "Model",
+    "Network",
+    "Neuron",
+    "Options",
+    "Regressor",
+    "Selection",
+    "new",
+    "train",
+]
 
 
 def __getattr__(name: str) -> Any:
     # Imported on first use, so that `neurogen --help` does not wait for numpy and pandas.
     if name not in __all__:
         raise AttributeError(f"module 'neurogen' has no attribute {name!r}")
-    return getattr(import_module("neurogen.api"), name)
+    homes = {"Classifier": "estimators", "Regressor": "estimators", "Neuron": "training.network"}
+    return getattr(import_module(f"neurogen.{homes.get(name, 'api')}"), name)

@@ -6,12 +6,14 @@ from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any, Literal
+from warnings import warn
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from neurogen.boards import find_board
 from neurogen.data.dataset import Dataset, Selection, read_rows, read_training
+from neurogen.data.labels import sorted_labels
 from neurogen.emitting import budget, render
 from neurogen.emitting.folder import write_file, write_folder
 from neurogen.errors import InputError
@@ -20,9 +22,14 @@ from neurogen.model import reference
 from neurogen.model.columns import CLAMPED, Port
 from neurogen.model.names import check_name
 from neurogen.model.spec import ModelSpec
+from neurogen.networks.rules import THROUGH_EVERY_LAYER
 from neurogen.training import pipeline
+from neurogen.training.blank import blank
+from neurogen.training.fitting import Fit
+from neurogen.training.network import Network
 from neurogen.training.options import Options, check_rate
 from neurogen.training.rates import divergence
+from neurogen.training.trained import Trained, describe
 from neurogen.verifying import native
 from neurogen.verifying.verify import Verification, verify
 
@@ -50,7 +57,30 @@ class Model:
         path = Path(path)
         return cls(ModelSpec.load(path / "model.json" if path.is_dir() else path))
 
+    @classmethod
+    def from_network(
+        cls, network: Network, X: ArrayLike, labels: Sequence[object] = (), **options: Any
+    ) -> "Model":
+        """Convert a network that was set by hand. X is sample input, which sets the ranges.
+
+        With `labels` it is a classifier; one output neuron then chooses between two of them.
+        `options` are those of `Options`, such as `name`, `learn` and `rate`.
+        """
+        rows, outputs = np.atleast_2d(np.asarray(X, float)), len(network.layers[-1].bias)
+        if rows.shape[1] != network.layers[0].weights.shape[1]:
+            raise InputError("X must have a column for each weight of a first-layer neuron.")
+        if len(labels) not in (0, max(outputs, 2)):
+            raise InputError(f"This network needs {max(outputs, 2)} labels, or none.")
+        inputs = getattr(X, "columns", [f"x{i}" for i in range(rows.shape[1])])
+        answers = network.classify(rows).astype(float) if len(labels) else network(rows)
+        targets = ["y"] if answers.shape[1] == 1 else [f"y{i}" for i in range(outputs)]
+        data = Dataset(list(map(str, inputs)), targets, rows, answers, list(map(str, labels)))
+        chosen = Options(scaled=False, epochs=0, **options)
+        model = model_of(Trained(data, chosen, Fit(network), *describe(data, network, chosen)))
+        return cls(model.spec.replace(evaluation=None))
+
     def save(self, path: Location) -> None:
+        """Write a model.json."""
         write_file(Path(path), self.spec.to_json())
 
     def for_boards(self, boards: Sequence[str]) -> "Model":
@@ -65,6 +95,8 @@ class Model:
         learning = self.spec.learning
         if not learning:
             raise InputError("This model does not learn. Train it with --learn nlms.")
+        if adapt == "bias" and learning.rule in ("prototype", *THROUGH_EVERY_LAYER):
+            raise InputError(f"--adapt bias does not suit {learning.rule}.")
         changes = {
             "rate": learning.rate if rate is None else check_rate(rate),
             "adapt": adapt or learning.adapt,
@@ -86,6 +118,7 @@ class Model:
             inputs=selection.inputs or spec.inputs.names,
             targets=() if targets is False else selection.targets or spec.targets,
             missing=selection.missing or missing,
+            width=None if selection.inputs else spec.unnamed_columns,
         )
         labels = spec.labels if spec.classifies else None
         data = read_rows([Path(p) for p in paths], selection, labels, targets_optional=not targets)
@@ -128,7 +161,8 @@ class Model:
 
     def _in_units(self, results: Codes) -> Array:
         spec = self.spec
-        return np.array(spec.labels)[results] if spec.classifies else spec.outputs.decode(results)
+        labels = np.array([*spec.labels, ""])  # The class is -1 while nothing has been taught.
+        return labels[results] if spec.classifies else spec.outputs.decode(results)
 
     def _predictions(self, data: Dataset, results: Codes, warnings: list[str]) -> Predictions:
         spec, values, scores = self.spec, self._in_units(results), {}
@@ -192,6 +226,32 @@ def _clamped(port: Port, flags: Codes) -> list[str]:
         return []
     listed = ", ".join(columns[:4]) + ", ..." * (len(columns) > 4)
     return [f"Values beyond the model's limits were clamped: {listed}. Train with a wider --range."]
+
+
+def model_of(trained: Trained) -> Model:
+    """Convert a float network to fixed point, judging the formats on its own rows."""
+    check_name(trained.options.name)
+    options = trained.options.for_columns(trained.data)
+    trained = trained.with_options(options)
+    outcome = pipeline.finish(trained, "its own training rows", trained, trained.data)
+    for warning in outcome.warnings[len(trained.fit.warnings) :]:
+        warn(warning, stacklevel=3)
+    return Model(outcome.spec)
+
+
+def new(
+    inputs: Sequence[str],
+    labels: Sequence[str] = (),
+    targets: Sequence[str] = (),
+    options: Options | None = None,
+) -> Model:
+    """Make an untrained learner. `options.range` says what each column can reach."""
+    options = options or Options()
+    check_name(options.name)
+    model = Model(blank(inputs, sorted_labels(labels), targets, options))
+    if options.boards:
+        model.check_fit()
+    return model
 
 
 @dataclass(frozen=True)

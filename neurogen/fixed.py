@@ -70,3 +70,8 @@ def clamp(values: Array, low: float | Array, high: float | Array) -> Array:
     """np.clip, at a fraction of its cost on the short vectors of a row-by-row run."""
     clamped: Array = np.minimum(np.maximum(values, low), high)
     return clamped
+
+
+def reaches_zero(values: Array) -> Array:
+    """values >= 0, where what only float rounding keeps from zero is zero: 0.3 - 0.1 - 0.2."""
+    return values >= -1e-9

@@ -1,6 +1,8 @@
 """Simulated data, and models made from it."""
 
 import shutil
+import tempfile
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -14,6 +16,9 @@ from neurogen.emitting.render import source_files
 from neurogen.model.reference import Lessons
 from neurogen.training.options import Options
 from neurogen.training.trained import Trained
+from neurogen.verifying.cases import Cases
+from neurogen.verifying.toolchains import Host
+from neurogen.verifying.verify import run_batches
 
 
 def needs(*programs):
@@ -22,7 +27,7 @@ def needs(*programs):
 
 
 def dataset(inputs, targets, labels=()):
-    targets = np.asarray(targets, float).reshape(len(inputs), -1)
+    targets = np.c_[np.asarray(targets, float)]
     names = [f"x{i}" for i in range(inputs.shape[1])], [f"y{i}" for i in range(targets.shape[1])]
     return Dataset(*names, np.asarray(inputs, float), targets, list(labels))
 
@@ -72,3 +77,17 @@ def lessons(spec, data):
 def library(spec, folder):
     write_folder(folder, source_files(spec))
     return folder
+
+
+def compiled_answers(model, rows):
+    """What the compiled C answers for rows in sensor units, in labels or units."""
+    spec = model.spec
+    batches = Cases(spec, dataset(rows, np.zeros((len(rows), 0)))).batches()
+    batch = next(b for b in batches if b.name == ("classify" if spec.classifies else "predict"))
+    assert len(batch) == len(rows)
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = library(spec, Path(scratch, "library"))
+        ((_, replies),) = run_batches(spec, folder, [batch], Host(Path(scratch)))
+    if spec.classifies:
+        return np.array([*spec.labels, ""])[replies["result"][:, 0]]
+    return spec.outputs.decode(replies["out"])[:, 0]

@@ -6,11 +6,13 @@ from scipy.special import softmax as true_softmax
 
 from neurogen.fixed import INT16, INT32, UINT8, UINT16, to_reals
 from neurogen.graph.elementwise import Coarsen, Multiply, fit
-from neurogen.graph.function import Function, Machine
+from neurogen.graph.function import Function
 from neurogen.graph.linear import Product, Update
+from neurogen.graph.machine import Machine
 from neurogen.graph.node import Constant, Parameter, State
 from neurogen.graph.reductions import Ratio
-from neurogen.networks.activations import ACTIVATIONS, MAX_CLASSES, softmax
+from neurogen.networks.activations import activation_named
+from neurogen.networks.heads import MAX_CLASSES, softmax
 
 random = np.random.default_rng(0)
 
@@ -76,16 +78,20 @@ def test_a_ratio_is_close_to_the_quotient():
         ("tanh", 16, 0.0007),
         ("sigmoid", 32, 0.00002),
         ("tanh", 32, 0.00003),
+        ("gaussian", 8, 0.016),
+        ("gaussian", 16, 0.0004),
+        ("gaussian", 32, 0.00007),
     ],
 )
 def test_tables_keep_their_stated_error(name, bits, worst):
-    activation = ACTIVATIONS[name]
+    activation = activation_named(name)
     fraction = activation.output_fraction(bits)
     output = activation.apply(Parameter("net", 1, 24, INT32), bits, fraction)
     net = np.linspace(-20, 20, 400_001)[:, None]
-    half_step = 2.0 ** -activation.net_fraction(bits, fraction) / 2
-    got = to_reals(run(output, net=np.rint((net + half_step) * 2**24).astype(int)), fraction)
-    true = np.tanh(net) if name == "tanh" else 1 / (1 + np.exp(-net))
+    got = to_reals(run(output, net=np.rint(net * 2**24).astype(int)), fraction)
+    true = {"tanh": np.tanh(net), "sigmoid": 1 / (1 + np.exp(-net)), "gaussian": np.exp(-(net**2))}[
+        name
+    ]
     assert worst / 2 < np.abs(got - true).max() <= worst
 
 

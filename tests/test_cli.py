@@ -113,7 +113,7 @@ def test_a_mismatch_names_the_first_row_and_value(cli, project, host):
 
 @pytest.mark.parametrize("size", ["small", "medium", "large"])
 def test_an_avr_kernel_that_does_not_saturate_fails_only_there(size, cli, project, avr):
-    edit("co/lib/co/src/co_kernels.h", rf"(?s)(nudge_{size}.*?)br\w+ 3f", r"\1nop")
+    edit("co/lib/co/src/co_kernels.h", rf"(?s)(update_weights_{size}.*?)br\w+ 3f", r"\1nop")
     checks = json.loads(cli("verify", "co", "--json").out)["checks"]
     assert [check["status"] for check in checks] == ["passed", "failed"]
 
@@ -177,6 +177,8 @@ def test_an_edited_library_is_replaced_only_by_force(cli, project):
         ("log.csv --target y0 --board toaster", "unknown"),
         ("log.csv --target y0 --name 2nd", "--name model_2nd"),
         ("log.csv --target y0 --rate 0.1", "--learn"),
+        ("log.csv --target y0 --missing 0 --missing 1", "one value"),
+        ("log.csv --target y0 --inputs x0 --ignore x0", "--ignore too"),
         ("log.csv --target y0 --learn lms --rate nan", "--rate"),
         ("log.csv --target y0 --range x0=5", "--range"),
         ("log.csv --target y0 --scale z=10", "--scale"),

@@ -13,6 +13,7 @@ from neurogen.verifying.verify import first_difference, run_batches
 BYTES, MIXED, WORDS, WIDE = Width(8, 8, 0.25), Width(16, 8, 1), Width(16, 16, 32), Width(32, 32, 32)
 STRICT = ["-Wall", "-Wextra", "-Wconversion", "-Wshadow", "-pedantic", "-Werror"]
 
+ONCE = {"epochs": 1}
 MODELS = {
     "one input": (lambda: quantities(1), WORDS, {}),
     "lms": (lambda: quantities(5, 2), WORDS, {"learn": "lms", "rate": 0.01}),
@@ -34,6 +35,45 @@ MODELS = {
     "classes lms": (classes, WORDS, {"learn": "lms", "rate": 0.05}),
     "classes bias": (classes, WORDS, {"adapt": "bias"}),
     "wide classes": (classes, WIDE, {"hidden": [3], "activation": "tanh", "learn": "nlms"}),
+    "step": (lambda: classes(3, 2), BYTES, {"rule": "perceptron", **ONCE}),
+    "perceptron": (classes, WORDS, {"rule": "perceptron", "learn": "perceptron", **ONCE}),
+    "winner perceptron": (classes, BYTES, {"hidden": [5], "learn": "perceptron"}),
+    "adaline": (
+        lambda: classes(3, 2),
+        WORDS,
+        {"rule": "lms", "learn": "nlms", "bias": False, **ONCE},
+    ),
+    "ramp": (classes, WORDS, {"activation": "ramp:0.7,1.5", "rule": "lms", "learn": "lms", **ONCE}),
+    "madaline": (classes, WORDS, {"hidden": [7], "learn": "madaline", **ONCE}),
+    "gaussian": (
+        lambda: classes(2, 2),
+        WORDS,
+        {"activation": "gaussian:1.5", "learn": "delta", **ONCE},
+    ),
+    "backprop": (classes, WORDS, {"hidden": [8], "rule": "backprop", "learn": "backprop", **ONCE}),
+    "deep backprop": (
+        quantities,
+        WORDS,
+        {"hidden": [4, 3], "activation": "tanh:0.7", "learn": "backprop"},
+    ),
+    "relu backprop": (classes, WORDS, {"hidden": [5], "learn": "backprop"}),
+    "ramp backprop": (
+        quantities,
+        WORDS,
+        {"hidden": [3], "activation": "ramp", "learn": "backprop"},
+    ),
+    "sloped backprop": (
+        quantities,
+        WORDS,
+        {"hidden": [2], "activation": "linear:1.3", "learn": "backprop"},
+    ),
+    "wide backprop": (
+        classes,
+        WIDE,
+        {"hidden": [3], "rule": "backprop", "learn": "backprop", **ONCE},
+    ),
+    "prototype": (classes, Width(16, 16, 4), {"learn": "prototype"}),
+    "product": (lambda: quantities(2), WIDE, {"hidden": [2], "unit": "product", "learn": "nlms"}),
 }
 LONG = {
     "255 inputs": (lambda: quantities(255, rows=600), WORDS, {"learn": "nlms"}),

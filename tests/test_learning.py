@@ -6,7 +6,7 @@ import pytest
 from samples import dataset, digits, lessons, quantities
 
 from neurogen import Model, Options
-from neurogen.graph.function import Machine
+from neurogen.graph.machine import Machine
 from neurogen.model.reference import Lessons, frozen, replay
 from neurogen.training.pipeline import train
 from neurogen.verifying.native import compiled_replay

@@ -116,7 +116,7 @@ def test_a_models_columns_are_found_by_name(write):
 
 
 def test_a_models_columns_are_never_guessed(write):
-    with pytest.raises(InputError, match="Give their positions"):
+    with pytest.raises(InputError, match="Give the positions"):
         read_rows([write(BODY)], Selection(inputs=["a", "b"], targets=["y"]))
 
 
@@ -124,7 +124,7 @@ def test_a_models_columns_are_never_guessed(write):
     ("content", "cause"),
     [
         ("", "is empty"),
-        ("a,y\n", "no table"),
+        ("a,y\n", "no rows"),
         (b"PK\x03\x04\x00\x00\x81\x8d", "not a text table"),
         ("a;y\n1,234;1\n2,345;0\n", "--decimal"),
         ("a,b,y\n26.5C,1,0\n27.5C,2,1\n", "'26.5C' in 'a' is not a plain number"),

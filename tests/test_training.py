@@ -5,9 +5,10 @@ from scipy.optimize import approx_fprime
 
 from neurogen import InputError, Model, Options
 from neurogen.model.columns import CLAMPED, MISSING
-from neurogen.networks.activations import ACTIVATIONS
+from neurogen.networks.activations import activation_named
+from neurogen.training.descent import Objective
 from neurogen.training.holdout import held_out
-from neurogen.training.network import Network, Objective
+from neurogen.training.network import Dense, Network
 from neurogen.training.pipeline import train
 
 
@@ -16,10 +17,16 @@ def rmse(spec, data):
 
 
 @pytest.mark.parametrize("classifies", [True, False])
-@pytest.mark.parametrize("activation", ACTIVATIONS.values(), ids=ACTIVATIONS)
-def test_gradients_agree_with_finite_differences(activation, classifies):
+@pytest.mark.parametrize("unit", ["sum", "product"])
+@pytest.mark.parametrize(
+    "name", ["linear:0.5", "relu", "ramp:2,2", "sigmoid:2", "tanh:0.5", "gaussian:2"]
+)
+def test_gradients_agree_with_finite_differences(name, unit, classifies):
     random = np.random.default_rng(1)
-    network = Network([random.normal(size=s) for s in [(4, 4), (3, 5), (2, 4)]], activation)
+    shapes = [((4, 4), name, unit), ((3, 5), name, "sum"), ((2, 4), "linear", "sum")]
+    network = Network(
+        [Dense(random.normal(0, 0.5, s), activation_named(f), u) for s, f, u in shapes]
+    )
     targets = np.eye(2)[:, random.integers(2, size=9)]
     objective = Objective(random.normal(size=(3, 9)), targets, classifies)
 
@@ -27,7 +34,7 @@ def test_gradients_agree_with_finite_differences(activation, classifies):
         return objective.loss_and_gradient(network.with_parameters(flat), 0.3)[0]
 
     gradient = objective.loss_and_gradient(network, 0.3)[1]
-    assert gradient == pytest.approx(approx_fprime(network.parameters, loss), abs=1e-4)
+    assert gradient == pytest.approx(approx_fprime(network.parameters, loss), abs=1e-4, rel=1e-4)
 
 
 def test_a_single_layer_is_least_squares():

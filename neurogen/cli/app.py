@@ -1,10 +1,9 @@
 """The commands. Each imports what it needs when it runs, so that `--help` is quick."""
 
 import io
-import os
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -15,6 +14,7 @@ from neurogen.errors import InputError
 
 if TYPE_CHECKING:
     from neurogen.data.dataset import Selection
+    from neurogen.training.options import Options
 
 app = typer.Typer(
     add_completion=False,
@@ -48,7 +48,42 @@ def _selection(
     ignore: a.Ignore = None,
     task: a.TaskOption = None,
 ) -> "Selection":
-    return neurogen.Selection(target or (), inputs or (), ignore or (), task, missing, decimal)
+    if len(set(missing or ())) > 1:
+        raise InputError("--missing takes one value. Give the log a single mark for no reading.")
+    mark = missing[0] if missing else None
+    return neurogen.Selection(target or (), inputs or (), ignore or (), task, mark, decimal)
+
+
+def _options(context: typer.Context, default_name: str, **more: Any) -> "Options":
+    """Read the training options that a command has."""
+    from neurogen.model.names import name_from
+
+    given = context.params
+    same = ("activation", "unit", "seed", "rule", "epochs", "goal", "patience", "shuffle", "learn")
+    return neurogen.Options(
+        **{key: given[key] for key in (*same, "rate", "reference_every") if key in given},
+        name=given["name"] or name_from(default_name),
+        hidden=a.layer_sizes(given["hidden"]),
+        weights=None if given["weights"] is None else a.numbers(given["weights"]),
+        bias=not given["no_bias"],
+        scaled=not given["no_scale"],
+        adapt=given.get("adapt") or "all",
+        resolution=a.by_column("--resolution", "0.01", given["resolution"], a.positive),
+        scale=a.by_column("--scale", "100", given["scale"], a.positive),
+        range=a.by_column("--range", "0:1023", given["ranges"], a.interval),
+        **more,
+    )
+
+
+def _refuse_to_overwrite(path: Path, force: bool) -> None:
+    """Let a model replace only another model."""
+    if path.is_file() and path.stat().st_size and not force:
+        try:
+            neurogen.Model.load(path)
+        except InputError:
+            raise InputError(
+                f"{path} is not a model. Name another file, or pass --force."
+            ) from None
 
 
 @app.command("train", help="Train a model, and save it as a model.json.")
@@ -69,7 +104,17 @@ def train_or_build(
     test: a.Test = None,
     hidden: a.Hidden = "0",
     activation: a.Activation = None,
+    unit: a.Unit = "sum",
     seed: a.Seed = 0,
+    rule: a.Rule = None,
+    weights: a.Weights = None,
+    no_bias: a.NoBias = False,
+    no_scale: a.NoScale = False,
+    epochs: a.Epochs = None,
+    goal: a.Goal = None,
+    patience: a.Patience = None,
+    shuffle: a.Shuffle = None,
+    trace: a.Trace = False,
     learn: a.Learn = None,
     rate: a.Rate = None,
     adapt: a.Adapt = None,
@@ -83,30 +128,22 @@ def train_or_build(
     json: a.Json = False,
 ) -> None:
     from neurogen.cli.summary import Summary
-    from neurogen.model.names import name_from
+    from neurogen.cli.trace import TracePrinter
 
     builds = context.info_name == "build"
-    options = neurogen.Options(
-        name=name or name_from(output.resolve().name if builds else output.stem),
-        hidden=a.layer_sizes(hidden),
-        activation=activation or "relu",
-        seed=seed,
-        learn=learn,
-        rate=rate,
-        adapt=adapt or "all",
-        reference_every=reference_every,
+    if trace and json:
+        raise InputError("--trace and --json both need standard output. Leave one out.")
+    options = _options(
+        context,
+        output.resolve().name if builds else output.stem,
         boards=board or [DEFAULT_BOARD] * builds,
-        resolution=a.by_column("--resolution", "0.01", resolution, a.positive),
-        scale=a.by_column("--scale", "100", scale, a.positive),
-        range=a.by_column("--range", "0:1023", ranges, a.interval),
+        trace=TracePrinter() if trace else None,
     )
-    if output.exists() and any(p.exists() and p.samefile(output) for p in [*data, test] if p):
-        raise InputError(f"-o {output} would overwrite the data. Name another.")
+    if not builds:
+        _refuse_to_overwrite(output, force)
     selection = _selection(target, inputs, missing, decimal, ignore, task)
     training = neurogen.train(data, selection, options, test)
     summary = Summary(training.warnings)
-    if activation not in (None, "linear") and not options.hidden:
-        summary.warnings.append("--activation had no effect: there is no --hidden layer.")
     summary.add_data(training.data)
     summary.add_model(training.model.spec)
     if not builds:
@@ -115,9 +152,52 @@ def train_or_build(
         return summary.show(json)
     verification, kept = training.model.build(output, training.data, force=force)
     summary.add_verification(training.model.spec, verification)
-    summary.add_output(output, kept)
+    summary.add_project(training.model.spec, output, kept)
     summary.show(json)
     raise typer.Exit(any(check.status == "failed" for check in verification.checks))
+
+
+@app.command()
+def new(
+    context: typer.Context,
+    inputs: Annotated[list[str], typer.Option(metavar="A,B", help="The inputs' names.")],
+    output: Annotated[Path, typer.Option("--output", "-o", help="The model.json to write.")],
+    ranges: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--range", metavar="[COL=]LOW:HIGH", help="What a column, or each, can reach."
+        ),
+    ] = None,
+    labels: Annotated[list[str] | None, typer.Option(metavar="A,B", help="The classes.")] = None,
+    target: Annotated[
+        list[str] | None, typer.Option(metavar="COL", help="What is predicted.")
+    ] = None,
+    learn: a.Learn = None,
+    rate: a.Rate = None,
+    hidden: a.Hidden = "0",
+    activation: a.Activation = None,
+    seed: a.Seed = 0,
+    weights: a.Weights = None,
+    no_bias: a.NoBias = False,
+    no_scale: a.NoScale = False,
+    resolution: a.Resolution = None,
+    scale: a.Scale = None,
+    name: a.Name = None,
+    board: a.Boards = None,
+    force: a.Force = False,
+    json: a.Json = False,
+) -> None:
+    """Make an untrained model, to be taught on the device. Classes default to prototypes."""
+    from neurogen.cli.summary import Summary
+
+    _refuse_to_overwrite(output, force)
+    options = _options(context, output.stem, boards=board or ())
+    model = neurogen.new(a.names(inputs), a.names(labels), a.names(target), options)
+    model.save(output)
+    summary = Summary()
+    summary.add_model(model.spec)
+    summary.add_output(output)
+    summary.show(json)
 
 
 @app.command()
@@ -176,7 +256,7 @@ def generate(
     kept = loaded.generate(output, force=force)
     summary = Summary()
     summary.add_model(loaded.spec)
-    summary.add_output(output, kept)
+    summary.add_project(loaded.spec, output, kept)
     summary.show(json)
 
 
@@ -220,8 +300,6 @@ def main() -> None:
         sys.stdout.reconfigure(encoding="utf-8")  # A label may be in any script.
     try:
         app(prog_name="neurogen")
-    except BrokenPipeError:  # A reader such as `head` has seen enough.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except (InputError, OSError) as error:
         named = isinstance(error, OSError) and error.filename
         problem = f"{error.filename}: {error.strerror}." if named else error  # type: ignore[union-attr]

@@ -1,6 +1,7 @@
 """The options that commands share, and how their text is read."""
 
 import math
+import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
@@ -28,7 +29,7 @@ Inputs = Annotated[
     _option("--inputs", "A,B", "Input columns. Default: the numeric ones, except clocks."),
 ]
 Ignore = Annotated[list[str] | None, _option("--ignore", "A,B", "Columns to leave out.")]
-Missing = Annotated[str | None, _option("--missing", "VALUE", "Treat this value as empty.")]
+Missing = Annotated[list[str] | None, _option("--missing", "VALUE", "Treat this value as empty.")]
 Decimal = Annotated[
     Literal[".", ","] | None, Option("--decimal", help="The decimal mark, if a file leaves doubt.")
 ]
@@ -44,11 +45,48 @@ Hidden = Annotated[
 ]
 Activation = Annotated[
     str | None,
-    _option("--activation", "NAME", "Of hidden layers: relu (default), sigmoid, tanh or linear."),
+    _option(
+        "--activation",
+        "NAME",
+        "relu, sigmoid, tanh, gaussian, linear, step or ramp, with any parameters: step:1,-1.",
+    ),
 ]
+Unit = Annotated[
+    Literal["sum", "product"], Option("--unit", help="How the first layer combines its inputs.")
+]
+Rule = Annotated[
+    str | None,
+    _option(
+        "--rule",
+        "RULE",
+        "Train by lms, nlms, delta, perceptron, backprop, madaline, solve or prototype. "
+        "Default: whatever is best.",
+    ),
+]
+Weights = Annotated[
+    str | None, _option("--weights", "V,V", "Starting weights: each neuron's, then its threshold.")
+]
+NoBias = Annotated[bool, Option("--no-bias", help="Give the neurons no threshold.")]
+NoScale = Annotated[bool, Option("--no-scale", help="Learn in the data's own units.")]
+Epochs = Annotated[int | None, _option("--epochs", "N", "Passes over the rows, by a rule.", min=0)]
+Goal = Annotated[float | None, _option("--goal", "MSE", "Stop at this error.", min=0)]
+Patience = Annotated[
+    int | None,
+    _option("--patience", "N", "Stop after N epochs with no gain on unseen rows.", min=1),
+]
+Shuffle = Annotated[
+    bool | None, Option("--shuffle/--no-shuffle", help="Take the rows in a new order each epoch.")
+]
+Trace = Annotated[bool, Option("--trace", help="Print each step of a rule as CSV.")]
 Seed = Annotated[int, Option("--seed", min=0, metavar="N", help="The same seed, the same model.")]
 Learn = Annotated[
-    Literal["lms", "nlms"] | None, Option("--learn", help="Let the last layer learn on the device.")
+    str | None,
+    _option(
+        "--learn",
+        "RULE",
+        "Go on learning on the device, by nlms, lms, delta, perceptron, backprop, madaline or "
+        "prototype.",
+    ),
 ]
 Rate = Annotated[
     float | None,
@@ -88,6 +126,17 @@ def layer_sizes(text: str) -> tuple[int, ...]:
     return () if sizes == (0,) else sizes
 
 
+def numbers(text: str) -> list[float]:
+    try:
+        return [float(part) for part in re.split(r"[\s,;]+", text.strip("[] "))]
+    except ValueError:
+        raise InputError("--weights should be numbers separated by commas.") from None
+
+
+def names(texts: Sequence[str] | None) -> list[str]:
+    return [name.strip() for text in texts or () for name in text.split(",") if name.strip()]
+
+
 def positive(text: str) -> float:
     if not 0 < (value := float(text)) < math.inf:
         raise ValueError(text)
@@ -108,7 +157,7 @@ def by_column(
     for text in texts or ():
         column, _, value = text.rpartition("=")
         try:
-            settings[column] = read(value if column else "")
+            settings[column] = read(value)
         except ValueError:
             raise InputError(f"{option} {text!r} should look like COL={example}.") from None
     return settings

@@ -22,7 +22,8 @@ def _inert(cell: str) -> str:
 def _write_csv(spec: ModelSpec, data: Dataset, predictions: Predictions) -> None:
     writer = csv.writer(sys.stdout, lineterminator="\n")
     writer.writerow(["source", *map(_inert, spec.targets)])
-    labels = {label: _inert(label) for label in spec.labels}
+    labels = {label: _inert(label) for label in (*spec.labels, "")}
+    labels = labels if spec.classifies else {}
     files = [_inert(str(file)) for file in data.files]
     for start in range(0, len(data), _BLOCK):
         block = slice(start, start + _BLOCK)

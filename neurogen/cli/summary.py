@@ -57,11 +57,13 @@ class Summary:
             skipped[5:] = [f"skipped more in {len(skipped) - 5} other places; --json lists them"]
         left_out = ", ".join(f"{name} ({reason})" for name, reason in data.left_out.items())
         left = [f"left out {left_out}"] if left_out else []
+        if "a counter or clock" in data.left_out.values():
+            left.append("if that counter is really a sensor, name it in --inputs")
         self.say("Data", f"{len(data):,} rows from {source}", *skipped, *left)
 
     def add_model(self, spec: ModelSpec) -> None:
         frozen = [t for t in Listing(spec.program).tables if t.name.startswith("weights")]
-        bits = max(table.storage.bits for table in frozen)
+        bits = max((table.storage.bits for table in frozen), default=16)
         self.facts |= {
             "name": spec.name,
             "shape": spec.shape,
@@ -74,9 +76,8 @@ class Summary:
             "evaluation": spec.evaluation and spec.evaluation.model_dump(),
         }
         formats = f"{spec.inputs.bits}-bit inputs, {bits}-bit weights"
-        if learning := spec.learning:
-            part = "the last layer" if learning.adapt == "all" else "the bias"
-            formats += f"; {part} learns by {learning.rule} at rate {learning.rate:g}"
+        if spec.learning:
+            formats += f"; {text.learning(spec)}"
         self.say("Model", f"{spec.name}: {text.description(spec)}", formats)
         self._add_port("Inputs", spec.inputs)
         if spec.classifies:
@@ -136,9 +137,22 @@ class Summary:
                 f"RAM {used.ram:,} + stack {used.stack:,} of {board.ram:,}",
             )
 
-    def add_output(self, path: Path, kept: Sequence[str] = ()) -> None:
-        self.facts |= {"output": str(path), "kept": list(kept)}
-        self.say("Wrote", str(path), *(f"kept your edited {name}" for name in kept))
+    def add_output(self, path: Path) -> None:
+        self.facts["output"] = str(path)
+        self.say("Wrote", str(path))
+
+    def add_project(self, spec: ModelSpec, folder: Path, kept: Sequence[str]) -> None:
+        self.add_output(folder)
+        self.facts["kept"] = list(kept)
+        for name in kept:
+            self.say("", f"kept your edited {name}")
+            needed = (
+                [f"{spec.name}.h"] if name.endswith(".cpp") else [b.id for b in boards_of(spec)]
+            )
+            if absent := [n for n in needed if n.encode() not in (folder / name).read_bytes()]:
+                self.warnings.append(
+                    f"{name} does not mention {absent[0]}. Add it, or delete the file and regenerate."
+                )
 
 
 def _columns(port: Port) -> list[dict[str, Any]]:

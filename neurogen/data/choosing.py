@@ -10,7 +10,7 @@ from neurogen.errors import InputError
 
 Task = Literal["classify", "regress"]
 _CLOCK = re.compile(
-    r"time|date|millis|micros|epoch|elapsed|second|index|count|^column \d"
+    r"time|date|stamp|millis|micros|epoch|elapsed|second|index|counter|^count$|^column \d"
     r"|^(t|ts|ms|us|s|secs?|id|i|n|no|nr|row|line|sample|step|#)(\W|_|$)",
     re.IGNORECASE,
 )

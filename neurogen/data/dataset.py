@@ -1,14 +1,13 @@
 """The rows and columns that a command works on, with an account of what was left out."""
 
-import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 
 from neurogen.data.choosing import Task, default_inputs, default_task
+from neurogen.data.labels import index_labels, label_cells
 from neurogen.data.table import Table
 from neurogen.errors import InputError
 from neurogen.fixed import Array, Reals
@@ -28,6 +27,8 @@ class Selection:
     task: Task | None = None
     missing: str | None = None
     decimal: str | None = None
+    width: int | None = None
+    """How many columns a file must have for positions in it to mean what they did in training."""
 
 
 @dataclass
@@ -46,6 +47,8 @@ class Dataset:
     left_out: dict[str, str] = field(default_factory=dict)
     header: list[str] = field(default_factory=list)
     """Every column of the first file."""
+    unnamed_columns: int | None = None
+    """How many those are, if it has no header."""
 
     def __len__(self) -> int:
         return len(self.inputs)
@@ -92,10 +95,8 @@ def read_training(paths: Sequence[Path], selection: Selection) -> Dataset:
     targets = list(dict.fromkeys(map(first.column, selection.targets)))
     taken = {*targets, *_columns(first, selection.ignore)}
     inputs, left_out = _columns(first, selection.inputs), dict[str, str]()
-    if both := [first.names[i] for i in inputs if i in targets]:
-        raise InputError(f"{both[0]!r} is in both --inputs and --target. Take it out of one.")
-    if inputs:
-        inputs = [i for i in inputs if i not in taken]
+    if both := [first.names[i] for i in inputs if i in taken]:
+        raise InputError(f"{both[0]!r} is in --inputs, but is a --target or in --ignore too.")
     if not inputs:
         inputs, left_out = default_inputs(first, taken)
     task = (selection.task or default_task(first, targets)) if targets else "classify"
@@ -106,6 +107,7 @@ def read_training(paths: Sequence[Path], selection: Selection) -> Dataset:
     labels: list[str] | None = [] if task == "classify" else None
     dataset = _gather(tables, *names, labels, by_file=not targets, complete=True)
     dataset.left_out, dataset.header = left_out, first.names
+    dataset.unnamed_columns = None if first.layout.header else len(first.names)
     return dataset
 
 
@@ -124,38 +126,48 @@ def read_rows(
     inputs = list(selection.inputs)
     inputs = _split_names(first, inputs) if len(inputs) == 1 else inputs
     by_file = targets == [FILE_NAME] and labels is not None and first.find(FILE_NAME) is None
-    if targets_optional and targets:
-        if by_file:
-            present = all(label in (labels or ()) for label, _ in tables)
-        else:
-            present = all(_has_targets(table, inputs, targets, labels) for _, table in tables)
-        if not present:
-            targets, labels, by_file = [], None, False
-    return _gather(tables, inputs, targets, labels, by_file, complete)
+    if selection.width is not None:
+        inputs = _positions(tables, inputs, selection.width)
+    if by_file and targets_optional and not all(label in (labels or ()) for label, _ in tables):
+        targets, by_file = [], False
+    if (targets and not targets_optional) or by_file:
+        return _gather(tables, inputs, targets, labels, by_file, complete)
+    unscored = {}
+    if targets and len(first.names) > len(inputs) and None not in map(first.find, targets):
+        try:
+            return _gather(tables, inputs, targets, labels, by_file, complete)
+        except InputError as error:  # Targets only serve to score, so predict all the same.
+            unscored = {", ".join(targets): str(error)}
+    return replace(_gather(tables, inputs, [], None, False, complete), left_out=unscored)
 
 
-def _has_targets(
-    table: Table, inputs: list[str], targets: list[str], labels: list[str] | None
-) -> bool:
-    """Whether there are targets to score against. Any that we cannot read are none of ours."""
-    try:
-        _gather([("", table)], inputs, targets, labels, by_file=False, complete=True)
-    except InputError:
-        return False
-    return True
+def _ask_for_positions(table: Table, names: list[str]) -> InputError:
+    return InputError(
+        f"{table.path} is not laid out as the model's training file was. Give the positions, "
+        f"as in --inputs 1,2 --target 3, of: {', '.join(names)}."
+    )
+
+
+def _positions(tables: list[tuple[str, Table]], inputs: list[str], width: int) -> list[str]:
+    """Columns known only by position are in a file of the same width, or in one of just them."""
+    widths = {len(table.names) for _, table in tables}
+    if widths == {width}:
+        return inputs
+    if widths == {len(inputs)}:
+        return [f"column {i + 1}" for i in range(len(inputs))]
+    raise _ask_for_positions(next(t for _, t in tables if len(t.names) != width), inputs)
 
 
 def _locate(table: Table, inputs: list[str], targets: list[str]) -> list[int]:
-    """Find a model's columns. Without names to go by, a file of just the inputs is in order."""
-    unnamed = not table.layout.header or all(name.startswith("column ") for name in inputs)
-    if unnamed and None in map(table.find, inputs):
+    """Find a model's columns. A file of just the inputs, with no header, has them in order."""
+    if not table.layout.header and None in map(table.find, inputs):
         if len(table.names) == len(inputs) and not targets:
             return list(range(len(inputs)))
-        raise InputError(
-            f"{table.path} does not name its columns as the model does. Give their positions, "
-            f"as in --inputs 1,2 --target 3, for: {', '.join(inputs + targets)}."
-        )
-    return [table.column(name) for name in inputs + targets]
+        raise _ask_for_positions(table, inputs + targets)
+    columns = [table.column(name) for name in inputs + targets]
+    if len(set(columns)) < len(columns):
+        raise _ask_for_positions(table, inputs + targets)
+    return columns
 
 
 def _numbers(table: Table, column: int) -> tuple[Reals, Array]:
@@ -170,16 +182,6 @@ def _numbers(table: Table, column: int) -> tuple[Reals, Array]:
             "If it marks a missing reading, name it with --missing."
         )
     return values, unreadable
-
-
-def _label_cells(table: Table, column: int) -> Array:
-    cells = table.texts(column)
-    if (cells == "").all():
-        raise InputError(f"{table.path} has no values in {table.names[column]!r}.")
-    if table.is_numeric(column):
-        values, unreadable = table.numbers(column)
-        cells = cells.mask(np.isnan(values) & ~unreadable, "")
-    return cells.to_numpy(object)
 
 
 def _gather(
@@ -201,7 +203,7 @@ def _gather(
             wanted, absent = values[:, count:], np.isnan(values[:, count:]).any(axis=1)
         else:
             own = np.full(len(values), label, object)
-            wanted = own if by_file else _label_cells(table, columns[-1])
+            wanted = own if by_file else label_cells(table, columns[-1])
             absent = wanted == ""
         keep = ~table.blank
         if table.layout.titles:
@@ -225,41 +227,10 @@ def _gather(
     dataset.files, dataset.origins = [table.path for _, table in tables], np.concatenate(origins)
     dataset.skipped, dataset.missing = skipped, tables[0][1].missing
     if labels is not None:
-        _index_labels(dataset, labels)
+        dataset.labels, dataset.targets = index_labels(dataset.targets, labels)
     return dataset
 
 
 def _account(table: Table, lines: Array, reason: str) -> str:
     count = f"{len(lines):,} line{'s' * (len(lines) > 1)}"
     return f"{count} {reason} (from {table.path.name}:{lines[0]})"
-
-
-def _index_labels(dataset: Dataset, known: list[str]) -> None:
-    """Replace each label with its index. Numbers sort and compare as numbers: 1.0 is 1."""
-    rows, written = pd.factorize(dataset.targets)
-    texts = [text for text in (*known, *written) if text]
-    numbers = pd.to_numeric(pd.Series(texts, dtype=str).str.replace(",", "."), errors="coerce")
-    plain = [unicodedata.normalize("NFKC", text) for text in texts]
-    key = dict(zip(texts, plain if numbers.isna().any() else numbers, strict=True))
-    first_spelling = {key[text]: text for text in reversed(texts)}
-    dataset.labels = known or [first_spelling[k] for k in sorted(first_spelling)]
-    _refuse_lookalikes(dataset)
-    index = {key[label]: i for i, label in enumerate(dataset.labels)}
-    if unknown := [text for text in texts if key[text] not in index]:
-        raise InputError(
-            f"The label {unknown[0]!r} is not one of the model's: {', '.join(dataset.labels)}."
-        )
-    dataset.targets = np.array([index[key[t]] if t else np.nan for t in written], float)[rows, None]
-
-
-def _refuse_lookalikes(dataset: Dataset) -> None:
-    """Stop at a class that is rare and differs from a common one only as a typing slip would."""
-    seen: dict[str, str] = {}
-    for label in dataset.labels:
-        other = seen.setdefault(label.casefold().rstrip("."), label)
-        counts = [np.count_nonzero(dataset.targets == text) for text in (other, label)]
-        if other != label and len(label) > 1 and 0 < 3 * min(counts) < max(counts):
-            raise InputError(
-                f"{dataset.target_names[0]!r} has both {other!r} and {label!r}. "
-                "If they are one class, spell it one way; if not, give them distinct names."
-            )

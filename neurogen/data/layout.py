@@ -33,7 +33,7 @@ def find_layout(name: str, lines: list[str], decimal: str | None) -> Layout:
     rows = splits[separator]
     if not _fitness(rows)[0]:
         raise InputError(
-            f"{name} holds no table of plain numbers. It needs a row per reading, with no units."
+            f"{name} has no rows of plain numbers. It needs a row per reading, with no units."
         )
     width, body = _body(rows)
     at = _header_line(rows, width, body)
@@ -93,13 +93,16 @@ def _header_line(rows: list[Row], width: int, body: list[Row]) -> int | None:
 
 
 def _counts_columns(row: Row, body: list[Row]) -> bool:
-    """Whether this is a header such as `0,1,2,label`, which pandas writes for unnamed columns."""
-    numbers = [cell for cell in row if _is_number(cell)]
-    if len(numbers) < 2 or numbers != [str(i) for i in range(len(numbers))] or row is not body[0]:
+    """Whether this is a header of numbers, such as `0,1,2` from pandas or `410,435,label`."""
+    numbers = [int(cell) if cell.isdecimal() else -1 for cell in row if _is_number(cell)]
+    if row is not body[0] or len(numbers) < 2 or not all(0 <= a < b for a, b in pairwise(numbers)):
         return False
-    words = [(i, cell) for i, cell in enumerate(row) if cell and not _is_number(cell)]
-    unseen = any(all(other[i] != word for other in body[1:]) for i, word in words)
-    return unseen or all(any("." in cell for cell in other) for other in body[1:])
+    for i, word in enumerate(row):
+        others = [other[i] for other in body[1:]]
+        if word and not _is_number(word) and word not in others:
+            return all(map(_is_number, others)) or 2 * len(set(others)) < len(others)
+    counts = numbers == list(range(len(numbers)))
+    return counts and all(any("." in cell for cell in other) for other in body[1:])
 
 
 def _aligned(name: str, at: int, header: Row, width: int, body: list[Row]) -> Row:

@@ -22,7 +22,7 @@ MAX_COLUMNS = 4096
 def _read_text(path: Path) -> str:
     encodings = ["utf_8", "utf_16", "cp1252"]
     match = charset_normalizer.from_bytes(path.read_bytes(), cp_isolation=encodings, threshold=9)
-    text = str(match.best() or "\0")
+    text = str(match.best() or "\0?").rstrip("\0")  # An SD card pads a log that was cut off.
     if "\0" in text[:_SAMPLE_CHARACTERS]:
         raise InputError(f"{path} is not a text table. Save it as CSV.")
     if not text.strip():
@@ -86,7 +86,7 @@ class Table:
                 **options,
             )
         except pd.errors.ParserError as error:
-            raise InputError(f"{self.path} is not a table: {str(error).strip()}") from error
+            raise InputError(f"{self.path} has a quote that is never closed.") from error
         return frame
 
     def find(self, name: str) -> int | None:
@@ -110,10 +110,11 @@ class Table:
             cells = self._frame.iloc[:, column]
             written = cells.notna().to_numpy()
             if cells.dtype.kind not in "iuf":
-                text = self.texts(column)
-                written = ~text.str.lower().isin(_NOT_A_VALUE).to_numpy()
+                text = self.texts(column).str.lower()
+                written = ~text.isin(_NOT_A_VALUE).to_numpy()
                 if self.layout.decimal == ",":
                     text = text.str.replace(".", "?").str.replace(",", ".")
+                text = text.replace({"true": "1", "false": "0"})
                 cells = pd.to_numeric(text, errors="coerce")
             values = cells.to_numpy(np.float64, copy=True, na_value=np.nan)
             readable = np.abs(values) < _LARGEST

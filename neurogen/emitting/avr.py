@@ -82,7 +82,8 @@ def plan(node: Node) -> Plan | None:
     x = node.operands[-1]
     if isinstance(node, Update):
         return Plan(x.size, x.storage, INT16, accumulates=False) if node.by_mantissa else None
-    assert isinstance(node, Product | LearnedProduct | SumOfSquares)
+    if not isinstance(node, Product | LearnedProduct | SumOfSquares):
+        return None
     if node.storage.bits > 32 or node.drop not in (0, 8):
         return None
     dropped = node.drop // 8

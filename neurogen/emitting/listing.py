@@ -5,10 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from neurogen.emitting.text import literal
 from neurogen.fixed import INT16, INT32, Codes, Integer
-from neurogen.graph.elementwise import Add, Elementwise, Lookup, Multiply, Rescale
+from neurogen.graph.elementwise import Add, Elementwise, Lookup, Multiply, Rescale, Select, Wrap
 from neurogen.graph.function import Call, Function
-from neurogen.graph.linear import Product, Sum, Update
+from neurogen.graph.linear import Attract, BackProduct, Product, Sum, Update
 from neurogen.graph.node import Constant, Node, State
 from neurogen.networks.program import Program
 
@@ -31,7 +32,10 @@ class Table:
 
 
 def kernel_name(node: Node) -> str:
-    return f"times_{node.weights.name}" if isinstance(node, Product) else node.kind
+    if isinstance(node, Product):
+        return f"times_{node.weights.name}"
+    verb = "back_through" if isinstance(node, BackProduct) else node.kind
+    return f"{verb}_{node.operands[0].name}" if isinstance(node.operands[0], State) else verb
 
 
 class Scope:
@@ -39,6 +43,7 @@ class Scope:
 
     def __init__(self, function: Function, out: str) -> None:
         self.function, self.out = function, out
+        self.returned = function.verdict if function.result.shape else function.result
         self.steps = [node for node in function.nodes if node.operands and node.name]
         self.variables = [
             node for node in self.steps if not node.writes and self.name(node) == node.name
@@ -57,7 +62,7 @@ class Scope:
     def element(self, node: Node, index: str | int) -> str:
         if isinstance(node, Constant):
             read = f"flash_{node.storage.name}(&{node.name}[{index}])"
-            return read if node.shape else str(node.codes)
+            return read if node.shape else literal(int(node.codes))
         return f"{self.name(node)}[{index}]" if node.shape else self.name(node)
 
     @staticmethod
@@ -67,7 +72,9 @@ class Scope:
     def has_operator(self, node: Node) -> bool:
         if node.kind == "copy":
             return self.is_infix(node.operands[0])
-        return isinstance(node, Add | Multiply) or (isinstance(node, Rescale) and node.shift < 0)
+        return isinstance(node, Add | Multiply | Select | Wrap) or (
+            isinstance(node, Rescale) and node.shift < 0
+        )
 
     def is_infix(self, node: Node) -> bool:
         return not self.is_stored(node) and self.has_operator(node)
@@ -78,6 +85,8 @@ class Scope:
             return Integer(2 * node.table.storage.bits) if node.gap else node.table.storage
         if node.kind == "copy":
             return self._type(node.operands[0])
+        if isinstance(node, Select):
+            return max(INT32, *map(self._type, node.operands[1:]), key=lambda integer: integer.bits)
         assert isinstance(node, Elementwise)
         types = [
             node.work,
@@ -94,7 +103,8 @@ class Scope:
 
     def widens(self, node: Node, to: Integer) -> bool:
         """Whether arithmetic on `node` needs a cast to be done in `to`, with a 16-bit `int`."""
-        by_int = self.is_infix(node) and isinstance(node, Elementwise) and node.work == INT16
+        by_int = isinstance(node, Elementwise) and (node.work == INT16 or node.kind == "select")
+        by_int = by_int and self.is_infix(node)
         return to != INT16 and (by_int or self._type(node).bits != to.bits)
 
     def assignment_narrows(self, node: Node) -> bool:
@@ -116,7 +126,7 @@ class Listing:
         nodes = [node for entry in self.entries for node in _reach(entry.function, helpers)]
         self.helpers = [Scope(function, function.result.name) for function in helpers]
         self.kernels = list(
-            {kernel_name(n): n for n in nodes if isinstance(n, Sum | Update)}.values()
+            {kernel_name(n): n for n in nodes if isinstance(n, Sum | Update | Attract)}.values()
         )
 
         # Kernels read a frozen matrix an input at a time, so it is stored that way.

@@ -12,7 +12,7 @@ from neurogen.boards import DEFAULT_BOARD, Board, find_board
 from neurogen.emitting import avr, text
 from neurogen.emitting.listing import Listing, kernel_name
 from neurogen.fixed import INT32, Codes
-from neurogen.graph.function import Machine
+from neurogen.graph.machine import Machine
 from neurogen.model.reference import typical_codes
 from neurogen.model.spec import ModelSpec
 
@@ -33,7 +33,7 @@ def _environment() -> Environment:
     )
     for name in (
         *("literal", "float32", "numbers", "comment", "c_string", "macro_names"),
-        *("scale", "decimals", "limits", "format_note", "description"),
+        *("scale", "decimals", "limits", "format_note", "description", "learning"),
     ):
         environment.filters[name] = getattr(text, name)
     environment.filters["c"] = lambda integer: f"{integer.name}_t"

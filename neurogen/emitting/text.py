@@ -70,9 +70,12 @@ def decimals(column: Column) -> int:
 
 def limits(column: Column, port: Port) -> str:
     low, high = column.value(port.low), column.value(port.high)
+    step = max(
+        column.step, float(np.spacing(np.float32(abs(column.origin))))
+    )  # Floats have steps too.
     digits = max(math.ceil(math.log10(max(abs(low), abs(high)) / (high - low))), 0) + 4
     low, high = (0 if abs(end) < column.step / 100 else end for end in (low, high))
-    return f"{_figure(low, digits)} to {_figure(high, digits)} in steps of {column.step:.3g}"
+    return f"{_figure(low, digits)} to {_figure(high, digits)} in steps of {step:.3g}"
 
 
 def _figure(value: float, digits: int) -> str:
@@ -88,7 +91,20 @@ def format_note(node: Node) -> str:
 
 
 def description(spec: ModelSpec) -> str:
-    hidden = "/".join(dict.fromkeys(layer.activation for layer in spec.layers[:-1])) or "linear"
+    kinds = [
+        layer.activation if layer.unit == "sum" else f"{layer.unit}-unit" for layer in spec.layers
+    ]
+    hidden = "/".join(kind for kind in dict.fromkeys(kinds) if kind != "linear") or "linear"
     job = "classifies" if spec.classifies else "predicts"
     targets = ", ".join(f'"{target}"' for target in spec.targets)
     return f"a {hidden} network of shape {spec.shape} that {job} {targets}"
+
+
+def learning(spec: ModelSpec) -> str:
+    assert spec.learning
+    rule, adapt = spec.learning.rule, spec.learning.adapt
+    if rule == "prototype":
+        return "each class learns the mean of its lessons"
+    layers = {"backprop": "every layer", "madaline": "the hidden layer"}.get(rule, "the last layer")
+    part = f"the bias of {layers}" if adapt == "bias" else layers
+    return f"{part} learns by {rule} at rate {spec.learning.rate:g}"

@@ -1,5 +1,6 @@
 """Operations on one element at a time. In C, a chain of them is one expression in one loop."""
 
+import math
 from collections.abc import Callable
 from itertools import product
 
@@ -16,7 +17,7 @@ from neurogen.fixed import (
     half,
     narrowest,
 )
-from neurogen.graph.node import Constant, Node
+from neurogen.graph.node import Constant, Node, number
 
 
 class Elementwise(Node):
@@ -92,20 +93,56 @@ class Clamp(Elementwise):
         return clamp(operands[0], *self.limits)
 
     def real(self, *operands: Array) -> Array:
-        return clamp(operands[0], *(limit * 2.0**-self.fraction for limit in self.limits))
+        unit = 2.0**-self.fraction
+        return clamp(operands[0], self.limits[0] * unit, self.limits[1] * unit)
 
 
 class Saturate(Clamp):
     """Limit x only because its format must."""
 
+    only_reformats = True
+
     def real(self, *operands: Array) -> Array:
         return operands[0]
+
+
+class Select(Elementwise):
+    """`then` where `test` is zero or more, and `otherwise` where it is negative."""
+
+    kind = "select"
+
+    def __init__(self, test: Node, then: Node, otherwise: Node) -> None:
+        _same_fraction(then, otherwise)
+        bounds = min(then.low, otherwise.low), max(then.high, otherwise.high)
+        super().__init__(test, then, otherwise, fraction=then.fraction, bounds=bounds)
+
+    def exact(self, *operands: Array) -> Array:
+        return np.where(operands[0] >= 0, operands[1], operands[2])
+
+    def real(self, *operands: Array) -> Array:
+        return np.where(reaches_zero(operands[0]), operands[1], operands[2])
+
+
+class Wrap(Elementwise):
+    """The lowest `bits` of a code: where it lies within a period."""
+
+    kind = "wrap"
+
+    def __init__(self, x: Node, bits: int) -> None:
+        super().__init__(x, bounds=(0, (1 << bits) - 1))
+
+    def exact(self, *operands: Array) -> Array:
+        return np.asarray(operands[0] & self.high)
+
+    def real(self, *operands: Array) -> Array:
+        return np.asarray(operands[0] % ((self.high + 1) * 2.0**-self.fraction))
 
 
 class Copy(Elementwise):
     """The same value. Its subclasses change only how the value is held."""
 
     kind = "copy"
+    only_reformats = True
 
     def exact(self, *operands: Array) -> Array:
         return operands[0]
@@ -137,6 +174,8 @@ class Rescale(Copy):
 class Scale(Copy):
     """x * 2^power, which is the same code read with another binary point."""
 
+    only_reformats = False
+
     def __init__(self, x: Node, power: int) -> None:
         self.power = power
         super().__init__(x, fraction=x.fraction - power)
@@ -165,6 +204,14 @@ class Coarsen(Copy):
         return np.asarray(x >> shift << shift)
 
 
+def _interpolate(table: Constant, position: Array, gap: int) -> Array:
+    below: Array = table.codes[position >> gap]
+    if not gap:
+        return below
+    rise = table.codes[(position >> gap) + 1] - below
+    return np.asarray(below + ((rise * (position & ((1 << gap) - 1)) + half(gap)) >> gap))
+
+
 class Lookup(Elementwise):
     """A function read from a table with an entry every 2^gap codes from `start`.
 
@@ -187,16 +234,42 @@ class Lookup(Elementwise):
         return self.operands[0].high - self.start, (steepest + 1) << self.gap
 
     def exact(self, *operands: Array) -> Array:
-        position = operands[0] - self.start
-        below: Array = self.table.codes[position >> self.gap]
-        if not self.gap:
-            return below
-        rise = self.table.codes[(position >> self.gap) + 1] - below
-        beyond = position & ((1 << self.gap) - 1)
-        return np.asarray(below + ((rise * beyond + half(self.gap)) >> self.gap))
+        return _interpolate(self.table, operands[0] - self.start, self.gap)
 
     def real(self, *operands: Array) -> Array:
         return self.function(operands[0])
+
+
+class Log2(Elementwise):
+    """log2 of a positive int32: its bit length, plus a 257-entry table of log2 from 1 to 2."""
+
+    kind = "log2"
+
+    def __init__(self, x: Node, table: Constant) -> None:
+        if not 0 < x.low <= x.high <= INT32.high:
+            raise OverflowError("a logarithm needs a positive int32")
+        self.table, self.tables = table, (table,)
+        bounds = -x.fraction << table.fraction, (31 - x.fraction) << table.fraction
+        super().__init__(x, fraction=table.fraction, bounds=bounds)
+
+    def exact(self, *operands: Array) -> Array:
+        (x,) = operands
+        octave = np.frexp(x)[1].astype(np.int64) - 1
+        within = _interpolate(self.table, (x << (30 - octave)) - (1 << 30), 22)
+        return np.asarray(within + ((octave - self.operands[0].fraction) << self.fraction))
+
+    def real(self, *operands: Array) -> Array:
+        return np.asarray(np.log2(operands[0]))
+
+
+def times(x: Node, factor: float) -> Node:
+    """Multiply by a number, of which 15 significant bits are kept."""
+    if factor == -1:
+        return Subtract(number(0, x.fraction), x)
+    mantissa, exponent = math.frexp(factor)
+    if mantissa == 0.5:
+        return x if factor == 1 else Scale(x, exponent - 1)
+    return Multiply(x, number(factor, 15 - exponent))
 
 
 def rescale(x: Node, fraction: int, *, rounded: bool = True) -> Node:

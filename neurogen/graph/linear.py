@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from neurogen.fixed import INT32, INT64, Array, clamp, half, narrowest
+from neurogen.fixed import INT16, INT32, INT64, UINT16, Array, clamp, half, narrowest
 from neurogen.graph.elementwise import Coarsen
 from neurogen.graph.node import Constant, Node, State
 
@@ -59,6 +59,7 @@ class Product(Sum):
         term = _product_bounds((weights.low, weights.high), (x.low, x.high))
         bounds = int(least.min()), int(most.max())
         super().__init__((x,), bias.shape, weights.fraction + x.fraction, bounds, term, drop)
+        self.strides = 1, self.size
 
     def exact(self, *operands: Array) -> Array:
         return np.asarray(self.multiply(self.weights.codes, operands[0]) + self.bias.codes)
@@ -81,15 +82,61 @@ class LearnedProduct(Sum):
         term = _product_bounds((weights.low >> spare, weights.high >> spare), (x.low, x.high))
         bounds = x.size * (term[0] >> drop), x.size * (term[1] >> drop)
         fraction = weights.fraction - spare + x.fraction
-        super().__init__((weights, x), weights.shape[:1], fraction, bounds, term, drop)
+        shape = (weights.size // x.size,)
+        super().__init__((weights, x), shape, fraction, bounds, term, drop)
+        # Rounding down loses half a step on average, which stored weights make up for.
+        self._excess = half(spare) * 2.0**-weights.fraction
+
+    def matrix(self, weights: Array) -> Array:
+        return weights
+
+    @property
+    def strides(self) -> tuple[int, int]:
+        """How far apart the weights of two sums are stored, and those of two terms."""
+        return self.operands[1].size, 1
 
     def exact(self, *operands: Array) -> Array:
-        return self.multiply(operands[0] >> self.spare, operands[1])
+        return self.multiply(self.matrix(operands[0]) >> self.spare, operands[1])
 
     def real(self, *operands: Array) -> Array:
-        # Rounding down loses half a step on average, which stored weights make up for.
-        excess = half(self.spare) * 2.0 ** -self.operands[0].fraction
-        return _dot(operands[0] - excess, operands[1])
+        weights = self.matrix(operands[0])
+        return _dot(weights - self._excess if self.spare else weights, operands[1])
+
+
+class BackProduct(LearnedProduct):
+    """x weights: from a value for each neuron, to one for each of their inputs."""
+
+    summary = "sums[j] = the sum over i of weights[i][j] x[i]"
+
+    def matrix(self, weights: Array) -> Array:
+        return weights.swapaxes(-1, -2)
+
+    @property
+    def strides(self) -> tuple[int, int]:
+        return 1, self.size
+
+
+class Distances(Sum):
+    """The squared distance from 16-bit inputs to the top half of each row of `points`."""
+
+    kind = "distances"
+    summary = "sums[j] = the sum over i of (x[i] - weights[j][i])^2"
+
+    def __init__(self, points: State, x: Node) -> None:
+        narrowest(x.low, x.high, among=(INT16,))
+        if points.fraction != x.fraction + 16:
+            raise ValueError("the points are not in the units of the inputs")
+        drop = 2 + x.size.bit_length()
+        bounds = 0, x.size * (UINT16.high**2 >> drop)
+        super().__init__((points, x), points.shape[:1], 2 * x.fraction, bounds, (0, 0), drop)
+
+    def exact(self, *operands: Array) -> Array:
+        points, x = operands
+        return np.asarray(((x[..., None, :] - (points >> 16)) ** 2 >> self.drop).sum(axis=-1))
+
+    def real(self, *operands: Array) -> Array:
+        points, x = operands
+        return np.asarray(((x[..., None, :] - points) ** 2).sum(axis=-1))
 
 
 class SumOfSquares(Sum):
@@ -151,3 +198,25 @@ class Update(Write):
     def real(self, *operands: Array) -> Array:
         weights, step, x = operands
         return np.asarray(weights + step[..., None] * x[..., None, :])
+
+
+class Attract(Write):
+    """points[j] += share[j] (x - points[j]), for shares from 0 to 1."""
+
+    kind = "attract"
+    summary = "weights[j][i] += shares[j] (x[i] - weights[j][i]), rounded"
+
+    def __init__(self, points: State, shares: Node, x: Node) -> None:
+        super().__init__(points, shares, x)
+        self.shift = shares.fraction
+        if shares.low < 0 or shares.high > 1 << self.shift or x.storage != INT16:
+            raise OverflowError("a point could overshoot")
+
+    def exact(self, *operands: Array) -> Array:
+        points, shares, x = operands
+        gap = (x[..., None, :] << 16) + half(16) - points
+        return np.asarray(points + ((shares[..., None] * gap + half(self.shift)) >> self.shift))
+
+    def real(self, *operands: Array) -> Array:
+        points, shares, x = operands
+        return np.asarray(points + shares[..., None] * (x[..., None, :] - points))

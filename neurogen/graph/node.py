@@ -16,6 +16,8 @@ class Node:
     kind: ClassVar[str]
     """The name of the Jinja macro that writes this operation in C."""
     writes: "State | None" = None
+    only_reformats: ClassVar[bool] = False
+    """Whether its real value is its operand's."""
     tables: "tuple[Constant, ...]" = ()
     """The constants that it reads from flash."""
 
@@ -91,14 +93,26 @@ class Constant(Node):
 
     kind = "constant"
 
-    def __init__(self, codes: Codes | int, fraction: int, storage: Integer | None = None) -> None:
+    def __init__(
+        self,
+        codes: Codes | int,
+        fraction: int,
+        storage: Integer | None = None,
+        real: float | None = None,
+    ) -> None:
         self.codes = np.asarray(codes, np.int64)
         bounds = int(self.codes.min()), int(self.codes.max())
         super().__init__((), self.codes.shape, fraction, bounds, storage)
         self.tables = (self,)
+        self._real = to_reals(self.exact(), fraction) if real is None else np.array([real], float)
 
     def exact(self, *operands: Array) -> Array:
         return np.atleast_1d(self.codes)
 
     def real(self, *operands: Array) -> Array:
-        return to_reals(self.exact(), self.fraction)
+        return self._real
+
+
+def number(value: float, fraction: int) -> Constant:
+    """The nearest literal. Its real reading is the value itself."""
+    return Constant(round(value * 2.0**fraction), fraction, real=value)

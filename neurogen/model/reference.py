@@ -5,10 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from neurogen.fixed import Array, Codes, clamp, to_reals
-from neurogen.graph.function import Machine
+from neurogen.graph.machine import Machine
 from neurogen.model.columns import Port
 from neurogen.model.spec import ModelSpec
-from neurogen.networks.activations import CERTAIN
 from neurogen.progress import progress
 
 _TERMS_AT_ONCE = 1 << 21
@@ -24,7 +23,9 @@ def _blocks(spec: ModelSpec, rows: int) -> list[slice]:
 def frozen(spec: ModelSpec, codes: Codes) -> Codes:
     """Return each row's output codes or, for a classifier, a column of class indices."""
     function = spec.program.functions["classify" if spec.classifies else "predict"]
-    return np.concatenate([Machine().call(function, codes[b]) for b in _blocks(spec, len(codes))])
+    return np.concatenate(
+        [Machine(spec.program.state).call(function, codes[b]) for b in _blocks(spec, len(codes))]
+    )
 
 
 def typical_codes(port: Port, rows: int) -> Codes:
@@ -62,8 +63,11 @@ class Lessons:
 
 
 def target_codes(spec: ModelSpec, targets: Codes) -> Codes:
-    """Return what `update` is to aim for: for a class, certainty in it."""
-    return CERTAIN * (targets == np.arange(len(spec.labels))) if spec.classifies else targets
+    """Return what `update` is to aim for: for a class, yes to it and no to the others."""
+    if not spec.classifies:
+        return targets
+    outputs = spec.program.output.size
+    return np.where(targets == (np.arange(outputs) if outputs > 1 else 1), *spec.levels)
 
 
 def replay(spec: ModelSpec, lessons: Lessons, machine: Machine | None = None) -> Array:
@@ -85,6 +89,5 @@ def replay(spec: ModelSpec, lessons: Lessons, machine: Machine | None = None) ->
             ):
                 outputs.append(output)
                 advance()
-            stacked = np.stack(np.broadcast_arrays(*outputs)) if machine.real else np.stack(outputs)
-            results.append(stacked.argmax(axis=-1, keepdims=True) if spec.classifies else stacked)
+            results.append(np.stack(outputs))
     return np.concatenate(results)

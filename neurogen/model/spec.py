@@ -13,10 +13,10 @@ from neurogen.errors import InputError
 from neurogen.graph.node import Parameter
 from neurogen.model.columns import Port
 from neurogen.model.names import check_name
-from neurogen.networks.activations import MAX_CLASSES
 from neurogen.networks.dense import Layer, Record
-from neurogen.networks.program import Program, compose
-from neurogen.networks.widrow_hoff import Learning
+from neurogen.networks.heads import MAX_CLASSES
+from neurogen.networks.program import Blueprint, Program, compose
+from neurogen.networks.rules import Learning
 
 FORMAT = 1
 
@@ -42,7 +42,12 @@ class ModelSpec(Record):
     name: str
     boards: list[str] = []
     classes_of: str | None = None
-    """A classifier's target column. Its outputs are then the labels, in order."""
+    """A classifier's target column."""
+    labels: list[str] = []
+    softmax: bool = False
+    """Whether the outputs are the classes' probabilities, rather than the last neurons' own."""
+    unnamed_columns: int | None = None
+    """How many columns the training file had, if it had no header."""
     missing_text: str | None = None
     """What `--missing` named, if that was not a number."""
     inputs: Port
@@ -65,10 +70,18 @@ class ModelSpec(Record):
     def _proven(self) -> Self:
         feeding = [len(self.inputs.columns), *(len(layer.bias) for layer in self.layers)]
         taking = [*(len(layer.weights[0]) for layer in self.layers), len(self.outputs.columns)]
-        if feeding != taking or self.layers[-1].activation != "linear":
-            raise ValueError("the layers do not join the inputs to linear outputs")
-        if self.classifies and not 2 <= len(self.labels) <= MAX_CLASSES:
-            raise ValueError(f"a classifier has 2 to {MAX_CLASSES} classes")
+        if feeding != taking or any(layer.unit != "sum" for layer in self.layers[1:]):
+            raise ValueError("the layers do not join the inputs to the outputs")
+        if self.classifies != bool(self.labels) or self.softmax > self.classifies:
+            raise ValueError("classes_of, labels and softmax disagree")
+        if (self.classifies and max(feeding[-1], 2) != len(self.labels)) or len(
+            self.labels
+        ) > MAX_CLASSES:
+            raise ValueError(f"a classifier has an output for each of 2 to {MAX_CLASSES} classes")
+        if (self.layers[0].unit == "distance") != (
+            self.learning is not None and self.learning.rule == "prototype"
+        ):
+            raise ValueError("distance units and the prototype rule go together")
         try:
             output, _ = self.program.output, self.outputs.decoders
         except OverflowError as error:
@@ -82,8 +95,10 @@ class ModelSpec(Record):
         return self.classes_of is not None
 
     @property
-    def labels(self) -> list[str]:
-        return self.outputs.names if self.classifies else []
+    def levels(self) -> tuple[int, int]:
+        """A classifier's output codes for yes and for no."""
+        yes, no = (round(level * 2**self.outputs.fraction) for level in self.program.levels)
+        return yes, no
 
     @property
     def targets(self) -> list[str]:
@@ -98,7 +113,7 @@ class ModelSpec(Record):
     def program(self) -> Program:
         port = self.inputs
         source = Parameter("in", len(port.columns), port.fraction, port.integer)
-        return compose(source, self.layers, port.bits, self.classifies, self.learning)
+        return compose(Blueprint(source, self.layers, self.classifies, self.softmax, self.learning))
 
     def replace(self, **changes: Any) -> Self:
         """Return a copy with other fields, checked and proven anew."""

@@ -1,6 +1,6 @@
 """A dense layer whose weights stay in flash."""
 
-from typing import Self
+from typing import Literal, Self
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
@@ -9,7 +9,10 @@ from neurogen.fixed import INT32, INT64, Codes, half, narrowest
 from neurogen.graph.elementwise import step
 from neurogen.graph.linear import Product
 from neurogen.graph.node import Constant, Node
-from neurogen.networks.activations import ACTIVATIONS
+from neurogen.networks.activations import Activation, activation_named
+from neurogen.networks.product_unit import product_net
+
+Unit = Literal["sum", "product", "distance"]
 
 
 class Record(BaseModel):
@@ -22,6 +25,7 @@ class Layer(Record):
     """Integer weights, a row per neuron, and the fraction bits of each quantity."""
 
     activation: str
+    unit: Unit = "sum"
     weights: list[list[int]] = Field(min_length=1)
     bias: list[int]
     weight_fraction: int = Field(ge=-32, le=62)
@@ -31,15 +35,17 @@ class Layer(Record):
     @field_validator("activation")
     @classmethod
     def _known(cls, name: str) -> str:
-        if name not in ACTIVATIONS:
-            raise ValueError(f"should be one of {', '.join(ACTIVATIONS)}")
-        return name
+        return str(activation_named(name))
 
     @model_validator(mode="after")
     def _rectangular(self) -> Self:
         if len(self.bias) != len(self.weights) or len({len(row) for row in self.weights}) != 1:
             raise ValueError("each neuron needs one bias and the same number of weights")
         return self
+
+    @property
+    def function(self) -> Activation:
+        return activation_named(self.activation)
 
     def arrays(self) -> tuple[Codes, Codes]:
         return np.array(self.weights, np.int64), np.array(self.bias, np.int64)
@@ -60,16 +66,24 @@ def weighted_sum(
 
 def net_input(x: Node, layer: Layer, number: int, rounding: int = 0) -> Node:
     weights, bias = layer.arrays()
+    if layer.unit == "product":
+        return product_net(x, weights, layer.weight_fraction, bias + rounding)
     if layer.bias_fraction != layer.weight_fraction + x.fraction:
         raise ValueError(f"the bias of layer {number} is not in the units of its sum")
     return weighted_sum(x, weights, layer.weight_fraction, bias + rounding, number)
 
 
-def hidden_layer(x: Node, layer: Layer, number: int, bits: int) -> Node:
-    activation = ACTIVATIONS[layer.activation]
+def activate(net: Node, layer: Layer, number: int, bits: int, *, rounded: bool = True) -> Node:
+    output = layer.function.apply(net, bits, layer.output_fraction, rounded=rounded)
+    note = f"{layer.activation}({net.name})"
+    return step(output, f"hidden_{number}", note, layer.function.integer(bits))
+
+
+def hidden_layer(x: Node, layer: Layer, number: int, bits: int) -> tuple[Node, Node]:
+    """Build a layer's net input and its output."""
     # Half a step in the bias makes the shift that follows round to nearest, for free.
-    shift = layer.bias_fraction - activation.net_fraction(bits, layer.output_fraction)
-    net = net_input(x, layer, number, half(shift))
-    output = activation.apply(net, bits, layer.output_fraction)
-    note = f"{activation.name}({net.name})"
-    return step(output, f"hidden_{number}", note, activation.integer(bits))
+    fraction = layer.function.net_fraction(bits, layer.output_fraction)
+    net = net_input(
+        x, layer, number, 0 if fraction is None else half(layer.bias_fraction - fraction)
+    )
+    return net, activate(net, layer, number, bits, rounded=False)

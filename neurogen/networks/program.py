@@ -1,16 +1,19 @@
 """Layers and a rule, composed into the functions that the emitter and the reference share."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 from neurogen.fixed import INT16, Integer
-from neurogen.graph.elementwise import fit, step
-from neurogen.graph.function import Call, Function, define, like
+from neurogen.graph.elementwise import step
+from neurogen.graph.function import Call, Function, define
 from neurogen.graph.node import Node, Parameter, State
-from neurogen.graph.reductions import Argmax
-from neurogen.networks.activations import softmax
-from neurogen.networks.dense import Layer, hidden_layer, net_input
-from neurogen.networks.widrow_hoff import Adaline, Learning, Rate
+from neurogen.networks import rules
+from neurogen.networks.dense import Layer, activate, hidden_layer, net_input
+from neurogen.networks.heads import Activated, Head, Softmax
+from neurogen.networks.plastic import PlasticLayer
+from neurogen.networks.prototypes import Prototypes
+from neurogen.networks.rate import Rate, Surprise
+from neurogen.networks.rules import Learning, Pass
 
 
 @dataclass(frozen=True)
@@ -20,68 +23,145 @@ class Program:
     input: Parameter
     output: Parameter
     functions: dict[str, Function]
-    features: Function
-    """What the last layer sees."""
+    levels: tuple[float, float]
+    """The outputs that stand for yes and for no, in a classifier."""
+    probes: dict[str, Function]
+    """Inner values, for training: `features`, each layer's `net_N`, and a learner's `error`."""
     state: tuple[State, ...] = ()
     rate: Rate | None = None
 
 
-def compose(
-    source: Parameter,
-    layers: Sequence[Layer],
-    bits: int,
-    classifies: bool,
-    learning: Learning | None,
-) -> Program:
-    *hidden, last = layers
-    x = _features(source, hidden, bits)
-    output = INT16 if classifies else Integer(max(bits, 16))
-    adaline = Adaline(x, last, len(layers), learning, classifies) if learning else None
+@dataclass(frozen=True)
+class Blueprint:
+    source: Parameter
+    layers: Sequence[Layer]
+    classifies: bool
+    softmax: bool
+    learning: Learning | None
 
-    nets: dict[str, Node] = {}
-    if adaline:
-        nets[""] = adaline.starting_net(x)
-        learned = like(x, "x")
-        net = adaline.net(learned)
-        nets["learner_"] = Call(define("learned_layer", "The last layer.", learned, net), x)
-    else:
-        nets[""] = net_input(x, last, len(layers))
+    @property
+    def bits(self) -> int:
+        return self.source.storage.bits
 
-    finish = _probabilities(nets) if classifies else _quantities(last.output_fraction, output)
-    functions = []
-    for prefix, net in nets.items():
-        functions.append(Function(f"{prefix}predict", (source,), finish(net)))
-        if classifies:
-            best = Argmax(net).named("best", "the class with the highest score")
-            functions.append(Function(f"{prefix}classify", (source,), best))
+    @property
+    def output(self) -> Integer:
+        return INT16 if self.classifies else Integer(max(self.bits, 16))
 
-    target = Parameter("target", len(last.bias), functions[0].result.fraction, output)
-    if adaline:
-        prediction = finish(nets["learner_"])
-        writes = adaline.learn(x, target, prediction)
-        result = step(prediction, "out", "the prediction, written last so that it may be `target`")
-        functions.append(Function("learner_update", (source, target), result, writes))
-    learner = (adaline.state, adaline.rate) if adaline else ((), None)
-    features = Function("features", (source,), x)
-    return Program(source, target, {f.name: f for f in functions}, features, *learner)
+    def head(self, *nets: Node) -> Head:
+        last = self.layers[-1]
+        return (
+            Softmax(nets)
+            if self.softmax
+            else Activated(last.function, self.output, last.output_fraction)
+        )
+
+    def target(self, output: Node) -> Parameter:
+        return Parameter("target", output.size, output.fraction, self.output)
 
 
-def _features(source: Parameter, hidden: Sequence[Layer], bits: int) -> Node:
-    x: Node = source
-    for number, layer in enumerate(hidden, 1):
-        x = hidden_layer(x, layer, number, bits)
-    return Call(define("hidden_layers", "The hidden layers.", source, x), source) if hidden else x
+def compose(plan: Blueprint) -> Program:
+    learning = plan.learning
+    if learning and learning.rule == "prototype":
+        return _with_prototypes(plan)
+    fixed = 0 if learning and learning.rule in rules.THROUGH_EVERY_LAYER else len(plan.layers) - 1
+    nets: list[Node] = []
+    x: Node = plan.source
+    for number, layer in enumerate(plan.layers[:fixed], 1):
+        net, x = hidden_layer(x, layer, number, plan.bits)
+        nets.append(net)
+    if fixed:
+        x = Call(define("hidden_layers", "The hidden layers.", plan.source, x), plan.source)
+    if learning:
+        return _with_rule(plan, learning, nets, x)
+    net = net_input(x, plan.layers[-1], len(plan.layers))
+    head = plan.head(net)
+    output = head.output(net)
+    functions = _answers(plan, "", output, head.decide(net, output))
+    return Program(
+        plan.source, plan.target(output), functions, head.levels, _probes(plan, x, [*nets, net])
+    )
 
 
-def _quantities(fraction: int, output: Integer) -> Callable[[Node], Node]:
-    note = "the net input in the output's format"
-    return lambda net: step(fit(net, fraction, output), "prediction", note, output)
+def _answers(plan: Blueprint, prefix: str, output: Node, best: Node) -> dict[str, Function]:
+    results = {f"{prefix}predict": output} | (
+        {f"{prefix}classify": best} if plan.classifies else {}
+    )
+    return {name: Function(name, (plan.source,), result) for name, result in results.items()}
 
 
-def _probabilities(nets: dict[str, Node]) -> Callable[[Node], Node]:
-    """Define softmax once for the scores of the frozen model and of the learner."""
-    bounds = min(net.low for net in nets.values()), max(net.high for net in nets.values())
-    first = nets[""]
-    scores = Parameter("scores", first.size, first.fraction, first.storage, bounds)
-    function = define("softmax", "Class scores to probabilities.", scores, softmax(scores))
-    return lambda net: Call(function, net)
+def _probes(plan: Blueprint, features: Node, nets: Sequence[Node]) -> dict[str, Function]:
+    nodes = {"features": features} | {f"net_{n}": net for n, net in enumerate(nets, 1)}
+    return {name: Function(name, (plan.source,), node) for name, node in nodes.items()}
+
+
+def _update(
+    plan: Blueprint, target: Parameter, output: Node, best: Node, writes: list[Node]
+) -> Function:
+    result = step(output, "out", "the prediction, written last so that it may be `target`")
+    verdict = best if plan.classifies else None
+    before = (output, best) if verdict else (output,)
+    return Function(
+        "learner_update", (plan.source, target), result, (*before, *writes), verdict=verdict
+    )
+
+
+def _forward(
+    plan: Blueprint, layers: Sequence[PlasticLayer], x: Node, *, starting: bool
+) -> list[Pass]:
+    """Go through the layers that learn. The last pass has its net input in place of an output."""
+    passes = []
+    for layer in layers:
+        net = layer.starting_net(x) if starting else layer.net(x)
+        output = net if layer is layers[-1] else activate(net, layer.layer, layer.number, plan.bits)
+        passes.append(Pass(layer, x, net, output))
+        x = output
+    return passes
+
+
+def _with_rule(plan: Blueprint, learning: Learning, nets: list[Node], x: Node) -> Program:
+    rules.check_rule(learning.rule, [layer.function for layer in plan.layers], plan.softmax)
+    several = len(plan.layers) - len(nets) > 1
+    layers = [
+        PlasticLayer(layer, number, plan.bits, learning.adapt, f"_{number}" * several)
+        for number, layer in list(enumerate(plan.layers, 1))[len(nets) :]
+    ]
+    frozen, passes = (_forward(plan, layers, x, starting=starting) for starting in (True, False))
+    head = plan.head(frozen[-1].net, passes[-1].net)
+    functions: dict[str, Function] = {}
+    for prefix, net in (("", frozen[-1].net), ("learner_", passes[-1].net)):
+        output = head.output(net)
+        best = head.decide(net, output)
+        functions |= _answers(plan, prefix, output, best)
+
+    target = plan.target(output)
+    passes[-1] = replace(passes[-1], output=output)
+    errors = rules.ERRORS[learning.rule](passes, head, target)
+    surprise = Surprise() if plan.softmax and learning.rule in ("lms", "nlms", "delta") else None
+    rate = Rate.starting_at(learning.rate, boosted=bool(surprise))
+    writes = rules.writes(
+        learning.rule, errors, surprise.boost(rate.field) if surprise else rate.field
+    )
+    state = [field for layer in layers for field in layer.state]
+    if surprise:
+        writes.append(surprise.track(errors[0][1]))
+        state.append(surprise.field)
+    functions["learner_update"] = _update(plan, target, output, best, writes)
+
+    probes = _probes(plan, frozen[-1].x, [*nets, *(each.net for each in frozen)])
+    error = next(n for n in functions["learner_update"].nodes if n.name == f"error{layers[-1].tag}")
+    probes["error"] = Function("error", (plan.source, target), error)
+    return Program(plan.source, target, functions, head.levels, probes, (*state, rate.field), rate)
+
+
+def _with_prototypes(plan: Blueprint) -> Program:
+    (layer,) = plan.layers
+    prototypes = Prototypes(layer)
+    scores = prototypes.scores(plan.source)
+    head = Softmax([scores])
+    output = head.output(scores)
+    best, target = prototypes.or_none(head.decide(scores, output)), plan.target(output)
+    functions = _answers(plan, "", output, best) | _answers(plan, "learner_", output, best)
+    writes = prototypes.learn(plan.source, target)
+    functions["learner_update"] = _update(plan, target, output, best, writes)
+    probes = _probes(plan, plan.source, [])
+    return Program(plan.source, target, functions, head.levels, probes, prototypes.state)

@@ -1,173 +1,138 @@
-"""A dense network in floats, and how the host fits it when no rule is named."""
+"""Neurons, layers and networks in floats: what training makes, and what can be set by hand."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from neurogen.errors import InputError
 from neurogen.fixed import Array, Reals
-from neurogen.networks.activations import Activation
-from neurogen.progress import progress
-from neurogen.training.holdout import held_out, sample
+from neurogen.networks.activations import Activation, activation_named
+from neurogen.networks.dense import Unit
+from neurogen.networks.product_unit import SMALLEST
 
-_MOST_ROWS = 40_000
-"""A network that fits a microcontroller gains nothing from more."""
-_DECAYS = {True: (0.1, 1.0, 10.0), False: (0.3, 3.0, 30.0)}
-"""Weight penalties to try, for classes and for quantities."""
-_FIRST_STEPS, _LATER_STEPS = 150, 80
+
+@dataclass(frozen=True)
+class Dense:
+    """A layer with a row per neuron: its weights, then its bias, which is -threshold.
+
+    Values have a column per case. A distance unit has a point, then its count of lessons.
+    """
+
+    matrix: Array
+    activation: Activation
+    unit: Unit = "sum"
+
+    @property
+    def weights(self) -> Array:
+        return self.matrix[:, :-1]
+
+    @property
+    def bias(self) -> Array:
+        return self.matrix[:, -1]
+
+    def net(self, x: Array) -> Array:
+        if self.unit == "distance":
+            closeness = 2 * self.weights @ x - (self.weights**2).sum(axis=1, keepdims=True)
+            return np.where(self.matrix[:, -1:] > 0, closeness, -1e30)
+        if self.unit == "product":
+            _, size, angle = self._polar(x)
+            return np.asarray(size * np.cos(angle) + self.matrix[:, -1:])
+        return np.asarray(self.weights @ x + self.matrix[:, -1:])
+
+    def _polar(self, x: Array) -> tuple[Array, Array, Array]:
+        logs = np.log(np.maximum(np.abs(x), SMALLEST))
+        size = np.exp(np.minimum(self.weights @ logs, -np.log(2 * SMALLEST)))
+        return logs, size, np.pi * self.weights @ (x < 0)
+
+    def weight_gradient(self, x: Array, delta: Array) -> Array:
+        """Carry a gradient with respect to the net inputs back to the weights."""
+        if self.unit == "sum":
+            return np.asarray(delta @ x.T)
+        logs, size, angle = self._polar(x)
+        by_size, by_angle = delta * size * np.cos(angle), -delta * size * np.sin(angle)
+        return np.asarray(by_size @ logs.T + np.pi * by_angle @ (x < 0).T)
+
+
+@dataclass(frozen=True)
+class Neuron:
+    """activation(net - threshold). The net input is a weighted sum, or a product of powers."""
+
+    weights: Sequence[float]
+    threshold: float = 0.0
+    activation: str = "linear"
+    unit: Unit = "sum"
+
+    def __call__(self, X: ArrayLike) -> Reals:
+        """Return the output for each row of X."""
+        return Network.of([self])(X)[:, 0]
 
 
 @dataclass(frozen=True)
 class Network:
-    """Each layer has a row per neuron: its weights, then its bias. The last layer is linear."""
+    """Layers of neurons. With `softmax`, the last layer's outputs are the scores of classes."""
 
-    layers: list[Array]
-    activation: Activation
+    layers: Sequence[Dense]
+    softmax: bool = False
 
-    def activations(self, inputs: Array) -> list[Array]:
-        """Return the inputs and each layer's outputs, all with a column per case."""
-        values = [inputs]
+    @classmethod
+    def of(cls, *layers: Sequence[Neuron]) -> "Network":
+        """Compose a network from a list of neurons for each layer."""
+        for number, neurons in enumerate(layers, 1):
+            if len({(len(n.weights), n.activation, n.unit) for n in neurons}) != 1:
+                raise InputError(
+                    f"The neurons of layer {number} must differ only in their weights."
+                )
+            if neurons[0].unit not in (("sum", "product") if number == 1 else ("sum",)):
+                raise InputError("A unit is 'sum' or, in the first layer, 'product'.")
+        for number, (below, above) in enumerate(pairwise(layers), 2):
+            if len(above[0].weights) != len(below):
+                raise InputError(f"Each neuron of layer {number} needs {len(below)} weights.")
+        matrices = [np.array([[*n.weights, -n.threshold] for n in each], float) for each in layers]
+        kinds = [(activation_named(neurons[0].activation), neurons[0].unit) for neurons in layers]
+        return cls([Dense(matrix, *kind) for matrix, kind in zip(matrices, kinds, strict=True)])
+
+    def forward(self, inputs: Array) -> tuple[list[Array], list[Array]]:
+        """Return each layer's net inputs, and the inputs followed by each layer's outputs."""
+        nets, values = [], [inputs]
         for layer in self.layers:
-            net = layer[:, :-1] @ values[-1] + layer[:, -1:]
-            values.append(net if layer is self.layers[-1] else self.activation.function(net))
-        return values
+            nets.append(layer.net(values[-1]))
+            values.append(layer.activation(nets[-1]))
+        return nets, values
 
-    def __call__(self, inputs: Array) -> Array:
-        return self.activations(inputs.T)[-1].T
+    def __call__(self, X: ArrayLike) -> Reals:
+        """Return a row of outputs for each row of X."""
+        return self.forward(np.atleast_2d(np.asarray(X, float)).T)[1][-1].T
 
-    def with_parameters(self, flat: Array) -> "Network":
-        parts = np.split(flat, np.cumsum([layer.size for layer in self.layers])[:-1])
-        layers = [part.reshape(old.shape) for part, old in zip(parts, self.layers, strict=True)]
-        return Network(layers, self.activation)
+    def evidence(self, inputs: Array) -> Array:
+        """Return a row for each case: the largest wins, or a lone one says yes from zero up."""
+        nets, values = self.forward(inputs.T)
+        activation = self.layers[-1].activation
+        if activation.rises_through_zero:
+            return nets[-1].T
+        return values[-1].T - sum(activation.levels) / 2
+
+    def classify(self, inputs: Array) -> Array:
+        """Return a column of class indices."""
+        evidence = self.evidence(inputs)
+        if evidence.shape[1] == 1:
+            return (evidence >= 0).astype(np.int64)
+        return np.asarray(evidence.argmax(axis=1, keepdims=True))
+
+    def goals(self, indices: Array) -> Reals:
+        """Return the outputs to aim for, given a column of class indices."""
+        last = self.layers[-1]
+        wanted = indices == (np.arange(len(last.bias)) if len(last.bias) > 1 else 1)
+        return np.where(wanted, *map(float, (1, 0) if self.softmax else last.activation.levels))
 
     @property
     def parameters(self) -> Array:
-        return np.concatenate([layer.ravel() for layer in self.layers])
+        return np.concatenate([layer.matrix.ravel() for layer in self.layers])
 
-
-@dataclass(frozen=True)
-class Objective:
-    """The negative log likelihood of the targets, which have a column per case."""
-
-    inputs: Array
-    targets: Array
-    classifies: bool
-
-    def misfit(self, outputs: Array) -> tuple[float, Array]:
-        """Return the loss and its gradient with respect to the outputs."""
-        if self.classifies:
-            outputs = outputs - outputs.max(axis=0)
-            odds = np.exp(np.maximum(outputs, -50))  # Smaller floats are slow, and add nothing.
-            total = odds.sum(axis=0)
-            loss = np.log(total).sum(dtype=float) - (outputs * self.targets).sum(dtype=float)
-            return float(loss), odds / total - self.targets
-        # Estimating the noise makes the weight penalty bite on noisy data and spare precise data.
-        errors = outputs - self.targets
-        noise = (errors**2).mean(axis=1, keepdims=True, dtype=float) + 1e-12
-        return errors.shape[1] / 2 * float(np.log(noise).sum()), errors / noise.astype(errors.dtype)
-
-    def loss_and_gradient(self, network: Network, decay: float) -> tuple[float, Array]:
-        *values, outputs = network.activations(self.inputs)
-        loss, delta = self.misfit(outputs)
-        gradients = []
-        for layer, below in zip(reversed(network.layers), reversed(values), strict=True):
-            weights = layer[:, :-1]
-            loss += decay / 2 * float((weights**2).sum())
-            gradients.append(
-                np.column_stack([delta @ below.T + decay * weights, delta.sum(axis=1)])
-            )
-            if below is not self.inputs:
-                delta = np.dot(weights.T, delta) * network.activation.slope(below)
-        return loss, np.concatenate([gradient.ravel() for gradient in reversed(gradients)])
-
-    def __getitem__(self, cases: Array) -> "Objective":
-        parts = (np.ascontiguousarray(part[:, cases]) for part in (self.inputs, self.targets))
-        return Objective(next(parts), next(parts), self.classifies)
-
-
-def fit(
-    inputs: Reals,
-    targets: Reals,
-    classes: int,
-    hidden: Sequence[int],
-    activation: Activation,
-    seed: int,
-) -> Network:
-    """Fit standardised inputs to standardised quantities, or to indices of `classes` classes."""
-    if not hidden and not classes:
-        return Network([_least_squares(inputs, targets)], activation)
-    indices = targets[:, 0] if classes else None
-    rows = sample(len(inputs), _MOST_ROWS, indices)
-    wanted = targets[rows] == np.arange(classes) if classes else targets[rows]
-    objective = Objective(inputs[rows].T.astype("f4", "C"), wanted.T.astype("f4", "C"), classes > 0)
-    network = _random_network([inputs.shape[1], *hidden, wanted.shape[1]], activation, seed)
-    network.layers[0][:, :-1] *= np.ptp(inputs, axis=0) > 0
-    held = held_out(len(rows), None if indices is None else indices[rows])
-    # A flatter activation needs larger weights for the same curve.
-    steepness = float(np.mean(activation.slope(activation.function(np.array([1e-9])))))
-    decays = [decay * steepness for decay in _DECAYS[classes > 0]]
-    with progress("Training", 2 * _FIRST_STEPS + 2 * _LATER_STEPS) as advance:
-        decay = decays[0]
-        if held.any():
-            network, decay = _choose_decay(network, objective, held, decays, advance)
-        return _descend(network, objective, decay, _FIRST_STEPS, advance)
-
-
-def _choose_decay(
-    network: Network,
-    objective: Objective,
-    held: Array,
-    decays: Sequence[float],
-    advance: Callable[[], None],
-) -> tuple[Network, float]:
-    """Raise the weight penalty for as long as that helps on unseen rows."""
-    training, unseen = objective[~held], objective[held]
-    best, least = (network, decays[0]), np.inf
-    for decay in decays:
-        steps = _FIRST_STEPS if decay == decays[0] else _LATER_STEPS
-        network = _descend(network, training, decay, steps, advance)
-        loss, _ = unseen.misfit(network.activations(unseen.inputs)[-1])
-        if loss >= least:
-            break
-        best, least = (network, decay), loss
-    return best
-
-
-def _descend(
-    start: Network, objective: Objective, decay: float, steps: int, advance: Callable[[], None]
-) -> Network:
-    from scipy.optimize import minimize
-
-    cases = objective.inputs.shape[1]
-
-    def evaluate(flat: Reals) -> tuple[float, Reals]:
-        loss, gradient = objective.loss_and_gradient(
-            start.with_parameters(flat.astype("f4")), decay
-        )
-        return loss / cases, gradient.astype(np.float64) / cases
-
-    found = minimize(
-        evaluate,
-        start.parameters,
-        jac=True,
-        method="L-BFGS-B",
-        callback=lambda _: advance(),
-        options={"maxiter": steps},
-    )
-    return start.with_parameters(found.x)
-
-
-def _random_network(sizes: Sequence[int], activation: Activation, seed: int) -> Network:
-    random = np.random.default_rng(seed)
-    layers = [
-        np.column_stack([random.normal(0, below**-0.5, (size, below)), random.normal(0, 0.3, size)])
-        for below, size in pairwise(sizes)
-    ]
-    return Network(layers, activation)
-
-
-def _least_squares(inputs: Reals, targets: Reals) -> Reals:
-    design = np.column_stack([inputs, np.ones(len(inputs))])
-    # Directions finer than the board's floats can carry would only get huge weights.
-    return np.asarray(np.linalg.lstsq(design, targets, rcond=1e-7)[0].T, np.float64)
+    def with_parameters(self, flat: Array) -> "Network":
+        parts = np.split(flat, np.cumsum([layer.matrix.size for layer in self.layers])[:-1])
+        pairs = zip(self.layers, parts, strict=True)
+        layers = [replace(old, matrix=part.reshape(old.matrix.shape)) for old, part in pairs]
+        return Network(layers, self.softmax)

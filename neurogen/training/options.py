@@ -1,26 +1,58 @@
 """What the user can ask of training."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Literal, TypeVar
+from typing import Literal, TypeVar, get_args
+
+from numpy.typing import ArrayLike
 
 from neurogen.data.dataset import Dataset
 from neurogen.data.table import find_column
 from neurogen.errors import InputError
-from neurogen.networks.activations import ACTIVATIONS
-from neurogen.networks.widrow_hoff import MAX_RATE, MIN_RATE, Learning
+from neurogen.fixed import Reals
+from neurogen.networks.rate import MAX_RATE, MIN_RATE
+from neurogen.networks.rules import THROUGH_EVERY_LAYER, DeviceRule, Learning
 
 T = TypeVar("T")
 MAX_NEURONS, MAX_LAYERS, MAX_WEIGHTS = 1024, 8, 500_000
 
 
+HostRule = Literal[
+    "lms", "nlms", "delta", "perceptron", "backprop", "madaline", "solve", "prototype"
+]
+
+
+@dataclass(frozen=True)
+class TraceStep:
+    """One pattern of training by a rule. Weights are in the order of `Options.weights`."""
+
+    epoch: int
+    row: int
+    output: Reals
+    error: Reals
+    change: Reals
+    weights: Reals
+
+
 @dataclass(frozen=True)
 class Options:
+    """Each field is the command-line option of the same name, which docs/cli.md describes."""
+
     name: str = "model"
     hidden: Sequence[int] = ()
-    activation: str = "relu"
+    activation: str | None = None
+    unit: Literal["sum", "product"] = "sum"
     seed: int = 0
-    learn: Literal["lms", "nlms"] | None = None
+    rule: HostRule | None = None
+    weights: ArrayLike | None = None
+    bias: bool = True
+    scaled: bool = True
+    epochs: int | None = None
+    goal: float | None = None
+    patience: int | None = None
+    shuffle: bool | None = None
+    trace: Callable[[TraceStep], None] | None = None
+    learn: DeviceRule | None = None
     rate: float | None = None
     adapt: Literal["all", "bias"] = "all"
     reference_every: int = 1
@@ -30,14 +62,25 @@ class Options:
     range: Mapping[str, tuple[float, float]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        if self.activation not in ACTIVATIONS:
-            raise InputError(f"--activation must be one of: {', '.join(ACTIVATIONS)}.")
+        for option, value, choices in (
+            ("--rule", self.rule, get_args(HostRule)),
+            ("--learn", self.learn, get_args(DeviceRule)),
+            ("--unit", self.unit, ("sum", "product")),
+        ):
+            if value not in (None, *choices):
+                raise InputError(f"{option} must be one of: {', '.join(choices)}.")
         if len(self.hidden) > MAX_LAYERS or not all(0 < n <= MAX_NEURONS for n in self.hidden):
             raise InputError(
                 f"--hidden takes up to {MAX_LAYERS} layers of 1 to {MAX_NEURONS} neurons."
             )
-        if self.learning is None and (self.rate is not None or self.reference_every > 1):
-            raise InputError("--rate and --reference-every need a learner. Add --learn nlms.")
+        if self.rate is not None:
+            check_rate(self.rate)
+        if self.learning is None and self.reference_every > 1:
+            raise InputError("--reference-every needs a learner. Add --learn nlms.")
+        if self.adapt == "bias" and (not self.bias or self.learn == "prototype"):
+            raise InputError("--adapt bias needs a model that has a bias.")
+        if self.adapt == "bias" and self.learn in THROUGH_EVERY_LAYER:
+            raise InputError("--adapt bias is for the last layer alone. Use --learn lms or delta.")
 
     def for_columns(self, data: Dataset) -> "Options":
         """Return these options with every column under the name that the data has for it."""
@@ -63,8 +106,8 @@ class Options:
         """The learner, with a placeholder rate where the rate is still to be chosen."""
         if self.learn is None and self.adapt == "all":
             return None
-        rate = 0.1 if self.rate is None else check_rate(self.rate)
-        return Learning(rule=self.learn or "lms", rate=rate, adapt=self.adapt)
+        adapt = self.adapt if self.bias else "weights"
+        return Learning(rule=self.learn or "lms", rate=self.rate or 0.1, adapt=adapt)
 
 
 def check_rate(rate: float) -> float:

@@ -2,16 +2,17 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from neurogen.fixed import INT32, Array, Codes, Integer, Reals, clamp, to_codes
+from neurogen.fixed import Array, Codes, Integer, Reals, clamp, to_codes
 from neurogen.model.columns import Port
-from neurogen.networks.activations import Squashing
 from neurogen.networks.dense import Layer
-from neurogen.networks.widrow_hoff import stored_weights
-from neurogen.training.network import Network
+from neurogen.networks.plastic import stored_weights
+from neurogen.networks.product_unit import NET_FRACTION
+from neurogen.networks.rules import THROUGH_EVERY_LAYER, Learning
+from neurogen.training.network import Dense, Network
 from neurogen.training.scaling import Statistics
 
 _LEAST_WEIGHT_RANGE, _WEIGHT_ROOM = 32, 4
@@ -43,8 +44,8 @@ class _Signal:
 
 def _port_signal(port: Port, columns: Sequence[Statistics]) -> _Signal:
     pairs = list(zip(port.columns, columns, strict=True))
-    unit = np.array([math.ldexp(c.step, port.fraction) / s.spread for c, s in pairs])
-    zero = np.array([(c.origin - s.mean) / s.spread for c, s in pairs])
+    unit = np.array([math.ldexp(c.step, port.fraction) / s.unit for c, s in pairs])
+    zero = np.array([(c.origin - s.origin) / s.unit for c, s in pairs])
     return _Signal(port.integer, port.fraction, unit, zero)
 
 
@@ -54,57 +55,84 @@ def quantise(
     width: Width,
     inputs: tuple[Port, Sequence[Statistics]],
     outputs: tuple[Port, Sequence[Statistics]],
-    learns: bool,
+    learning: Learning | None,
 ) -> list[Layer]:
     """`rows` are standardised inputs. A classifier's outputs have no statistics."""
-    values = network.activations(rows.T)
+    values = network.forward(rows.T)[1]
     x, layers = _port_signal(*inputs), []
-    for number, matrix in enumerate(network.layers):
-        weights = matrix[:, :-1] * x.unit
-        bias = matrix[:, -1] + (matrix[:, :-1] * x.zero).sum(axis=1)
-        seen = (values[number].T - x.zero) / x.unit
-        if matrix is not network.layers[-1]:
-            peaks = np.abs(values[number + 1]).max(axis=1)
-            layer, x = _hidden(network, weights, bias, x, seen, peaks, width)
-            layers.append(layer)
-            continue
-        if outputs[1]:
-            y = _port_signal(*outputs)
-            weights, bias = weights / y.unit[:, None], (bias - y.zero) / y.unit
-        if learns:
-            layers.append(_learned(weights, bias, x, outputs[0].fraction))
+    for number, dense in enumerate(network.layers):
+        is_last, activation = dense is network.layers[-1], dense.activation
+        fraction = outputs[0].fraction if is_last else activation.output_fraction(width.activations)
+        seen, gain = (values[number].T - x.zero) / x.unit, np.ones(len(dense.bias))
+        if dense.unit != "sum":
+            layer = _unfolded(dense, x, fraction)
         else:
-            fraction = math.floor(_finest(weights, bias, x, width).min())
-            layers.append(
-                _frozen("linear", weights, bias, x, seen, width, fraction, outputs[0].fraction)
-            )
+            dense = _folded(dense, x, _port_signal(*outputs) if is_last and outputs[1] else None)
+            if learning and (is_last or learning.rule in THROUGH_EVERY_LAYER):
+                layer = _learned(dense, x, fraction)
+            else:
+                finest = _finest(dense.weights, dense.bias, x, width)
+                weight_fraction = math.floor(finest.min())
+                if not is_last and activation.bound is None:
+                    peaks = np.abs(values[number + 1]).max(axis=1)
+                    top = math.ldexp(activation.integer(width.activations).high, -fraction)
+                    weight_fraction, gain = _gains(finest, peaks * width.headroom / top)
+                    dense = replace(dense, matrix=dense.matrix * gain[:, None])
+                layer = _frozen(dense, x, seen, width, weight_fraction, fraction)
+        layers.append(layer)
+        x = _Signal(activation.integer(width.activations), fraction, 1 / gain)
     return layers
 
 
-def _hidden(
-    network: Network,
-    weights: Reals,
+def _folded(dense: Dense, x: _Signal, y: _Signal | None) -> Dense:
+    """Take the scaling of the input, and of any output, into the weights."""
+    weights, bias = dense.weights * x.unit, dense.bias + (dense.weights * x.zero).sum(axis=1)
+    if y:
+        weights, bias = (
+            weights / y.unit[:, None],
+            (bias - y.zero / dense.activation.steepest) / y.unit,
+        )
+    return replace(dense, matrix=np.column_stack([weights, bias]))
+
+
+def _gains(finest: Array, shares: Reals) -> tuple[int, Reals]:
+    """Scale each neuron to fill its output's range, or else its weights' range, at one shift.
+
+    `shares` is how much of the output's range each neuron needs as it is.
+    """
+    gain, alive = 1 / (shares + 1e-9), shares > 0.01 * shares.max()
+    fraction = round(np.median((finest - np.log2(gain))[alive] if alive.any() else 0))
+    return fraction, np.minimum(gain, 2 ** (finest - fraction))
+
+
+def _layer(
+    dense: Dense,
+    weights: Codes,
+    weight_fraction: int,
     bias: Reals,
-    x: _Signal,
-    seen: Reals,
-    peaks: Reals,
-    width: Width,
-) -> tuple[Layer, _Signal]:
-    activation = network.activation
-    integer = activation.integer(width.activations)
-    output_fraction = activation.output_fraction(width.activations)
-    finest = _finest(weights, bias, x, width)
-    if isinstance(activation, Squashing):
-        gain, fraction = np.ones(len(bias)), math.floor(finest.min())
-    else:
-        # Scale each neuron to fill its output range, or else its weights' range, at one shift.
-        gain = math.ldexp(integer.high, -output_fraction) / (width.headroom * peaks + 1e-9)
-        alive = peaks > 0.01 * peaks.max()
-        fraction = round(np.median((finest - np.log2(gain))[alive] if alive.any() else 0))
-        gain = np.minimum(gain, 2 ** (finest - fraction))
-    weights, bias = weights * gain[:, None], bias * gain
-    layer = _frozen(activation.name, weights, bias, x, seen, width, fraction, output_fraction)
-    return layer, _Signal(integer, output_fraction, 1 / gain)
+    bias_fraction: int,
+    output_fraction: int,
+) -> Layer:
+    return Layer(
+        activation=str(dense.activation),
+        unit=dense.unit,
+        weights=weights.tolist(),
+        bias=to_codes(bias, bias_fraction).tolist(),
+        weight_fraction=weight_fraction,
+        bias_fraction=bias_fraction,
+        output_fraction=output_fraction,
+    )
+
+
+def _unfolded(dense: Dense, x: _Signal, output_fraction: int) -> Layer:
+    """Exponents and points, which take their inputs as they are."""
+    if dense.unit == "product":
+        return _layer(
+            dense, to_codes(dense.weights, 20), 20, dense.bias, NET_FRACTION, output_fraction
+        )
+    means = stored_weights((dense.weights - x.zero) / x.unit, x.fraction + 16, x.integer.bits)
+    # Few enough lessons that those on the device still count.
+    return _layer(dense, means, x.fraction + 16, np.minimum(dense.bias, 255), 0, output_fraction)
 
 
 def _finest(weights: Reals, bias: Reals, x: _Signal, width: Width) -> Array:
@@ -119,26 +147,12 @@ def _finest(weights: Reals, bias: Reals, x: _Signal, width: Width) -> Array:
 
 
 def _frozen(
-    activation: str,
-    weights: Reals,
-    bias: Reals,
-    x: _Signal,
-    seen: Reals,
-    width: Width,
-    fraction: int,
-    output_fraction: int,
+    dense: Dense, x: _Signal, seen: Reals, width: Width, fraction: int, output_fraction: int
 ) -> Layer:
-    codes = _round_together(np.ldexp(weights, fraction), seen, Integer(width.weights))
+    codes = _round_together(np.ldexp(dense.weights, fraction), seen, Integer(width.weights))
     # The bias takes up what rounding the weights loses on average.
-    bias = bias + (weights - np.ldexp(codes, -fraction)) @ seen.mean(axis=0)
-    return Layer(
-        activation=activation,
-        weights=codes.tolist(),
-        bias=to_codes(bias, fraction + x.fraction).tolist(),
-        weight_fraction=fraction,
-        bias_fraction=fraction + x.fraction,
-        output_fraction=output_fraction,
-    )
+    bias = dense.bias + (dense.weights - np.ldexp(codes, -fraction)) @ seen.mean(axis=0)
+    return _layer(dense, codes, fraction, bias, fraction + x.fraction, output_fraction)
 
 
 def _round_together(weights: Reals, seen: Reals, integer: Integer) -> Codes:
@@ -155,15 +169,9 @@ def _round_together(weights: Reals, seen: Reals, integer: Integer) -> Codes:
     return to_codes(weights, 0)
 
 
-def _learned(weights: Reals, bias: Reals, x: _Signal, output_fraction: int) -> Layer:
+def _learned(dense: Dense, x: _Signal, output_fraction: int) -> Layer:
+    weights, bias = dense.weights, dense.bias
     needed = max(_LEAST_WEIGHT_RANGE, _WEIGHT_ROOM * np.abs(weights).max(), np.abs(bias).max())
     fraction = 31 - math.ceil(math.log2(needed))
     codes = stored_weights(weights, fraction, x.integer.bits)
-    return Layer(
-        activation="linear",
-        weights=clamp(codes, INT32.low, INT32.high).tolist(),
-        bias=to_codes(bias, fraction - 2).tolist(),
-        weight_fraction=fraction,
-        bias_fraction=fraction - 2,
-        output_fraction=output_fraction,
-    )
+    return _layer(dense, codes, fraction, bias, fraction - 2, output_fraction)

@@ -3,10 +3,11 @@
 import numpy as np
 
 from neurogen.fixed import Array, to_reals
-from neurogen.graph.function import Machine
+from neurogen.graph.machine import Machine
 from neurogen.model.reference import Lessons, replay
 from neurogen.model.spec import ModelSpec
-from neurogen.networks.widrow_hoff import MIN_RATE
+from neurogen.networks.rate import MIN_RATE
+from neurogen.networks.rules import NORMALISED
 from neurogen.training.holdout import sample
 from neurogen.training.scoring import REPLAYED_ROWS
 
@@ -23,9 +24,14 @@ def stable_limit(spec: ModelSpec, inputs: Array) -> float:
     """The rate below which no update on these inputs can make its own error grow."""
     assert spec.learning
     limit = 2.0
-    if spec.learning.rule == "nlms" or spec.learning.adapt == "bias":
+    if (
+        spec.learning.rule in (*NORMALISED, "perceptron", "prototype")
+        or spec.learning.adapt == "bias"
+    ):
         return limit
-    features = spec.program.features
+    if spec.learning.rule in ("delta", "backprop"):
+        limit /= spec.layers[-1].function.steepest ** 2
+    features = spec.program.probes["features"]
     codes = Machine().call(features, inputs[sample(len(inputs), 50_000)])
     return limit / float(1 + (to_reals(codes, features.result.fraction) ** 2).sum(axis=1).max())
 
@@ -53,7 +59,7 @@ def divergence(spec: ModelSpec, lessons: Lessons) -> str | None:
     """Describe how the learner's rate fails on these rows, if it does."""
     assert spec.learning
     rate, limit = spec.learning.rate, stable_limit(spec, lessons.inputs)
-    if rate < limit:
+    if rate < limit or not spec.program.rate:
         return None
     # Past the limit some updates overshoot, but the others may still make up for them.
     taught = lessons[lessons.taught]

@@ -2,14 +2,13 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from neurogen.errors import InputError
-from neurogen.fixed import INT32, UINT8, Array, Integer, Reals
+from neurogen.fixed import INT16, INT32, UINT8, Array, Integer, Reals
 from neurogen.model.columns import Column, Port
-from neurogen.networks.activations import CERTAIN, PROBABILITY_FRACTION
 from neurogen.training.holdout import sample
 from neurogen.training.options import Options
 
@@ -18,13 +17,21 @@ _WILD = 5
 _BYTE_FRACTION = 5
 
 
+class TooNarrowError(InputError):
+    """A width cannot hold this model."""
+
+
 def wild_values(values: Reals, names: Sequence[str], options: Options) -> Array:
     """Mark the values that are too far out to be allowed to set a scale."""
     if len(values) < 20:
         return np.zeros(values.shape, bool)
     low = np.quantile(values, 0.01, axis=0, method="higher")
     high = np.quantile(values, 0.99, axis=0, method="lower")
-    margin = np.where(high > low, _WILD * (high - low), np.inf)
+    margin = _WILD * (high - low)
+    for i in np.flatnonzero(high == low):
+        # A column that mostly rests has only its few events to say how far it usually goes.
+        events = np.abs(values[values[:, i] != low[i], i] - low[i])
+        margin[i] = 20 * _WILD * np.quantile(events, 0.5, method="lower") if len(events) else 0
     real_low, real_high = np.transpose([options.range.get(n, (np.inf, -np.inf)) for n in names])
     low, high = np.minimum(low - margin, real_low), np.maximum(high + margin, real_high)
     return np.asarray((values < low) | (values > high))
@@ -45,6 +52,24 @@ class Statistics:
     decimals: int
     rests_at_zero: bool
     declared: tuple[float, float] | None
+    origin: float = 0.0
+    unit: float = 1.0
+    """The network sees (value - origin) / unit."""
+
+    @classmethod
+    def spanning(cls, name: str, low: float, high: float) -> "Statistics":
+        """Describe values that are only known to lie in a range, as if they filled it evenly."""
+        span = high - low
+        decimals = max(math.ceil(2.5 - math.log10(span)), 0)
+        return cls(name, low + span / 2, span / 12**0.5, low, high, 0, decimals, False, (low, high))
+
+    def scaled(self, scale: bool, centre: bool) -> "Statistics":
+        """Standardise. Centring would be a bias in disguise, so a model with none goes without."""
+        if not scale:
+            return self
+        if centre:
+            return replace(self, origin=self.mean, unit=self.spread)
+        return replace(self, unit=math.hypot(self.mean, self.spread))
 
     @classmethod
     def of(cls, name: str, values: Reals, options: Options) -> "Statistics":
@@ -73,7 +98,7 @@ class Statistics:
 
 
 def standardise(values: Reals, columns: Sequence[Statistics]) -> Reals:
-    return np.asarray((values - [c.mean for c in columns]) / [c.spread for c in columns])
+    return np.asarray((values - [c.origin for c in columns]) / [c.unit for c in columns])
 
 
 def byte_port(
@@ -103,39 +128,57 @@ def standard_port(
     *,
     predicted: bool = False,
 ) -> Port:
-    """Count each column from its mean, out to at least `reach` spreads."""
-    for column in columns:
-        reach = max(reach, *(abs(end - column.mean) / column.spread for end in column.limits(0.5)))
+    """Count each column from its origin, out to at least `reach` spreads."""
+    needs = {
+        c.name: max(
+            abs(end - c.origin) / c.unit for end in (*c.limits(0.5), c.mean + reach * c.spread)
+        )
+        for c in columns
+    }
+    widest = max(needs, key=needs.__getitem__)
     usable = Integer(min(bits, 30))  # Encoding counts half steps in an int32.
-    fraction = usable.bits - 1 - math.ceil(math.log2(reach))
-    if fraction < 0:
-        raise InputError("A --range is over 30,000 times wider than its column's data. Narrow it.")
+    fraction = usable.bits - 1 - math.ceil(math.log2(max(needs[widest], reach)) - 1e-9)
+    if fraction < 4:
+        raise TooNarrowError(
+            f"{widest!r} reaches too far for {bits} bits. Scale it, or narrow its --range."
+        )
     made = []
     for column in columns:
         # A prediction has decimals even where the targets were whole numbers.
         decimals = max(column.decimals, predicted * math.ceil(2 - math.log10(column.spread)))
-        step = math.ldexp(column.spread, -fraction)
-        made.append(_column(column, column.mean, step, 0, decimals, options))
+        step = math.ldexp(column.unit, -fraction)
+        typical = round((column.mean - column.origin) / step)
+        reached = abs(column.origin) - usable.low * step if predicted else 0
+        made.append(_column(column, column.origin, step, typical, decimals, options, reached))
     return Port.model_validate(
         {"bits": bits, "fraction": fraction, "low": usable.low, "high": usable.high}
         | {"missing": missing, "columns": made}
     )
 
 
-def probability_port(labels: Sequence[str]) -> Port:
-    columns = [Column(name=name, origin=0, gain=CERTAIN, typical=0, scale=1e4) for name in labels]
-    return Port(bits=16, fraction=PROBABILITY_FRACTION, low=0, high=CERTAIN, columns=columns)
+def class_port(labels: Sequence[str], fraction: int) -> Port:
+    columns = [
+        Column(name=name, origin=0, gain=2**fraction, typical=0, scale=1e4) for name in labels
+    ]
+    return Port(bits=16, fraction=fraction, low=INT16.low, high=INT16.high, columns=columns)
 
 
 def _column(
-    column: Statistics, origin: float, step: float, typical: int, decimals: int, options: Options
+    column: Statistics,
+    origin: float,
+    step: float,
+    typical: int,
+    decimals: int,
+    options: Options,
+    reached: float = 0,
 ) -> Column:
-    largest = max(map(abs, column.limits(0.5)))
+    """`reached` is the largest value that the model can give, which an int32 must hold."""
+    largest = max(reached, *map(abs, column.limits(0.5)))
     # Keep the data's decimals, but none that the step cannot show or an int32 cannot hold.
     decimals = min(decimals, max(math.ceil(1 - math.log10(step)), 0))
     if wanted := options.resolution.get(column.name):
         decimals = max(decimals, math.ceil(-math.log10(wanted)))
-    decimals = min(decimals, math.floor(math.log10(INT32.high / (largest + 8 * column.spread))))
+    decimals = min(decimals, math.floor(math.log10(INT32.high / largest)))
     scale = options.scale.get(column.name, float(f"1e{decimals}"))
     if not 1e-3 / column.spread <= scale <= INT32.high / largest:
         raise InputError(

@@ -4,9 +4,10 @@ import numpy as np
 
 from neurogen.data.dataset import Dataset
 from neurogen.fixed import Array
-from neurogen.graph.function import Machine
+from neurogen.graph.machine import Machine
 from neurogen.model.reference import Lessons, frozen, replay
 from neurogen.model.spec import ModelSpec, Score
+from neurogen.networks.activations import Step
 from neurogen.training.trained import Trained
 
 REPLAYED_ROWS = 2000
@@ -47,7 +48,9 @@ def compare_frozen(
     in_fixed = _in_units(spec, frozen(spec, spec.inputs.encode(data.inputs)[0]))
     scores = _scores(spec, data, in_float, in_fixed)
     if spec.classifies:
-        alike = np.mean(in_float != in_fixed) <= slack * _MOST_DISAGREEMENT
+        # A step neuron must keep the decision of every row that it was trained on.
+        strict = slack == 1 and any(isinstance(layer.function, Step) for layer in spec.layers)
+        alike = np.mean(in_float != in_fixed) <= (0 if strict else slack * _MOST_DISAGREEMENT)
     else:
         alike = all(
             _rms(in_fixed - in_float) <= _MOST_ROUNDING_NOISE * _rms(in_float - data.targets)
@@ -69,8 +72,11 @@ def compare_adapting(spec: ModelSpec, data: Dataset, every: int) -> list[Score]:
 def as_good(scores: list[Score], spec: ModelSpec, slack: float = 1) -> bool:
     if spec.classifies:
         return all(s.float_model - s.fixed_point <= slack * _MOST_POINTS_LOST for s in scores)
-    # Float fits exact data exactly; nothing on a board can follow it below a millionth.
-    floors = [1e-6 * column.step * 2**spec.outputs.fraction for column in spec.outputs.columns]
+    # Float fits exact data exactly; nothing on a board can follow it below a millionth of the values.
+    floors = [
+        1e-6 * (column.step * 2**spec.outputs.fraction + abs(column.origin))
+        for column in spec.outputs.columns
+    ]
     return all(
         score.fixed_point <= (1 + slack * _MOST_RMSE_GAINED) * score.float_model + floor
         for score, floor in zip(scores, floors, strict=True)

@@ -1,94 +1,149 @@
 """A float network with its scaling: the model that fixed point is measured against."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from neurogen.data.dataset import Dataset
 from neurogen.data.table import as_number
+from neurogen.errors import InputError
 from neurogen.fixed import Array, Reals
 from neurogen.model.spec import ModelSpec
-from neurogen.networks.activations import ACTIVATIONS
+from neurogen.networks.activations import Linear
+from neurogen.networks.heads import PROBABILITY_FRACTION
+from neurogen.networks.rules import check_rule
+from neurogen.training.decisions import keep_decisions
+from neurogen.training.fitting import Fit, fit
 from neurogen.training.holdout import sample
-from neurogen.training.network import Network, fit
+from neurogen.training.network import Network
 from neurogen.training.options import Options
 from neurogen.training.quantise import Width, quantise
 from neurogen.training.scaling import (
     Statistics,
     byte_port,
-    probability_port,
+    class_port,
     standard_port,
     standardise,
     wild_values,
 )
+from neurogen.training.shape import host_rule, untrained
 
 _MEASURED_ROWS = 20_000
+
+
+def scales_targets(network: Network, options: Options) -> bool:
+    """Only a linear sum can take on any scale and offset."""
+    last = network.layers[-1]
+    return options.scaled and isinstance(last.activation, Linear) and last.unit == "sum"
+
+
+def describe(
+    data: Dataset, network: Network, options: Options
+) -> tuple[list[Statistics], list[Statistics]]:
+    """Measure the inputs and any numeric targets, and choose the units that the network sees."""
+    tame = ~wild_values(data.inputs, data.input_names, options) | (not data.labels)
+    scale = options.scaled and network.layers[0].unit != "product"
+    inputs = [
+        Statistics.of(name, data.inputs[tame[:, i], i], options).scaled(scale, options.bias)
+        for i, name in enumerate(data.input_names)
+    ]
+    scale = scales_targets(network, options)
+    outputs = [
+        Statistics.of(name, data.targets[:, i], options).scaled(scale, options.bias)
+        for i, name in enumerate([] if data.labels else data.target_names)
+    ]
+    return inputs, outputs
 
 
 @dataclass(frozen=True)
 class Trained:
     data: Dataset
     options: Options
-    network: Network
+    fit: Fit
     inputs: list[Statistics]
     outputs: list[Statistics]
     """Empty for a classifier."""
 
     @classmethod
     def on(cls, data: Dataset, options: Options) -> "Trained":
-        def describe(names: list[str], values: Reals, keep: Array) -> list[Statistics]:
-            return [Statistics.of(n, values[keep[:, i], i], options) for i, n in enumerate(names)]
+        sizes = len(data.input_names), len(data.target_names)
+        shape = untrained(*sizes, data.labels, options, host_rule(options))
+        inputs, outputs = describe(data, shape, options)
+        activation = shape.layers[-1].activation
+        for column in outputs:
+            if (activation.bound and max(column.high, -column.low) > activation.bound) or (
+                activation.never_negative and column.low < 0
+            ):
+                raise InputError(
+                    f"A {activation} neuron cannot reach {column.name!r}, which runs from "
+                    f"{column.low:g} to {column.high:g}. Use a linear one, or a hidden layer."
+                )
+        targets = standardise(data.targets, outputs) if outputs else data.targets
+        return cls(
+            data, options, fit(_rows(data, inputs), targets, data.labels, options), inputs, outputs
+        )
 
-        tame = ~wild_values(data.inputs, data.input_names, options)
-        inputs = describe(data.input_names, data.inputs, tame)
-        outputs, targets = [], data.targets
-        if not data.labels:
-            outputs = describe(data.target_names, targets, np.ones(targets.shape, bool))
-            targets = standardise(targets, outputs)
-        rows = standardise(_tamed(data.inputs, inputs), inputs)
-        activation = ACTIVATIONS[options.activation]
-        network = fit(rows, targets, len(data.labels), options.hidden, activation, options.seed)
-        return cls(data, options, network, inputs, outputs)
+    def with_options(self, options: Options) -> "Trained":
+        """Return the same network, to be converted for other ranges or another learner."""
+        if options.learn:
+            activations = [layer.activation for layer in self.network.layers]
+            check_rule(options.learn, activations, self.network.softmax)
+        inputs, outputs = (
+            [replace(c, declared=options.range.get(c.name, c.declared)) for c in columns]
+            for columns in (self.inputs, self.outputs)
+        )
+        return Trained(self.data, options, self.fit, inputs, outputs)
+
+    @property
+    def network(self) -> Network:
+        return self.fit.network
 
     def predict(self, inputs: Reals) -> Array:
         """Return quantities in the user's units, or a column of class indices."""
-        outputs = self.network(standardise(inputs, self.inputs))
+        rows = standardise(inputs, self.inputs)
         if self.data.labels:
-            return np.asarray(outputs.argmax(axis=1, keepdims=True))
-        spreads, means = np.transpose([(column.spread, column.mean) for column in self.outputs])
-        return np.asarray(outputs * spreads + means)
+            return self.network.classify(rows)
+        units, origins = np.transpose([(column.unit, column.origin) for column in self.outputs])
+        return np.asarray(self.network(rows) * units + origins)
 
     def measured_rows(self) -> Dataset:
         return self.data[sample(len(self.data), _MEASURED_ROWS)]
 
     def to_fixed_point(self, width: Width) -> ModelSpec:
-        data, options = self.data, self.options
-        missing, bits = as_number(data.missing), width.activations
+        data, options, network = self.data, self.options, self.network
+        missing, bits, last = as_number(data.missing), width.activations, network.layers[-1]
         if bits == 8:
             inputs = byte_port(self.inputs, width.reach, missing, options)
         else:
             inputs = standard_port(self.inputs, bits, width.reach, missing, options)
         if data.labels:
-            outputs = probability_port(data.labels)
+            fraction = (
+                PROBABILITY_FRACTION if network.softmax else last.activation.output_fraction(16)
+            )
+            outputs = class_port(data.labels[-len(last.bias) :], fraction)
         else:
             outputs = standard_port(
                 self.outputs, bits, width.reach, missing, options, predicted=True
             )
-        rows = standardise(_tamed(self.measured_rows().inputs, self.inputs), self.inputs)
-        ports = (inputs, self.inputs), (outputs, self.outputs)
-        return ModelSpec(
+        measured = self.measured_rows()
+        rows, ports = _rows(measured, self.inputs), ((inputs, self.inputs), (outputs, self.outputs))
+        spec = ModelSpec(
             name=options.name,
             boards=list(options.boards),
             classes_of=data.target_names[0] if data.labels else None,
+            labels=data.labels,
+            softmax=network.softmax,
             missing_text=data.missing if missing is None else None,
+            unnamed_columns=data.unnamed_columns,
             inputs=inputs,
             outputs=outputs,
-            layers=quantise(self.network, rows, width, *ports, learns=bool(options.learning)),
+            layers=quantise(network, rows, width, *ports, options.learning),
             learning=options.learning,
         )
+        return keep_decisions(spec, network, rows, inputs.encode(measured.inputs)[0])
 
 
-def _tamed(values: Reals, columns: list[Statistics]) -> Reals:
-    """Pull wild values in to about where the board will clamp them."""
+def _rows(data: Dataset, columns: list[Statistics]) -> Reals:
+    """Standardise the inputs, with wild ones pulled in to about where the board will clamp them."""
     low, high = np.transpose([column.limits(0.25) for column in columns])
-    return np.asarray(np.clip(values, low, high))
+    return standardise(np.clip(data.inputs, low, high), columns)

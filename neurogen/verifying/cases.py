@@ -9,12 +9,11 @@ import numpy as np
 from neurogen.data.dataset import Dataset
 from neurogen.emitting.render import label_size
 from neurogen.fixed import INT32, Array, Codes, Integer, clamp
-from neurogen.graph.function import Machine
+from neurogen.graph.machine import Machine
 from neurogen.model.columns import Port
 from neurogen.model.reference import Lessons, target_codes, typical_codes
 from neurogen.model.spec import ModelSpec
-from neurogen.networks.activations import CERTAIN
-from neurogen.networks.widrow_hoff import Rate
+from neurogen.networks.rate import Rate
 from neurogen.verifying.protocol import Batch, Field
 
 _MOST_ROWS, _LEAST_ROWS, _TERMS = 1000, 40, 400_000
@@ -71,7 +70,7 @@ class Cases:
         return _Rows("real", inputs, target_codes(spec, labels), labels, data.places(), True)
 
     def _made_up(self, kind: str, inputs: Codes, targets: Codes) -> _Rows:
-        labels = self.random.integers(-1, targets.shape[1] + 1, (len(inputs), 1))
+        labels = self.random.integers(-1, len(self.spec.labels) + 1, (len(inputs), 1))
         return _Rows(kind, inputs, targets, labels)
 
     def _scattered(self, integer: Integer, rows: int, port: Port) -> Codes:
@@ -154,8 +153,11 @@ class Cases:
         text = Field("text", "S1", texts.view("S1").reshape(len(texts), -1))
         yield Batch("label", "label", (_label(indices),), (text,))
 
-        chosen = np.take_along_axis(rows.targets, rows.labels % len(labels), axis=1)
-        percent = (clamp(chosen, 0, CERTAIN) * 100 + CERTAIN // 2) // CERTAIN
+        (yes, no), lone = self.spec.levels, rows.targets.shape[1] == 1
+        chosen = np.take_along_axis(rows.targets, rows.labels % rows.targets.shape[1], axis=1)
+        share = clamp(chosen, no, yes) - no
+        share = np.where(lone & (rows.labels == 0), yes - no - share, share)
+        percent = (share * 100 + (yes - no) // 2) // (yes - no)
         given = [self._out(rows.targets), _label(rows.labels)]
         yield self._batch("confidence", rows, given, _result(percent * self._known(rows.labels)))
 
@@ -173,8 +175,7 @@ class Cases:
 
     def _learning(self, ordinary: _Rows, scattered: _Rows, extreme: _Rows) -> Iterator[Batch]:
         rate = self.spec.program.rate
-        assert rate
-        least, most = rate.least, rate.most
+        least, most = (rate.least, rate.most) if rate else (0, 0)
         for rates, groups in (
             ([], [ordinary]),
             ([most + 1, 0, least - 1, least, 3 * least], [scattered]),
@@ -182,7 +183,7 @@ class Cases:
         ):
             self.machine = Machine(self.spec.program.state)
             yield Batch("learner_init", "starting", state=self._state([self._snapshot()]))
-            if rates:
+            if rate and rates:
                 yield self._set_rates(rate, rates)
             for rows in groups:
                 yield from self._updates(rows)
@@ -193,7 +194,8 @@ class Cases:
         few = _Rows("saturated", *(a[:24] for a in astuple(scattered)[1:4]))
         for millionths in (least, math.isqrt(least * most), most):
             yield self._saturate()
-            yield self._set_rates(rate, [millionths])
+            if rate:
+                yield self._set_rates(rate, [millionths])
             yield from self._answers(replace(extreme, kind="saturated"), "learner_")
             yield from self._updates(few)
 

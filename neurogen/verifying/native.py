@@ -26,7 +26,8 @@ def replay(spec: ModelSpec, lessons: Lessons) -> Codes:
     return reference.replay(spec, lessons)
 
 
-def compiled_replay(spec: ModelSpec, lessons: Lessons) -> Codes:
+def compiled_replay(spec: ModelSpec, lessons: Lessons, tools: Host | None = None) -> Codes:
+    """Run on this computer, or with the given tools."""
     output = spec.outputs.integer.name
     rows = pack(
         [
@@ -40,6 +41,7 @@ def compiled_replay(spec: ModelSpec, lessons: Lessons) -> Codes:
         library = Path(scratch, "library")
         write_folder(library, sources)
         request = len(lessons).to_bytes(4, "little") + rows
-        replies = Host(Path(scratch)).run(library, render("verify/replay.c", spec), request)
-    outputs = np.frombuffer(replies, output).reshape(len(lessons), -1).astype(np.int64)
-    return outputs.argmax(axis=1, keepdims=True) if spec.classifies else outputs
+        tools = tools or Host(Path(scratch))
+        replies = tools.run(library, render("verify/replay.c", spec), request)
+    answers = np.frombuffer(replies, "int32" if spec.classifies else output)
+    return answers.reshape(len(lessons), -1).astype(np.int64)

@@ -1,0 +1,209 @@
+"""scikit-learn estimators. They compute in floats; `to_model` gives what a board computes."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, Literal, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+from threadpoolctl import threadpool_limits
+
+from neurogen.api import Model, model_of
+from neurogen.data.dataset import Dataset
+from neurogen.errors import InputError
+from neurogen.fixed import Array, Reals
+from neurogen.training.fitting import Fit, default_rate, loss, with_lessons
+from neurogen.training.holdout import sample
+from neurogen.training.network import Network
+from neurogen.training.options import HostRule, Options, TraceStep
+from neurogen.training.patterns import Learners
+from neurogen.training.scaling import standardise
+from neurogen.training.shape import host_rule, untrained
+from neurogen.training.trained import Trained, describe
+
+_KEPT_ROWS = 5000
+
+
+class _Estimator(BaseEstimator):  # type: ignore[misc]
+    """Parameters are the training options of the same names, which docs/cli.md describes.
+
+    After fitting: `network_` is the float network, which sees standardised values unless
+    `scaled=False`; `weights_` and `thresholds_` have an array per layer; `history_` is the
+    training loss over time; and with `trace=True`, `trace_` holds every step of a named rule.
+    """
+
+    def __init__(
+        self,
+        hidden: int | Sequence[int] = 0,
+        *,
+        activation: str | None = None,
+        unit: Literal["sum", "product"] = "sum",
+        rule: HostRule | None = None,
+        rate: float | None = None,
+        weights: ArrayLike | None = None,
+        bias: bool = True,
+        scaled: bool = True,
+        epochs: int | None = None,
+        goal: float | None = None,
+        patience: int | None = None,
+        shuffle: bool | None = None,
+        trace: bool = False,
+        seed: int = 0,
+    ) -> None:
+        self.hidden, self.activation, self.unit = hidden, activation, unit
+        self.rule, self.rate, self.weights = rule, rate, weights
+        self.bias, self.scaled = bias, scaled
+        self.epochs, self.goal, self.patience = epochs, goal, patience
+        self.shuffle, self.trace, self.seed = shuffle, trace, seed
+
+    def _options(self) -> Options:
+        hidden = [int(size) for size in np.atleast_1d(self.hidden) if size]
+        trace = self.trace_.append if self.trace else None
+        return Options(**self.get_params() | {"hidden": hidden, "trace": trace})
+
+    def _dataset(self, X: ArrayLike, y: ArrayLike, *, first: bool) -> Dataset:
+        raise NotImplementedError
+
+    def _named(self, rows: Reals, targets: Array, y: object, labels: Sequence[str] = ()) -> Dataset:
+        inputs = getattr(self, "feature_names_in_", [f"x{i}" for i in range(rows.shape[1])])
+        targets = targets.reshape(len(rows), -1).astype(float)
+        usual = [getattr(y, "name", None) or "y"] if targets.shape[1] == 1 else None
+        names = getattr(y, "columns", usual or [f"y{i}" for i in range(targets.shape[1])])
+        return Dataset(list(inputs), [str(name) for name in names], rows, targets, list(labels))
+
+    def _keep(self, trained: Trained) -> Self:
+        """Hold on to enough rows to choose fixed-point formats by."""
+        data = trained.data[sample(len(trained.data), _KEPT_ROWS)]
+        self._trained = replace(trained, data=data, options=replace(trained.options, trace=None))
+        self.network_: Network = trained.network
+        self.weights_ = [layer.weights for layer in trained.network.layers]
+        self.thresholds_ = [0 - layer.bias for layer in trained.network.layers]
+        self.history_ = trained.fit.history
+        return self
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Train from the start. A rule that fails to separate the classes gives a warning."""
+        import warnings
+
+        from sklearn.exceptions import ConvergenceWarning
+
+        self.trace_: list[TraceStep] = []
+        vars(self).pop("classes_", None)
+        with threadpool_limits(1):
+            trained = Trained.on(self._dataset(X, y, first=True), self._options())
+        for warning in trained.fit.warnings:
+            warnings.warn(warning, ConvergenceWarning, stacklevel=2)
+        return self._keep(trained)
+
+    def _partial_fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        first = not hasattr(self, "_trained")
+        self.trace_ = [] if first else self.trace_
+        data, options = self._dataset(X, y, first=first), self._options()
+        named = host_rule(options)
+        if named == "solve" or self.unit == "product":
+            raise InputError("partial_fit needs a rule that takes one row at a time, such as lms.")
+        if first:
+            sizes = len(data.input_names), len(data.target_names)
+            start = untrained(*sizes, data.labels, options, named)
+            old = Trained(data[:0], options, Fit(start), *describe(data, start, options))
+        else:
+            old = self._trained
+        rows, rule = standardise(data.inputs, old.inputs), named or "backprop"
+        goals = (
+            old.network.goals(data.targets)
+            if data.labels
+            else standardise(data.targets, old.outputs)
+        )
+        if rule == "prototype":
+            network = with_lessons(old.network, rows, goals)
+        else:
+            rate = self.rate or default_rate(rule, old.network, (rows**2).sum(axis=1) + self.bias)
+            learners = Learners([old.network], rule, rate, self.bias)
+            learners.learn(
+                rows, goals, np.arange(len(rows)), len(old.fit.history) + 1, options.trace
+            )
+            network = learners.network()
+        if not np.isfinite(network.parameters).all():
+            raise InputError(f"{rule} diverges at this rate. Lower it, or leave it out.")
+        seen = replace(
+            data,
+            inputs=np.vstack([old.data.inputs, data.inputs]),
+            targets=np.vstack([old.data.targets, data.targets]),
+        )
+        history = [*old.fit.history, loss(network, rule, rows, goals)]
+        return self._keep(replace(old, data=seen, fit=Fit(network, history)))
+
+    def _rows(self, X: ArrayLike) -> Reals:
+        check_is_fitted(self)
+        rows: Reals = validate_data(self, X, reset=False, dtype=np.float64)
+        return rows
+
+    def to_model(self, name: str = "model", **options: Any) -> Model:
+        """Convert to fixed point. `options` are those of `Options`, such as `learn` and `rate`."""
+        check_is_fitted(self)
+        trained = self._trained
+        options = {"name": name, "rate": None} | options
+        return model_of(replace(trained, options=replace(trained.options, **options)))
+
+
+class Classifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
+    __doc__ = f"A neuron or a dense network that predicts classes.\n\n    {_Estimator.__doc__}"
+
+    def _dataset(self, X: ArrayLike, y: ArrayLike, *, first: bool) -> Dataset:
+        rows, labels = validate_data(self, X, y, reset=first, dtype=np.float64)
+        check_classification_targets(labels)
+        self.classes_: Array = getattr(self, "classes_", np.unique(labels))
+        if len(self.classes_) < 2:
+            raise InputError("y has only one class. A classifier needs two or more.")
+        if not np.isin(labels, self.classes_).all():
+            raise InputError(f"y has a label that is not one of the classes, {self.classes_}.")
+        names = [str(label) for label in self.classes_]
+        return self._named(rows, np.searchsorted(self.classes_, labels), y, names)
+
+    def partial_fit(self, X: ArrayLike, y: ArrayLike, classes: ArrayLike | None = None) -> Self:
+        """Learn from these rows once, in order. The first call sets the scaling and the classes."""
+        if classes is not None and not hasattr(self, "_trained"):
+            self.classes_ = np.unique(classes)
+        return self._partial_fit(X, y)
+
+    def predict(self, X: ArrayLike) -> Array:
+        rows = self._rows(X)
+        return np.asarray(self.classes_[self._trained.predict(rows)[:, 0]])
+
+    def predict_proba(self, X: ArrayLike) -> Reals:
+        """Softmax of the evidence for each class. After a named rule it ranks, but is not calibrated."""
+        from scipy.special import softmax
+
+        rows = self._rows(X)
+        evidence = self.network_.evidence(standardise(rows, self._trained.inputs))
+        if evidence.shape[1] == 1:
+            evidence = np.column_stack([np.zeros(len(rows)), evidence])
+        return np.asarray(softmax(evidence, axis=1))
+
+
+class Regressor(RegressorMixin, _Estimator):  # type: ignore[misc]
+    __doc__ = f"A neuron or a dense network that predicts quantities.\n\n    {_Estimator.__doc__}"
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = True
+        return tags
+
+    def _dataset(self, X: ArrayLike, y: ArrayLike, *, first: bool) -> Dataset:
+        rows, targets = validate_data(
+            self, X, y, reset=first, dtype=np.float64, multi_output=True, y_numeric=True
+        )
+        self._flat = targets.ndim == 1
+        return self._named(rows, targets, y)
+
+    def partial_fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Learn from these rows once, in order. The first call sets the scaling."""
+        return self._partial_fit(X, y)
+
+    def predict(self, X: ArrayLike) -> Reals:
+        rows = self._rows(X)
+        values = self._trained.predict(rows)
+        return values[:, 0] if self._flat else values

@@ -1,0 +1,46 @@
+"""The prototype rule: each class is the running mean of its lessons, and the nearest wins."""
+
+from neurogen.fixed import INT32
+from neurogen.graph.elementwise import Add, Clamp, Multiply, Select, Subtract, step, times
+from neurogen.graph.linear import Accumulate, Attract, Distances
+from neurogen.graph.node import Constant, Node, State, number
+from neurogen.graph.reductions import Largest, Ratio
+from neurogen.networks.dense import Layer
+
+MOST_LESSONS = 1 << 15
+"""From here on, a lesson keeps this weight in the mean, and the oldest slowly fade."""
+
+
+class Prototypes:
+    """The layer's weights are the means, and its biases count each class's lessons."""
+
+    def __init__(self, layer: Layer) -> None:
+        means, counts = layer.arrays()
+        self.means = State("means", "a row per class", means, layer.weight_fraction, INT32)
+        self.counts = State("counts", "each class's lessons", counts, 0, INT32)
+        self.state = self.means, self.counts
+        self._taught = Subtract(Clamp(self.counts, 0, 1), number(1, 0))
+
+    def scores(self, x: Node) -> Node:
+        distances = Distances(self.means, x).named("distances", f"|{x.name} - mean|^2")
+        untaught = Constant(-distances.high - 1, distances.fraction, real=-1e30)
+        score = Select(self._taught, times(distances, -1), untaught)
+        return step(score, "scores", "-distance, or less for a class with no lessons", INT32)
+
+    def or_none(self, best: Node) -> Node:
+        """Make the class -1 until something has been taught."""
+        taught = step(self._taught, "taught", "0 for a class with lessons, else -1")
+        any_taught = Largest(taught).named("any", "0 if there is such a class")
+        return Select(any_taught, best, number(-1, 0)).named("nearest", "the best class, or -1")
+
+    def learn(self, x: Node, target: Node) -> list[Node]:
+        half = number(0.5, target.fraction)
+        chosen = Select(Subtract(target, half), number(1, 0), number(0, 0))
+        chosen.named("chosen", "1 for the class that is taught")
+        before = Multiply(chosen, Clamp(self.counts, 0, MOST_LESSONS - 1))
+        before.named("before", "its lessons so far")
+        lessons = Add(Largest(before).named("earlier", "that number"), number(1, 0))
+        share = Ratio(Multiply(chosen, number(1, 14)), number(1, 15), lessons)
+        share.named("share", "this lesson's share in the mean")
+        move = Attract(self.means, share, x).named("means", f"means += share ({x.name} - means)")
+        return [move, Accumulate(self.counts, chosen).named("counts", "counts += chosen")]

@@ -1,0 +1,87 @@
+"""Plots for students of the neuron. Each draws on `ax`, or on a new figure, and returns the axes."""
+
+from collections.abc import Sequence
+from typing import Literal, Protocol
+
+import numpy as np
+from matplotlib import pyplot
+from matplotlib.axes import Axes
+from numpy.typing import ArrayLike
+
+from neurogen.errors import InputError
+from neurogen.fixed import INT32, Array, Reals, to_codes, to_reals
+from neurogen.graph.function import Function
+from neurogen.graph.machine import Machine
+from neurogen.graph.node import Parameter
+from neurogen.networks.activations import Tabulated, activation_named
+
+
+class _Predicts(Protocol):
+    def predict(self, X: ArrayLike) -> Array: ...
+
+
+class _HasHistory(Protocol):
+    @property
+    def history_(self) -> Sequence[float]: ...
+
+
+def _axes(ax: Axes | None) -> Axes:
+    return ax or pyplot.subplots(layout="constrained")[1]
+
+
+def decision_boundary(model: _Predicts, X: ArrayLike, y: ArrayLike, ax: Axes | None = None) -> Axes:
+    """Shade the class that a two-input Classifier or Model gives, under the rows of X and y."""
+    rows, labels, ax = np.asarray(X, float), np.asarray(y).astype(str), _axes(ax)
+    if rows.shape[1:] != (2,):
+        raise InputError("A decision boundary can be drawn only for two inputs.")
+    margin = 0.2 * np.ptp(rows, axis=0) + 1e-9
+    across, up = np.linspace(rows.min(axis=0) - margin, rows.max(axis=0) + margin, 300).T
+    grid: ArrayLike = np.column_stack([axis.ravel() for axis in np.meshgrid(across, up)])
+    names = getattr(X, "columns", None)
+    if names is not None:
+        grid = type(X)(grid, columns=names)  # type: ignore[call-arg,misc,arg-type]
+    predicted = model.predict(grid).astype(str).reshape(len(up), len(across))
+    for i, label in enumerate(np.unique(np.concatenate([labels, predicted.ravel()]))):
+        ax.contourf(across, up, predicted == label, levels=[0.5, 1.5], colors=f"C{i}", alpha=0.25)
+        ax.scatter(*rows[labels == label].T, color=f"C{i}", edgecolor="black", label=label)
+    x_name, y_name = ("input 1", "input 2") if names is None else names
+    ax.set(xlabel=x_name, ylabel=y_name)
+    ax.legend(title="class")
+    return ax
+
+
+def learning_curve(estimator: _HasHistory, ax: Axes | None = None) -> Axes:
+    """Draw the training loss of a fitted Classifier or Regressor."""
+    if not estimator.history_:
+        raise InputError("This model was solved in one go, so it has no learning curve.")
+    ax = _axes(ax)
+    ax.plot(range(1, len(estimator.history_) + 1), estimator.history_)
+    by_rule = getattr(estimator, "rule", None)
+    ax.set(
+        xlabel="epoch" if by_rule else "step", ylabel="mean squared error" if by_rule else "loss"
+    )
+    return ax
+
+
+def fixed_point_activation(name: str, net: Reals, bits: Literal[8, 16, 32]) -> Reals:
+    """Compute an activation as the generated C does, for net inputs within +-127."""
+    function, source = activation_named(name), Parameter("net", 1, 24, INT32)
+    output = function.apply(source, bits, function.output_fraction(bits))
+    codes = Machine().call(Function("f", (source,), output), to_codes(net, 24)[:, None])
+    return to_reals(codes[:, 0], output.fraction)
+
+
+def activation(name: str, bits: Literal[8, 16, 32] = 8, ax: Axes | None = None) -> Axes:
+    """Draw an activation such as `sigmoid:2` with its fixed-point version."""
+    function, ax = activation_named(name), _axes(ax)
+    reach = function.reach if isinstance(function, Tabulated) else 3 * (function.bound or 1)
+    net = np.linspace(-1, 1, 4001) * min(reach, 127)
+    fixed = fixed_point_activation(name, net, bits)
+    worst = np.abs(fixed - function(net)).max()
+    ax.plot(net, function(net), linewidth=3, alpha=0.4, label="float")
+    ax.plot(
+        net, fixed, color="black", linewidth=0.8, label=f"{bits} bits, off by up to {worst:.2g}"
+    )
+    ax.set(title=name, xlabel="net input - threshold", ylabel="output")
+    ax.legend()
+    return ax

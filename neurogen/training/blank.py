@@ -1,0 +1,54 @@
+"""An untrained learner, from its columns' ranges alone."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from neurogen.data.dataset import FILE_NAME, Dataset
+from neurogen.errors import InputError
+from neurogen.model.spec import ModelSpec
+from neurogen.training.fitting import Fit, default_rate
+from neurogen.training.options import Options
+from neurogen.training.pipeline import candidates, check_size
+from neurogen.training.scaling import Statistics
+from neurogen.training.shape import untrained
+from neurogen.training.trained import Trained, scales_targets
+
+
+def blank(
+    inputs: Sequence[str], labels: Sequence[str], targets: Sequence[str], options: Options
+) -> ModelSpec:
+    if (not labels and not targets) or (labels and len(targets) > 1):
+        raise InputError("Give --labels a,b for a classifier, or --target NAME for each quantity.")
+    ranged = [*inputs, *([] if labels else targets)]
+    if not inputs or len({*inputs, *targets}) < len(inputs) + len(targets):
+        raise InputError("Give --inputs, and a distinct name to each input and target.")
+    rule = options.learn or ("backprop" if options.hidden else "prototype" if labels else "nlms")
+    if options.hidden and rule not in ("backprop", "madaline"):
+        raise InputError(f"{rule} would leave --hidden layers untrained. Use --learn backprop.")
+    empty = np.empty((0, len(inputs))), np.empty((0, len(targets) or 1))
+    data = Dataset(list(inputs), list(targets or [FILE_NAME]), *empty, list(labels))
+    check_size(data, options)
+
+    # A range with no column stands for every column that has none of its own.
+    ranges = dict(options.range)
+    common = ranges.pop("", None)
+    options = replace(options, learn=rule, range=ranges).for_columns(data)
+    ranges = (dict.fromkeys(ranged, common) if common else {}) | dict(options.range)
+    if lacking := [name for name in ranged if name not in ranges]:
+        raise InputError(f"Say what {lacking[0]!r} can reach, as in --range {lacking[0]}=0:1023.")
+
+    network = untrained(len(inputs), len(targets), labels, options, rule)
+    scaled = [options.scaled] * len(inputs) + [scales_targets(network, options)] * len(targets)
+    columns = [
+        Statistics.spanning(name, *ranges[name]).scaled(scale, options.bias)
+        for name, scale in zip(ranged, scaled, strict=False)
+    ]
+    given, wanted = columns[: len(inputs)], columns[len(inputs) :]
+    corner = sum((max(c.high - c.origin, c.origin - c.low) / c.unit) ** 2 for c in given) + 1
+    rate = 1.0 if rule == "prototype" else default_rate(rule, network, np.array([corner]))
+    options = replace(
+        options, rate=options.rate or (0.25 if rule == "nlms" else float(f"{rate:.1g}"))
+    )
+    return next(candidates(Trained(data, options, Fit(network), given, wanted)))[1]
