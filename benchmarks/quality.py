@@ -5,10 +5,13 @@ import warnings
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
+from backprop import backprop_accuracies
 from sklearn.neural_network import MLPClassifier, MLPRegressor
 from sklearn.preprocessing import StandardScaler
-from tables import Split, air_quality, splits
+from tables import Split, air_quality, iris, splits
 
+from neurogen import Classifier, new
 from neurogen.data.dataset import Dataset
 from neurogen.graph.machine import Machine
 from neurogen.model.reference import Lessons, replay
@@ -109,10 +112,65 @@ def teaching(tables: dict[str, Split]) -> None:
             print(f"| {name} | {hidden} | {rule} {spec.learning.rate:g} | {cells} |")
 
 
+def sonar(folder: Path) -> None:
+    table = pd.read_csv(folder / "sonar/sonar.csv", header=None)
+    x, y = table.iloc[:, :-1].to_numpy(), table.iloc[:, -1].to_numpy(str)
+    folds = [np.arange(len(x)) % 13 == fold for fold in range(13)]
+    print("| Sonar | Float | Integers |\n|---|---|---|")
+    for title, options in (
+        ("no hidden layer", {}),
+        ("12 hidden", {"hidden": 12}),
+        ("12 hidden, by backprop", {"hidden": 12, "rule": "backprop"}),
+    ):
+        right = np.zeros(2)
+        for held in folds:
+            fitted = Classifier(**options).fit(x[~held], y[~held])
+            right += [np.sum(m.predict(x[held]) == y[held]) for m in (fitted, fitted.to_model())]
+        print(f"| {title} | {' | '.join(f'{100 * n / len(x):.1f}' for n in right)} |")
+
+
+def backprop(tables: dict[str, Split]) -> None:
+    print(
+        "| Table | Shape | Epochs | Float | Compiled C | Largest gap |\n|---|---|---|---|---|---|"
+    )
+    for name, split, hidden, epochs in (
+        ("digits", tables["digits"], 16, 3),
+        ("iris", iris(), 8, 30),
+        ("pendigits", tables["pendigits"], 16, 3),
+    ):
+        runs = np.array([backprop_accuracies(*split, hidden, epochs, seed) for seed in range(5)])
+        shape = f"{len(split[0].input_names)}-{hidden}-{len(split[0].labels)}"
+        means = " | ".join(f"{mean:.2f}" for mean in runs.mean(axis=0))
+        print(f"| {name} | {shape} | {epochs} | {means} | {np.abs(np.diff(runs)).max():.2f} |")
+
+
+def prototypes(folder: Path) -> None:
+    files = sorted((folder / "fruit-colour").glob("*.csv"))
+    options = Options(range={"": (0, 1)})
+    model = new(["Red", "Green", "Blue"], [file.stem for file in files], (), options)
+    rows = _lessons(model.spec, model.read(files, targets=True))
+    members = [np.flatnonzero(rows.targets == c) for c in range(len(files))]
+
+    def accuracy(taught: np.ndarray) -> float:
+        ordered = rows[np.r_[taught, np.delete(np.arange(len(rows)), taught)]]
+        ordered.taught[len(taught) :] = False
+        return 100 * np.mean(
+            (compiled_replay(model.spec, ordered) == ordered.targets)[len(taught) :]
+        )
+
+    random = np.random.default_rng(0)
+    draws = [accuracy(np.ravel([random.permutation(m)[:10] for m in members])) for _ in range(20)]
+    print("| Ten rows of each fruit | Accuracy on the rest |\n|---|---|")
+    print(f"| at random, 20 draws | median {np.median(draws):.1f}, least {min(draws):.1f} |")
+    print(f"| the first of each file | {accuracy(np.ravel([m[:10] for m in members])):.1f} |")
+
+
 if __name__ == "__main__":
     warnings.simplefilter("ignore")  # scikit-learn's notes on convergence
     data_folder = Path(sys.argv[1])
-    drift(data_folder)
-    for benchmark in (teaching, frozen):
+    for on_files in (drift, sonar, prototypes):
+        on_files(data_folder)
         print()
-        benchmark(splits(data_folder))
+    for on_tables in (backprop, teaching, frozen):
+        on_tables(splits(data_folder))
+        print()

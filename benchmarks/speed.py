@@ -7,16 +7,21 @@ import tempfile
 import time
 import warnings
 from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import padasip
 import pandas as pd
-from sklearn.neural_network import MLPClassifier
-from tables import dataset, digits
+from sklearn.neural_network import MLPClassifier, MLPRegressor
+from tables import dataset, digits, iris
 
-from neurogen import Model, Options
+from neurogen import Classifier, Model, Options, Regressor
 from neurogen.training.pipeline import train
+
+BACKPROP = Options(hidden=[8], rule="backprop", learn="backprop", rate=0.5, epochs=1)
+PEER = {"random_state": 0, "max_iter": 3000}
 
 
 def simulated(rows: int) -> pd.DataFrame:
@@ -33,6 +38,14 @@ def avr() -> None:
     for title, data, rows, options, calls in (
         ("digits 64-16-10", images, test, Options(hidden=[16]), ["classify", "predict"]),
         ("digits, nlms", images, test, Options(hidden=[16], learn="nlms"), ["learner_teach"]),
+        (
+            "digits, backprop",
+            images,
+            test,
+            replace(BACKPROP, hidden=[16], boards=["megaatmega2560"]),
+            ["learner_teach"],
+        ),
+        ("iris 4-8-3, backprop", *iris(), BACKPROP, ["learner_teach"]),
         ("8-1", readings, readings, Options(), ["encode", "encode_int", "predict", "decode"]),
         ("8-1, lms", readings, readings, Options(learn="lms"), ["learner_update"]),
         ("8-1, nlms", readings, readings, Options(learn="nlms"), ["learner_update"]),
@@ -57,11 +70,28 @@ def best_time(job: Callable[[], object]) -> float:
 def peers() -> None:
     print("| Job | neurogen | Peer |\n|---|---|---|")
     data, test = digits()
-    peer = MLPClassifier((16,), random_state=0, max_iter=3000)
-    ours = best_time(lambda: train(data, Options(hidden=[16]), test))
-    theirs = best_time(lambda: peer.fit(data.inputs / 16, data.targets[:, 0]))
-    print(f"| train digits 64-16-10 | {ours:.2f} s | scikit-learn {theirs:.2f} s |")
-    for rows in (2000, 10_000, 200_000):
+    readings = dataset(simulated(10_000))
+    x, y = readings.inputs, readings.targets[:, 0]
+    for title, estimator, peer, rows in (
+        ("train digits 64-16-10", Classifier(16), MLPClassifier((16,), **PEER), (data, test)),
+        (
+            "train 8-16-1, 7,500 rows",
+            Regressor(16),
+            MLPRegressor(hidden_layer_sizes=(16,), **PEER),
+            (readings[:7500], readings[7500:]),
+        ),
+    ):
+        scale = 16 if rows[0].labels else 1
+        known, unseen = ((d.inputs / scale, d.targets[:, 0]) for d in rows)
+        cells = [
+            f"{best_time(partial(e.fit, *known)):.2f} s, score {e.score(*unseen):.4f}"
+            for e in (estimator, peer)
+        ]
+        print(f"| {title} | {cells[0]} | scikit-learn {cells[1]} |")
+    ours = best_time(lambda: Regressor(rule="lms", rate=0.01, epochs=1).fit(x, y))
+    theirs = best_time(lambda: padasip.filters.FilterLMS(8, mu=0.01).run(y, x))
+    print(f"| train by lms, 10,000 rows | {ours:.3f} s | padasip {theirs:.3f} s |")
+    for rows in (2000, 10_000, 50_000, 200_000):
         log = dataset(simulated(rows))
         model = Model(train(log[:1000], Options(learn="nlms", rate=0.1)).spec)
         z, filters = np.c_[log.inputs, np.ones(rows)], padasip.filters

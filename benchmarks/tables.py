@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from sklearn.datasets import load_digits
+from sklearn.datasets import load_digits, load_iris
 from sklearn.model_selection import train_test_split
 
 from neurogen.data.dataset import Dataset
@@ -41,6 +41,10 @@ def digits() -> Split:
     frame = load_digits(as_frame=True).frame
     parts = train_test_split(frame, test_size=0.3, stratify=frame.target, random_state=0)
     return _pair(*parts, classes=True)
+
+
+def iris() -> Split:
+    return _every_fourth(load_iris(as_frame=True).frame, classes=True)
 
 
 def splits(folder: Path) -> dict[str, Split]:

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 
 from neurogen.boards import find_board
 from neurogen.data.dataset import Dataset, Selection, read_rows, read_training
-from neurogen.data.labels import sorted_labels
+from neurogen.data.labels import index_labels, sorted_labels
 from neurogen.emitting import budget, render
 from neurogen.emitting.folder import write_file, write_folder
 from neurogen.errors import InputError
@@ -130,8 +130,7 @@ class Model:
                 raise InputError(f"{option} must name a column for each of: {', '.join(wanted)}.")
         return data
 
-    def predict(self, X: ArrayLike) -> Array:
-        """Predict for each row of X: an array in the inputs' order, or a DataFrame."""
+    def _rows(self, X: ArrayLike) -> Reals:
         names = self.spec.inputs.names
         table: Any = X
         if set(names) <= set(map(str, getattr(table, "columns", ()))):
@@ -139,7 +138,23 @@ class Model:
         rows = np.atleast_2d(np.asarray(table, np.float64))
         if rows.shape[1:] != (len(names),):
             raise InputError(f"X must have a column for each of: {', '.join(names)}.")
-        values = self._in_units(reference.frozen(self.spec, self.spec.inputs.encode(rows)[0]))
+        return rows
+
+    def dataset(self, X: ArrayLike, y: ArrayLike) -> Dataset:
+        """Pair rows, as `predict` takes them, with their labels or quantities."""
+        spec, rows = self.spec, self._rows(X)
+        if spec.classifies:
+            targets = index_labels(np.ravel(y).astype(str).astype(object), spec.labels)[1]
+        else:
+            targets = np.c_[np.asarray(y, np.float64)]
+        if targets.shape != (len(rows), len(spec.targets)):
+            raise InputError(f"y must have, for each row of X: {', '.join(spec.targets)}.")
+        return Dataset(spec.inputs.names, spec.targets, rows, targets, spec.labels)
+
+    def predict(self, X: ArrayLike) -> Array:
+        """Predict for each row of X: an array in the inputs' order, or a DataFrame."""
+        codes = self.spec.inputs.encode(self._rows(X))[0]
+        values = self._in_units(reference.frozen(self.spec, codes))
         return values[:, 0] if values.shape[1] == 1 else values
 
     def run(self, data: Dataset) -> Predictions:
@@ -148,8 +163,11 @@ class Model:
         results = reference.frozen(self.spec, codes)
         return self._predictions(data, results, _clamped(self.spec.inputs, flags))
 
-    def replay(self, data: Dataset, reference_every: int = 1) -> Predictions:
-        """Predict, then learn, row by row. A row with no target is only predicted."""
+    def replay(self, data: Dataset, reference_every: int = 1, on: str | None = None) -> Predictions:
+        """Predict, then learn, row by row. A row with no target is only predicted.
+
+        `on` names a CPU, such as "avr", whose simulator is to run the compiled C.
+        """
         spec = self.learning_by().spec
         codes, flags = spec.inputs.encode(data.inputs)
         lessons = reference.Lessons.of(spec, codes, data.targets, reference_every)
@@ -157,7 +175,8 @@ class Model:
         if not spec.classifies:
             warnings += _clamped(spec.outputs, spec.outputs.encode(data.targets)[1])
         warnings += filter(None, [divergence(spec, lessons)])
-        return self._predictions(data, native.replay(spec, lessons), warnings)
+        results = native.compiled_replay(spec, lessons, on) if on else native.replay(spec, lessons)
+        return self._predictions(data, results, warnings)
 
     def _in_units(self, results: Codes) -> Array:
         spec = self.spec

@@ -1,12 +1,15 @@
 """scikit-learn estimators. They compute in floats; `to_model` gives what a board computes."""
 
+import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.special import softmax
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 from threadpoolctl import threadpool_limits
@@ -86,12 +89,8 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Train from the start. A rule that fails to separate the classes gives a warning."""
-        import warnings
-
-        from sklearn.exceptions import ConvergenceWarning
-
         self.trace_: list[TraceStep] = []
-        vars(self).pop("classes_", None)
+        self.__dict__.pop("classes_", None)
         with threadpool_limits(1):
             trained = Trained.on(self._dataset(X, y, first=True), self._options())
         for warning in trained.fit.warnings:
@@ -175,8 +174,6 @@ class Classifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
 
     def predict_proba(self, X: ArrayLike) -> Reals:
         """Softmax of the evidence for each class. After a named rule it ranks, but is not calibrated."""
-        from scipy.special import softmax
-
         rows = self._rows(X)
         evidence = self.network_.evidence(standardise(rows, self._trained.inputs))
         if evidence.shape[1] == 1:

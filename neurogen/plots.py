@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Literal, Protocol
 
 import numpy as np
+import pandas as pd
 from matplotlib import pyplot
 from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
@@ -39,7 +40,7 @@ def decision_boundary(model: _Predicts, X: ArrayLike, y: ArrayLike, ax: Axes | N
     grid: ArrayLike = np.column_stack([axis.ravel() for axis in np.meshgrid(across, up)])
     names = getattr(X, "columns", None)
     if names is not None:
-        grid = type(X)(grid, columns=names)  # type: ignore[call-arg,misc,arg-type]
+        grid = pd.DataFrame(np.asarray(grid), columns=names)
     predicted = model.predict(grid).astype(str).reshape(len(up), len(across))
     for i, label in enumerate(np.unique(np.concatenate([labels, predicted.ravel()]))):
         ax.contourf(across, up, predicted == label, levels=[0.5, 1.5], colors=f"C{i}", alpha=0.25)

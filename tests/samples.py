@@ -7,8 +7,6 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.datasets import load_digits
-from sklearn.model_selection import train_test_split
 
 from neurogen.data.dataset import Dataset
 from neurogen.emitting.folder import write_folder
@@ -44,12 +42,6 @@ def classes(inputs=4, count=3, rows=300, seed=0):
     labels = random.permutation(np.arange(rows) % count)
     x = 3 * random.normal(size=(count, inputs))[labels] + random.normal(size=(rows, inputs))
     return dataset(x, labels, [f"class {i:03}" for i in range(count)])
-
-
-def digits():
-    x, y = load_digits(return_X_y=True)
-    x, unseen, y, answers = train_test_split(x, y, test_size=0.3, stratify=y, random_state=0)
-    return dataset(x, y, "0123456789"), dataset(unseen, answers, "0123456789")
 
 
 def frame(data):

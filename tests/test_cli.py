@@ -5,7 +5,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from samples import classes, digits, frame, quantities, save
+from samples import classes, frame, quantities, save
+from tables import digits
 
 from neurogen import Model
 
@@ -41,7 +42,7 @@ def test_build_prints_one_screen(cli, avr):
 def test_digits_meet_their_cycle_and_flash_budget(cli, avr):
     """Simulated cycles are exact, so this does not depend on the machine."""
     save(digits()[0], "digits.csv")
-    command = "build digits.csv --target y0 --task classify --hidden 16 --json -o d"
+    command = "build digits.csv --target target --task classify --hidden 16 --json -o d"
     cost = json.loads(cli(*command.split()).out)["checks"][1]["costs"]["classify"]
     assert 5000 < cost["cycles"] <= cost["worst_cycles"] <= 15_000
     assert 1184 < cost["flash"] <= 2800

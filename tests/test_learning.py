@@ -3,7 +3,8 @@
 import numpy as np
 import padasip
 import pytest
-from samples import dataset, digits, lessons, quantities
+from samples import dataset, lessons, quantities
+from tables import digits
 
 from neurogen import Model, Options
 from neurogen.graph.machine import Machine

@@ -1,18 +1,16 @@
 """Each rule against an independent statement of it, in float and in compiled integers."""
 
-from dataclasses import replace
-
 import numpy as np
 import padasip
 import pytest
-from samples import classes, compiled_answers, dataset, digits, frame, lessons, quantities, save
+from backprop import backprop_accuracies
+from samples import classes, compiled_answers, dataset, frame, lessons, quantities, save
 from scipy.optimize import approx_fprime
 from scipy.special import expit
-from sklearn.datasets import load_iris
+from tables import digits, iris
 
 import neurogen
 from neurogen import Classifier, Model, Network, Neuron, Options, Regressor
-from neurogen.model.reference import Lessons
 from neurogen.verifying.native import compiled_replay
 
 random = np.random.default_rng(0)
@@ -80,51 +78,6 @@ def test_each_activation_with_its_parameters(name, outputs, host):
     assert compiled_answers(model, rows) == pytest.approx(outputs, abs=1e-4)
 
 
-def float_backprop(layers, z, labels, rate):
-    """Sigmoid layers, squared error and a row at a time, sharing no code with neurogen."""
-    (w1, b1), (w2, b2) = [(layer.weights.copy(), layer.bias.copy()) for layer in layers]
-    for row, label in zip(z, labels, strict=True):
-        hidden = expit(w1 @ row + b1)
-        out = expit(w2 @ hidden + b2)
-        d2 = ((np.arange(len(out)) == label) - out) * out * (1 - out)
-        d1 = d2 @ w2 * hidden * (1 - hidden)
-        for w, b, d, x in ((w1, b1, d1, row), (w2, b2, d2, hidden)):
-            w += rate * np.outer(d, x)
-            b += rate * d
-    return lambda z: (expit(z @ w1.T + b1) @ w2.T + b2).argmax(axis=1)
-
-
-def iris():
-    x, y = load_iris(return_X_y=True)
-    data, held = dataset(x, y, "012"), np.arange(150) % 4 == 3
-    return data[~held], data[held]
-
-
-def backprop_accuracies(data, test, hidden, epochs, seed, tools=None):
-    """Accuracy in float and in compiled C, from the same random weights and row order."""
-    mean, spread = (
-        data.inputs.mean(axis=0),
-        np.where(data.inputs.std(axis=0), data.inputs.std(axis=0), 1),
-    )
-    data, test = (replace(d, inputs=(d.inputs - mean) / spread) for d in (data, test))
-    start = Classifier(hidden, rule="backprop", epochs=0, scaled=False, seed=seed)
-    start.fit(data.inputs, data.targets[:, 0].astype(int))
-    random = np.random.default_rng(seed)
-    taught = data[np.concatenate([random.permutation(len(data)) for _ in range(epochs)])]
-    in_float = float_backprop(start.network_.layers, taught.inputs, taught.targets[:, 0], 0.5)
-
-    spec = start.to_model(learn="backprop", rate=0.5).spec
-    both = lessons(
-        spec,
-        dataset(
-            np.r_[taught.inputs, test.inputs], np.r_[taught.targets, test.targets], data.labels
-        ),
-    )
-    both = Lessons(both.inputs, both.targets, np.arange(len(both)) < len(taught))
-    in_c = compiled_replay(spec, both, tools)[len(taught) :, 0]
-    return [100 * np.mean(p == test.targets[:, 0]) for p in (in_float(test.inputs), in_c)]
-
-
 @pytest.mark.parametrize(("load", "hidden", "epochs"), [(digits, 16, 3), (iris, 8, 30)])
 def test_integer_backprop_is_as_good_as_float(load, hidden, epochs, host):
     runs = [backprop_accuracies(*load(), hidden, epochs, seed) for seed in range(5)]
@@ -135,7 +88,7 @@ def test_integer_backprop_is_as_good_as_float(load, hidden, epochs, host):
 
 def test_iris_is_learned_on_a_simulated_uno(avr):
     on_host = backprop_accuracies(*iris(), 8, 30, seed=0)
-    assert backprop_accuracies(*iris(), 8, 30, seed=0, tools=avr) == on_host
+    assert backprop_accuracies(*iris(), 8, 30, seed=0, cpu="avr") == on_host
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
-from samples import classes, dataset, digits, quantities
+from samples import classes, dataset, quantities
 from scipy.optimize import approx_fprime
+from tables import digits
 
 from neurogen import InputError, Model, Options
 from neurogen.model.columns import CLAMPED, MISSING

@@ -77,12 +77,12 @@ def source_folder(spec: ModelSpec) -> str:
     return f"lib/{spec.name}/src"
 
 
-def source_files(spec: ModelSpec) -> dict[str, str]:
+def source_files(spec: ModelSpec, *, units: bool = True) -> dict[str, str]:
     """The C that needs nothing but a compiler, by file name."""
     return {
         f"{spec.name}.h": render("library/header.h", spec),
         f"{spec.name}.c": render("library/source.c", spec),
-        f"{spec.name}_units.c": render("library/units.c", spec),
+        **({f"{spec.name}_units.c": render("library/units.c", spec)} if units else {}),
         f"{spec.name}_kernels.h": render("library/kernels.h", spec),
         f"{spec.name}_fixed.h": firmware("fixed.h"),
     }

@@ -16,6 +16,7 @@ from neurogen.fixed import (
     clamp,
     half,
     narrowest,
+    reaches_zero,
 )
 from neurogen.graph.node import Constant, Node, number
 

@@ -8,7 +8,7 @@ from typing import ClassVar
 import numpy as np
 
 from neurogen.errors import InputError
-from neurogen.fixed import INT8, UINT8, Array, Integer, clamp, to_codes
+from neurogen.fixed import INT8, UINT8, Array, Integer, clamp, reaches_zero, to_codes
 from neurogen.graph.elementwise import (
     Clamp,
     Lookup,
@@ -141,7 +141,7 @@ class Step(Activation):
             raise InputError("A step needs two levels within 64 of 0, the higher first: step:1,-1.")
 
     def __call__(self, net: Array) -> Array:
-        return np.where(net >= 0, float(self.high), float(self.low))
+        return np.where(reaches_zero(net), float(self.high), float(self.low))
 
     @property
     def levels(self) -> tuple[float, float]:

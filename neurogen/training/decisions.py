@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from neurogen.fixed import Codes, Reals, clamp
+from neurogen.fixed import Codes, Reals, clamp, reaches_zero
 from neurogen.graph.machine import Machine
 from neurogen.model.spec import ModelSpec
 from neurogen.networks.activations import Step
@@ -21,7 +21,7 @@ def keep_decisions(spec: ModelSpec, network: Network, rows: Reals, codes: Codes)
         if not isinstance(layer.function, Step):
             continue
         probe = spec.program.probes[f"net_{number + 1}"]
-        sums, fires, far = Machine().call(probe, codes), net.T >= 0, 1 << 62
+        sums, fires, far = Machine().call(probe, codes), reaches_zero(net.T), 1 << 62
         least = -sums.min(axis=0, where=fires, initial=far)
         most = -1 - sums.max(axis=0, where=~fires, initial=-far)
         move = np.where(least <= most, clamp(np.zeros_like(least), least, most), 0)

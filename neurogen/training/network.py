@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from neurogen.errors import InputError
-from neurogen.fixed import Array, Reals
+from neurogen.fixed import Array, Reals, reaches_zero
 from neurogen.networks.activations import Activation, activation_named
 from neurogen.networks.dense import Unit
 from neurogen.networks.product_unit import SMALLEST
@@ -118,7 +118,7 @@ class Network:
         """Return a column of class indices."""
         evidence = self.evidence(inputs)
         if evidence.shape[1] == 1:
-            return (evidence >= 0).astype(np.int64)
+            return reaches_zero(evidence).astype(np.int64)
         return np.asarray(evidence.argmax(axis=1, keepdims=True))
 
     def goals(self, indices: Array) -> Reals:

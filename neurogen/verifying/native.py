@@ -5,16 +5,16 @@ from pathlib import Path
 
 import numpy as np
 
-from neurogen.emitting.folder import write_folder
 from neurogen.emitting.render import render, source_files
 from neurogen.fixed import Codes
 from neurogen.model import reference
 from neurogen.model.reference import Lessons
 from neurogen.model.spec import ModelSpec
 from neurogen.verifying.protocol import Field, pack
-from neurogen.verifying.toolchains import Host, ToolError, UnavailableError
+from neurogen.verifying.toolchains import ToolError, UnavailableError
+from neurogen.verifying.verify import places, toolchain
 
-_WORTH_COMPILING = 3000
+_WORTH_COMPILING = 1500
 
 
 def replay(spec: ModelSpec, lessons: Lessons) -> Codes:
@@ -26,8 +26,7 @@ def replay(spec: ModelSpec, lessons: Lessons) -> Codes:
     return reference.replay(spec, lessons)
 
 
-def compiled_replay(spec: ModelSpec, lessons: Lessons, tools: Host | None = None) -> Codes:
-    """Run on this computer, or with the given tools."""
+def compiled_replay(spec: ModelSpec, lessons: Lessons, cpu: str = "host") -> Codes:
     output = spec.outputs.integer.name
     rows = pack(
         [
@@ -36,12 +35,15 @@ def compiled_replay(spec: ModelSpec, lessons: Lessons, tools: Host | None = None
             Field("target", output, reference.target_codes(spec, lessons.targets)),
         ]
     )
-    sources = {name: code for name, code in source_files(spec).items() if "_units." not in name}
     with tempfile.TemporaryDirectory() as scratch:
+        # The driver includes the model's source, which saves starting the compiler twice.
         library = Path(scratch, "library")
-        write_folder(library, sources)
+        library.mkdir()
+        for name, code in source_files(spec, units=False).items():
+            (library / name.replace(".c", ".inc")).write_bytes(code.encode())
         request = len(lessons).to_bytes(4, "little") + rows
-        tools = tools or Host(Path(scratch))
+        _, board = places(spec, [cpu])[0]
+        tools = toolchain(cpu, board.chip if board else "", Path(scratch))
         replies = tools.run(library, render("verify/replay.c", spec), request)
     answers = np.frombuffer(replies, "int32" if spec.classifies else output)
     return answers.reshape(len(lessons), -1).astype(np.int64)

@@ -60,7 +60,7 @@ class Host:
         return path
 
     def _sources(self, library: Path, driver: str) -> list[str | Path]:
-        self._write("port.h", firmware("port.h"))
+        self._write("test-port.h", firmware("port.h"))  # No model's header can have this name.
         # The library is searched last, so that it cannot hide a header of ours or the system's.
         return ["-std=c99", *self.flags, "-idirafter", library, self._write("driver.c", driver)]
 
@@ -99,6 +99,8 @@ class Avr(Host):
         run_tool("avr-gcc", f"-mmcu={self.chip.lower()}", *sections, *arguments)
 
     def run(self, library: Path, driver: str, requests: bytes) -> bytes:
+        for stale in self._objects:
+            stale.unlink()
         for number, source in enumerate(sorted(library.glob("*.c"))):
             self._gcc(
                 "-std=c99", *self.flags, "-c", source, "-o", self.scratch / f"model{number}.o"

@@ -70,26 +70,26 @@ def toolchain(cpu: str, chip: str, scratch: Path) -> Host:
     return tools
 
 
-def _places(spec: ModelSpec, cpus: Sequence[str]) -> list[tuple[str, Board | None]]:
+def places(spec: ModelSpec, cpus: Sequence[str]) -> list[tuple[str, Board | None]]:
     """Pair each CPU with each of the project's chips that has it."""
     if unknown := set(cpus) - set(CPUS):
         raise InputError(f"--on {unknown.pop()!r} is unknown. Choose from: {', '.join(CPUS)}.")
     chips = {board.chip: board for board in reversed(boards_of(spec))}.values()
-    places: list[tuple[str, Board | None]] = []
+    found: list[tuple[str, Board | None]] = []
     for cpu in dict.fromkeys(cpus or ["host", *(board.cpu for board in chips)]):
         spare = BOARDS[DEFAULT_BOARD] if cpu == "avr" else None
-        places += [(cpu, board) for board in chips if board.cpu == cpu] or [(cpu, spare)]
-    return places
+        found += [(cpu, board) for board in chips if board.cpu == cpu] or [(cpu, spare)]
+    return found
 
 
 def verify(
     spec: ModelSpec, library: Path, data: Dataset | None = None, cpus: Sequence[str] = ()
 ) -> Verification:
     """Check the C in the folder `library`, by default on the host and the boards' CPUs."""
-    places = _places(spec, cpus)
+    wanted = places(spec, cpus)
     with progress("Verifying"), ThreadPoolExecutor() as pool:
         batches = Cases(spec, data).batches()
-        checks = list(pool.map(lambda place: _check(spec, library, batches, *place), places))
+        checks = list(pool.map(lambda place: _check(spec, library, batches, *place), wanted))
     if any(c.status == "passed" for c in checks) and (
         edit := first_table_difference(spec, library)
     ):
