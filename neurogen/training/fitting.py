@@ -72,7 +72,8 @@ def default_rate(rule: str, network: Network, energies: Reals) -> float:
     if isinstance(last, Sigmoid):
         return 0.5 / last.gain**2
     if len(network.layers) > 1:
-        return float(min(0.03, 2 / energies.max()) / last.steepest**2)
+        steepest = np.prod([max(layer.activation.steepest, 1) for layer in network.layers])
+        return float(min(0.03, 1 / energies.max()) / steepest**2)
     rate = min(0.1 / energies.mean(), 0.5 / energies.max()) if energies.any() else 0.1
     bounded = network.softmax or (last.bound is not None and rule != "lms")
     return float(rate * (4 if bounded else 1) / last.steepest**2)

@@ -77,7 +77,7 @@ class Options:
             check_rate(self.rate)
         if self.learning is None and self.reference_every > 1:
             raise InputError("--reference-every needs a learner. Add --learn nlms.")
-        if self.adapt == "bias" and (not self.bias or self.learn == "prototype"):
+        if self.adapt == "bias" and (not self.bias or "prototype" in (self.learn, self.rule)):
             raise InputError("--adapt bias needs a model that has a bias.")
         if self.adapt == "bias" and self.learn in THROUGH_EVERY_LAYER:
             raise InputError("--adapt bias is for the last layer alone. Use --learn lms or delta.")
@@ -102,12 +102,21 @@ class Options:
         )
 
     @property
+    def stepwise(self) -> bool:
+        """Whether an option asks for training pattern by pattern."""
+        controls = self.epochs, self.weights, self.trace, self.goal, self.patience, self.shuffle
+        return any(control is not None for control in controls)
+
+    @property
     def learning(self) -> Learning | None:
         """The learner, with a placeholder rate where the rate is still to be chosen."""
-        if self.learn is None and self.adapt == "all":
-            return None
+        rule = self.learn
+        if rule is None and self.rule == "prototype":
+            rule = "prototype"
+        elif rule is None and self.adapt == "bias":
+            rule = "delta" if self.rule in ("delta", "backprop") else "lms"
         adapt = self.adapt if self.bias else "weights"
-        return Learning(rule=self.learn or "lms", rate=self.rate or 0.1, adapt=adapt)
+        return Learning(rule=rule, rate=self.rate or 0.1, adapt=adapt) if rule else None
 
 
 def check_rate(rate: float) -> float:

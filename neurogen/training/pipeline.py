@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
+from pydantic import ValidationError
 from threadpoolctl import threadpool_limits
 
 from neurogen.data.dataset import Dataset
@@ -118,10 +119,15 @@ def candidates(trained: Trained) -> Iterator[tuple[Width, ModelSpec]]:
     for width in widths:
         try:
             spec, unmet = trained.to_fixed_point(width), None
-        except TooNarrowError:
-            if width is widths[-1]:
+        except (TooNarrowError, ValidationError) as error:
+            if width is not widths[-1]:
+                continue
+            if isinstance(error, TooNarrowError):
                 raise
-            continue
+            raise InputError(
+                "The weights or the values are too large for fixed point. Let neurogen scale the "
+                "data, or lower --rate."
+            ) from error
         for column in (*spec.inputs.columns, *([] if spec.classifies else spec.outputs.columns)):
             largest = max(abs(described[column.name].low), abs(described[column.name].high))
             step = max(column.step, float(np.spacing(np.float32(largest))))

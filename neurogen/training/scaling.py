@@ -180,7 +180,7 @@ def _column(
         decimals = max(decimals, math.ceil(-math.log10(wanted)))
     decimals = min(decimals, math.floor(math.log10(INT32.high / largest)))
     scale = options.scale.get(column.name, float(f"1e{decimals}"))
-    if not 1e-3 / column.spread <= scale <= INT32.high / largest:
+    if column.name in options.scale and not 1e-3 / column.spread <= scale <= INT32.high / largest:
         raise InputError(
             f"--scale {column.name}={scale:g} does not suit an int32. Try {10.0**decimals:g}."
         )

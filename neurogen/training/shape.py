@@ -20,17 +20,15 @@ def host_rule(options: Options) -> str | None:
     if options.rule or options.learn in ("madaline", "prototype"):
         return options.rule or options.learn
     activation = activation_named(options.activation or "linear")
-    controls = options.epochs, options.weights, options.trace, options.goal, options.patience
-    stepwise = any(control is not None for control in controls)
     if options.hidden:
         if isinstance(activation, Step):
             return "madaline"
-        return "backprop" if stepwise or not options.bias else None
+        return "backprop" if options.stepwise or not options.bias else None
     if isinstance(activation, Step):
         return options.learn or "perceptron"
     if options.learn in ("delta", "backprop") and options.activation:
         return options.learn
-    if stepwise:
+    if options.stepwise:
         return options.learn or ("lms" if activation == LINEAR else "delta")
     return None if options.bias else "solve"
 
@@ -88,6 +86,10 @@ def _check(
         raise InputError(
             f"{rule} trains a single layer. Use --hidden 0, or the rule backprop or madaline."
         )
+    if rule in ("solve", "prototype") and options.stepwise:
+        raise InputError(f"{rule} finds its weights in one go. For epochs or a trace, use lms.")
+    if rule == "prototype" and options.activation:
+        raise InputError("Prototypes have no activation. Leave out --activation.")
     if not labels and {rule, options.learn} & {"perceptron", "madaline", "prototype"}:
         raise InputError(
             f"{rule or options.learn} learns classes. Use --task classify, or lms for a quantity."
@@ -100,7 +102,7 @@ def _check(
             raise InputError("No rule trains product units. Leave out --rule and its options.")
         if labels and not options.hidden:
             raise InputError("Product units classify through output weights. Use --hidden 1.")
-    for name in filter(None, (rule, options.learn)):
+    for name in filter(None, (rule, options.learning and options.learning.rule)):
         check_rule(name, activations, softmax)
 
 

@@ -85,9 +85,12 @@ class Trained:
 
     def with_options(self, options: Options) -> "Trained":
         """Return the same network, to be converted for other ranges or another learner."""
-        if options.learn:
+        if options.learning:
             activations = [layer.activation for layer in self.network.layers]
-            check_rule(options.learn, activations, self.network.softmax)
+            check_rule(options.learning.rule, activations, self.network.softmax)
+        has_prototypes = self.network.layers[0].unit == "distance"
+        if options.learning and has_prototypes != (options.learning.rule == "prototype"):
+            raise InputError("Only a model of prototypes learns by prototype, and by nothing else.")
         inputs, outputs = (
             [replace(c, declared=options.range.get(c.name, c.declared)) for c in columns]
             for columns in (self.inputs, self.outputs)
