@@ -2,7 +2,7 @@
 
 import tempfile
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any, Literal
@@ -25,8 +25,9 @@ from neurogen.model.spec import ModelSpec
 from neurogen.networks.rules import THROUGH_EVERY_LAYER
 from neurogen.training import pipeline
 from neurogen.training.blank import blank
+from neurogen.training.checks import both_bits, count_weights
 from neurogen.training.fitting import Fit
-from neurogen.training.network import Network
+from neurogen.training.network import Network, Neuron
 from neurogen.training.options import Options, check_rate
 from neurogen.training.rates import divergence
 from neurogen.training.trained import Trained, describe
@@ -59,20 +60,21 @@ class Model:
 
     @classmethod
     def from_network(
-        cls, network: Network, X: ArrayLike, labels: Sequence[object] = (), **options: Any
+        cls, network: Network | Neuron, X: ArrayLike, labels: Sequence[object] = (), **options: Any
     ) -> "Model":
         """Convert a network that was set by hand. X is sample input, which sets the ranges.
 
-        With `labels` it is a classifier; one output neuron then chooses between two of them.
+        With `labels`, in the order of the outputs, it is a classifier. A lone output neuron
+        says no to the first of two labels, or yes to the second.
         `options` are those of `Options`, such as `name`, `learn` and `rate`.
         """
+        network = Network.of([network]) if isinstance(network, Neuron) else network
         rows, outputs = np.atleast_2d(np.asarray(X, float)), len(network.layers[-1].bias)
-        if rows.shape[1] != network.layers[0].weights.shape[1]:
-            raise InputError("X must have a column for each weight of a first-layer neuron.")
+        values = network(rows)
         if len(labels) not in (0, max(outputs, 2)):
             raise InputError(f"This network needs {max(outputs, 2)} labels, or none.")
         inputs = getattr(X, "columns", [f"x{i}" for i in range(rows.shape[1])])
-        answers = network.classify(rows).astype(float) if len(labels) else network(rows)
+        answers = network.classify(rows).astype(float) if len(labels) else values
         targets = ["y"] if answers.shape[1] == 1 else [f"y{i}" for i in range(outputs)]
         data = Dataset(list(map(str, inputs)), targets, rows, answers, list(map(str, labels)))
         chosen = Options(scaled=False, epochs=0, **options)
@@ -188,6 +190,8 @@ class Model:
         limits = spec.outputs.integer.low, spec.outputs.integer.high
         if not spec.classifies and (saturated := np.isin(results, limits).sum()):
             warnings.append(f"{saturated:,} prediction(s) saturated at the output's limits.")
+        if spec.classifies and (results < 0).all():
+            warnings.append("This model has been taught nothing yet, so it gives no class.")
         for i, name in enumerate(data.target_names):
             if (known := ~np.isnan(data.targets[:, i])).any():
                 answers = results if spec.classifies else values
@@ -253,7 +257,7 @@ def model_of(trained: Trained) -> Model:
     options = trained.options.for_columns(trained.data)
     trained = trained.with_options(options)
     outcome = pipeline.finish(trained, "its own training rows", trained, trained.data)
-    for warning in outcome.warnings[len(trained.fit.warnings) :]:
+    for warning in outcome.warnings:
         warn(warning, stacklevel=3)
     return Model(outcome.spec)
 
@@ -277,7 +281,9 @@ def new(
 class Training:
     model: Model
     data: Dataset
-    warnings: list[str] = field(default_factory=list)
+    fit: Fit
+    """The float network, in standardised units unless `Options.scaled` is off."""
+    warnings: list[str]
 
 
 def train(
@@ -291,8 +297,10 @@ def train(
     check_name(options.name)
     boards = [find_board(board) for board in options.boards]
     data = read_training([Path(path) for path in paths], selection)
+    if (labels := both_bits(data.labels, options)) != data.labels:
+        data = replace(data, labels=labels, targets=data.targets + labels.index(data.labels[0]))
     for board in boards:
-        budget.check_weights(sum(pipeline.count_weights(data, options)), board)
+        budget.check_weights(count_weights(data, options), board)
     exam = None
     if test is not None:
         columns = replace(selection, inputs=data.input_names, targets=data.target_names)
@@ -302,4 +310,4 @@ def train(
     model = Model(outcome.spec)
     if boards:
         model.check_fit()
-    return Training(model, data, outcome.warnings)
+    return Training(model, data, outcome.fit, outcome.warnings)

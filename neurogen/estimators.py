@@ -18,7 +18,9 @@ from neurogen.api import Model, model_of
 from neurogen.data.dataset import Dataset
 from neurogen.errors import InputError
 from neurogen.fixed import Array, Reals
-from neurogen.training.fitting import Fit, default_rate, loss, with_lessons
+from neurogen.training.checks import both_bits
+from neurogen.training.epochs import default_rate, loss
+from neurogen.training.fitting import Fit, with_lessons
 from neurogen.training.holdout import sample
 from neurogen.training.network import Network
 from neurogen.training.options import HostRule, Options, TraceStep
@@ -63,7 +65,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         self.shuffle, self.trace, self.seed = shuffle, trace, seed
 
     def _options(self) -> Options:
-        hidden = [int(size) for size in np.atleast_1d(self.hidden) if size]
+        hidden = [size for size in np.atleast_1d(self.hidden).tolist() if size]
         trace = self.trace_.append if self.trace else None
         return Options(**self.get_params() | {"hidden": hidden, "trace": trace})
 
@@ -143,6 +145,8 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
     def to_model(self, name: str = "model", **options: Any) -> Model:
         """Convert to fixed point. `options` are those of `Options`, such as `learn` and `rate`."""
         check_is_fitted(self)
+        if training := set(options) & set(self.get_params()) - {"rate"}:
+            raise InputError(f"`{training.pop()}` is for training. Set it on the estimator.")
         trained = self._trained
         options = {"name": name, "rate": None} | options
         return model_of(replace(trained, options=replace(trained.options, **options)))
@@ -154,9 +158,12 @@ class Classifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
     def _dataset(self, X: ArrayLike, y: ArrayLike, *, first: bool) -> Dataset:
         rows, labels = validate_data(self, X, y, reset=first, dtype=np.float64)
         check_classification_targets(labels)
-        self.classes_: Array = getattr(self, "classes_", np.unique(labels))
+        found = np.unique(labels)
+        if found.dtype.kind in "iu":
+            found = np.array(both_bits(found.astype(str).tolist(), self._options())).astype(int)
+        self.classes_: Array = getattr(self, "classes_", found)
         if len(self.classes_) < 2:
-            raise InputError("y has only one class. A classifier needs two or more.")
+            raise InputError("y has only one class. Give two or more, or partial_fit's `classes`.")
         if not np.isin(labels, self.classes_).all():
             raise InputError(f"y has a label that is not one of the classes, {self.classes_}.")
         names = [str(label) for label in self.classes_]
@@ -173,7 +180,7 @@ class Classifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
         return np.asarray(self.classes_[self._trained.predict(rows)[:, 0]])
 
     def predict_proba(self, X: ArrayLike) -> Reals:
-        """Softmax of the evidence for each class. After a named rule it ranks, but is not calibrated."""
+        """Softmax of each class's evidence. After a named rule it ranks, but is uncalibrated."""
         rows = self._rows(X)
         evidence = self.network_.evidence(standardise(rows, self._trained.inputs))
         if evidence.shape[1] == 1:

@@ -1,4 +1,4 @@
-"""Plots for students of the neuron. Each draws on `ax`, or on a new figure, and returns the axes."""
+"""Plots. Each draws on `ax`, or on a new figure, and returns the axes."""
 
 from collections.abc import Sequence
 from typing import Literal, Protocol
@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from matplotlib import pyplot
 from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
 
 from neurogen.errors import InputError
@@ -15,6 +16,7 @@ from neurogen.graph.function import Function
 from neurogen.graph.machine import Machine
 from neurogen.graph.node import Parameter
 from neurogen.networks.activations import Tabulated, activation_named
+from neurogen.training.network import Neuron
 
 
 class _Predicts(Protocol):
@@ -30,7 +32,9 @@ def _axes(ax: Axes | None) -> Axes:
     return ax or pyplot.subplots(layout="constrained")[1]
 
 
-def decision_boundary(model: _Predicts, X: ArrayLike, y: ArrayLike, ax: Axes | None = None) -> Axes:
+def decision_boundary(
+    model: _Predicts | Neuron, X: ArrayLike, y: ArrayLike, ax: Axes | None = None
+) -> Axes:
     """Shade the class that a two-input Classifier or Model gives, under the rows of X and y."""
     rows, labels, ax = np.asarray(X, float), np.asarray(y).astype(str), _axes(ax)
     if rows.shape[1:] != (2,):
@@ -41,7 +45,8 @@ def decision_boundary(model: _Predicts, X: ArrayLike, y: ArrayLike, ax: Axes | N
     names = getattr(X, "columns", None)
     if names is not None:
         grid = pd.DataFrame(np.asarray(grid), columns=names)
-    predicted = model.predict(grid).astype(str).reshape(len(up), len(across))
+    answers = np.char.mod("%g", model(grid)) if isinstance(model, Neuron) else model.predict(grid)
+    predicted = answers.astype(str).reshape(len(up), len(across))
     for i, label in enumerate(np.unique(np.concatenate([labels, predicted.ravel()]))):
         ax.contourf(across, up, predicted == label, levels=[0.5, 1.5], colors=f"C{i}", alpha=0.25)
         ax.scatter(*rows[labels == label].T, color=f"C{i}", edgecolor="black", label=label)
@@ -53,10 +58,15 @@ def decision_boundary(model: _Predicts, X: ArrayLike, y: ArrayLike, ax: Axes | N
 
 def learning_curve(estimator: _HasHistory, ax: Axes | None = None) -> Axes:
     """Draw the training loss of a fitted Classifier or Regressor."""
-    if not estimator.history_:
-        raise InputError("This model was solved in one go, so it has no learning curve.")
+    if not getattr(estimator, "history_", None):
+        raise InputError("There is no curve: the estimator is unfitted, or was solved in one go.")
     ax = _axes(ax)
-    ax.plot(range(1, len(estimator.history_) + 1), estimator.history_)
+    ax.plot(
+        range(1, len(estimator.history_) + 1),
+        estimator.history_,
+        marker="o" * (len(estimator.history_) < 30),
+    )
+    ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     by_rule = getattr(estimator, "rule", None)
     ax.set(
         xlabel="epoch" if by_rule else "step", ylabel="mean squared error" if by_rule else "loss"
@@ -66,6 +76,8 @@ def learning_curve(estimator: _HasHistory, ax: Axes | None = None) -> Axes:
 
 def fixed_point_activation(name: str, net: Reals, bits: Literal[8, 16, 32]) -> Reals:
     """Compute an activation as the generated C does, for net inputs within +-127."""
+    if bits not in (8, 16, 32):
+        raise InputError("Activations have 8, 16 or 32 bits.")
     function, source = activation_named(name), Parameter("net", 1, 24, INT32)
     output = function.apply(source, bits, function.output_fraction(bits))
     codes = Machine().call(Function("f", (source,), output), to_codes(net, 24)[:, None])

@@ -220,3 +220,21 @@ def test_a_damaged_model_is_refused(pattern, replacement, cause, cli, project):
     run = cli("generate", "co.json", "-o", "out")
     assert run.status == 2
     assert cause in run.err
+
+
+def test_positions_learned_without_a_header_need_a_file_as_wide(cli):
+    table = frame(quantities(2))
+    table.to_csv("log.csv", header=False)
+    table.to_csv("no_counter.csv", header=False, index=False)
+    table.iloc[:, :2].to_csv("inputs.csv", header=False, index=False)
+    cli("train", "log.csv", "--target", 4, "-o", "m.json")
+
+    def answers(*arguments):
+        lines = cli("predict", "m.json", *arguments).out.splitlines()
+        return [line.split(",")[1] for line in lines]
+
+    assert cli("predict", "m.json", "no_counter.csv").status == 2
+    assert len(answers("log.csv")) == len(table) + 1
+    assert (
+        answers("log.csv") == answers("inputs.csv") == answers("no_counter.csv", "--inputs", "1,2")
+    )

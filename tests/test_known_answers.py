@@ -1,7 +1,6 @@
 """Textbook results, in float and through the compiled C."""
 
 import itertools
-import warnings
 
 import numpy as np
 import pytest
@@ -44,6 +43,14 @@ def test_one_neuron_learns_a_gate(truth, rule, scaled, host):
 @pytest.mark.parametrize("rule", ["perceptron", "lms", "solve", "delta"])
 def test_one_monotonic_neuron_cannot_learn_xor(rule, host):
     assert right_rows(Classifier(rule=rule, scaled=False).fit(BITS, XOR), BITS, XOR) <= 3
+
+
+@pytest.mark.parametrize("bit", [0, 1])
+def test_a_constant_function_is_learned_too(bit, cli):
+    assert Classifier(rule="perceptron").fit(BITS, [bit] * 4).predict(BITS).tolist() == [bit] * 4
+    np.savetxt("gate.csv", np.c_[BITS, [bit] * 4], "%d", ",")
+    cli("train", "gate.csv", "--target", 3, "--rule", "perceptron", "-o", "m.json")
+    assert Model.load("m.json").predict(BITS).tolist() == [str(bit)] * 4
 
 
 def test_a_perceptron_says_that_it_cannot_separate_and_what_can():
@@ -113,7 +120,8 @@ def test_a_compiled_perceptron_learns_exactly_the_separable_functions(
                         p_input_t in[P_INPUTS];
                         for (int i = 0; i < P_INPUTS; i++) bits[i] = row >> i & 1;
                         p_encode(bits, in);
-                        wrong += p_learner_teach(&learner, in, truth >> row & 1) != (truth >> row & 1);
+                        const int label = truth >> row & 1;
+                        wrong += p_learner_teach(&learner, in, label) != label;
                     }
                 }
                 learned += !wrong;
@@ -131,8 +139,7 @@ def test_one_product_unit_fits_a_square(host):
     unit = Regressor(unit="product").fit(z, z[:, 0] ** 2)
     assert unit.weights_[0].item() == pytest.approx(2, abs=1e-3)
     unseen = np.array([[-2.6], [0], [0.1], [3.5]])
-    with warnings.catch_warnings(action="ignore"):  # Float is all but exact, and tables are not.
-        model = unit.to_model()
+    model = unit.to_model()
     assert compiled_answers(model, unseen) == pytest.approx(unseen[:, 0] ** 2, abs=2e-3)
 
 
@@ -142,8 +149,7 @@ def test_a_product_unit_takes_the_real_part(host):
     complex_rows = np.where(rows == 0, 2.0**-16, rows).astype(complex)
     expected = (complex_rows ** [0.7, -1.2]).prod(axis=1).real - 1
     assert unit(rows) == pytest.approx(expected)
-    with warnings.catch_warnings(action="ignore"):
-        model = Model.from_network(Network.of([unit]), rows)
+    model = Model.from_network(Network.of([unit]), rows)
     assert compiled_answers(model, rows) == pytest.approx(expected, abs=1e-3)
 
 

@@ -145,6 +145,7 @@ def train_or_build(
     training = neurogen.train(data, selection, options, test)
     summary = Summary(training.warnings)
     summary.add_data(training.data)
+    summary.add_fit(training.fit, options.scaled)
     summary.add_model(training.model.spec)
     if not builds:
         training.model.save(output)

@@ -13,6 +13,7 @@ from neurogen.emitting.listing import Listing
 from neurogen.emitting.render import boards_of
 from neurogen.model.columns import Port
 from neurogen.model.spec import Evaluation, ModelSpec, Score
+from neurogen.training.fitting import Fit
 from neurogen.verifying.verify import Check, Verification
 
 _MOST_COLUMNS = 16
@@ -87,6 +88,30 @@ class Summary:
         if spec.evaluation:
             self._add_scores(spec.evaluation)
 
+    def add_fit(self, fit: Fit, scaled: bool) -> None:
+        """Show what a named rule arrived at."""
+        if fit.rule in (None, "prototype"):
+            return
+        layers = fit.network.layers
+        self.facts["training"] = {
+            "rule": fit.rule,
+            "epochs": len(fit.history),
+            "weights": [layer.weights.tolist() for layer in layers],
+            "thresholds": [(0 - layer.bias).tolist() for layer in layers],
+        }
+        ending = (
+            f", {len(fit.history):,} epoch(s), to an error of {fit.history[-1]:.3g}"
+            if fit.history
+            else ""
+        )
+        lines = [f"by {fit.rule}{ending}, in {'standardised' if scaled else 'raw'} units"]
+        if fit.network.parameters.size <= _MOST_COLUMNS:
+            for layer in layers:
+                for weights, bias in zip(layer.weights, layer.bias, strict=True):
+                    listed = ", ".join(f"{weight + 0:.6g}" for weight in weights)
+                    lines.append(f"weights {listed}; threshold {0 - bias:.6g}")
+        self.say("Trained", *lines)
+
     def _add_port(self, heading: str, port: Port) -> None:
         shown = port.columns if len(port.columns) <= _MOST_COLUMNS else port.columns[:4]
         lines = aligned([(column.name, text.limits(column, port)) for column in shown], left=2)
@@ -150,9 +175,8 @@ class Summary:
                 [f"{spec.name}.h"] if name.endswith(".cpp") else [b.id for b in boards_of(spec)]
             )
             if absent := [n for n in needed if n.encode() not in (folder / name).read_bytes()]:
-                self.warnings.append(
-                    f"{name} does not mention {absent[0]}. Add it, or delete the file and regenerate."
-                )
+                advice = "Add it, or delete the file and regenerate."
+                self.warnings.append(f"{name} does not mention {absent[0]}. {advice}")
 
 
 def _columns(port: Port) -> list[dict[str, Any]]:

@@ -44,33 +44,29 @@ def estimate(spec: ModelSpec) -> Footprint:
     return Footprint(_table_bytes(spec, listing) + code, state_bytes(spec), stack)
 
 
-def _too_big(board: Board, memory: str, needed: int, available: int, advice: str) -> InputError:
+def _too_big(board: Board, memory: str, needed: int, available: int) -> InputError:
     return InputError(
         f"The model is too big for {board.id}: it needs {needed:,} bytes of {memory}, and there "
-        f"are {available:,}. {advice}, or choose a larger --board."
+        f"are {available:,}. Use fewer --hidden neurons or --inputs, or a larger --board."
     )
-
-
-_SHRINK = "Use fewer --hidden neurons or --inputs"
 
 
 def check_weights(weights: int, board: Board) -> None:
     """Refuse a hopeless shape before any time goes into training it."""
     if weights > board.flash:
-        raise _too_big(board, "flash for its weights alone", weights, board.flash, _SHRINK)
+        raise _too_big(board, "flash for its weights alone", weights, board.flash)
 
 
 def check_fit(spec: ModelSpec, board: Board, footprint: Footprint) -> None:
     if footprint.flash + _SKETCH_FLASH > board.flash:
         needed = footprint.flash + _SKETCH_FLASH
-        raise _too_big(board, "flash with a sketch", needed, board.flash, _SHRINK)
+        raise _too_big(board, "flash with a sketch", needed, board.flash)
     buffers = sum(len(p.columns) * (4 + p.integer.bytes) for p in (spec.inputs, spec.outputs))
     if (needed := footprint.ram + footprint.stack + buffers + _SKETCH_RAM) > board.ram:
-        advice = _SHRINK + (", or --adapt bias" if footprint.ram > footprint.stack else "")
-        raise _too_big(board, "RAM with a sketch", needed, board.ram, advice)
+        raise _too_big(board, "RAM with a sketch", needed, board.ram)
     if board.cpu == "avr":
         listing = Listing(spec.program)
         if (largest := max(table.bytes for table in listing.tables)) > _AVR_TABLE:
-            raise _too_big(board, "flash in one array", largest, _AVR_TABLE, _SHRINK)
+            raise _too_big(board, "flash in one array", largest, _AVR_TABLE)
         if (tables := _table_bytes(spec, listing)) > _AVR_TABLES:
-            raise _too_big(board, "the flash that pointers reach", tables, _AVR_TABLES, _SHRINK)
+            raise _too_big(board, "the flash that pointers reach", tables, _AVR_TABLES)

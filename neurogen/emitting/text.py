@@ -97,6 +97,8 @@ def description(spec: ModelSpec) -> str:
     hidden = "/".join(kind for kind in dict.fromkeys(kinds) if kind != "linear") or "linear"
     job = "classifies" if spec.classifies else "predicts"
     targets = ", ".join(f'"{target}"' for target in spec.targets)
+    if len(spec.layers) == len(spec.layers[0].bias) == 1:
+        return f"a {hidden} neuron that {job} {targets}"
     return f"a {hidden} network of shape {spec.shape} that {job} {targets}"
 
 

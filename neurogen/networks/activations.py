@@ -254,7 +254,7 @@ class Sigmoid(Tabulated):
 
     def derivative(self, net: Node, out: Node) -> Node:
         spread = Multiply(out, Subtract(number(1, out.fraction), out))
-        return times(rescale(spread, out.fraction + 1), self.gain)
+        return spread if self.gain == 1 else times(rescale(spread, out.fraction + 1), self.gain)
 
 
 @dataclass(frozen=True)

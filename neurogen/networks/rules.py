@@ -38,7 +38,7 @@ def check_rule(rule: str, activations: Sequence[Activation], softmax: bool) -> N
     steps = [isinstance(activation, Step) for activation in activations]
     if rule in ("lms", "nlms", "solve") and not (last == LINEAR or isinstance(last, Step | Ramp)):
         problem = f"takes the error before the activation, so it cannot train a {last} neuron"
-        way_out = "Use delta, or a linear, step or ramp activation"
+        way_out = "Use delta, or a step, a ramp or a linear activation of slope 1"
     elif (rule == "delta" and steps[-1]) or (rule == "backprop" and any(steps)):
         problem = "needs the activation's slope, and a step has none"
         way_out = f"Use {'madaline' if hidden else 'perceptron or lms'}, or a sigmoid activation"

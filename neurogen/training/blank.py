@@ -8,12 +8,14 @@ import numpy as np
 from neurogen.data.dataset import FILE_NAME, Dataset
 from neurogen.errors import InputError
 from neurogen.model.spec import ModelSpec
-from neurogen.training.fitting import Fit, default_rate
+from neurogen.training.checks import check_size
+from neurogen.training.epochs import default_rate
+from neurogen.training.fitting import Fit
 from neurogen.training.options import Options
-from neurogen.training.pipeline import candidates, check_size
 from neurogen.training.scaling import Statistics
 from neurogen.training.shape import untrained
 from neurogen.training.trained import Trained, scales_targets
+from neurogen.training.widths import candidates
 
 
 def blank(

@@ -44,7 +44,7 @@ class Dense:
 
     def _polar(self, x: Array) -> tuple[Array, Array, Array]:
         logs = np.log(np.maximum(np.abs(x), SMALLEST))
-        size = np.exp(np.minimum(self.weights @ logs, -np.log(2 * SMALLEST)))
+        size = np.exp(np.clip(self.weights @ logs, np.log(SMALLEST), -np.log(2 * SMALLEST)))
         return logs, size, np.pi * self.weights @ (x < 0)
 
     def weight_gradient(self, x: Array, delta: Array) -> Array:
@@ -104,7 +104,10 @@ class Network:
 
     def __call__(self, X: ArrayLike) -> Reals:
         """Return a row of outputs for each row of X."""
-        return self.forward(np.atleast_2d(np.asarray(X, float)).T)[1][-1].T
+        rows, inputs = np.atleast_2d(np.asarray(X, float)), self.layers[0].weights.shape[1]
+        if rows.shape[1:] != (inputs,):
+            raise InputError(f"X must have {inputs} columns, one for each of a neuron's weights.")
+        return self.forward(rows.T)[1][-1].T
 
     def evidence(self, inputs: Array) -> Array:
         """Return a row for each case: the largest wins, or a lone one says yes from zero up."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from numbers import Integral
 from typing import Literal, TypeVar, get_args
 
 from numpy.typing import ArrayLike
@@ -69,6 +70,9 @@ class Options:
         ):
             if value not in (None, *choices):
                 raise InputError(f"{option} must be one of: {', '.join(choices)}.")
+        counts = *self.hidden, self.seed, self.epochs or 0, self.patience or 0
+        if not all(isinstance(count, Integral) and count >= 0 for count in counts):
+            raise InputError("--hidden, --seed, --epochs and --patience take whole numbers.")
         if len(self.hidden) > MAX_LAYERS or not all(0 < n <= MAX_NEURONS for n in self.hidden):
             raise InputError(
                 f"--hidden takes up to {MAX_LAYERS} layers of 1 to {MAX_NEURONS} neurons."

@@ -174,4 +174,6 @@ def _learned(dense: Dense, x: _Signal, output_fraction: int) -> Layer:
     needed = max(_LEAST_WEIGHT_RANGE, _WEIGHT_ROOM * np.abs(weights).max(), np.abs(bias).max())
     fraction = 31 - math.ceil(math.log2(needed))
     codes = stored_weights(weights, fraction, x.integer.bits)
-    return _layer(dense, codes, fraction, bias, fraction - 2, output_fraction)
+    # A bias no finer than the step of a 16-bit layer takes that step with no shift to the left.
+    bias_fraction = fraction - max(2, x.fraction - 8 if x.integer.bits <= 16 else 0)
+    return _layer(dense, codes, fraction, bias, bias_fraction, output_fraction)

@@ -55,7 +55,7 @@ def compare_frozen(
         alike = all(
             _rms(in_fixed - in_float) <= _MOST_ROUNDING_NOISE * _rms(in_float - data.targets)
         )
-    return scores, bool(alike) and as_good(scores, spec, slack)
+    return scores, bool(alike) and _as_good(scores, slack, np.zeros(len(scores)))
 
 
 def compare_adapting(spec: ModelSpec, data: Dataset, every: int) -> list[Score]:
@@ -69,15 +69,17 @@ def compare_adapting(spec: ModelSpec, data: Dataset, every: int) -> list[Score]:
     return _scores(spec, data, in_float, _in_units(spec, replay(spec, lessons)))
 
 
-def as_good(scores: list[Score], spec: ModelSpec, slack: float = 1) -> bool:
-    if spec.classifies:
-        return all(s.float_model - s.fixed_point <= slack * _MOST_POINTS_LOST for s in scores)
-    # Float fits exact data exactly; nothing on a board can follow it below a millionth of the values.
-    floors = [
-        1e-6 * (column.step * 2**spec.outputs.fraction + abs(column.origin))
-        for column in spec.outputs.columns
-    ]
+def _as_good(scores: list[Score], slack: float, floors: Array) -> bool:
+    """`floors` are errors too small to matter, one for each target."""
     return all(
-        score.fixed_point <= (1 + slack * _MOST_RMSE_GAINED) * score.float_model + floor
+        score.float_model - score.fixed_point <= slack * _MOST_POINTS_LOST
+        if score.metric == "accuracy"
+        else score.fixed_point <= max((1 + slack * _MOST_RMSE_GAINED) * score.float_model, floor)
         for score, floor in zip(scores, floors, strict=True)
     )
+
+
+def falls_short(scores: list[Score], data: Dataset) -> bool:
+    """Whether fixed point breaks its promise. Float fits exact data exactly; no board can."""
+    floors = 1e-4 * data.targets.std(axis=0) + 1e-6 * np.abs(data.targets).max(axis=0)
+    return not _as_good(scores, 2, floors)

@@ -87,9 +87,11 @@ def _check(
             f"{rule} trains a single layer. Use --hidden 0, or the rule backprop or madaline."
         )
     if rule in ("solve", "prototype") and options.stepwise:
-        raise InputError(f"{rule} finds its weights in one go. For epochs or a trace, use lms.")
-    if rule == "prototype" and options.activation:
-        raise InputError("Prototypes have no activation. Leave out --activation.")
+        raise InputError(f"{rule} finds its weights in one go. For --weights or epochs, use lms.")
+    if rule == "prototype" and (options.activation or options.rate):
+        raise InputError("Prototypes have no activation and no rate. Try --learn delta.")
+    if options.rate and not options.learning and rule in (None, "solve"):
+        raise InputError("--rate is for learning step by step. Add --learn nlms, or --rule lms.")
     if not labels and {rule, options.learn} & {"perceptron", "madaline", "prototype"}:
         raise InputError(
             f"{rule or options.learn} learns classes. Use --task classify, or lms for a quantity."
@@ -102,7 +104,7 @@ def _check(
             raise InputError("No rule trains product units. Leave out --rule and its options.")
         if labels and not options.hidden:
             raise InputError("Product units classify through output weights. Use --hidden 1.")
-    for name in filter(None, (rule, options.learning and options.learning.rule)):
+    for name in filter(None, (rule, options.learning.rule if options.learning else None)):
         check_rule(name, activations, softmax)
 
 

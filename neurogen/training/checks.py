@@ -1,0 +1,85 @@
+"""What is wrong with a training set or its result: refusals, and warnings."""
+
+from itertools import pairwise
+
+import numpy as np
+
+from neurogen.data.dataset import Dataset
+from neurogen.errors import InputError
+from neurogen.model.spec import Score
+from neurogen.networks.heads import MAX_CLASSES
+from neurogen.training.options import MAX_WEIGHTS, Options
+from neurogen.training.scaling import wild_values
+from neurogen.training.shape import host_rule
+
+
+def count_weights(data: Dataset, options: Options) -> int:
+    sizes = [len(data.input_names), *options.hidden, len(data.labels or data.target_names)]
+    return sum(below * size for below, size in pairwise(sizes))
+
+
+def both_bits(labels: list[str], options: Options) -> list[str]:
+    """Let a named rule learn a Boolean function that is constant, by supplying the other bit."""
+    pairs = {"0": ["0", "1"], "1": ["0", "1"], "-1": ["-1", "1"]}
+    return pairs.get(labels[0], labels) if len(labels) == 1 and options.rule else labels
+
+
+def check_size(data: Dataset, options: Options) -> None:
+    target = repr(data.target_names[0])
+    if len(data.labels) == 1:
+        raise InputError(
+            f"{target} has only one class, {data.labels[0]!r}. A classifier needs two or more."
+        )
+    if len(data.labels) > MAX_CLASSES:
+        raise InputError(
+            f"{target} has {len(data.labels):,} classes, and the limit is {MAX_CLASSES}. "
+            "If it is a quantity, use --task regress."
+        )
+    if (weights := count_weights(data, options)) > MAX_WEIGHTS:
+        raise InputError(f"{weights:,} weights are over the limit, {MAX_WEIGHTS:,}. Cut --hidden.")
+
+
+def check_job(data: Dataset, options: Options) -> list[str]:
+    """Refuse what cannot be trained, and return warnings of what may not be meant."""
+    check_size(data, options)
+    rule, warnings = host_rule(options), []
+    for name, span in zip(data.target_names, np.ptp(data.targets, axis=0), strict=True):
+        if not span and not data.labels:
+            raise InputError(f"{name!r} has only one value, so there is nothing to learn.")
+    if options.weights is not None and options.scaled:
+        warnings.append("--weights apply to standardised values. For raw units, add --no-scale.")
+    if options.activation not in (None, "linear") and not options.hidden and not rule:
+        warnings.append("--activation had no effect. Add --hidden 8, or --rule delta.")
+    if data.labels and len(data) >= 50:
+        counts = np.bincount(data.targets[:, 0].astype(int))
+        if rare := [repr(data.labels[i]) for i in np.flatnonzero(counts <= 2)[:9]]:
+            warnings.append(f"Classes with only a row or two may be slips: {', '.join(rare)}.")
+    return warnings
+
+
+def without_glitches(data: Dataset, options: Options) -> tuple[Dataset, list[str]]:
+    """Leave wild rows out of a regression. In a classifier they may be the very event sought."""
+    if data.labels:
+        return data, []
+    names, values = data.input_names + data.target_names, np.hstack([data.inputs, data.targets])
+    wild, inputs = wild_values(values, names, options), len(data.input_names)
+    # When inputs and target leap together, again and again, that is an event and not a glitch.
+    together = wild[:, :inputs].any(axis=1) & wild[:, inputs:].any(axis=1)
+    if len(np.unique(values[together], axis=0)) >= 3:
+        wild[together] = False
+    if not wild.any():
+        return data, []
+    row, column = np.argwhere(wild)[0]
+    warning = (
+        f"Left out {wild.any(axis=1).sum():,} row(s) with a value far from all others, such as "
+        f"{names[column]} = {values[row, column]:g} at {data[row : row + 1].places()[0]}. "
+        "If such values are real, give their --range."
+    )
+    return data[np.flatnonzero(~wild.any(axis=1))], [warning]
+
+
+def no_better_than_guessing(scores: list[Score], exam: Dataset) -> bool:
+    if exam.labels:
+        commonest = np.bincount(exam.targets[:, 0].astype(int)).max() / len(exam)
+        return bool(commonest < 1 and scores[0].float_model <= 100 * commonest + 1e-3)
+    return bool(np.all([score.float_model for score in scores] >= 0.98 * exam.targets.std(axis=0)))

@@ -1,0 +1,62 @@
+"""The widths to try for a model, cheapest first."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from pydantic import ValidationError
+
+from neurogen.errors import InputError
+from neurogen.model.spec import ModelSpec
+from neurogen.networks.rules import THROUGH_EVERY_LAYER
+from neurogen.training.quantise import Width
+from neurogen.training.scaling import TooNarrowError
+from neurogen.training.trained import Trained
+
+_WIDE = Width(32, 32, 32)
+
+
+def _widths(trained: Trained) -> list[Width]:
+    """Learners get room to drift, and quantities at least 16 bits."""
+    learning, layers = trained.options.learning, trained.network.layers
+    if layers[0].unit == "product":
+        return [_WIDE]
+    if layers[0].unit == "distance":
+        return [Width(16, 16, 8 if trained.data else 4)]
+    widths = (
+        [Width(16, 16, 32), _WIDE] if learning else [Width(16, 16, 32), Width(16, 16, 4), _WIDE]
+    )
+    first_learns = learning and (len(layers) == 1 or learning.rule in THROUGH_EVERY_LAYER)
+    if first_learns or not trained.data.labels:
+        return widths
+    margin = 1.0 if learning else 0.25
+    return [Width(8, 8, margin), Width(16, 8, margin), *widths]
+
+
+def _unmet_resolution(trained: Trained, spec: ModelSpec) -> str | None:
+    """Name a column whose `--resolution` is too fine, with one that is not."""
+    columns = *spec.inputs.columns, *spec.outputs.columns
+    for column, seen in zip(columns, (*trained.inputs, *trained.outputs), strict=False):
+        step = max(column.step, float(np.spacing(np.float32(max(-seen.low, seen.high)))))
+        if step > trained.options.resolution.get(column.name, step):
+            return f"{column.name}={1.05 * step:.2g}"
+    return None
+
+
+def candidates(trained: Trained) -> Iterator[tuple[Width, ModelSpec]]:
+    """Yield the model at each width that holds it. If even the widest does not, say why."""
+    for width in _widths(trained):
+        try:
+            spec = trained.to_fixed_point(width)
+        except TooNarrowError as error:
+            problem = str(error)
+        except ValidationError:
+            problem = "The weights are too large for fixed point. Scale the data, or lower --rate."
+        else:
+            unmet = _unmet_resolution(trained, spec)
+            problem = (
+                f"That --resolution is too fine. The best possible is {unmet}." if unmet else ""
+            )
+            if not problem:
+                yield width, spec
+    if problem:
+        raise InputError(problem)

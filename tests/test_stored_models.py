@@ -1,0 +1,47 @@
+"""Models that users have stored must load, and compute the same bits, in every later release.
+
+Never regenerate a fixture. Add new ones when the format gains something.
+"""
+
+import hashlib
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from neurogen import Model
+from neurogen.graph.machine import Machine
+
+FIXTURES = Path(__file__).with_name("fixtures")
+
+
+def fingerprint(spec):
+    """A hash of what the model computes, and learns, on some fixed readings."""
+    digest, machine = hashlib.sha256(), Machine(spec.program.state)
+
+    def readings(port):
+        waves = (np.arange(200 * len(port.columns)).reshape(200, -1) ** 2 * 7919 % 2001) / 1000 - 1
+        codes = [c.typical for c in port.columns] + waves * waves * waves * (
+            port.high - port.low
+        ) / 16
+        return codes / [c.gain for c in port.columns] + [c.origin for c in port.columns]
+
+    inputs, targets = (port.encode(readings(port))[0] for port in (spec.inputs, spec.outputs))
+    outputs = machine.call(spec.program.functions["predict"], inputs)
+    seen = [inputs, spec.outputs.decode_int(outputs), spec.outputs.decode(outputs).view("i4")]
+    if spec.learning:
+        for row in zip(inputs, np.clip(4 * targets, -32768, 32767), strict=True):
+            seen.append(machine.call(spec.program.functions["learner_update"], *row))
+        seen += machine.memory.values()
+    for values in seen:
+        digest.update(np.asarray(values, "<i8").tobytes())
+    return digest.hexdigest()[:16]
+
+
+EXPECTED = json.loads((FIXTURES / "fingerprints.json").read_text())
+
+
+@pytest.mark.parametrize("name", EXPECTED)
+def test_a_stored_model_keeps_its_bits(name):
+    assert fingerprint(Model.load(FIXTURES / name).spec) == EXPECTED[name]
