@@ -206,7 +206,7 @@ def test_the_data_is_never_overwritten(cli, project):
 @pytest.mark.parametrize(
     ("pattern", "replacement", "cause"),
     [
-        ('"format": 1', '"format": 99', "Upgrade neurogen"),
+        ('"format": 1', '"novelty": 0, "format": 99', "Upgrade neurogen"),
         ('"name": "co"', '"name": "x; int y"', "cannot name a C library"),
         (r'"bias": \[', '"bias": [1, ', "one bias"),
         (r'"bias": \[-?\d+', '"bias": [99999999999999999999999', "overflow"),

@@ -1,6 +1,6 @@
 """The rows and columns that a command works on, with an account of what was left out."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -11,6 +11,7 @@ from neurogen.data.labels import index_labels, label_cells
 from neurogen.data.table import Table
 from neurogen.errors import InputError
 from neurogen.fixed import Array, Reals
+from neurogen.progress import progress
 
 FILE_NAME = "class"
 """What the target is called when each file or folder is a class."""
@@ -65,15 +66,16 @@ class Dataset:
         return [f"{names[i]}:{line}" for i, line in zip(*self.origins.T.tolist(), strict=True)]
 
 
-def _tables(paths: Sequence[Path], selection: Selection) -> Iterator[tuple[str, Table]]:
-    """Yield each file with the class that its name, or its folder's, stands for."""
+def _tables(paths: Sequence[Path], selection: Selection) -> list[tuple[str, Table]]:
+    """Read each file, with the class that its name, or its folder's, stands for."""
+    files = []
     for path in paths:
-        files = sorted(f for f in path.glob("[!.]*") if f.is_file()) if path.is_dir() else [path]
-        if not files:
+        inside = sorted(f for f in path.glob("[!.]*") if f.is_file()) if path.is_dir() else [path]
+        if not inside:
             raise InputError(f"{path} is an empty folder.")
-        for file in files:
-            label = path.resolve().name if path.is_dir() else path.stem
-            yield label, Table(file, selection.missing, selection.decimal)
+        files += [(path.resolve().name if path.is_dir() else path.stem, file) for file in inside]
+    with progress("Reading"):
+        return [(label, Table(file, selection.missing, selection.decimal)) for label, file in files]
 
 
 def _split_names(table: Table, lists: Sequence[str]) -> list[str]:
@@ -88,7 +90,7 @@ def _columns(table: Table, lists: Sequence[str]) -> list[int]:
 
 def read_training(paths: Sequence[Path], selection: Selection) -> Dataset:
     """Choose the columns from the first file, and read the complete rows of all."""
-    tables = list(_tables(paths, selection))
+    tables = _tables(paths, selection)
     first = tables[0][1]
     if not selection.targets and len(paths) == 1:
         raise InputError(f"Name the column to predict with --target: {', '.join(first.names)}.")
@@ -120,7 +122,7 @@ def read_rows(
     targets_optional: bool = False,
 ) -> Dataset:
     """Read the columns that a model names. Unless `complete`, a row may lack its target."""
-    tables = list(_tables(paths, selection))
+    tables = _tables(paths, selection)
     first, targets = tables[0][1], list(selection.targets)
     # One text is a list as it was typed; several are a model's own names.
     inputs = list(selection.inputs)

@@ -132,7 +132,7 @@ class ModelSpec(Record):
         try:
             return cls.model_validate_json(path.read_text("utf-8-sig", "replace"), strict=True)
         except ValidationError as error:
-            first = error.errors()[0]
+            first = min(error.errors(), key=lambda found: found["loc"] != ("format",))
             if first["loc"] == ("format",) and first["type"] == "literal_error":
                 raise InputError(
                     f"{path} has format {first['input']!r}, and this neurogen reads format "

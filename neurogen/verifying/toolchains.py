@@ -37,7 +37,8 @@ def run_tool(*command: str | Path) -> None:
 
 
 def host_compiler() -> list[str]:
-    for command in (shlex.split(os.environ.get("CC", "")), ["cc"], ["gcc"], ["clang"]):
+    chosen = shlex.split(os.environ.get("CC", ""), posix=os.name == "posix")
+    for command in (chosen, ["cc"], ["gcc"], ["clang"]):
         if command and shutil.which(command[0]):
             return command
     raise UnavailableError("no C compiler was found. Install gcc or clang, or set CC")
