@@ -1,8 +1,10 @@
 """The output of `predict` and `replay`."""
 
 import csv
+import io
 import sys
-from collections.abc import Iterable
+
+import numpy as np
 
 from neurogen.api import Predictions
 from neurogen.cli.summary import Summary
@@ -20,17 +22,17 @@ def _inert(cell: str) -> str:
 
 
 def _write_csv(spec: ModelSpec, data: Dataset, predictions: Predictions) -> None:
-    writer = csv.writer(sys.stdout, lineterminator="\n")
-    writer.writerow(["source", *map(_inert, spec.targets)])
-    labels = {label: _inert(label) for label in (*spec.labels, "")}
-    labels = labels if spec.classifies else {}
-    files = [_inert(str(file)) for file in data.files]
+    csv.writer(sys.stdout, lineterminator="\n").writerow(["source", *map(_inert, spec.targets)])
+    # Answers repeat, so each distinct one is turned into text only once.
+    distinct, which = np.unique(predictions.values, return_inverse=True)
+    cells = distinct.astype(str).tolist()
+    texts = np.array(list(map(_inert, cells)) if spec.classifies else cells, object)
+    files, which = [_inert(str(file)) for file in data.files], which.reshape(len(data), -1)
     for start in range(0, len(data), _BLOCK):
-        block = slice(start, start + _BLOCK)
-        columns: Iterable[Iterable[str]] = predictions.values[block].T.astype(str).tolist()
-        if labels:
-            columns = [map(labels.__getitem__, column) for column in columns]
-        writer.writerows(zip(data[block].places(files), *columns, strict=True))
+        block, lines = slice(start, start + _BLOCK), io.StringIO()
+        rows = zip(data[block].places(files), *texts[which[block].T].tolist(), strict=True)
+        csv.writer(lines, lineterminator="\n").writerows(rows)
+        sys.stdout.write(lines.getvalue())
 
 
 def show_predictions(

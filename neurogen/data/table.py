@@ -118,7 +118,8 @@ class Table:
                 cells = pd.to_numeric(text, errors="coerce")
             values = cells.to_numpy(np.float64, copy=True, na_value=np.nan)
             readable = np.abs(values) < _LARGEST
-            values[~readable | (values == as_number(self.missing))] = np.nan
+            missing = as_number(self.missing)
+            values[~readable if missing is None else ~readable | (values == missing)] = np.nan
             self._numbers[column] = values, written & ~readable
         return self._numbers[column]
 
