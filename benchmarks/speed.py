@@ -1,12 +1,14 @@
 """Cycles on a simulated Uno, and time on this computer. Usage: python benchmarks/speed.py"""
 
 import os
+import resource
 import subprocess
 import sys
 import tempfile
 import time
 import warnings
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -29,6 +31,10 @@ def simulated(rows: int) -> pd.DataFrame:
     x = random.normal(size=(rows, 8))
     y = np.tanh(x @ random.normal(size=8)) + 0.1 * random.normal(size=rows)
     return pd.DataFrame(np.c_[x, y].round(4), columns=[*"abcdefgh", "y"])
+
+
+def write_log(path: Path, rows: int) -> None:
+    simulated(rows).to_csv(path, index=False)
 
 
 def avr() -> None:
@@ -106,7 +112,9 @@ def command(title: str, arguments: str, folder: str) -> None:
     child = subprocess.Popen([sys.executable, "-m", "neurogen", *arguments.split()], **quiet)
     _, status, usage = os.wait4(child.pid, 0)
     assert status == 0
-    memory = f"{usage.ru_maxrss / 1024:.0f} MB" if arguments != "--help" else ""
+    # A child's peak starts at its parent's, so only a larger one is its own.
+    known = usage.ru_maxrss > resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    memory = f"{usage.ru_maxrss / 1024:.0f} MB" if known else ""
     print(f"| {title} | {time.perf_counter() - start:.2f} s | {memory} |")
 
 
@@ -115,7 +123,8 @@ def commands() -> None:
     with tempfile.TemporaryDirectory() as folder:
         command("`--help`", "--help", folder)
         for rows in (10_000, 1_000_000):
-            simulated(rows).to_csv(Path(folder, "log.csv"), index=False)
+            with ProcessPoolExecutor(1) as elsewhere:
+                elsewhere.submit(write_log, Path(folder, "log.csv"), rows).result()
             build = "build log.csv --target y --hidden 16 --learn nlms -o m"
             command(f"`build` 8-16-1 with nlms, {rows:,} rows", build, folder)
             command(f"`predict`, {rows:,} rows", "predict m log.csv", folder)

@@ -1,6 +1,7 @@
 """The public tables that the benchmarks use, split for training and testing.
 
-They are not shipped. `folder` holds them as the UCI repository serves them, a subfolder each.
+They are not shipped. `folder` holds them as their authors saved them, a subfolder each:
+those named below, sonar/sonar.csv, and fruit-colour/ with a CSV for each fruit.
 """
 
 from pathlib import Path
