@@ -35,6 +35,11 @@ MODELS = {
     "classes lms": (classes, WORDS, {"learn": "lms", "rate": 0.05}),
     "classes bias": (classes, WORDS, {"adapt": "bias"}),
     "wide classes": (classes, WIDE, {"hidden": [3], "activation": "tanh", "learn": "nlms"}),
+    "relu that never clamps": (
+        lambda: classes(2, 2),
+        BYTES,
+        {"hidden": [1], "activation": "relu", "weights": [1, 1, -50, 1, -1], "epochs": 0},
+    ),
     "step": (lambda: classes(3, 2), BYTES, {"rule": "perceptron", **ONCE}),
     "perceptron": (classes, WORDS, {"rule": "perceptron", "learn": "perceptron", **ONCE}),
     "winner perceptron": (classes, BYTES, {"hidden": [5], "learn": "perceptron"}),

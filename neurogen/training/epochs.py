@@ -29,8 +29,8 @@ def default_rate(rule: str, network: Network, energies: Reals) -> float:
         return 0.5 / last.gain**2
     energies = np.maximum(energies, 1e-30)
     if len(network.layers) > 1:
-        steepest = np.prod([max(layer.activation.steepest, 1) for layer in network.layers])
-        return float(min(0.03, 1 / energies.max()) / steepest**2)
+        gains = [max(d.activation.steepest, d.activation.bound or 1) for d in network.layers]
+        return float(min(0.03, 1 / energies.max()) / np.prod(np.maximum(gains, 1)) ** 2)
     rate = min(0.1 / energies.mean(), 0.5 / energies.max())
     bounded = network.softmax or (last.bound is not None and rule != "lms")
     return float(rate * (4 if bounded else 1) / last.steepest**2)

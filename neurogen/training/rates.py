@@ -36,6 +36,7 @@ def stable_limit(spec: ModelSpec, inputs: Array) -> float:
     return limit / float(1 + (to_reals(codes, features.result.fraction) ** 2).sum(axis=1).max())
 
 
+@np.errstate(all="ignore")  # The fastest rates may overflow.
 def choose_rate(spec: ModelSpec, lessons: Lessons) -> float:
     """Take the fastest rate that costs next to nothing, since drift is why a learner exists.
 
@@ -51,7 +52,7 @@ def choose_rate(spec: ModelSpec, lessons: Lessons) -> float:
         targets = to_reals(recent.targets, spec.outputs.fraction)
         outputs = replay(spec, recent, _machine(spec, rates))
         errors = np.sqrt(np.mean((outputs - targets[:, None]) ** 2, axis=(0, 2)))
-        harmless = errors <= _MOST_EXTRA_ERROR * errors.min()
+        harmless = errors <= _MOST_EXTRA_ERROR * errors.min(where=errors >= 0, initial=1e30)
     return float(rates[harmless.argmax() if harmless.any() else -1])
 
 
@@ -59,7 +60,8 @@ def divergence(spec: ModelSpec, lessons: Lessons) -> str | None:
     """Describe how the learner's rate fails on these rows, if it does."""
     assert spec.learning
     rate, limit = spec.learning.rate, stable_limit(spec, lessons.inputs)
-    if rate < limit or not spec.program.rate:
+    # Through several layers there is no simple limit, so backprop is always tried.
+    if not spec.program.rate or (rate < limit and spec.learning.rule != "backprop"):
         return None
     # Past the limit some updates overshoot, but the others may still make up for them.
     taught = lessons[lessons.taught]
@@ -76,9 +78,10 @@ def divergence(spec: ModelSpec, lessons: Lessons) -> str | None:
             errors = np.sqrt(np.mean((outputs - targets[:, None]) ** 2, axis=(0, 2))) + 0.001
     if errors[0] <= 2 * errors[1]:
         return None
+    advice = f"Rates below {limit:.2g} are stable" if rate >= limit else "Lower it"
     return (
         f"{spec.learning.rule} diverges at --rate {rate:g}: on these rows it does far worse than "
-        f"not learning. Rates below {limit:.2g} are stable, or leave --rate out."
+        f"not learning. {advice}, or leave --rate out."
     )
 
 
