@@ -116,6 +116,7 @@ def _descend(
 
     cases = objective.inputs.shape[1]
 
+    @np.errstate(over="ignore", invalid="ignore")  # The line search backs off from such a step.
     def evaluate(flat: Reals) -> tuple[float, Reals]:
         loss, gradient = objective.loss_and_gradient(
             start.with_parameters(flat.astype("f4")), decay

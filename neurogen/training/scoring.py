@@ -5,6 +5,7 @@ import numpy as np
 from neurogen.data.dataset import Dataset
 from neurogen.fixed import Array
 from neurogen.graph.machine import Machine
+from neurogen.model.columns import FLOAT_MAX
 from neurogen.model.reference import Lessons, frozen, replay
 from neurogen.model.spec import ModelSpec, Score
 from neurogen.networks.activations import Step
@@ -58,6 +59,7 @@ def compare_frozen(
     return scores, bool(alike) and _as_good(scores, slack, np.zeros(len(scores)))
 
 
+@np.errstate(over="ignore", invalid="ignore")  # Unlike integers, real weights can run away.
 def compare_adapting(spec: ModelSpec, data: Dataset, every: int) -> list[Score]:
     """Score the learner's predictions as it learns, with integers and with real numbers."""
     data = data[:REPLAYED_ROWS]
@@ -66,6 +68,8 @@ def compare_adapting(spec: ModelSpec, data: Dataset, every: int) -> list[Score]:
     if not spec.classifies:
         codes, columns = np.ldexp(in_float, spec.outputs.fraction), spec.outputs.columns
         in_float = codes / [c.gain for c in columns] + [c.origin for c in columns]
+    if not (np.abs(in_float) < FLOAT_MAX).all():
+        return []
     return _scores(spec, data, in_float, _in_units(spec, replay(spec, lessons)))
 
 
