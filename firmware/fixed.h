@@ -19,9 +19,14 @@ typedef char narrowing_wraps[(int16_t)0xFFFFu == -1 ? 1 : -1];
 #define INLINE static inline
 #endif
 
-/* An AVR would copy constants to its small RAM unless told otherwise. */
+/* These two would copy constants to their small RAM unless told otherwise. In flash, an AVR needs
+ * another instruction to read them, and an ESP8266 faults unless it reads whole words. */
+#if defined(__AVR__) || defined(ARDUINO_ARCH_ESP8266)
 #ifdef __AVR__
 #include <avr/pgmspace.h>
+#else
+#include <pgmspace.h>
+#endif
 #define IN_FLASH PROGMEM
 INLINE int8_t flash_int8(const int8_t *at) { return (int8_t)pgm_read_byte(at); }
 INLINE uint8_t flash_uint8(const uint8_t *at) { return pgm_read_byte(at); }

@@ -15,6 +15,7 @@ from neurogen.boards import find_board
 from neurogen.data.dataset import Dataset, Selection, read_rows, read_training
 from neurogen.data.labels import index_labels, sorted_labels
 from neurogen.emitting import budget, render
+from neurogen.emitting.cautions import cautions
 from neurogen.emitting.folder import write_file, write_folder
 from neurogen.errors import InputError
 from neurogen.fixed import Array, Codes, Reals
@@ -83,11 +84,13 @@ class Model:
 
     def save(self, path: Location) -> None:
         """Write a model.json."""
-        write_file(Path(path), self.spec.to_json())
+        write_file(Path(path), self.spec.to_json().encode())
 
     def for_boards(self, boards: Sequence[str]) -> "Model":
         return (
-            Model(self.spec.replace(boards=[find_board(b).id for b in boards])) if boards else self
+            Model(self.spec.replace(boards=[find_board(b).name for b in boards]))
+            if boards
+            else self
         )
 
     def learning_by(
@@ -162,8 +165,7 @@ class Model:
     def run(self, data: Dataset) -> Predictions:
         """Predict with the weights as they were trained."""
         codes, flags = self.spec.inputs.encode(data.inputs)
-        results = reference.frozen(self.spec, codes)
-        return self._predictions(data, results, _clamped(self.spec.inputs, flags))
+        return self.predictions(data, reference.frozen(self.spec, codes), flags)
 
     def replay(self, data: Dataset, reference_every: int = 1, on: str | None = None) -> Predictions:
         """Predict, then learn, row by row. A row with no target is only predicted.
@@ -173,20 +175,24 @@ class Model:
         spec = self.learning_by().spec
         codes, flags = spec.inputs.encode(data.inputs)
         lessons = reference.Lessons.of(spec, codes, data.targets, reference_every)
-        warnings = _clamped(spec.inputs, flags)
-        if not spec.classifies:
-            warnings += _clamped(spec.outputs, spec.outputs.encode(data.targets)[1])
-        warnings += filter(None, [divergence(spec, lessons)])
         results = native.compiled_replay(spec, lessons, on) if on else native.replay(spec, lessons)
-        return self._predictions(data, results, warnings)
+        predictions = self.predictions(data, results, flags)
+        if not spec.classifies:
+            predictions.warnings.extend(
+                _clamped(spec.outputs, spec.outputs.encode(data.targets)[1])
+            )
+        predictions.warnings.extend(filter(None, [divergence(spec, lessons)]))
+        return predictions
 
     def _in_units(self, results: Codes) -> Array:
         spec = self.spec
         labels = np.array([*spec.labels, ""])  # The class is -1 while nothing has been taught.
         return labels[results] if spec.classifies else spec.outputs.decode(results)
 
-    def _predictions(self, data: Dataset, results: Codes, warnings: list[str]) -> Predictions:
+    def predictions(self, data: Dataset, results: Codes, flags: Codes) -> Predictions:
+        """Decode and score the codes or classes that `data` gave. `flags` are its inputs'."""
         spec, values, scores = self.spec, self._in_units(results), {}
+        warnings = _clamped(spec.inputs, flags)
         limits = spec.outputs.integer.low, spec.outputs.integer.high
         if not spec.classifies and (saturated := np.isin(results, limits).sum()):
             warnings.append(f"{saturated:,} prediction(s) saturated at the output's limits.")
@@ -206,9 +212,11 @@ class Model:
     def generate(self, folder: Location, *, force: bool = False) -> list[str]:
         """Write a PlatformIO project. Return the user's edited files, which are left alone."""
         self.check_fit()
-        return write_folder(
-            Path(folder), render.project_files(self.spec), render.USERS_FILES, force
-        )
+        notes, files = list(cautions(self.spec, Path(folder))), render.project_files(self.spec)
+        kept = write_folder(Path(folder), files, render.USERS_FILES, force)
+        for note in notes:
+            warn(note, stacklevel=2)
+        return kept
 
     def verify(
         self, folder: Location | None = None, data: Dataset | None = None, on: Sequence[str] = ()
@@ -227,7 +235,7 @@ class Model:
         self, folder: Location, data: Dataset | None = None, *, force: bool = False
     ) -> tuple[Verification, list[str]]:
         """Verify and measure, then generate. What proves too big is refused, and not written."""
-        self.check_fit()
+        self.check_fit()  # Some are too big to compile.
         verification = self.verify(data=data)
         for board in render.boards_of(self.spec):
             for check in verification.checks:

@@ -3,18 +3,15 @@
 import io
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated
 
 import typer
 
 import neurogen
 from neurogen.boards import DEFAULT_BOARD
 from neurogen.cli import arguments as a
+from neurogen.cli import device
 from neurogen.errors import InputError
-
-if TYPE_CHECKING:
-    from neurogen.data.dataset import Selection
-    from neurogen.training.options import Options
 
 app = typer.Typer(
     add_completion=False,
@@ -38,52 +35,6 @@ def neurogen_command(
     ] = False,
 ) -> None:
     """From a sensor log to verified fixed-point firmware that keeps learning."""
-
-
-def _selection(
-    target: a.Targets,
-    inputs: a.Inputs,
-    missing: a.Missing,
-    decimal: a.Decimal,
-    ignore: a.Ignore = None,
-    task: a.TaskOption = None,
-) -> "Selection":
-    if len(set(missing or ())) > 1:
-        raise InputError("--missing takes one value. Give the log a single mark for no reading.")
-    mark = missing[0] if missing else None
-    return neurogen.Selection(target or (), inputs or (), ignore or (), task, mark, decimal)
-
-
-def _options(context: typer.Context, default_name: str, **more: Any) -> "Options":
-    """Read the training options that a command has."""
-    from neurogen.model.names import name_from
-
-    given = context.params
-    same = ("activation", "unit", "seed", "rule", "epochs", "goal", "patience", "shuffle", "learn")
-    return neurogen.Options(
-        **{key: given[key] for key in (*same, "rate", "reference_every") if key in given},
-        name=given["name"] or name_from(default_name),
-        hidden=a.layer_sizes(given["hidden"]),
-        weights=None if given["weights"] is None else a.numbers(given["weights"]),
-        bias=not given["no_bias"],
-        scaled=not given["no_scale"],
-        adapt=given.get("adapt") or "all",
-        resolution=a.by_column("--resolution", "0.01", given["resolution"], a.positive),
-        scale=a.by_column("--scale", "100", given["scale"], a.positive),
-        range=a.by_column("--range", "0:1023", given["ranges"], a.interval),
-        **more,
-    )
-
-
-def _refuse_to_overwrite(path: Path, force: bool) -> None:
-    """Let a model replace only another model."""
-    if path.is_file() and path.stat().st_size and not force:
-        try:
-            neurogen.Model.load(path)
-        except InputError:
-            raise InputError(
-                f"{path} is not a model. Name another file, or pass --force."
-            ) from None
 
 
 @app.command("train", help="Train a model, and save it as a model.json.")
@@ -133,15 +84,15 @@ def train_or_build(
     builds = context.info_name == "build"
     if trace and json:
         raise InputError("--trace and --json both need standard output. Leave one out.")
-    options = _options(
+    options = a.options(
         context,
         output.resolve().name if builds else output.stem,
         boards=board or [DEFAULT_BOARD] * builds,
         trace=TracePrinter() if trace else None,
     )
     if not builds:
-        _refuse_to_overwrite(output, force)
-    selection = _selection(target, inputs, missing, decimal, ignore, task)
+        a.refuse_to_overwrite(output, force)
+    selection = a.selection(target, inputs, missing, decimal, ignore, task)
     training = neurogen.train(data, selection, options, test)
     summary = Summary(training.warnings)
     summary.add_data(training.data)
@@ -151,7 +102,8 @@ def train_or_build(
         training.model.save(output)
         summary.add_output(output)
         return summary.show(json)
-    verification, kept = training.model.build(output, training.data, force=force)
+    with summary.collecting_warnings():
+        verification, kept = training.model.build(output, training.data, force=force)
     summary.add_verification(training.model.spec, verification)
     summary.add_project(training.model.spec, output, kept)
     summary.show(json)
@@ -191,8 +143,8 @@ def new(
     """Make an untrained model, to be taught on the device. Classes default to prototypes."""
     from neurogen.cli.summary import Summary
 
-    _refuse_to_overwrite(output, force)
-    options = _options(context, output.stem, boards=board or ())
+    a.refuse_to_overwrite(output, force)
+    options = a.options(context, output.stem, boards=board or ())
     model = neurogen.new(a.names(inputs), a.names(labels), a.names(target), options)
     model.save(output)
     summary = Summary()
@@ -216,7 +168,7 @@ def predict(
 
     loaded = neurogen.Model.load(model)
     rows = loaded.read(
-        data, _selection(target, inputs, missing, decimal), targets=bool(target) or None
+        data, a.selection(target, inputs, missing, decimal), targets=bool(target) or None
     )
     show_predictions(loaded.spec, rows, loaded.run(rows), json)
 
@@ -238,7 +190,7 @@ def replay(
     from neurogen.cli.predictions import show_predictions
 
     loaded = neurogen.Model.load(model).learning_by(rate, adapt)
-    rows = loaded.read(data, _selection(target, inputs, missing, decimal), targets=True)
+    rows = loaded.read(data, a.selection(target, inputs, missing, decimal), targets=True)
     show_predictions(loaded.spec, rows, loaded.replay(rows, reference_every), json)
 
 
@@ -247,6 +199,7 @@ def generate(
     model: a.ModelFile,
     output: a.Folder,
     board: a.Boards = None,
+    rate: Annotated[float | None, typer.Option(metavar="R", help="Learn at another rate.")] = None,
     force: a.Force = False,
     json: a.Json = False,
 ) -> None:
@@ -254,8 +207,10 @@ def generate(
     from neurogen.cli.summary import Summary
 
     loaded = neurogen.Model.load(model).for_boards(board or ())
-    kept = loaded.generate(output, force=force)
+    loaded = loaded if rate is None else loaded.learning_by(rate)
     summary = Summary()
+    with summary.collecting_warnings():
+        kept = loaded.generate(output, force=force)
     summary.add_model(loaded.spec)
     summary.add_project(loaded.spec, output, kept)
     summary.show(json)
@@ -278,7 +233,7 @@ def verify(
     from neurogen.cli.summary import Summary
 
     loaded = neurogen.Model.load(folder / "model.json")
-    rows = loaded.read(data, _selection(None, None, missing, decimal)) if data else None
+    rows = loaded.read(data, a.selection(None, None, missing, decimal)) if data else None
     verification = loaded.verify(folder, rows, on.replace(",", " ").split())
     summary = Summary()
     if rows:
@@ -286,6 +241,10 @@ def verify(
     summary.add_verification(loaded.spec, verification)
     summary.show(json)
     raise typer.Exit(not verification.passed)
+
+
+app.command()(device.upload)
+app.add_typer(device.app, name="device")
 
 
 @app.command()

@@ -4,11 +4,16 @@ import math
 import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar
 
-from typer import Argument, Option
+from typer import Argument, Context, Option
 
+import neurogen
 from neurogen.errors import InputError
+
+if TYPE_CHECKING:
+    from neurogen.data.dataset import Selection
+    from neurogen.training.options import Options
 
 T = TypeVar("T")
 
@@ -112,7 +117,7 @@ Name = Annotated[
 ]
 Boards = Annotated[
     list[str] | None,
-    _option("--board", "ID", "See `neurogen boards`. Repeatable. Default: the model's, else uno."),
+    _option("--board", "ID", "A PlatformIO board id. Repeatable. Default: the model's, else uno."),
 ]
 Force = Annotated[bool, Option("--force", help="Replace generated files that were edited.")]
 Json = Annotated[bool, Option("--json", help="Print the summary as JSON on standard output.")]
@@ -161,3 +166,49 @@ def by_column(
         except ValueError:
             raise InputError(f"{option} {text!r} should look like COL={example}.") from None
     return settings
+
+
+def selection(
+    target: Targets,
+    inputs: Inputs,
+    missing: Missing,
+    decimal: Decimal,
+    ignore: Ignore = None,
+    task: TaskOption = None,
+) -> "Selection":
+    if len(set(missing or ())) > 1:
+        raise InputError("--missing takes one value. Give the log a single mark for no reading.")
+    mark = missing[0] if missing else None
+    return neurogen.Selection(target or (), inputs or (), ignore or (), task, mark, decimal)
+
+
+def options(context: Context, default_name: str, **more: Any) -> "Options":
+    """Read the training options that a command has."""
+    from neurogen.model.names import name_from
+
+    given = context.params
+    same = ("activation", "unit", "seed", "rule", "epochs", "goal", "patience", "shuffle", "learn")
+    return neurogen.Options(
+        **{key: given[key] for key in (*same, "rate", "reference_every") if key in given},
+        name=given["name"] or name_from(default_name),
+        hidden=layer_sizes(given["hidden"]),
+        weights=None if given["weights"] is None else numbers(given["weights"]),
+        bias=not given["no_bias"],
+        scaled=not given["no_scale"],
+        adapt=given.get("adapt") or "all",
+        resolution=by_column("--resolution", "0.01", given["resolution"], positive),
+        scale=by_column("--scale", "100", given["scale"], positive),
+        range=by_column("--range", "0:1023", given["ranges"], interval),
+        **more,
+    )
+
+
+def refuse_to_overwrite(path: Path, force: bool) -> None:
+    """Let a model replace only another model."""
+    if path.is_file() and path.stat().st_size and not force:
+        try:
+            neurogen.Model.load(path)
+        except InputError:
+            raise InputError(
+                f"{path} is not a model. Name another file, or pass --force."
+            ) from None

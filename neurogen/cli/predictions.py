@@ -36,11 +36,16 @@ def _write_csv(spec: ModelSpec, data: Dataset, predictions: Predictions) -> None
 
 
 def show_predictions(
-    spec: ModelSpec, data: Dataset, predictions: Predictions, as_json: bool
+    spec: ModelSpec,
+    data: Dataset,
+    predictions: Predictions,
+    as_json: bool,
+    summary: Summary | None = None,
 ) -> None:
     if not as_json:
         _write_csv(spec, data, predictions)
-    summary = Summary(predictions.warnings)
+    summary = summary or Summary()
+    summary.warnings += predictions.warnings
     summary.add_data(data)
     summary.facts["scores"] = predictions.scores
     for target, scores in predictions.scores.items():

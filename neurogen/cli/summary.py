@@ -2,14 +2,16 @@
 
 import json
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
+from warnings import catch_warnings, simplefilter
 
 from neurogen.data.dataset import Dataset
 from neurogen.emitting import text
-from neurogen.emitting.listing import Listing
+from neurogen.emitting.listing import listing_of
 from neurogen.emitting.render import boards_of
 from neurogen.model.columns import Port
 from neurogen.model.spec import Evaluation, ModelSpec, Score
@@ -41,6 +43,13 @@ class Summary:
     def say(self, heading: str, *lines: str) -> None:
         self._lines += [f"{'' if i else heading:<10}{line}" for i, line in enumerate(lines)]
 
+    @contextmanager
+    def collecting_warnings(self) -> Iterator[None]:
+        with catch_warnings(record=True) as caught:
+            simplefilter("always", UserWarning)
+            yield
+        self.warnings += [str(warning.message) for warning in caught]
+
     def show(self, as_json: bool) -> None:
         if as_json:
             print(json.dumps(self.facts | {"warnings": self.warnings}, indent=2))
@@ -63,7 +72,7 @@ class Summary:
         self.say("Data", f"{len(data):,} rows from {source}", *skipped, *left)
 
     def add_model(self, spec: ModelSpec) -> None:
-        frozen = [t for t in Listing(spec.program).tables if t.name.startswith("weights")]
+        frozen = [t for t in listing_of(spec.program).tables if t.name.startswith("weights")]
         bits = max((table.storage.bits for table in frozen), default=16)
         self.facts |= {
             "name": spec.name,

@@ -9,6 +9,8 @@ from neurogen.fixed import INT16, UINT8, Integer
 from neurogen.graph.linear import LearnedProduct, Product, SumOfSquares, Update
 from neurogen.graph.node import Node
 
+LARGEST_TABLE, REACH = 32 * 1024 - 1, 60 * 1024
+"""avr-gcc's largest array, and how much of flash a 16-bit pointer is sure to reach."""
 _INT24 = Integer(24)
 _SUM_REGISTERS = [f"r{number}" for number in range(17, 5, -1)]
 # These match the legend in templates/kernels/avr.j2. Signed multiplications need r16 to r23.

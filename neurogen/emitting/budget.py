@@ -2,19 +2,19 @@
 
 from dataclasses import dataclass
 
-from neurogen.boards import KB, Board
-from neurogen.emitting.listing import Listing
+from neurogen.boards import Board
+from neurogen.emitting import avr
+from neurogen.emitting.listing import Listing, listing_of
 from neurogen.emitting.render import label_size
 from neurogen.errors import InputError
 from neurogen.model.spec import ModelSpec
+from neurogen.model.state import struct_bytes
 
 # What the Arduino core, its serial port and the sketch's parser add on an Uno, rounded up.
 _SKETCH_FLASH, _SKETCH_RAM = 3500, 330
 # Generous figures for the code of a model, where no compiler has measured it.
 _CODE, _CODE_PER_KERNEL, _CODE_PER_STEP, _CALL_OVERHEAD = 3000, 400, 120, 130
 _BYTES_PER_COLUMN = 42
-_AVR_TABLE, _AVR_TABLES = 32 * KB - 1, 60 * KB
-"""avr-gcc's largest array, and how much of flash a 16-bit pointer is sure to reach."""
 
 
 @dataclass(frozen=True)
@@ -26,22 +26,18 @@ class Footprint:
     stack: int
 
 
-def state_bytes(spec: ModelSpec) -> int:
-    return sum(field.bytes for field in spec.program.state)
-
-
 def _table_bytes(spec: ModelSpec, listing: Listing) -> int:
     columns = len(spec.inputs.columns) + 2 * len(spec.outputs.columns)
     labels = len(spec.labels) * label_size(spec)
-    return sum(table.bytes for table in listing.tables) + _BYTES_PER_COLUMN * columns + labels
+    return listing.table_bytes + _BYTES_PER_COLUMN * columns + labels
 
 
 def estimate(spec: ModelSpec) -> Footprint:
-    listing = Listing(spec.program)
+    listing = listing_of(spec.program)
     steps = sum(len(scope.steps) for scope in (*listing.helpers, *listing.entries))
     code = _CODE + _CODE_PER_KERNEL * len(listing.kernels) + _CODE_PER_STEP * steps
     stack = max(entry.stack_bytes for entry in listing.entries) + _CALL_OVERHEAD
-    return Footprint(_table_bytes(spec, listing) + code, state_bytes(spec), stack)
+    return Footprint(_table_bytes(spec, listing) + code, struct_bytes(spec), stack)
 
 
 def _too_big(board: Board, memory: str, needed: int, available: int) -> InputError:
@@ -65,8 +61,8 @@ def check_fit(spec: ModelSpec, board: Board, footprint: Footprint) -> None:
     if (needed := footprint.ram + footprint.stack + buffers + _SKETCH_RAM) > board.ram:
         raise _too_big(board, "RAM with a sketch", needed, board.ram)
     if board.cpu == "avr":
-        listing = Listing(spec.program)
-        if (largest := max(table.bytes for table in listing.tables)) > _AVR_TABLE:
-            raise _too_big(board, "flash in one array", largest, _AVR_TABLE)
-        if (tables := _table_bytes(spec, listing)) > _AVR_TABLES:
-            raise _too_big(board, "the flash that pointers reach", tables, _AVR_TABLES)
+        listing = listing_of(spec.program)
+        if (largest := max(table.bytes for table in listing.tables)) > avr.LARGEST_TABLE:
+            raise _too_big(board, "flash in one array", largest, avr.LARGEST_TABLE)
+        if (tables := _table_bytes(spec, listing)) > avr.REACH:
+            raise _too_big(board, "the flash that pointers reach", tables, avr.REACH)

@@ -20,14 +20,14 @@ def _fingerprint(content: bytes) -> str:
     return hashlib.sha256(content.replace(b"\r\n", b"\n")).hexdigest()[:16]
 
 
-def write_file(path: Path, text: str) -> None:
+def write_file(path: Path, content: bytes) -> None:
     """Replace a file whole, or not at all."""
     if path.is_dir():
         raise InputError(f"{path} is a folder. Name a file.")
     path.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
         draft = Path(scratch, "draft")
-        draft.write_bytes(text.encode())
+        draft.write_bytes(content)
         draft.replace(path)
 
 
@@ -43,13 +43,14 @@ def _read_manifest(folder: Path) -> dict[str, str]:
 
 
 def write_folder(
-    folder: Path, files: Mapping[str, str], users: Collection[str] = (), force: bool = False
+    folder: Path, files: Mapping[str, str | bytes], users: Collection[str] = (), force: bool = False
 ) -> list[str]:
     """Write `files`, and remove our own stale ones. Return the `users` files left as edited."""
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder} is a file. Name a folder for the project.")
     old = _read_manifest(folder)
-    new = {name: _fingerprint(text.encode()) for name, text in files.items()}
+    contents = {name: it.encode() if isinstance(it, str) else it for name, it in files.items()}
+    new = {name: _fingerprint(content) for name, content in contents.items()}
     present = {
         name: _fingerprint((folder / name).read_bytes())
         for name in {*old, *new}
@@ -65,10 +66,10 @@ def write_folder(
 
     fresh = not folder.exists()
     try:
-        for name, text in files.items():
+        for name, content in contents.items():
             if name not in kept and present.get(name) != new[name]:
-                write_file(folder / name, text)
-        write_file(folder / _MANIFEST, json.dumps(new, indent=2) + "\n")
+                write_file(folder / name, content)
+        write_file(folder / _MANIFEST, json.dumps(new, indent=2).encode() + b"\n")
     except BaseException:
         if fresh:
             shutil.rmtree(folder, ignore_errors=True)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -145,6 +146,10 @@ class Listing:
             for field in program.state
             if field.shape
         ]
+        self.table_bytes = sum(table.bytes for table in self.tables)
+
+
+listing_of = lru_cache(maxsize=1)(Listing)
 
 
 def _reach(function: Function, helpers: dict[Function, None]) -> list[Node]:

@@ -14,6 +14,10 @@ _TAKEN = re.compile(
     r"|stream|string|strings|time|udp|unistd|wire|aux|con|nul|prn|com\d|lpt\d",
     re.IGNORECASE,
 )
+_ARDUINO_NAMES = (
+    *("Console", "Dir", "Ethernet", "File", "Keyboard", "Mouse", "Preferences", "Printable"),
+    *("Reading", "Serial", "Serial1", "Serial2", "Serial3", "Servo", "Stepper", "Update", "Wire1"),
+)
 
 
 def slug(text: str) -> str:
@@ -28,6 +32,12 @@ def name_from(text: str) -> str:
     if name[:1].isalpha() and not _TAKEN.fullmatch(name):
         return name
     return slug(f"model_{name}")
+
+
+def class_name(name: str) -> str:
+    """Make the C++ class's name. One with no small letter, such as B1, could be a macro."""
+    joined = "".join(word.capitalize() for word in name.split("_"))
+    return f"{joined}Model" if joined.isupper() or joined in _ARDUINO_NAMES else joined
 
 
 def check_name(name: str) -> str:

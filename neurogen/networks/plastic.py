@@ -5,7 +5,7 @@ import numpy as np
 from neurogen.fixed import INT32, Codes, Integer, Reals, half
 from neurogen.graph.elementwise import Add, Coarsen, fit, rescale, step
 from neurogen.graph.linear import Accumulate, BackProduct, LearnedProduct, SumOfSquares, Update
-from neurogen.graph.node import Node, State, number
+from neurogen.graph.node import Constant, Node, State, number
 from neurogen.networks.dense import Layer, weighted_sum
 
 EPSILON = 0.001
@@ -32,7 +32,11 @@ def _drop(x: Node, factor: int) -> int:
 class PlasticLayer:
     """`adapt` says which of the weights and the bias learn. `tag` ends every name."""
 
-    def __init__(self, layer: Layer, number: int, bits: int, adapt: str, tag: str) -> None:
+    def __init__(
+        self, layer: Layer, number: int, bits: int, adapt: str, tag: str, offsets: list[int] | None
+    ) -> None:
+        if offsets is not None and (tag or len(offsets) != len(layer.bias)):
+            raise ValueError("the offsets are not one for each neuron of a single learning layer")
         self.layer, self.number, self.tag = layer, number, tag
         self.spare, self.integer = spare_bits(bits), Integer(max(bits, 16))
         self.adapts_weights, self.adapts_bias = adapt != "bias", adapt != "weights"
@@ -41,28 +45,39 @@ class PlasticLayer:
             f"weights{tag}", "a row per neuron", weights, layer.weight_fraction, INT32
         )
         note = "one per neuron" if self.adapts_weights else "added to each neuron's trained bias"
-        self.bias = State(
-            f"bias{tag}", note, bias * self.adapts_weights, layer.bias_fraction, INT32
-        )
+        start = bias * self.adapts_weights + np.array(offsets or 0, np.int64)
+        self.bias = State(f"bias{tag}", note, start, layer.bias_fraction, INT32)
         self.state = (self.weights, self.bias) if self.adapts_weights else (self.bias,)
 
     def _drop(self, x: Node) -> int:
         return _drop(x, -INT32.low >> self.spare)
 
+    def _in_sum(self, bias: Codes, x: Node) -> Codes:
+        shift = self.bias.fraction - (self.weights.fraction - self.spare + x.fraction)
+        shift += self._drop(x)
+        return bias >> shift if shift > 0 else bias << -shift
+
+    def _from_flash(self, x: Node, bias: Codes) -> Node:
+        weights, fraction = self.weights.start >> self.spare, self.weights.fraction - self.spare
+        return weighted_sum(x, weights, fraction, self._in_sum(bias, x), self.number, self._drop(x))
+
     def starting_net(self, x: Node) -> Node:
         """Build what `net` gives before any update, from flash alone."""
-        weights, bias = self.layer.arrays()
-        fraction, drop = self.weights.fraction - self.spare, self._drop(x)
-        shift = self.bias.fraction - (fraction + x.fraction - drop)
-        bias = bias >> shift if shift > 0 else bias << -shift
-        return weighted_sum(x, weights >> self.spare, fraction, bias, self.number, drop)
+        if self.adapts_weights:
+            return self._from_flash(x, self.bias.start)
+        total = self._from_flash(x, self.layer.arrays()[1])
+        if not self.bias.start.any():
+            return total
+        offsets = Constant(self._in_sum(self.bias.start, x), total.fraction)
+        offsets.named("offsets", "What a device has learned to add to each bias")
+        return step(Add(total, offsets), "net", f"{total.name} + offsets", total.storage)
 
     def net(self, x: Node) -> Node:
         if self.adapts_weights:
             total: Node = LearnedProduct(self.weights, x, self.spare, self._drop(x))
             total.named(f"weighted{self.tag}", f"{self.weights.name} {x.name}")
         else:
-            total = self.starting_net(x)
+            total = self._from_flash(x, self.layer.arrays()[1])
         net = Add(total, rescale(self.bias, total.fraction, rounded=False))
         return step(net, f"net{self.tag}", f"{total.name} + {self.bias.name}", total.storage)
 

@@ -16,7 +16,7 @@ from neurogen.networks.rate import Rate, Surprise
 from neurogen.networks.rules import Learning, Pass
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Program:
     """A model as integer functions, by their names in the C API."""
 
@@ -122,7 +122,9 @@ def _with_rule(plan: Blueprint, learning: Learning, nets: list[Node], x: Node) -
     rules.check_rule(learning.rule, [layer.function for layer in plan.layers], plan.softmax)
     several = len(plan.layers) - len(nets) > 1
     layers = [
-        PlasticLayer(layer, number, plan.bits, learning.adapt, f"_{number}" * several)
+        PlasticLayer(
+            layer, number, plan.bits, learning.adapt, f"_{number}" * several, learning.offsets
+        )
         for number, layer in list(enumerate(plan.layers, 1))[len(nets) :]
     ]
     frozen, passes = (_forward(plan, layers, x, starting=starting) for starting in (True, False))

@@ -30,6 +30,8 @@ class Learning(Record):
     rule: DeviceRule
     rate: float = Field(default=1.0, ge=MIN_RATE, le=MAX_RATE)
     adapt: Literal["all", "bias", "weights"] = "all"
+    offsets: list[int] | None = None
+    """What a device that adapts only the last layer's bias has learned to add to it."""
 
 
 def check_rule(rule: str, activations: Sequence[Activation], softmax: bool) -> None:

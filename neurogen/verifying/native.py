@@ -39,7 +39,7 @@ def compiled_replay(spec: ModelSpec, lessons: Lessons, cpu: str = "host") -> Cod
         # The driver includes the model's source, which saves starting the compiler twice.
         library = Path(scratch, "library")
         library.mkdir()
-        for name, code in source_files(spec, units=False).items():
+        for name, code in source_files(spec, core_only=True).items():
             (library / name.replace(".c", ".inc")).write_bytes(code.encode())
         request = len(lessons).to_bytes(4, "little") + rows
         _, board = places(spec, [cpu])[0]

@@ -44,6 +44,19 @@ def host_compiler() -> list[str]:
     raise UnavailableError("no C compiler was found. Install gcc or clang, or set CC")
 
 
+def build_simulator(source: str, folder: Path) -> None:
+    """Build one of our programs around simavr, in `folder`."""
+    advice = "On Debian or Ubuntu: apt install gcc gcc-avr avr-libc libsimavr-dev libelf-dev"
+    if not shutil.which("avr-gcc"):
+        raise UnavailableError(f"avr-gcc was not found. {advice}")
+    path = folder / source
+    path.write_bytes(firmware(source).encode())
+    try:
+        run_tool(*host_compiler(), "-O1", path, "-lsimavr", "-o", path.with_suffix(""))
+    except (ToolError, UnavailableError) as error:
+        raise UnavailableError(f"simavr's library could not be used. {advice}") from error
+
+
 @dataclass(frozen=True)
 class Host:
     """This computer. `scratch` is a folder for everything that is built."""
@@ -86,14 +99,7 @@ class Avr(Host):
     chip: str = "ATmega328P"
 
     def prepare(self) -> None:
-        advice = "On Debian or Ubuntu: apt install gcc gcc-avr avr-libc libsimavr-dev libelf-dev"
-        if not shutil.which("avr-gcc"):
-            raise UnavailableError(f"avr-gcc was not found. {advice}")
-        source = self._write("simulator.c", firmware("simulator.c"))
-        try:
-            run_tool(*host_compiler(), "-O1", source, "-lsimavr", "-o", self.scratch / "simulator")
-        except (ToolError, UnavailableError) as error:
-            raise UnavailableError(f"simavr's library could not be used. {advice}") from error
+        build_simulator("simulator.c", self.scratch)
 
     def _gcc(self, *arguments: str | Path) -> None:
         sections = "-ffunction-sections", "-fdata-sections", "-Wl,--gc-sections"

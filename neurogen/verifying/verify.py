@@ -11,11 +11,12 @@ import numpy as np
 
 from neurogen.boards import BOARDS, CPUS, DEFAULT_BOARD, Board
 from neurogen.data.dataset import Dataset
-from neurogen.emitting.budget import Footprint, state_bytes
+from neurogen.emitting.budget import Footprint
 from neurogen.emitting.render import boards_of, render
 from neurogen.errors import InputError
 from neurogen.fixed import Array
 from neurogen.model.spec import ModelSpec
+from neurogen.model.state import struct_bytes
 from neurogen.progress import progress
 from neurogen.verifying import protocol
 from neurogen.verifying.cases import Cases
@@ -74,7 +75,7 @@ def places(spec: ModelSpec, cpus: Sequence[str]) -> list[tuple[str, Board | None
     """Pair each CPU with each of the project's chips that has it."""
     if unknown := set(cpus) - set(CPUS):
         raise InputError(f"--on {unknown.pop()!r} is unknown. Choose from: {', '.join(CPUS)}.")
-    chips = {board.chip: board for board in reversed(boards_of(spec))}.values()
+    chips = {board.chip: board for board in reversed(boards_of(spec)) if board.listed}.values()
     found: list[tuple[str, Board | None]] = []
     for cpu in dict.fromkeys(cpus or ["host", *(board.cpu for board in chips)]):
         spare = BOARDS[DEFAULT_BOARD] if cpu == "avr" else None
@@ -153,5 +154,5 @@ def _measured(check: Check, spec: ModelSpec, replies: Replies, tools: Avr, board
         )
     flash, ram = tools.size([f"{spec.name}_{batch.name}" for batch, _ in replies])
     stack = max(int(records["stack"].max()) for _, records in replies)
-    footprint = Footprint(flash - empty_flash, ram - empty_ram + state_bytes(spec), stack)
+    footprint = Footprint(flash - empty_flash, ram - empty_ram + struct_bytes(spec), stack)
     return replace(check, costs=costs, footprint=footprint)

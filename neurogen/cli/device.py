@@ -1,0 +1,182 @@
+"""The commands that reach a board."""
+
+import sys
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Argument, Option
+
+import neurogen
+from neurogen.cli import arguments as a
+
+if TYPE_CHECKING:
+    from neurogen.cli.summary import Summary
+    from neurogen.device.session import Device
+
+app = typer.Typer(no_args_is_help=True, help="Check, teach and read a board over its serial port.")
+
+Project = Annotated[
+    Path, Argument(metavar="DIR", help="The board's project, or its model.json.", show_default=True)
+]
+Port = Annotated[
+    str | None,
+    Option("--port", metavar="PORT", help="Default: the only one. `sim` is a simulated board."),
+]
+Baud = Annotated[int, Option("--baud", min=300, metavar="N", help="The sketch's serial speed.")]
+Timeout = Annotated[
+    float, Option("--timeout", min=0.1, metavar="SECONDS", help="How long to wait for the board.")
+]
+_HERE, _BAUD, _TIMEOUT = Path(), 115200, 10.0
+
+
+def _connect(
+    project: Path, port: str | None, baud: int, timeout: float
+) -> AbstractContextManager["Device"]:
+    from neurogen.device.session import Device
+
+    return Device.connect(project, port, baud, timeout)
+
+
+def _summary(device: "Device", port: str | None, done: str) -> "Summary":
+    from neurogen.cli.summary import Summary
+
+    summary = Summary()
+    summary.facts |= {"simulated": port == "sim", "can_save": device.can_save}
+    summary.say("Board", f"{'simulated; ' * (port == 'sim')}{done}")
+    if device.model.spec.learning and not device.can_save:
+        summary.warnings.append("The board cannot save this model, so a restart will undo changes.")
+    return summary
+
+
+def upload(
+    project: Project = _HERE,
+    board: Annotated[
+        str | None, Option(metavar="ID", help="Which of the project's boards is plugged in.")
+    ] = None,
+    port: Annotated[
+        str | None, Option(metavar="PORT", help="Default: PlatformIO finds it.")
+    ] = None,
+    json: a.Json = False,
+) -> None:
+    """Build a project and flash it, through PlatformIO."""
+    from neurogen.cli.summary import Summary
+    from neurogen.device.upload import upload
+
+    summary = Summary()
+    summary.facts["uploaded"] = uploaded = upload(project, board, port)
+    summary.show(json)
+    raise typer.Exit(not uploaded)
+
+
+@app.command()
+def check(
+    project: Project = _HERE,
+    port: Port = None,
+    baud: Baud = _BAUD,
+    timeout: Timeout = _TIMEOUT,
+    json: a.Json = False,
+) -> None:
+    """Run golden vectors on the board, compare them with Python, and time them."""
+    with _connect(project, port, baud, timeout) as device:
+        found = device.check()
+    spec = device.model.spec
+    summary = _summary(
+        device, port, spec.name + f"; storage: {device.storage}" * bool(spec.learning)
+    )
+    summary.facts |= {"verified": bool(found), "storage": device.storage, **vars(found)}
+    if found.difference:
+        summary.say("FAILED", found.difference)
+    else:
+        summary.say("Verified", f"bit for bit, {found.calls} calls")
+    times = [f"{spec.name}_{name}: {mean:,.0f} us" for name, mean in found.microseconds.items()]
+    summary.say("Per call", *times)
+    summary.show(json)
+    raise typer.Exit(not found)
+
+
+@app.command()
+def teach(
+    project: Project,
+    data: a.Data,
+    port: Port = None,
+    inputs: a.Inputs = None,
+    target: a.Targets = None,
+    missing: a.Missing = None,
+    decimal: a.Decimal = None,
+    reference_every: a.ReferenceEvery = 1,
+    baud: Baud = _BAUD,
+    timeout: Timeout = _TIMEOUT,
+    json: a.Json = False,
+) -> None:
+    """Stream rows to the board, which predicts, learns and then saves. Prints CSV."""
+    from neurogen.cli.predictions import show_predictions
+
+    model = neurogen.Model.load(project).learning_by()
+    rows = model.read(data, a.selection(target, inputs, missing, decimal), targets=True)
+    with _connect(project, port, baud, timeout) as device:
+        predictions = device.teach(rows, reference_every)
+    summary = _summary(device, port, "learned" + " and saved" * device.can_save)
+    show_predictions(model.spec, rows, predictions, json, summary)
+
+
+@app.command()
+def pull(
+    output: Annotated[Path, Option("--output", "-o", help="The model.json to write.")],
+    project: Project = _HERE,
+    port: Port = None,
+    baud: Baud = _BAUD,
+    timeout: Timeout = _TIMEOUT,
+    force: a.Force = False,
+    json: a.Json = False,
+) -> None:
+    """Write what the board has learned as a model.json, from which to generate firmware."""
+    a.refuse_to_overwrite(output, force)
+    with _connect(project, port, baud, timeout) as device:
+        device.pull().save(output)
+    summary = _summary(device, port, f"read its weights; storage: {device.storage}")
+    summary.add_output(output)
+    summary.show(json)
+
+
+@app.command()
+def push(
+    project: Project,
+    weights: Annotated[
+        Path | None, Argument(metavar="[MODEL]", help="The weights to send. Default: DIR's own.")
+    ] = None,
+    port: Port = None,
+    baud: Baud = _BAUD,
+    timeout: Timeout = _TIMEOUT,
+    json: a.Json = False,
+) -> None:
+    """Replace what the board has learned with a model's weights, without reflashing."""
+    model = neurogen.Model.load(weights or project)
+    with _connect(project, port, baud, timeout) as device:
+        device.push(model)
+    _summary(device, port, "took the weights" + " and saved them" * device.can_save).show(json)
+
+
+@app.command()
+def reset(
+    project: Project = _HERE,
+    port: Port = None,
+    baud: Baud = _BAUD,
+    timeout: Timeout = _TIMEOUT,
+    json: a.Json = False,
+) -> None:
+    """Make the board forget what it has learned and saved."""
+    with _connect(project, port, baud, timeout) as device:
+        device.reset()
+    _summary(device, port, "is back at its firmware's weights").show(json)
+
+
+@app.command()
+def console(project: Project = _HERE, port: Port = None, baud: Baud = _BAUD) -> None:
+    """Type lines to the sketch and see its answers, as in a serial monitor."""
+    from neurogen.device.ports import open_port
+    from neurogen.device.terminal import converse
+
+    with open_port(port, baud, project) as serial:
+        converse(serial, sys.stdin, sys.stdout)

@@ -1,0 +1,83 @@
+"""A learner's state: whose it is, its bytes in the C struct, and its way back into a model."""
+
+import json
+import zlib
+from collections.abc import Mapping
+
+import numpy as np
+
+from neurogen.fixed import Array
+from neurogen.graph.node import State
+from neurogen.model.columns import Port
+from neurogen.model.spec import ModelSpec
+from neurogen.networks.dense import Layer
+
+Memory = Mapping[State, Array]
+_HEADER_BYTES = 16
+
+
+def learned_bytes(spec: ModelSpec) -> int:
+    """The size of the struct up to its rate."""
+    rate = spec.program.rate
+    return sum(field.bytes for field in spec.program.state) - (rate.field.bytes if rate else 0)
+
+
+def struct_bytes(spec: ModelSpec) -> int:
+    return learned_bytes(spec) + 4 * bool(spec.program.rate)
+
+
+def storage_bytes(spec: ModelSpec) -> int:
+    return 2 * (_HEADER_BYTES + learned_bytes(spec))
+
+
+def _first_learning_layer(spec: ModelSpec) -> int:
+    """Each layer from here on has its weights and its biases in the state."""
+    return len(spec.layers) - sum(len(field.shape) == 2 for field in spec.program.state)
+
+
+def identity(spec: ModelSpec) -> int:
+    """Hash what gives saved state its meaning. Devices hold this number: never change it."""
+
+    def port(it: Port) -> list[object]:
+        return [it.bits, it.fraction, [(c.name, c.origin, c.gain) for c in it.columns]]
+
+    def layer(it: Layer, frozen: bool) -> list[object]:
+        formats = it.weight_fraction, it.bias_fraction, it.output_fraction
+        return [it.activation, it.unit, formats, (it.weights, it.bias) if frozen else None]
+
+    first = _first_learning_layer(spec)
+    facts = [
+        [port(spec.inputs), port(spec.outputs), spec.classes_of, spec.labels, spec.softmax],
+        [layer(it, number < first) for number, it in enumerate(spec.layers)],
+        [(field.name, field.shape) for field in spec.program.state],
+    ]
+    return zlib.crc32(json.dumps(facts).encode())
+
+
+def _layout(spec: ModelSpec) -> np.dtype[np.void]:
+    fields = [(f.name, f.storage.name, f.shape or (1,)) for f in spec.program.state]
+    return np.dtype(fields).newbyteorder("<")
+
+
+def pack(spec: ModelSpec, memory: Memory) -> bytes:
+    record = np.array(tuple(memory[field] for field in spec.program.state), _layout(spec))
+    return record.tobytes().ljust(struct_bytes(spec), b"\0")
+
+
+def unpack(spec: ModelSpec, struct: bytes) -> dict[State, Array]:
+    (record,) = np.frombuffer(struct, _layout(spec), 1)
+    return {field: record[field.name].astype(np.int64) for field in spec.program.state}
+
+
+def starting_from(spec: ModelSpec, memory: Memory) -> ModelSpec:
+    """Return the model that starts from these weights. Its identity is the same."""
+    assert spec.learning
+    arrays = [memory[field].tolist() for field in spec.program.state if field.shape]
+    offsets = arrays.pop() if spec.learning.adapt == "bias" else None
+    first = _first_learning_layer(spec)
+    learned = [
+        layer.model_copy(update={"weights": weights, "bias": bias})
+        for layer, weights, bias in zip(spec.layers[first:], arrays[::2], arrays[1::2], strict=True)
+    ]
+    learning = spec.learning.model_copy(update={"offsets": offsets})
+    return spec.replace(layers=spec.layers[:first] + learned, learning=learning, evaluation=None)
