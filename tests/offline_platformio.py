@@ -23,7 +23,9 @@ AVR_BUILDER = """
 env = DefaultEnvironment()
 env.Replace(CC="avr-gcc", CXX="avr-g++", AR="avr-gcc-ar", RANLIB="avr-gcc-ranlib")
 env.Replace(PROGNAME="firmware", PROGSUFFIX=".elf", SIZETOOL="avr-size")
-Default(env.BuildProgram())
+firmware = env.BuildProgram()
+Default(firmware)
+env.AddPlatformTarget("upload", firmware, "cp $SOURCE $UPLOAD_PORT")
 """
 ARDUINO_BUILDER = f"""
 env = DefaultEnvironment()
@@ -32,6 +34,7 @@ env.Append(CCFLAGS=common, ASPPFLAGS=common, LINKFLAGS=[*common, "-Wl,--gc-secti
 env.Append(CFLAGS=["-std=gnu11"], CXXFLAGS=["-std=gnu++11", "-fno-threadsafe-statics"])
 env.Append(CPPPATH=["{ARDUINO}/cores/arduino", "{ARDUINO}/variants/standard"])
 env.Append(CPPDEFINES=["F_CPU=16000000L", "ARDUINO=10808", "DECIMAL_DIG=__DECIMAL_DIG__"])
+env.Append(CPPDEFINES=["ARDUINO_ARCH_AVR"])
 env.Append(LIBS=[env.BuildLibrary("$BUILD_DIR/core", "{ARDUINO}/cores/arduino"), "m"])
 """
 UNO = {
@@ -65,7 +68,7 @@ def _without_network():
 
 
 def prepare(core):
-    """Fill the folder `core`, and return the command and environment that use it."""
+    """Fill the folder `core`, and return the Python and the environment that use it."""
     scons = get_core_dependencies()["tool-scons"].lstrip("~")
     _install(core, "tool", "tool-scons", scons, {"scons.py": "import SCons.Script as s; s.main()"})
     _install(core, "platform", "native", "1.0.0", {"builder/main.py": NATIVE_BUILDER}, title="")
@@ -78,4 +81,4 @@ def prepare(core):
         "PLATFORMIO_SETTING_ENABLE_TELEMETRY": "No",
         "PLATFORMIO_DISABLE_UPGRADE_CHECK": "true",
     }
-    return [*_without_network(), sys.executable, "-m", "platformio"], os.environ | environment
+    return [*_without_network(), sys.executable], os.environ | environment

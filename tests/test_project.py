@@ -1,74 +1,92 @@
 """The generated project in the hands of the tools that users have."""
 
+import io
+import shutil
 import subprocess
-from pathlib import Path
 
 import offline_platformio
 import pytest
-from samples import classes, frame, library, needs, quantities
+from samples import at_width, classes, frame, library, needs, quantities
 
-from neurogen import Model, Options
+from neurogen import InputError, Model, Options
+from neurogen.device.ports import simulated_port
+from neurogen.device.simulator import Simulation
+from neurogen.device.terminal import converse
 from neurogen.emitting.budget import estimate
 from neurogen.model.names import name_from
 from neurogen.training.pipeline import train
+from neurogen.training.quantise import Width
+from neurogen.verifying.toolchains import build_simulator
 
 AWKWARD = ["abs", "B1", "PI", "int", "2nd", "a-b", "a_b", "温度", "*/", '"', "??/", "end\\", "<b>"]
 arduino = needs("avr-gcc", "arduino-builder")
 
 
 @pytest.fixture(scope="module")
-def pio(tmp_path_factory):
-    command, environment = offline_platformio.prepare(tmp_path_factory.mktemp("core"))
+def offline(tmp_path_factory):
+    """Run a Python module with no network, and with PlatformIO's stand-in platforms."""
+    python, environment = offline_platformio.prepare(tmp_path_factory.mktemp("core"))
 
     def run(*arguments):
-        return subprocess.run(
-            [*command, *arguments], env=environment, capture_output=True, text=True
-        )
+        command = [*python, "-m", *arguments]
+        return subprocess.run(command, env=environment, capture_output=True, text=True)
 
     return run
 
 
 @pytest.fixture(scope="module")
-def serial(tmp_path_factory, shell, avr):
-    folder = tmp_path_factory.mktemp("uart")
-    shell("cc", Path(__file__).with_name("uart.c"), "-lsimavr", "-o", folder / "uart")
+def serial(tmp_path_factory, avr):
+    uno = Simulation(tmp_path_factory.mktemp("uno"), "ATmega328P")
+    build_simulator("board_simulator.c", uno.folder)
 
     def exchange(firmware, lines):
-        shell(folder / "uart", firmware, folder / "out", input="".join(f"{x}\r\n" for x in lines))
-        return (folder / "out").read_text().splitlines()
+        shutil.copy(firmware, uno.firmware)
+        uno.eeprom.unlink(missing_ok=True)
+        screen = io.StringIO()
+        with simulated_port(uno) as port:
+            converse(port, lines, screen)
+        return screen.getvalue().splitlines()
 
     return exchange
 
 
-def with_pio(project, name, pio, shell):
-    done = pio("run", "-d", project)
+def with_upload(project, name, offline, shell):
+    done = offline("neurogen", "upload", project, "--port", project / "flashed.elf")
     assert done.returncode == 0, done.stdout + done.stderr
-    return project / ".pio/build/uno/firmware.elf"
+    return project / "flashed.elf"
 
 
-def with_arduino_builder(project, name, pio, shell):
-    (project / "build").mkdir()
+def arduino_ide(sketch, libraries, shell):
+    build = sketch.with_name("build")
+    build.mkdir()
     shell(
         *("arduino-builder", "-compile", "-fqbn", "arduino:avr:uno", "-tools", "/usr/bin"),
         *("-hardware", "/usr/share/arduino/hardware", "-hardware", "/usr/share/arduino-builder"),
         *("-prefs", "compiler.cpp.extra_flags=-DDECIMAL_DIG=__DECIMAL_DIG__"),
-        *("-libraries", project / "lib", "-build-path", project / "build"),
-        project / f"lib/{name}/examples/SerialAnswers/SerialAnswers.ino",
+        *("-libraries", libraries, "-build-path", build, sketch),
     )
-    return project / "build/SerialAnswers.ino.elf"
+    return build / f"{sketch.name}.elf"
+
+
+def from_the_zip(project, name, offline, shell, example="SerialAnswers"):
+    libraries = project / "libraries"
+    shutil.unpack_archive(project / f"{name}.zip", libraries)
+    return arduino_ide(libraries / name / f"examples/{example}/{example}.ino", libraries, shell)
 
 
 @arduino
-@pytest.mark.parametrize("build", [with_pio, with_arduino_builder])
+@pytest.mark.parametrize("build", [with_upload, from_the_zip])
 @pytest.mark.parametrize("learn", [None, "nlms"])
 @pytest.mark.parametrize("classifies", [False, True])
-def test_the_sketch_answers_over_the_uart(classifies, learn, build, pio, shell, serial, tmp_path):
+def test_the_sketch_answers_over_the_uart(
+    classifies, learn, build, offline, shell, serial, tmp_path
+):
     data = classes() if classifies else quantities(outputs=2)
     data.inputs = data.inputs.round(3)
     options = Options(name="co", hidden=[4], learn=learn, rate=learn and 0.5)
     model = Model(train(data, options).spec)
     model.generate(tmp_path)
-    firmware = build(tmp_path, "co", pio, shell)
+    firmware = build(tmp_path, "co", offline, shell)
 
     # Wrong references, so that the answers are right only if the sketch really learns.
     data = data[:40]
@@ -88,25 +106,96 @@ def test_the_sketch_answers_over_the_uart(classifies, learn, build, pio, shell, 
         assert numbers == pytest.approx(expected.ravel(), abs=float(model.spec.outputs.steps.max()))
 
 
+@arduino
+@pytest.mark.parametrize(
+    ("data", "example"), [(quantities(), "Calibrate"), (classes(), "TeachClasses")]
+)
+def test_the_examples_build_for_an_uno(data, example, shell, tmp_path):
+    Model(train(data, Options(learn="nlms")).spec).generate(tmp_path)
+    for name in (example, "Predict"):
+        assert from_the_zip(tmp_path, "model", None, shell, name).is_file()
+
+
+@arduino
+def test_two_models_and_two_learners_from_a_sketch_and_from_c(shell, serial, tmp_path):
+    for name in ("one", "two"):
+        Model(train(quantities(), Options(name=name, learn="nlms")).spec).generate(tmp_path / name)
+        shutil.unpack_archive(tmp_path / name / f"{name}.zip", tmp_path / "libraries")
+    sketch = tmp_path / "both"
+    sketch.mkdir()
+    (sketch / "plain.c").write_text("""
+        #include <one.h>
+        void from_c(one_learner_t *learner) { one_learner_init(learner); }
+    """)
+    (sketch / "both.ino").write_text("""
+        #include <one.hpp>
+        #include <two.hpp>
+        extern "C" void from_c(one_learner_t *learner);
+        One a, b;
+        Two c;
+        const float x[] = {100, 200, 300};
+        void show() {
+            const float answers[] = {a.predict(x), b.predict(x), c.predict(x)};
+            for (float y : answers) Serial.print(y), Serial.print(" ");
+        }
+        void setup() { Serial.begin(115200); }
+        void loop() {
+            if (Serial.read() != '!') return;
+            a.begin(), b.begin(), c.begin();
+            a.learn(x, 10), b.learn(x, 20), c.learn(x, 30);
+            a.save(), b.save(), c.save();
+            show();
+            from_c(&a.learner), from_c(&b.learner), two_learner_init(&c.learner);
+            a.begin(), b.begin(), c.begin();
+            show();
+            Serial.println();
+        }
+    """)
+    (line,) = serial(arduino_ide(sketch / "both.ino", tmp_path / "libraries", shell), ["!"])
+    printed = line.split()
+    assert printed[:3] == printed[3:]
+    assert len(set(printed)) == 3
+
+
+def test_upload_asks_which_board_and_reports_a_failure(offline, tmp_path):
+    Model(train(classes(), Options(boards=["uno", "pico"])).spec).generate(tmp_path)
+    assert "--board: uno, pico" in offline("neurogen", "upload", tmp_path).stderr
+    (tmp_path / "src/main.cpp").write_text("not C++")
+    assert offline("neurogen", "upload", tmp_path, "--board", "uno").returncode == 1
+
+
+@needs("avr-gcc")
+def test_tables_beyond_an_avrs_reach_are_refused_on_any_avr(tmp_path):
+    spec = at_width(classes(), Width(8, 8, 8), hidden=[128] * 5, rule="backprop", epochs=0)
+    model = Model(spec).for_boards(["megaatmega2560"])
+    with pytest.raises(InputError, match="flash that pointers reach"):
+        model.generate(tmp_path)
+    with pytest.warns(UserWarning, match="not a listed board"):
+        model.for_boards(["ATmega1284P"]).generate(tmp_path)
+    command = "avr-gcc", "-mmcu=atmega1284p", "-E", tmp_path / "lib/model/src/model.c"
+    assert b"reach beyond the flash" in subprocess.run(command, capture_output=True).stderr
+
+
 @needs("g++")
-def test_pio_test_runs_the_golden_vectors(pio, tmp_path):
+def test_pio_test_runs_the_golden_vectors(offline, tmp_path):
     Model(train(classes(), Options(learn="lms")).spec).generate(tmp_path)
-    assert "1 succeeded" in pio("test", "-d", tmp_path, "-e", "native").stdout
+    assert "1 succeeded" in offline("platformio", "test", "-d", tmp_path, "-e", "native").stdout
     source = tmp_path / "lib/model/src/model.c"
     source.write_text(
         source.read_text().replace("= flash_int32(&starting_", "= -flash_int32(&starting_")
     )
-    assert "[FAILED]" in pio("test", "-d", tmp_path, "-e", "native").stdout
+    assert "[FAILED]" in offline("platformio", "test", "-d", tmp_path, "-e", "native").stdout
 
 
 @arduino
-def test_users_text_stays_text(pio, shell, tmp_path):
+@pytest.mark.filterwarnings("ignore:uno will forget")
+def test_users_text_stays_text(offline, shell, tmp_path):
     data = classes(len(AWKWARD), len(AWKWARD))
     data.input_names, data.labels, data.target_names = AWKWARD, AWKWARD, ["*/ #error \\"]
     model = Model(train(data, Options(name="abs", learn="nlms", rate=0.1)).spec)
     model.generate(tmp_path)
     assert model.verify(tmp_path)
-    assert with_arduino_builder(tmp_path, "abs", pio, shell).is_file()
+    assert from_the_zip(tmp_path, "abs", offline, shell).is_file()
     assert "<b>" not in (tmp_path / "report.html").read_text("utf-8")
     assert Model.load(tmp_path).spec.labels == AWKWARD
 

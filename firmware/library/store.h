@@ -1,5 +1,6 @@
-/* Picks the board's own storage. Each kind defines NEUROGEN_STORE_FITS, neurogen_store_t and the
- * functions that open, read, write and close one learner's share of it. */
+/* Picks the board's own storage, if it has any that is safe against a power cut.
+ * Each kind defines NEUROGEN_STORE_FITS, neurogen_store_t and the functions that
+ * open, read, write and close one learner's share of it. */
 #ifndef NEUROGEN_STORE_H
 #define NEUROGEN_STORE_H
 
@@ -13,7 +14,7 @@
 #include "littlefs_blobs.hpp"
 #elif defined(__cplusplus) && defined(ARDUINO_ARCH_MBED)
 #include "kvstore_blobs.hpp"
-#elif defined(__cplusplus) && (defined(ARDUINO_ARCH_AVR) || defined(ARDUINO_ARCH_RENESAS_UNO))
+#elif defined(__cplusplus) && (defined(ARDUINO_ARCH_AVR) || defined(ARDUINO_UNOR4_MINIMA) || defined(ARDUINO_UNOR4_WIFI))
 #include "eeprom_store.hpp"
 #endif
 

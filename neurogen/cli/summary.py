@@ -167,7 +167,7 @@ class Summary:
         for board in (board for board in boards_of(spec) if board.chip == check.chip):
             self.say(
                 "Memory",
-                f"{board.id}, with every function: flash {used.flash:,} of {board.flash:,} bytes; "
+                f"{board.id}, the model alone: flash {used.flash:,} of {board.flash:,} bytes; "
                 f"RAM {used.ram:,} + stack {used.stack:,} of {board.ram:,}",
             )
 

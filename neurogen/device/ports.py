@@ -30,30 +30,33 @@ def find_port() -> str:
     return ports[0].device
 
 
+def _connect(path: str, baud: int) -> Serial:
+    return Serial(path, baud, timeout=_READ_SECONDS, write_timeout=_WRITE_SECONDS)
+
+
+@contextmanager
+def simulated_port(simulation: Simulation) -> Iterator[Serial]:
+    """Like an Uno, the board starts when its port is opened."""
+    with ExitStack() as stack:
+        board_end, our_end = os.openpty()
+        stack.callback(os.close, our_end)
+        with os.fdopen(board_end, "rb"):  # Once only the board has it, we hear if the board dies.
+            port = stack.enter_context(_connect(os.ttyname(our_end), BAUD))
+            stack.enter_context(simulation.powered(board_end))
+        yield port
+
+
 @contextmanager
 def open_port(name: str | None, baud: int, project: Path) -> Iterator[Serial]:
     """Open a port by name, the only one, or that of `project` in the simulator."""
     name = name or find_port()
-    with ExitStack() as stack:
-
-        def connect(path: str) -> Serial:
-            port = Serial(path, baud, timeout=_READ_SECONDS, write_timeout=_WRITE_SECONDS)
-            return stack.enter_context(port)
-
-        try:
-            if name != SIMULATOR:
-                yield connect(name)
-                return
-            simulation = Simulation.of(project)
-            board_end, our_end = os.openpty()
-            stack.callback(os.close, our_end)
-            with os.fdopen(board_end, "rb", buffering=0):
-                port = connect(os.ttyname(our_end))
-                stack.enter_context(simulation.powered(board_end))
+    try:
+        simulated = name == SIMULATOR
+        with simulated_port(Simulation.of(project)) if simulated else _connect(name, baud) as port:
             yield port
-        except SerialException as error:
-            cause = os.strerror(error.errno) if error.errno else str(error)
-            raise InputError(
-                f"The port {name} failed: {cause}. Check the cable, that no serial monitor has "
-                "the port open, and that you may use it."
-            ) from error
+    except SerialException as error:
+        cause = os.strerror(error.errno) if error.errno else str(error)
+        raise InputError(
+            f"The port {name} failed: {cause}. Check the cable, that no serial monitor has the "
+            "port open, and that you may use it."
+        ) from error

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterable
 from contextlib import suppress
-from queue import Empty, SimpleQueue
+from queue import SimpleQueue
 from threading import Thread
 from typing import TextIO
 
@@ -27,14 +27,17 @@ def converse(port: Serial, lines: Iterable[str], screen: TextIO) -> None:
         typed.put(None)
 
     Thread(target=listen, daemon=True).start()
-    busy_until = 0.0
+    ended, answered, sent = False, True, 0.0
     while True:
         heard = port.read_until()
         print(heard.decode(errors="replace").replace("\r", ""), end="", file=screen, flush=True)
-        if heard.endswith(b"\n") or time.monotonic() > busy_until:
-            with suppress(Empty):
-                busy_until = 0.0
-                if (line := typed.get_nowait()) is None:
-                    return
+        overdue = time.monotonic() > sent + _ANSWER_SECONDS
+        answered = answered or overdue or heard.endswith(b"\n")
+        if ended and (overdue or not heard):
+            return
+        if answered and not ended and not typed.empty():
+            line = typed.get()
+            ended = line is None
+            if line and line.strip():
                 port.write(line.strip().encode() + b"\n")
-                busy_until = time.monotonic() + _ANSWER_SECONDS * bool(line.strip())
+                answered, sent = False, time.monotonic()

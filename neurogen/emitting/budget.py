@@ -10,8 +10,9 @@ from neurogen.errors import InputError
 from neurogen.model.spec import ModelSpec
 from neurogen.model.state import struct_bytes
 
-# What the Arduino core, its serial port and the sketch's parser add on an Uno, rounded up.
+# What the Arduino core, its serial port and a small sketch add on an Uno, rounded up.
 _SKETCH_FLASH, _SKETCH_RAM = 3500, 330
+_CONSOLE_FLASH, _SAVING_FLASH = 1000, 4500
 # Generous figures for the code of a model, where no compiler has measured it.
 _CODE, _CODE_PER_KERNEL, _CODE_PER_STEP, _CALL_OVERHEAD = 3000, 400, 120, 130
 _BYTES_PER_COLUMN = 42
@@ -51,6 +52,11 @@ def check_weights(weights: int, board: Board) -> None:
     """Refuse a hopeless shape before any time goes into training it."""
     if weights > board.flash:
         raise _too_big(board, "flash for its weights alone", weights, board.flash)
+
+
+def console_fits(spec: ModelSpec, board: Board) -> bool:
+    extras = _CONSOLE_FLASH + _SAVING_FLASH * (spec.learning is not None)
+    return estimate(spec).flash + _SKETCH_FLASH + extras <= board.flash
 
 
 def check_fit(spec: ModelSpec, board: Board, footprint: Footprint) -> None:

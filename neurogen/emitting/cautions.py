@@ -6,6 +6,7 @@ from difflib import get_close_matches
 from pathlib import Path
 
 from neurogen.boards import BOARDS, Board
+from neurogen.emitting.budget import console_fits
 from neurogen.emitting.render import boards_of
 from neurogen.errors import InputError
 from neurogen.model.spec import ModelSpec
@@ -19,6 +20,8 @@ def cautions(spec: ModelSpec, folder: Path) -> Iterator[str]:
             yield _unlisted(board)
         elif spec.learning and (why := _cannot_save(learned_bytes(spec), board)):
             yield f"{board.id} will forget at power-off: {why}, or give begin() your own storage."
+        if not console_fits(spec, board):
+            yield f"The console may not fit {board.id} too. If not, delete it from src/main.cpp."
     with suppress(InputError, OSError):
         before = ModelSpec.load(folder / "model.json")
         if not before.learning:

@@ -1,0 +1,3 @@
+#pragma once
+#define MBED_SUCCESS 0
+#define MBED_ERROR_ITEM_NOT_FOUND (-2130771705)

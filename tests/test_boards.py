@@ -1,0 +1,303 @@
+"""The class, the examples and each board's storage, run on this computer against stand-in headers."""
+
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+from samples import classes, needs, quantities
+
+from neurogen import InputError, Model, Options, new
+from neurogen.boards import BOARDS
+from neurogen.model.names import class_name
+from neurogen.training.pipeline import train
+from neurogen.verifying.cases import Cases
+from neurogen.verifying.toolchains import Host
+from neurogen.verifying.verify import first_difference, run_batches
+
+pytestmark = [needs("gcc", "g++"), pytest.mark.filterwarnings("ignore::UserWarning")]
+STAND_INS = Path(__file__).with_name("stand_ins")
+STRICT = "-Wall", "-Wextra", "-Wshadow", "-Werror"
+MACROS = {
+    "atmelavr": "ARDUINO_ARCH_AVR",
+    "renesas-ra": "ARDUINO_UNOR4_MINIMA",
+    "espressif32": "ESP_PLATFORM",
+    "espressif8266": "ARDUINO_ARCH_ESP8266",
+    "raspberrypi": "ARDUINO_ARCH_MBED",
+    "nordicnrf52": "ARDUINO_ARCH_MBED",
+    "ststm32": "ARDUINO_ARCH_STM32",
+}
+SAVING = ["atmelavr", "renesas-ra", "espressif32", "espressif8266", "raspberrypi"]
+# Both are longer than an NVS key, and differ only at the end.
+LEFT, RIGHT = "greenhouse_sensor_left", "greenhouse_sensor_right"
+PROGRAM = """
+#include <Arduino.h>
+%s
+// Prints what it starts with. For "L" it learns; for "L" and "S" it saves; for "F" it forgets.
+template <class Model> void use(Model &model, char order, float truth) {
+    const float readings[128] = {1, 2, 3};
+    model.begin();
+    printf("%%d:%%.6f", (int)model.status(), model.predict(readings));
+    if (order == 'L') model.learn(readings, truth);
+    if (order != '-') printf(":%%d", order == 'F' ? model.forget() : model.save());
+    printf(":%%.6f\\n", model.predict(readings));
+}
+int main(int, char **orders) { %s }
+"""
+
+
+def blank(name, inputs=3):
+    options = Options(name=name, range={"": (0, 10)}, boards=["esp32dev"])
+    return new([f"x{i}" for i in range(inputs)], targets=["y"], options=options)
+
+
+@pytest.fixture
+def build(shell, tmp_path_factory):
+    def make(platform, models, main):
+        folder = tmp_path_factory.mktemp("build")
+        flags = [f"-D{MACROS[platform]}", "-isystem", STAND_INS, *STRICT]
+        for model in models:
+            model.for_boards(["esp32dev"]).generate(folder / model.spec.name)
+            flags += ["-I", next(folder.glob(f"{model.spec.name}/lib/*/src"))]
+        shell("gcc", "-std=gnu11", *flags, "-c", *folder.glob("*/lib/*/src/*.c"), cwd=folder)
+        if main.endswith(".ino"):
+            (sketch,) = folder.glob(f"*/lib/*/examples/*/{main}")
+            sources = ["-include", "Arduino.h", STAND_INS / "sketch_main.cpp", "-xc++", sketch]
+        else:
+            (folder / "main.cpp").write_text(main)
+            sources = ["main.cpp"]
+        shell("g++", "-std=gnu++11", *flags, *folder.glob("*.o"), *sources, cwd=folder)
+        return folder / "a.out"
+
+    return make
+
+
+@pytest.fixture
+def boot(tmp_path):
+    """Run a program on the one board's storage, and return the fields of each line it prints."""
+
+    def run(program, orders="", text="", **environment):
+        done = subprocess.run(
+            [program, orders], cwd=tmp_path, env=os.environ | environment, input=text,
+            capture_output=True, text=True,
+        )  # fmt: skip
+        assert done.returncode in (0, 9 * ("CUT" in environment)), done.stderr
+        return [line.split(":") for line in done.stdout.splitlines()]
+
+    return run
+
+
+def using(*models, kept=0):
+    """A program with an object for each of `models`, which may repeat."""
+    names = [model.spec.name for model in models]
+    body = f"{class_name(names[0])}::keepEeprom({kept});" + "".join(
+        f"static {class_name(name)} m{i}; use(m{i}, orders[1][{i}], {2 + 3 * i});"
+        for i, name in enumerate(names)
+    )
+    return list(dict(zip(names, models, strict=True)).values()), PROGRAM % (
+        "\n".join(f"#include <{name}.hpp>" for name in names),
+        body,
+    )
+
+
+@pytest.mark.parametrize("platform", SAVING)
+def test_two_models_and_two_learners_each_keep_their_own(platform, build, boot, tmp_path):
+    left, right = blank(LEFT), blank(RIGHT)
+    program = build(platform, *using(left, right, left))
+    first, second = boot(program, "LLL"), boot(program, "LL-")
+    assert [(line[0], line[2]) for line in first] == [("0", "1")] * 3
+    assert len({line[-1] for line in first}) == 3
+    assert [line[:2] for line in second] == [["3", line[-1]] for line in first]
+
+    writes = (tmp_path / "writes.log").read_text()
+    assert [line[2] for line in boot(program, "SSS")] == ["1"] * 3
+    assert (tmp_path / "writes.log").read_text() == writes
+
+    # New firmware, with another model first and a different order.
+    updated = build(platform, *using(blank("extra", 5), right, left))
+    boot(updated, "L--")
+    assert [line[1] for line in boot(updated, "-F-")[1:]] == [second[1][-1], second[0][-1]]
+    assert [line[0] for line in boot(program, "---")] == ["3", "0", "3"]
+
+
+@pytest.mark.parametrize("platform", SAVING)
+def test_a_cut_at_any_write_loses_no_save_of_either_model(platform, build, boot, tmp_path):
+    program = build(platform, *using(blank(LEFT), blank(RIGHT)))
+    other = boot(program, "-L")[1][-1]
+    for _ in range(3):
+        files = {path: path.read_bytes() for path in tmp_path.iterdir()}
+        (_, before, _, after), _ = boot(program, "L-")
+        seen = []
+        while after not in seen:
+            for path in tmp_path.iterdir():
+                path.write_bytes(files[path]) if path in files else path.unlink()
+            boot(program, "L-", CUT=str(len(seen)))
+            own, others = boot(program, "--")
+            assert others[1] == other
+            seen.append(own[1])
+        assert set(seen) == {before, after}
+
+
+@pytest.mark.parametrize("platform", SAVING[2:])
+def test_a_full_store_is_reported_and_keeps_the_last_save(platform, build, boot):
+    program = build(platform, *using(blank(LEFT)))
+    ((*_, saved),) = boot(program, "L")
+    assert boot(program, "L", FULL="1")[0][2] == "0"
+    assert boot(program, "-")[0][1] == saved
+    assert boot(build(platform, *using(blank(LEFT, 9))), "L")[0][::2] == ["2", "1"]
+
+
+def test_another_file_system_on_an_esp8266_is_not_formatted(build, boot, tmp_path):
+    (tmp_path / "spiffs").touch()
+    assert boot(build("espressif8266", *using(blank(LEFT))), "L")[0][::2] == ["4", "0"]
+    assert (tmp_path / "spiffs").exists()
+
+
+def test_the_eeprom_is_shared_with_the_sketch_and_taken_back_from_old_firmware(
+    build, boot, tmp_path
+):
+    eeprom, own = tmp_path / "eeprom.bin", bytes(range(200))
+    eeprom.write_bytes(own)
+
+    def saves(*models):
+        lines = boot(build("atmelavr", *using(*models, kept=200)), "LL")
+        assert eeprom.read_bytes()[:200] == own
+        return [line[2] for line in lines]
+
+    assert saves(blank(LEFT, 40)) == ["1"]
+    assert saves(blank(LEFT, 40), blank(RIGHT, 60)) == ["1", "0"]  # No room beside a live model.
+    assert saves(blank(RIGHT, 60)) == ["1"]
+    assert saves(blank(RIGHT, 95)) == ["1"]  # It has grown to fill all that is not kept.
+    assert saves(blank(RIGHT, 96)) == ["0"]
+
+
+@pytest.mark.parametrize(("inputs", "fits"), [(120, True), (121, False)])
+def test_the_build_warns_of_exactly_the_state_that_cannot_be_saved(
+    inputs, fits, build, boot, tmp_path_factory, recwarn
+):
+    model = blank(LEFT, inputs)
+    assert boot(build("atmelavr", *using(model)), "L")[0][2] == str(int(fits))
+    model.for_boards(["megaatmega2560"]).generate(tmp_path_factory.mktemp("mega"))
+    assert not recwarn
+    model.for_boards(["uno"]).generate(tmp_path_factory.mktemp("uno"))
+    assert any("will forget" in str(warning.message) for warning in recwarn) != fits
+
+
+@pytest.mark.parametrize("board", {board.platform: board for board in BOARDS.values()}.values())
+def test_the_sketch_saves_or_says_that_the_board_cannot(board, build, boot):
+    program = build(board.platform, [blank("co")], "SerialAnswers.ino")
+    taught = boot(program, text="1,2,3,9\nsave\n1,2,3\n")
+    assert taught[1] == ["saved" if board.storage else "this board cannot save this model"]
+    assert taught[0] != taught[2]
+    assert boot(program, text="1,2,3\n") == [taught[2 if board.storage else 0]]
+
+
+def test_the_calibration_example_learns_from_a_marked_reading_and_remembers(build, boot):
+    program = build("atmelavr", [blank("co")], "Calibrate.ino")
+    for text, presses in (("9\n", ""), ("nine\n", "100-400")):
+        refused = boot(program, text=text, ANALOG="-12", PRESSES=presses)
+        assert refused[1] == refused[-1]
+    lines = boot(program, text="9\n", ANALOG="-12", PRESSES="100-400")
+    assert ["Learned and saved."] in lines
+    assert float(lines[-1][0]) > float(lines[1][0])
+    assert boot(program, ANALOG="-12")[:2] == [["Calibration loaded."], lines[-1]]
+    assert boot(build("atmelavr", [blank("co")], "Predict.ino"), ANALOG="-12")[0] == lines[-1]
+
+
+def test_the_button_example_teaches_two_classes(build, boot):
+    model = new(["r", "g"], ["apple", "pear"], options=Options(range={"": (0, 1023)}))
+    program = build("atmelavr", [model], "TeachClasses.ino")
+    boot(program, ANALOG="100", PRESSES="100-2000")
+    boot(program, ANALOG="900", PRESSES="100-300 1000-3000")
+    assert [boot(program, ANALOG=level)[-1] for level in ("200", "800")] == [["apple"], ["pear"]]
+
+
+@pytest.mark.parametrize("name", ["B1", "PI", "int", "serial", "Serial", "reading", "console"])
+def test_no_name_collides_with_arduinos(name, build, boot):
+    assert boot(build("ststm32", [blank(name)], "SerialAnswers.ino"), text="1,2,3\n")
+
+
+@pytest.mark.parametrize("data", [classes(7, 3), quantities(5, 3)])
+def test_an_esp8266_reads_its_odd_length_tables_only_as_flash_allows(data, tmp_path):
+    spec = train(data, Options(hidden=[5], activation="sigmoid", learn="nlms")).spec
+    Model(spec).generate(tmp_path)
+    tools = Host(tmp_path, ["-O1", "-DARDUINO_ARCH_ESP8266", f"-isystem{STAND_INS}"])
+    batches, source = Cases(spec, None).batches(), tmp_path / "lib/model/src"
+    assert first_difference(run_batches(spec, source, batches, tools)) is None
+
+    helpers = source / "model_fixed.h"
+    helpers.write_text(helpers.read_text().replace("pgm_read_word(at)", "*at"))
+    assert first_difference(run_batches(spec, source, batches, tools))
+
+
+@needs("cmake", "make")
+def test_the_library_is_an_esp_idf_component_that_saves_from_c(shell, boot, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("idf")
+    blank("co").generate(folder)
+    (folder / "main.c").write_text("""
+        #include "co_board.h"
+        int main(void) {
+            co_learner_t learner;
+            printf("%d:", (int)co_board_resume(&learner, 0));
+            printf("%d\\n", co_board_save(&learner, 0));
+        }
+    """)
+    (folder / "CMakeLists.txt").write_text(f"""
+        cmake_minimum_required(VERSION 3.16)
+        project(app C)
+        add_compile_options(-DESP_PLATFORM -std=gnu17 -Wall -Werror=all -Wextra -Werror)
+        add_library(nvs_flash INTERFACE)
+        target_include_directories(nvs_flash INTERFACE {STAND_INS})
+        function(idf_component_register)
+            cmake_parse_arguments(IDF "" "" "SRC_DIRS;INCLUDE_DIRS;REQUIRES" ${{ARGN}})
+            file(GLOB sources ${{IDF_SRC_DIRS}}/*.c)
+            add_library(component ${{sources}})
+            target_include_directories(component PUBLIC ${{IDF_INCLUDE_DIRS}})
+            target_link_libraries(component PUBLIC ${{IDF_REQUIRES}})
+        endfunction()
+        add_subdirectory(lib/co)
+        add_executable(app main.c)
+        target_link_libraries(app component)
+    """)
+    shell("cmake", "-S", folder, "-B", folder / "build")
+    shell("cmake", "--build", folder / "build")
+    assert boot(folder / "build/app") + boot(folder / "build/app") == [["0", "1"], ["3", "1"]]
+
+
+@pytest.mark.parametrize(
+    ("board", "lines"),
+    [
+        ("teensy40", "platform = teensy\nboard = teensy40\n"),
+        ("nodemcuv2", "platform = espressif8266\nboard = nodemcuv2\n"),
+        ("kendryte210:sipeed-maix-go", "platform = kendryte210\nboard = sipeed-maix-go\n"),
+        ("unoo", "`pio boards unoo` names.\nplatform = \n"),
+    ],
+)
+def test_any_other_board_gets_an_environment_and_a_warning(board, lines, cli):
+    blank("co").save("co.json")
+    run = cli("generate", "co.json", "--board", board, "-o", "co")
+    assert lines in Path("co/platformio.ini").read_text()
+    assert "not a listed board" in run.err
+    assert ("Did you mean uno?" in run.err) == (board == "unoo")
+    assert cli("verify", "co").status == 0
+    assert cli("generate", "co", "-o", "again").status == 0
+    assert lines in Path("again/platformio.ini").read_text()
+
+
+@pytest.mark.parametrize("board", ["uno\nextra_scripts = x.py", "a b", "${x}", "native", "", "UNO"])
+def test_a_board_id_stays_an_id(board):
+    with pytest.raises(InputError, match="--board"):
+        blank("co").for_boards([board])
+
+
+def test_regenerating_says_what_devices_will_do(cli):
+    def generate(model, *options):
+        model.save("model.json")
+        return cli("generate", "model.json", "-o", "co", *options).err
+
+    assert "Warning" not in generate(blank("co"))
+    assert "Warning" not in generate(blank("co"), "--rate", "0.01", "--board", "uno")
+    assert "devices will start afresh" in generate(blank("co", 4))
+    assert "will start afresh" in generate(blank("renamed", 4))
+    assert "will forget at power-off" in generate(blank("co"), "--board", "bluepill_f103c8")
+    assert not Path("co/lib/renamed").exists()

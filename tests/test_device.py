@@ -1,0 +1,267 @@
+"""The real sketch on a simulated Uno, over a pty. Closing the port cuts the board's power."""
+
+import json
+import os
+import random
+import shutil
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+from samples import classes, lessons, needs, quantities, save
+
+from neurogen import InputError, Model, Options
+from neurogen.device import ports
+from neurogen.device.link import Link
+from neurogen.device.session import Device
+from neurogen.device.simulator import Simulation
+from neurogen.graph.machine import Machine
+from neurogen.model import reference, state
+from neurogen.training.pipeline import train
+
+pytestmark = needs("avr-gcc")
+MODELS = {
+    "nlms": (quantities(8, 2), {"learn": "nlms", "rate": 0.2}),
+    "softmax": (classes(), {"learn": "lms", "hidden": [4]}),
+    "prototype": (classes(rows=600, count=8), {"learn": "prototype", "boards": ["megaatmega2560"]}),
+    "frozen": (classes(), {"hidden": [4]}),
+}
+LINE = "1,2,3,4,5,6,7,8"
+SLOW_AND_CHATTY = """
+#include <co_console.hpp>
+Co model;
+CoConsole console(model, Serial);
+void setup() {
+    delay(700);  // A bootloader, which hears nothing.
+    Serial.begin(115200);
+    Serial.print(F("\\xfe\\x02 rst:0x1 (POWERON_RESET)\\r\\nboot 12,34"));
+    model.begin();
+}
+void loop() { Serial.print(millis()); delay(300); console.poll(); }
+"""
+
+
+@pytest.fixture(scope="session")
+def built(avr, tmp_path_factory):
+    projects = {}
+
+    def get(kind):
+        if kind not in projects:
+            projects[kind] = tmp_path_factory.mktemp(kind)
+            data, options = MODELS[kind]
+            Model(train(data, Options(name="co", **options)).spec).generate(projects[kind])
+            Simulation.of(projects[kind])
+        return projects[kind]
+
+    return get
+
+
+@pytest.fixture
+def project(built, tmp_path):
+    return lambda kind, name="co": shutil.copytree(built(kind), tmp_path / name)
+
+
+def drifted(kind, rows):
+    data = MODELS[kind][0][:rows]
+    data.targets = (data.targets + 1) % len(data.labels) if data.labels else data.targets + 1
+    return data
+
+
+@contextmanager
+def board(folder):
+    """A device, and the port under it for typing into."""
+    with ports.open_port("sim", ports.BAUD, folder) as port:
+        yield Device(Model.load(folder), Link(port, 10)), port
+
+
+def answer(port, text):
+    port.timeout = 5
+    port.write(text)
+    return port.readline().decode().strip()
+
+
+@pytest.mark.parametrize("kind", ["nlms", "softmax", "prototype"])
+def test_a_board_goes_on_after_a_power_cut_as_if_there_had_been_none(kind, project, cli):
+    folder, data = project(kind), drifted(kind, 300)
+    files = [save(data[:270], Path("before.csv")), save(data[270:], Path("after.csv"))]
+    taught = [cli("device", "teach", folder, file, "--port", "sim").out for file in files]
+    unbroken = cli("replay", folder, *files).out.splitlines()
+    assert taught[0].splitlines() + taught[1].splitlines()[1:] == unbroken
+    assert taught[1] != cli("replay", folder, files[1]).out
+
+    assert cli("device", "pull", folder, "--port", "sim", "-o", "learned.json").status == 0
+    model, pulled = Model.load(folder), Model.load("learned.json").spec
+    machine = Machine(model.spec.program.state)
+    reference.replay(model.spec, lessons(model.spec, model.read(files)), machine)
+    *_, weights, bias = (v.tolist() for field, v in machine.memory.items() if field.shape)
+    assert (pulled.layers[-1].weights, pulled.layers[-1].bias) == (weights, bias)
+    assert pulled.layers != model.spec.layers
+
+
+def test_learned_weights_go_to_new_firmware_or_are_pushed_and_reset(project, cli):
+    teacher, pupil = project("nlms"), project("nlms", "pupil")
+
+    def weights(folder):
+        assert cli("device", "pull", folder, "--port", "sim", "-o", "now.json").status == 0
+        return Model.load("now.json").spec.layers
+
+    trained = weights(pupil)
+    cli("device", "teach", teacher, save(drifted("nlms", 30), Path("a.csv")), "--port", "sim")
+    learned = weights(teacher)
+    assert cli("device", "push", pupil, "now.json", "--port", "sim").status == 0
+    assert weights(pupil) == learned != trained
+    assert cli("device", "reset", pupil, "--port", "sim").status == 0
+    assert weights(pupil) == trained
+
+    weights(teacher)
+    assert cli("generate", "now.json", "-o", pupil).status == 0
+    assert weights(pupil) == learned
+    assert cli("generate", teacher, "--rate", 0.05, "-o", teacher).status == 0
+    assert weights(teacher) == learned
+
+
+@pytest.mark.parametrize("kind", MODELS)
+def test_check_passes_times_the_calls_and_changes_nothing(kind, project):
+    folder = project(kind)
+    with board(folder) as (device, _):
+        before = kind != "frozen" and device.pull().spec
+        found = device.check()
+        assert found
+        assert all(10 < time < 5000 for time in found.microseconds.values())
+        assert kind == "frozen" or device.pull().spec == before
+    assert set(Simulation.of(folder).eeprom.read_bytes()) == {0xFF}
+
+
+@pytest.mark.parametrize(
+    ("kind", "old", "new"),
+    [("frozen", "return best;", "return 0;"), ("nlms", "add_saturating(self->bias[i], ", "(0, ")],
+)
+def test_check_fails_on_firmware_that_computes_otherwise(kind, old, new, project, cli):
+    source = project(kind) / "lib/co/src/co.c"
+    assert old in source.read_text()
+    source.write_text(source.read_text().replace(old, new))
+    run = cli("device", "check", "co", "--port", "sim", "--json")
+    assert (run.status, json.loads(run.out)["verified"]) == (1, False)
+
+
+def test_garbage_long_and_half_lines_change_no_weight_and_never_hang(project):
+    lesson, noise = f"{LINE},30,40".encode(), random.Random(0)
+    with board(project("nlms")) as (device, port):
+        before = device.pull().spec
+        device._link.request("B")
+        for bad in (
+            *(b"hello", b"save me", lesson[:-3], lesson + b",1", b"x" + lesson, lesson + b"\0"),
+            *(lesson[:-2] + b"inf", lesson[:-2] + b"4 0", lesson + b"0" * 40, b"1," * 3000),
+            lesson[:9] + lesson,
+        ):
+            assert answer(port, bad + b"\n").startswith("?")
+        assert "missing" in answer(port, lesson[:-2] + b"\n")
+        # The start of a lesson, whose end comes only much later.
+        assert "did not end" in answer(port, lesson[:-1])
+        assert answer(port, b"\n").startswith("? Send")
+        for _ in range(20):
+            port.write(noise.randbytes(200) + b"\x02" + noise.randbytes(20).hex().encode() + b"\n")
+        port.write(lesson[:-1])  # The link must not complete this one.
+        assert device.pull().spec == before
+
+        device._link.request("B")
+        assert not answer(port, lesson + b"\r\n").startswith("?")
+        assert device.pull().spec != before
+
+
+def test_lines_that_overflowed_the_buffer_are_not_spliced_into_a_lesson(project):
+    folder = project("nlms")
+    (folder / "src/main.cpp").write_text(SLOW_AND_CHATTY)
+    with board(folder) as (device, port):
+        before = device.pull().spec
+        device._link.request("B")
+        # The buffer keeps 63 bytes: eight inputs, the first target, and the second's first digit.
+        port.write(b"1.000,2.000,3.000,4.000,5.000,6.000,7.000,8.000,30.0000000000,45\n")
+        time.sleep(0.8)
+        port.write(b"\n")
+        time.sleep(0.5)
+        assert device.pull().spec == before
+
+
+def test_a_slow_chatty_sketch_that_boots_late_is_taught_every_row(project):
+    folder, data = project("nlms"), drifted("nlms", 40)
+    (folder / "src/main.cpp").write_text(SLOW_AND_CHATTY)
+    with Device.connect(folder, "sim") as device:
+        assert (device.teach(data).values == device.model.replay(data).values).all()
+
+
+def test_a_lost_reply_or_a_damaged_request_teaches_its_row_exactly_once(project, monkeypatch):
+    monkeypatch.setattr("neurogen.device.link._RESEND_SECONDS", 0.05)
+    data, noise = drifted("nlms", 30), random.Random(1)
+
+    def damaged(passing):
+        at = noise.randrange(8 * len(passing) + 1)
+        return passing[:at] + b"7" * (at < len(passing)) + passing[at + 1 :]
+
+    with board(project("nlms")) as (device, port):
+        read, write = port.read, port.write
+        port.read, port.write = lambda n: damaged(read(n)), lambda line: write(damaged(line))
+        assert (device.teach(data).values == device.model.replay(data).values).all()
+
+
+def test_half_a_push_is_undone_and_the_computer_is_told(project):
+    with board(project("nlms")) as (device, _):
+        device.teach(drifted("nlms", 5))
+        saved = device.pull().spec
+        device._link.request("S", bytes(state.learned_bytes(saved) // 2))
+        device._link.request("B")
+        with pytest.raises(InputError, match="restarted, or the link stalled"):
+            device._link.request("K")
+        assert device.pull().spec == saved
+
+
+def test_the_console_by_hand(project):
+    typed = f"status\n{LINE}\n{LINE},30,40\n\n{LINE}9\b\nsave\nforget\n{LINE}\n"
+    command = sys.executable, "-m", "neurogen", "device", "console", project("nlms"), "--port=sim"
+    done = subprocess.run(command, input=typed, capture_output=True, text=True, timeout=60)
+    blank, trained, before, learned, saved, forgotten, again = done.stdout.splitlines()
+    assert (blank, saved, forgotten) == ("nothing is saved", "saved", "nothing is saved")
+    assert trained == again != learned
+    assert before.split()[0] == trained.split()[0]
+
+
+def test_another_models_board_or_weights_are_refused(project, cli):
+    folder, other = project("softmax"), project("nlms", "other")
+    assert "do not suit" in cli("device", "push", folder, other, "--port", "sim").err
+    shutil.copy(other / "model.json", folder)
+    run = cli("device", "reset", folder, "--port", "sim")
+    assert (run.status, "runs another model" in run.err) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("printed", "message"),
+    [(b"", "said nothing"), (b"\xfe\x80\x00" * 9, "--baud 115200"), (b"21.5\n", "'21.5', but no")],
+)
+def test_a_board_with_no_console_times_out_with_the_likely_cause(printed, message):
+    far, near = os.openpty()
+    with ports.open_port(os.ttyname(near), ports.BAUD, Path()) as port:
+        os.write(far, printed)
+        with pytest.raises(InputError, match=message):
+            Link(port, 0.2).request("H")
+    os.close(far)
+    os.close(near)
+
+
+def test_the_port_is_found_when_there_is_one(monkeypatch, built, cli):
+    def plugged(*vendors):
+        found = [
+            SimpleNamespace(device=f"./port{i}", vid=vendor, description="Uno")
+            for i, vendor in enumerate(vendors)
+        ]
+        monkeypatch.setattr(ports, "comports", lambda: found)
+        run = cli("device", "check", built("frozen"))
+        assert run.status == 2
+        return run.err
+
+    assert "--port sim" in plugged(None)
+    assert "./port0 (Uno), ./port1 (Uno)" in plugged(0x2341, 0x1A86)
+    assert "The port ./port1 failed: No such file" in plugged(None, 0x2341)
