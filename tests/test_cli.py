@@ -1,6 +1,8 @@
 import csv
+import io
 import json
 import re
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -238,3 +240,21 @@ def test_positions_learned_without_a_header_need_a_file_as_wide(cli):
     assert (
         answers("log.csv") == answers("inputs.csv") == answers("no_counter.csv", "--inputs", "1,2")
     )
+
+
+def test_the_same_table_gives_the_same_model_however_it_arrives(cli, monkeypatch):
+    table = frame(quantities(2)).round(3)
+    rows = table.to_numpy().tolist()
+    table.to_csv("log.csv", index=False)
+    table.to_csv("log.tsv", sep="\t", encoding="utf-16", lineterminator="\r")
+    table.to_excel("log.xlsx", startrow=2)
+    Path("pairs.txt").write_text(
+        "".join(f"12:01:02.345 -> x0:{a} x1:{b} y0:{y}\n" for a, b, y in rows)
+    )
+    Path("units.txt").write_text("x0,x1,y0\n" + "".join(f"{a}V, {b} %, {y}C\n" for a, b, y in rows))
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(Path("log.csv").read_bytes())))
+    models = set()
+    for data in ("log.csv", "log.tsv", "log.xlsx", "pairs.txt", "units.txt", "-"):
+        assert cli("train", data, "--target", "y0", "-o", "m.json").status == 0
+        models.add(Path("m.json").read_text())
+    assert len(models) == 1

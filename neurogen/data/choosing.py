@@ -7,6 +7,7 @@ import numpy as np
 
 from neurogen.data.table import Table
 from neurogen.errors import InputError
+from neurogen.fixed import Reals
 
 Task = Literal["classify", "regress"]
 _CLOCK = re.compile(
@@ -15,6 +16,7 @@ _CLOCK = re.compile(
     re.IGNORECASE,
 )
 _FEW_VALUES = 20
+COUNTER = "a counter or clock"
 
 
 def default_inputs(table: Table, taken: set[int]) -> tuple[list[int], dict[str, str]]:
@@ -22,7 +24,7 @@ def default_inputs(table: Table, taken: set[int]) -> tuple[list[int], dict[str, 
     reasons = {i: _objection(table, i) for i in range(len(table.names)) if i not in taken}
     inputs = [i for i, reason in reasons.items() if not reason]
     # A calibration sweep counts up as a clock does, and may be all there is.
-    inputs = inputs or [i for i, reason in reasons.items() if reason == "a counter or clock"][-1:]
+    inputs = inputs or [i for i, reason in reasons.items() if reason == COUNTER][-1:]
     if not inputs:
         raise InputError(f"{table.path} has no column of plain numbers to use as an input.")
     return inputs, {
@@ -33,14 +35,14 @@ def default_inputs(table: Table, taken: set[int]) -> tuple[list[int], dict[str, 
 
 
 def _objection(table: Table, column: int) -> str:
-    values, unreadable = table.numbers(column)
-    values = values[~np.isnan(values)]
+    numbers = table.numbers(column)
+    values, unreadable = numbers.values[~np.isnan(numbers.values)], numbers.unreadable
     if not table.is_numeric(column):
         if not unreadable.any():
             return "empty"
         _refuse_odd_numbers(table, column)
         return "not numbers"
-    if 2 * (len(values) + unreadable.sum()) < np.count_nonzero(~table.blank):
+    if 2 * (len(values) + unreadable.sum()) < np.count_nonzero(table.filled):
         return "mostly missing"
     steps = np.diff(values)
     counts = len(steps) > 3 and values[0] in (0, 1) and (steps == 1).all()
@@ -49,7 +51,7 @@ def _objection(table: Table, column: int) -> str:
     name = table.names[column]
     if name.startswith("column ") and rises:
         rises = np.mean(steps > 0) > 0.98 and np.std(steps[steps > 0]) < np.median(steps) / 2
-    return "a counter or clock" if counts or (rises and _CLOCK.search(name)) else ""
+    return COUNTER if counts or (rises and _CLOCK.search(name)) else ""
 
 
 def _refuse_odd_numbers(table: Table, column: int) -> None:
@@ -59,10 +61,30 @@ def _refuse_odd_numbers(table: Table, column: int) -> None:
     reading = r"[-+\u2212]?\d[\d.,' \u00a0\u202f]*(?:[^\W\d]|[%°/ ]){0,6}"
     odd = cells.str.fullmatch(reading) & ~cells.str.fullmatch(r"\d+([.,])\d{1,2}\1(\d{1,2}|\d{4})")
     if odd.mean() > 0.9:
-        row = cells.index[odd][0]
+        raise table.refusal(column, int(table.numbers(column).unreadable.argmax()))
+
+
+def refuse_dropped_sweep(table: Table, column: int, inputs: list[int], target: int) -> None:
+    """Ask about a column that counts up, if it explains a quantity that the inputs cannot."""
+    if table.layout.header and _CLOCK.search(table.names[column]):
+        return
+    step = len(table.lines) // 2000 + 1
+    rows = np.column_stack([table.numbers(i).values[::step] for i in (target, column, *inputs)])
+    rows = rows[~np.isnan(rows).any(axis=1)]
+    if len(rows) < len(inputs) + 8:
+        return
+    rows = (rows - rows.mean(axis=0)) / np.maximum(rows.std(axis=0), 1e-30)
+    wanted, powers, others = rows[:, 0], np.vander(rows[:, 1], 4), rows[:, 2:]
+
+    def unexplained(terms: Reals) -> float:
+        return float(np.var(wanted - terms @ np.linalg.lstsq(terms, wanted)[0]))
+
+    if unexplained(others) > max(0.1, 20 * unexplained(np.c_[others, powers])):
+        positions = ",".join(str(i + 1) for i in sorted([column, *inputs]))
         raise InputError(
-            f"{table.path} line {table.lines[row]}: {cells[row]!r} in {table.names[column]!r} is "
-            "not a plain number. Remove units and thousands separators, or --ignore the column."
+            f"{table.path}: {table.names[column]!r} counts up as a clock does, but "
+            f"{table.names[target]!r} follows it. If it is a sweep, pass --inputs {positions}, "
+            f"and if it is a clock, --ignore {column + 1}."
         )
 
 
@@ -73,7 +95,7 @@ def default_task(table: Table, targets: list[int]) -> Task:
     if not table.is_numeric(column):
         _refuse_odd_numbers(table, column)
         return "classify"
-    values = table.numbers(column)[0]
+    values = table.numbers(column).values
     distinct = np.unique(values[~np.isnan(values)])
     if set(distinct) <= {0, 1} or set(distinct) <= {-1, 1}:
         return "classify"

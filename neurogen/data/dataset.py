@@ -6,7 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
-from neurogen.data.choosing import Task, default_inputs, default_task
+from neurogen.data import vetting
+from neurogen.data.choosing import COUNTER, Task, default_inputs, default_task, refuse_dropped_sweep
+from neurogen.data.folders import files_by_class
 from neurogen.data.labels import index_labels, label_cells
 from neurogen.data.table import Table
 from neurogen.errors import InputError
@@ -15,7 +17,6 @@ from neurogen.progress import progress
 
 FILE_NAME = "class"
 """What the target is called when each file or folder is a class."""
-_MOST_UNREADABLE = 0.05
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,8 @@ class Dataset:
     """Each row's index into `files`, and its line number."""
     skipped: list[str] = field(default_factory=list)
     left_out: dict[str, str] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+    """What else was done in reading, such as removing units."""
     header: list[str] = field(default_factory=list)
     """Every column of the first file."""
     unnamed_columns: int | None = None
@@ -66,14 +69,11 @@ class Dataset:
         return [f"{names[i]}:{line}" for i, line in zip(*self.origins.T.tolist(), strict=True)]
 
 
-def _tables(paths: Sequence[Path], selection: Selection) -> list[tuple[str, Table]]:
+def _tables(
+    paths: Sequence[Path], selection: Selection, labels: Sequence[str] = ()
+) -> list[tuple[str, Table]]:
     """Read each file, with the class that its name, or its folder's, stands for."""
-    files = []
-    for path in paths:
-        inside = sorted(f for f in path.glob("[!.]*") if f.is_file()) if path.is_dir() else [path]
-        if not inside:
-            raise InputError(f"{path} is an empty folder.")
-        files += [(path.resolve().name if path.is_dir() else path.stem, file) for file in inside]
+    files = files_by_class(paths, labels)
     with progress("Reading"):
         return [(label, Table(file, selection.missing, selection.decimal)) for label, file in files]
 
@@ -92,7 +92,7 @@ def read_training(paths: Sequence[Path], selection: Selection) -> Dataset:
     """Choose the columns from the first file, and read the complete rows of all."""
     tables = _tables(paths, selection)
     first = tables[0][1]
-    if not selection.targets and len(paths) == 1:
+    if not selection.targets and len(paths) == len(dict(tables)) == 1:
         raise InputError(f"Name the column to predict with --target: {', '.join(first.names)}.")
     targets = list(dict.fromkeys(map(first.column, selection.targets)))
     taken = {*targets, *_columns(first, selection.ignore)}
@@ -104,6 +104,9 @@ def read_training(paths: Sequence[Path], selection: Selection) -> Dataset:
     task = (selection.task or default_task(first, targets)) if targets else "classify"
     if task == "classify" and len(targets) > 1:
         raise InputError("A classifier has one --target. For several, use --task regress.")
+    for column, name in enumerate(first.names):
+        if task == "regress" and left_out.get(name) == COUNTER:
+            refuse_dropped_sweep(first, column, inputs, targets[0])
 
     names = [first.names[i] for i in inputs], [first.names[i] for i in targets] or [FILE_NAME]
     labels: list[str] | None = [] if task == "classify" else None
@@ -122,7 +125,7 @@ def read_rows(
     targets_optional: bool = False,
 ) -> Dataset:
     """Read the columns that a model names. Unless `complete`, a row may lack its target."""
-    tables = _tables(paths, selection)
+    tables = _tables(paths, selection, labels or ())
     first, targets = tables[0][1], list(selection.targets)
     # One text is a list as it was typed; several are a model's own names.
     inputs = list(selection.inputs)
@@ -172,20 +175,6 @@ def _locate(table: Table, inputs: list[str], targets: list[str]) -> list[int]:
     return columns
 
 
-def _numbers(table: Table, column: int) -> tuple[Reals, Array]:
-    values, unreadable = table.numbers(column)
-    if np.isnan(values).all() and not unreadable.any():
-        raise InputError(f"{table.path} has no values in {table.names[column]!r}.")
-    if unreadable.sum() > max(2, _MOST_UNREADABLE * len(values)):
-        row = int(unreadable.argmax())
-        raise InputError(
-            f"{table.path} line {table.lines[row]}: {table.texts(column)[row]!r} in "
-            f"{table.names[column]!r} is not a number, nor are {unreadable.sum() - 1} more. "
-            "If it marks a missing reading, name it with --missing."
-        )
-    return values, unreadable
-
-
 def _gather(
     tables: list[tuple[str, Table]],
     input_names: list[str],
@@ -196,28 +185,21 @@ def _gather(
 ) -> Dataset:
     """Join the tables. `labels` is None for quantities, and empty to learn them from the data."""
     inputs, targets, origins, skipped = [], [], [], []
-    count = len(input_names)
+    count, units = len(input_names), []
     for number, (label, table) in enumerate(tables):
         columns = _locate(table, input_names, [] if by_file else target_names)
-        numeric = [_numbers(table, c) for c in (columns if labels is None else columns[:count])]
-        values = np.column_stack([values for values, _ in numeric])
+        numeric = [vetting.numbers(table, c) for c in columns[: None if labels is None else count]]
+        values = np.column_stack([numbers.values for numbers in numeric])
+        units.append((table, [numbers.unit for numbers in numeric]))
         if labels is None:
             wanted, absent = values[:, count:], np.isnan(values[:, count:]).any(axis=1)
         else:
             own = np.full(len(values), label, object)
             wanted = own if by_file else label_cells(table, columns[-1])
             absent = wanted == ""
-        keep = ~table.blank
-        if table.layout.titles:
-            skipped.append(_account(table, np.array(table.layout.titles), "above the header"))
-        for reason, bad in (
-            ("with too many cells", table.overlong),
-            ("with text for a number", np.any([unreadable for _, unreadable in numeric], axis=0)),
-            ("missing a value", np.isnan(values[:, :count]).any(axis=1) | (absent & complete)),
-        ):
-            if (bad & keep).any():
-                skipped.append(_account(table, table.lines[bad & keep], reason))
-            keep &= ~bad
+        lacking: Array = np.isnan(values[:, :count]).any(axis=1) | (absent & complete)
+        keep, accounts = vetting.usable_rows(table, numeric, lacking)
+        skipped += accounts
         inputs.append(values[keep, :count])
         targets.append(wanted[keep])
         origins.append(np.column_stack([np.full(keep.sum(), number), table.lines[keep]]))
@@ -228,11 +210,8 @@ def _gather(
     dataset = Dataset(input_names, target_names, np.concatenate(inputs), np.concatenate(targets))
     dataset.files, dataset.origins = [table.path for _, table in tables], np.concatenate(origins)
     dataset.skipped, dataset.missing = skipped, tables[0][1].missing
+    dataset.notes = vetting.notes([table for _, table in tables])
+    dataset.notes += vetting.note_units(input_names + target_names, units)
     if labels is not None:
         dataset.labels, dataset.targets = index_labels(dataset.targets, labels)
     return dataset
-
-
-def _account(table: Table, lines: Array, reason: str) -> str:
-    count = f"{len(lines):,} line{'s' * (len(lines) > 1)}"
-    return f"{count} {reason} (from {table.path.name}:{lines[0]})"

@@ -15,8 +15,8 @@ def label_cells(table: Table, column: int) -> Array:
     """The labels as they were written, and empty where a row has none."""
     cells = table.texts(column)
     if table.is_numeric(column):
-        values, unreadable = table.numbers(column)
-        cells = cells.mask(np.isnan(values) & ~unreadable, "")
+        numbers = table.numbers(column)
+        cells = cells.mask(np.isnan(numbers.values) & ~numbers.unreadable, "")
     cells = cells.mask(cells.isin(("NaN", "nan", "#N/A")), "")
     if (cells == "").all():
         raise InputError(f"{table.path} has no values in {table.names[column]!r}.")

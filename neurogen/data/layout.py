@@ -4,14 +4,23 @@ import csv
 import re
 from collections import Counter
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import pairwise, zip_longest
 
+from neurogen.data.cells import is_number, split_unit
 from neurogen.errors import InputError
 
 WHITESPACE = r"\s+"
+BOOT_MESSAGE = re.compile(
+    r" ?ets |rst:|load[: ]0x|entry 0x|configsip:|clk_drv:|mode:[DQ]|[IWE] \(\d+\) |--- [A-Z]|=~=~"
+)
+"""A line from an ESP's boot loader, or from a terminal program."""
+_PROSE = re.compile(
+    r"(?i)\b(init\w*|start\w*|begin|ready|found|connect\w*|boot\w*|test|ok|done|v\d+\.\d+)\b"
+    r"|(\.\.|!)$"
+)
 _SEPARATORS = ("\t", ";", ",", WHITESPACE, "|")
-_NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
-_MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
+_MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
+_GROUPED = re.compile(r"[-+]?\d{1,3}([.' \u00a0\u202f]\d{3})+,\d+|\d{1,3}(\s\d{3})+")
 Row = list[str]
 
 
@@ -21,43 +30,87 @@ class Layout:
     decimal: str
     width: int
     header: Row | None
-    start: int
+    start: int = 0
     """How many lines come before the data."""
-    titles: list[int]
+    titles: tuple[int, ...] = ()
     """The numbers of the lines above the header that hold something."""
+    starts_with_number: bool = True
 
 
-def find_layout(name: str, lines: list[str], decimal: str | None) -> Layout:
-    splits = {separator: [_split(line, separator) for line in lines] for separator in _SEPARATORS}
+def find_separator(lines: list[str]) -> str | None:
+    """What separates the cells, if there are several and some are numbers."""
+    present = [s for s in _SEPARATORS if s in ("\t", WHITESPACE) or s in "".join(lines)]
+    splits = {separator: _rows(lines, separator) for separator in present}
     separator = max(splits, key=lambda separator: _fitness(splits[separator]))
-    rows = splits[separator]
-    if not _fitness(rows)[0]:
-        raise InputError(
-            f"{name} has no rows of plain numbers. It needs a row per reading, with no units."
-        )
+    return separator if _body(splits[separator])[0] > 1 else None
+
+
+def find_layout(
+    name: str, lines: list[str], separator: str, decimal: str | None, stamped: bool
+) -> Layout:
+    """`stamped` says that the rows have lost a leading time, which the header may still name."""
+    rows = _rows(lines, separator)
     width, body = _body(rows)
+    if not body:
+        raise InputError(
+            f"{name} has no rows of numbers. It needs a line for each reading, such as 21.5,40 "
+            "or temp:21.5,hum:40, with no thousands separators."
+        )
     at = _header_line(rows, width, body)
-    header = None if at is None else _aligned(name, at, rows[at], width, body)
-    start = 0 if at is None else at + 1
-    titles = [number + 1 for number in range(at or 0) if any(rows[number])]
-    decimal = decimal or _decimal_mark(name, rows, start)
-    return Layout(separator, decimal, max(width, len(header or ())), header, start, titles)
+    header = None
+    if at is not None:
+        header = split(lines[at], separator)
+        while stamped and len(header) > width and re.search("(?i)date|time|^t$", header[0]):
+            del header[0]
+        header = _aligned(name, at, header, width, body)
+    start = at + 1 if at is not None and header else 0
+    return Layout(
+        separator,
+        decimal or _decimal_mark(name, rows, start),
+        max(width, len(header or ())),
+        header,
+        start,
+        titles=tuple(
+            number + 1 for number in range(start - 1) if any(split(lines[number], separator))
+        ),
+        starts_with_number=all(is_number(row[0]) for row in body[len(body) // 2 :]),
+    )
 
 
-def _split(line: str, separator: str) -> Row:
+def layout_under(header: Row, name: str, lines: list[str], decimal: str | None) -> Layout:
+    """The layout of tab-separated lines whose names are known."""
+    return Layout("\t", decimal or _decimal_mark(name, _rows(lines, "\t"), 0), len(header), header)
+
+
+def split(line: str, separator: str) -> Row:
     if separator == WHITESPACE:
         line, separator = line.replace("\t", " ").strip(), " "
-    cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+    try:
+        cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+    except csv.Error:  # A very long line, which this separator does not divide.
+        return [line]
     return [cell.strip() for cell in cells]
 
 
-def _is_number(cell: str) -> bool:
-    return bool(_NUMBER.fullmatch(cell))
+def _rows(lines: list[str], separator: str) -> list[Row]:
+    """The lines' cells, less boot messages, and less the units of columns that mostly have one."""
+    rows = [[] if BOOT_MESSAGE.match(line) else split(line, separator) for line in lines]
+    # A line such as `1.5 on` is two cells, not one with a unit.
+    divided = [row for row in rows if len(row) > 1 or " " not in "".join(row)]
+    parts = [(row, i, *split_unit(cell)) for row in divided for i, cell in enumerate(row)]
+    lead = Counter(i for _, i, _, unit in parts if unit)
+    lead.subtract(i for _, i, _, unit in parts if unit == "")
+    for row, i, number, _ in parts:
+        if lead[i] > 0:
+            row[i] = number
+        elif separator == ";" and _GROUPED.fullmatch(number):
+            row[i] = "0"  # It is refused later, but must not pass for two cells and a comma.
+    return rows
 
 
 def _body(rows: list[Row]) -> tuple[int, list[Row]]:
     """The usual width of the rows that hold a number, and the rows that have it."""
-    numeric = [row for row in rows if any(map(_is_number, row))]
+    numeric = [row for row in rows if any(map(is_number, row))]
     widths = Counter(map(len, reversed(numeric)))
     width = max(widths, key=widths.__getitem__, default=0)
     return width, [row for row in numeric if len(row) == width]
@@ -68,50 +121,57 @@ def _fitness(rows: list[Row]) -> tuple[float, bool, int]:
     width, body = _body(rows)
     if not body:
         return 0, False, 0
-    cells = [cell for row in rows for cell in row if cell and any(map(_is_number, row[:8]))]
+    cells = [cell for row in rows for cell in row if cell and any(map(is_number, row[:8]))]
     cells = cells or [cell for row in body for cell in row if cell]
-    share = sum(map(_is_number, cells)) / len(cells) * len(body) / sum(map(any, rows))
+    share = sum(map(is_number, cells)) / len(cells) * len(body) / sum(map(any, rows))
     above = [row for row in rows[: rows.index(body[0])] if any(row)]
     return round(share, 2) or share, not above or len(above[-1]) == width, width
 
 
 def _header_line(rows: list[Row], width: int, body: list[Row]) -> int | None:
     """Find the line that has words where the data has numbers."""
-    numeric = [i for i in range(width) if 2 * sum(_is_number(row[i]) for row in body) > len(body)]
+    numeric = [i for i in range(width) if 2 * sum(is_number(row[i]) for row in body) > len(body)]
     candidates = []
     for at, row in enumerate(rows):
         cells = [row[i] for i in numeric if i < len(row) and row[i]]
-        words = sum(not _is_number(cell) for cell in cells)
+        words = sum(not is_number(cell) for cell in cells)
         if _counts_columns(row, body) or 2 * words >= max(len(cells), 1) * (1 + (row in body[:1])):
             candidates.append(at)
         elif len(row) == width and cells:
             break
-    # A title can have words there too, but fills fewer cells.
-    filled = {at: min(sum(map(bool, rows[at])), width) for at in candidates}
-    best = max(filled, key=lambda at: (len(rows[at]) == width, filled[at]), default=None)
+    # A title can have words there too, but fills fewer cells, or reads as a sketch's greeting.
+    prose = {at for at in candidates if _PROSE.search(" ".join(rows[at]))}
+
+    def fit(at: int) -> tuple[bool, int, bool]:
+        return len(rows[at]) == width, min(sum(map(bool, rows[at])), width), at not in prose
+
+    best = max(candidates, key=fit, default=None)
     return best if best is not None and len(rows[best]) >= width - 1 else None
 
 
 def _counts_columns(row: Row, body: list[Row]) -> bool:
     """Whether this is a header of numbers, such as `0,1,2` from pandas or `410,435,label`."""
-    numbers = [int(cell) if cell.isdecimal() else -1 for cell in row if _is_number(cell)]
+    numbers = [int(cell) if cell.isdecimal() else -1 for cell in row if is_number(cell)]
     if row is not body[0] or len(numbers) < 2 or not all(0 <= a < b for a, b in pairwise(numbers)):
         return False
     for i, word in enumerate(row):
         others = [other[i] for other in body[1:]]
-        if word and not _is_number(word) and word not in others:
-            return all(map(_is_number, others)) or 2 * len(set(others)) < len(others)
+        if word and not is_number(word) and word not in others:
+            return all(map(is_number, others)) or 2 * len(set(others)) < len(others)
     counts = numbers == list(range(len(numbers)))
     return counts and all(any("." in cell for cell in other) for other in body[1:])
 
 
-def _aligned(name: str, at: int, header: Row, width: int, body: list[Row]) -> Row:
-    """Give the header a cell for each column."""
+def _aligned(name: str, at: int, header: Row, width: int, body: list[Row]) -> Row | None:
+    """Give the header a cell for each column, unless it turns out to be a greeting."""
     if len(header) >= width or not any(row[-1] for row in body):
         return header + [""] * (width - len(header))
-    first = [float(row[0].replace(",", ".")) for row in body if _is_number(row[0])]
-    if len(first) == len(body) and all(a < b for a, b in pairwise(first)):
+    first = [float(row[0].replace(",", ".")) for row in body if is_number(row[0])]
+    restarts = sum(a >= b for a, b in pairwise(first))
+    if len(first) == len(body) and restarts <= len(first) // 30:
         return ["", *header]
+    if _PROSE.search(" ".join(header)):
+        return None
     raise InputError(
         f"{name} line {at + 1} names {len(header)} columns, but the rows have {width}. "
         "Add the missing name to the header."
@@ -119,9 +179,7 @@ def _aligned(name: str, at: int, header: Row, width: int, body: list[Row]) -> Ro
 
 
 def _decimal_mark(name: str, rows: list[Row], start: int) -> str:
-    numbers = [
-        (n, c) for n, row in enumerate(rows[start:], start + 1) for c in row if _is_number(c)
-    ]
+    numbers = [(n, c) for n, row in enumerate(rows[start:], start + 1) for c in row if is_number(c)]
     commas = [(line, cell) for line, cell in numbers if "," in cell]
     points = sum("." in cell for _, cell in numbers)
     if commas and all(_MAYBE_THOUSANDS.fullmatch(cell) for _, cell in commas):
@@ -130,4 +188,19 @@ def _decimal_mark(name: str, rows: list[Row], start: int) -> str:
             f"{name} line {line}: is the comma in {cell} a decimal mark? If so, pass --decimal , "
             "and if not, save the file without thousands separators."
         )
+    _refuse_thousands_points(name, rows, start)
     return "," if len(commas) > points else "."
+
+
+def _refuse_thousands_points(name: str, rows: list[Row], start: int) -> None:
+    """Stop at a column with both 987 and 1.234, and no point that is surely a decimal mark."""
+    for column in zip_longest(*rows[start:], fillvalue=""):
+        points = [cell for cell in column if "." in cell and is_number(cell)]
+        hundreds = (re.fullmatch(r"[1-9]\d\d", cell) for cell in column)
+        if points and all(map(_MAYBE_THOUSANDS.fullmatch, points)) and any(hundreds):
+            cell = points[0]
+            line = start + column.index(cell) + 1
+            raise InputError(
+                f"{name} line {line}: is the point in {cell} a decimal mark? If so, pass "
+                "--decimal . and if not, save the file without thousands separators."
+            )

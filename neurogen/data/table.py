@@ -1,33 +1,22 @@
-"""One text file as a table whose rows know their line numbers."""
+"""One file as a table whose rows know their line numbers."""
 
 import io
 import re
+import warnings
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
-import charset_normalizer
 import numpy as np
 import pandas as pd
 
-from neurogen.data.layout import find_layout
+from neurogen.data import files
+from neurogen.data.cells import Numbers, from_texts, from_values, split_unit
+from neurogen.data.cells import as_number as as_number
+from neurogen.data.layout import WHITESPACE
+from neurogen.data.tidying import tidy
 from neurogen.errors import InputError
-from neurogen.fixed import Array, Reals
-
-_SAMPLE_LINES, _SAMPLE_CHARACTERS = 300, 1 << 17
-_NOT_A_VALUE = ("", "nan", "na", "n/a", "#n/a", "null", "none", "?", "-")
-_LARGEST = 1e30
-MAX_COLUMNS = 4096
-
-
-def _read_text(path: Path) -> str:
-    encodings = ["utf_8", "utf_16", "cp1252"]
-    match = charset_normalizer.from_bytes(path.read_bytes(), cp_isolation=encodings, threshold=9)
-    text = str(match.best() or "\0?").rstrip("\0")  # An SD card pads a log that was cut off.
-    if "\0" in text[:_SAMPLE_CHARACTERS]:
-        raise InputError(f"{path} is not a text table. Save it as CSV.")
-    if not text.strip():
-        raise InputError(f"{path} is empty.")
-    return text.replace("\r\n", "\n").replace("\r", "\n").rstrip("\n") + "\n"
+from neurogen.fixed import Array
 
 
 def _loose(name: str) -> str:
@@ -48,46 +37,60 @@ def find_column(header: list[str], name: str) -> int | None:
 
 
 class Table:
+    """A row for each line below the header: `filled`, `blank`, or skipped by the `account`."""
+
     def __init__(self, path: Path, missing: str | None = None, decimal: str | None = None) -> None:
-        self.path, self.missing = path, missing
-        text = _read_text(path)
-        sample = text[:_SAMPLE_CHARACTERS].split("\n")[:-1][:_SAMPLE_LINES]
-        self.layout = layout = find_layout(str(path), sample, decimal)
-        if layout.width > MAX_COLUMNS:
-            raise InputError(f"{path} has {layout.width} columns. The limit is {MAX_COLUMNS}.")
-        header = layout.header or [""] * layout.width
+        self.path, self.missing = files.shown(path), missing
+        body, self.layout, self.account = tidy(path, decimal)
+        width, count = self.layout.width, body.count("\n")
+        files.check_limit(self.path, width, files.MAX_COLUMNS, "columns")
+        files.check_limit(self.path, width * count, files.MAX_CELLS, "cells")
+        header = self.layout.header or [""] * width
         self.names = [name or f"column {i + 1}" for i, name in enumerate(header)]
 
         # One spare column catches the rows that have more cells than the header.
-        gap = layout.separator.replace(r"\s+", " ")
-        body = text.split("\n", layout.start)[-1]
-        self._csv = (gap.join(map(str, range(layout.width + 1))) + "\n" + body).encode()
-        self._frame = self._parse(usecols=range(layout.width + 1))
-        if len(self._frame) != body.count("\n"):
-            raise InputError(f"{path} has a quoted cell that spans lines. Keep a row to a line.")
-        self.lines: Array = np.arange(len(self._frame)) + layout.start + 1
-        empty = self._frame.isna().to_numpy()
-        self.blank = np.asarray(empty.all(axis=1))
-        self.overlong: Array = ~empty[:, -1]
-        self._numbers: dict[int, tuple[Reals, Array]] = {}
+        gap = self.layout.separator.replace(WHITESPACE, " ")
+        self._csv = (gap.join(map(str, range(width + 1))) + "\n" + body).encode()
+        del body
+        self._frame = self._parse(usecols=range(width + 1))
+        if len(self._frame) != count:
+            raise self._open_quote()
+        self.lines: Array = np.arange(count) + self.layout.start + 1
+        written = self._frame.notna().to_numpy()
+        cells = written.sum(axis=1)
+        self.filled: Array = cells > 0
+        self.filled[-1:] |= self.account.cut
+        skipped = list(chain(*self.account.skipped.values()))
+        self.blank: Array = ~self.filled & ~np.isin(self.lines, skipped)
+        self.short: Array = cells < np.bincount(cells, self.filled, 1).argmax()
+        self.overlong: Array = written[:, -1].copy()
+        self._numbers: dict[int, Numbers] = {}
 
     def _parse(self, **options: Any) -> pd.DataFrame:
         try:
-            frame: pd.DataFrame = pd.read_csv(
-                io.BytesIO(self._csv),
-                sep=self.layout.separator,
-                decimal=self.layout.decimal,
-                index_col=False,
-                skip_blank_lines=False,
-                skipinitialspace=True,
-                keep_default_na=False,
-                na_values=[""],
-                low_memory=False,
-                **options,
-            )
+            # Parsing in blocks saves memory. A column whose blocks differ is read again as text.
+            with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
+                frame: pd.DataFrame = pd.read_csv(
+                    io.BytesIO(self._csv),
+                    sep=self.layout.separator,
+                    decimal=self.layout.decimal,
+                    index_col=False,
+                    skip_blank_lines=False,
+                    skipinitialspace=True,
+                    keep_default_na=False,
+                    na_values=[""],
+                    **options,
+                )
         except pd.errors.ParserError as error:
-            raise InputError(f"{self.path} has a quote that is never closed.") from error
+            raise self._open_quote() from error
         return frame
+
+    def _open_quote(self) -> InputError:
+        odd = (n for n, line in enumerate(io.BytesIO(self._csv)) if line.count(b'"') % 2)
+        return InputError(
+            f"{self.path} line {next(odd, 1) + self.layout.start} has a quote that is not closed. "
+            "Keep each row to one line."
+        )
 
     def find(self, name: str) -> int | None:
         return find_column(self.names, name)
@@ -99,36 +102,51 @@ class Table:
             raise InputError(f"{self.path} has no column {name!r}. Its columns are: {known}.")
         return found
 
+    def _distinct(self, column: int) -> tuple[list[str], Array]:
+        """The different cells, and which one each row has. Readings repeat, so this saves work."""
+        rows, cells = pd.factorize(self._frame.iloc[:, column])
+        if pd.api.types.infer_dtype(cells) != "string":
+            rows, cells = pd.factorize(self._parse(usecols=[column], dtype=str).iloc[:, 0])
+        texts = ["" if text == self.missing else text for text in map(str.strip, cells.tolist())]
+        return [*texts, ""], rows  # An empty cell has the index -1.
+
     def texts(self, column: int) -> "pd.Series[str]":
         """The cells as they were written, and empty where there is no value."""
-        cells = self._parse(usecols=[column], dtype=str).iloc[:, 0].fillna("").str.strip()
-        return cells.mask(cells == self.missing, "") if self.missing else cells
+        distinct, rows = self._distinct(column)
+        return pd.Series(np.array(distinct, object)[rows], dtype=object)
 
-    def numbers(self, column: int) -> tuple[Reals, Array]:
-        """The cells as numbers or NaN, and which of the NaNs stand for something unreadable."""
+    def has_text(self, column: int) -> bool:
+        return self._frame.iloc[:, column].dtype.kind not in "iuf"
+
+    def numbers(self, column: int) -> Numbers:
         if column not in self._numbers:
             cells = self._frame.iloc[:, column]
-            written = cells.notna().to_numpy()
-            if cells.dtype.kind not in "iuf":
-                text = self.texts(column).str.lower()
-                written = ~text.isin(_NOT_A_VALUE).to_numpy()
-                if self.layout.decimal == ",":
-                    text = text.str.replace(".", "?").str.replace(",", ".")
-                text = text.replace({"true": "1", "false": "0"})
-                cells = pd.to_numeric(text, errors="coerce")
-            values = cells.to_numpy(np.float64, copy=True, na_value=np.nan)
-            readable = np.abs(values) < _LARGEST
-            missing = as_number(self.missing)
-            values[~readable if missing is None else ~readable | (values == missing)] = np.nan
-            self._numbers[column] = values, written & ~readable
+            self._numbers[column] = (
+                from_texts(*self._distinct(column), self.layout.decimal, self.missing)
+                if self.has_text(column)
+                else from_values(cells.to_numpy(np.float64), cells.notna().to_numpy(), self.missing)
+            )
         return self._numbers[column]
 
     def is_numeric(self, column: int) -> bool:
-        values, unreadable = self.numbers(column)
-        return bool(np.count_nonzero(~np.isnan(values)) > unreadable.sum())
+        numbers = self.numbers(column)
+        return bool(np.count_nonzero(~np.isnan(numbers.values)) > numbers.unreadable.sum())
 
-
-def as_number(text: str | None) -> float | None:
-    """Read the value of `--missing` as a number, if it is one."""
-    value = float(pd.to_numeric((text or "").replace(",", "."), errors="coerce"))
-    return value if abs(value) < _LARGEST else None
+    def refusal(self, column: int, row: int) -> InputError:
+        """Say why a cell cannot be read as a number, and what to do."""
+        cell, usual = self.texts(column)[row], self.numbers(column).unit
+        unit = split_unit(cell)[1]
+        if unit is not None and unit != usual:
+            cause = f"differs in its unit from others ({usual or 'none'}). Convert them to one unit"
+        elif unit is not None:
+            mark = "," if "," in cell else "."
+            cause = f"is not a plain number. If {mark!r} is its decimal mark, pass --decimal {mark}"
+            cause += " and if not, remove thousands separators"
+        elif re.search(r"\d", cell):
+            cause = "is not a plain number. Remove thousands separators and other marks"
+        else:
+            cause = "is not a number. If it marks a missing reading, name it with --missing"
+        return InputError(
+            f"{self.path} line {self.lines[row]}: {cell!r} in {self.names[column]!r} {cause}, "
+            "or --ignore the column."
+        )

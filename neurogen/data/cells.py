@@ -1,0 +1,67 @@
+"""What a cell's text means: a number, a number with a unit, or no value."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from neurogen.fixed import Array, Reals
+
+_NUMBER = re.compile(r"[-+\u2212]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d+)?")
+_UNIT = r"(?:[^\W\d]|[%°℃℉*](?!\d))(?:[^\W\d]|[%°/]|(?<=[ms])\^?[23]){0,7}"
+_READING = re.compile(rf"(?!0x)((?>{_NUMBER.pattern}))(?:(?<=\d)[ \u00a0]?({_UNIT}))?")
+_NOT_A_VALUE = ("", "nan", "na", "n/a", "#n/a", "null", "none", "?", "-")
+_LARGEST = 1e30
+
+
+@dataclass(frozen=True)
+class Numbers:
+    values: Reals
+    """NaN where a cell gives no number."""
+    unreadable: Array
+    """Which of the NaNs stand for text, or for a number in another unit."""
+    unit: str = ""
+
+
+def is_number(cell: str) -> bool:
+    return bool(_NUMBER.fullmatch(cell))
+
+
+def split_unit(cell: str) -> tuple[str, str | None]:
+    """The number and its unit, which may be empty. Other text comes back whole, with None."""
+    match = _READING.fullmatch(cell)
+    return (match[1], match[2] or "") if match else (cell, None)
+
+
+def as_number(text: str | None) -> float | None:
+    """Read the value of `--missing` as a number, if it is one."""
+    value = float(pd.to_numeric((text or "").replace(",", "."), errors="coerce"))
+    return value if abs(value) < _LARGEST else None
+
+
+def from_values(values: Reals, written: Array, missing: str | None, unit: str = "") -> Numbers:
+    readable = np.abs(values) < _LARGEST
+    absent = ~readable | (values == as_number(missing)) if missing else ~readable
+    return Numbers(np.where(absent, np.nan, values), written & ~readable, unit)
+
+
+def from_texts(distinct: list[str], rows: Array, decimal: str, missing: str | None) -> Numbers:
+    """Read `distinct[rows]`. A cell must have the column's usual unit, which may be none."""
+    units = Counter(split_unit(distinct[i])[1] for i in rows[:: len(rows) // 1000 + 1])
+    del units[None]
+    unit = max(units, key=units.__getitem__, default="") or ""
+    texts = [_plain(cell, unit, decimal) for cell in distinct]
+    values = pd.to_numeric(np.array(texts, object), errors="coerce").astype(np.float64)
+    written = np.array([text not in _NOT_A_VALUE for text in texts], bool)
+    return from_values(values[rows], written[rows], missing, unit)
+
+
+def _plain(cell: str, unit: str, decimal: str) -> str:
+    text = cell.removesuffix(unit).rstrip().lower().replace("\u2212", "-")
+    if not cell.endswith(unit) and text not in _NOT_A_VALUE:
+        return "no unit"
+    if decimal == ",":
+        text = text.replace(".", "x").replace(",", ".")
+    return "1" if text == "true" else "0" if text == "false" else text

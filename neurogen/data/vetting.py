@@ -1,0 +1,109 @@
+"""Which of a table's cells and rows can be trusted, and the account of those that cannot."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+
+from neurogen.data.cells import Numbers
+from neurogen.data.table import Table
+from neurogen.errors import InputError
+from neurogen.fixed import Array
+
+_MOST_UNREADABLE = 0.05
+_SCALED_UNIT = re.compile(r"[numµμckhM]?(V|A|W|g|m|s|Pa|Hz|Ω|[Oo]hms?)")
+_TOTAL = re.compile(r"(?i)(grand )?totals?:?|sum|average|mean")
+
+
+def numbers(table: Table, column: int) -> Numbers:
+    """A column that is to be used as numbers. A few odd cells are skipped, but many are refused."""
+    found = table.numbers(column)
+    if np.isnan(found.values).all() and not found.unreadable.any():
+        raise InputError(f"{table.path} has no values in {table.names[column]!r}.")
+    odd = found.unreadable & ~table.short  # A line such as `1200,BUTTON` is an event.
+    odd = odd if table.is_numeric(column) else found.unreadable
+    if odd.sum() > max(2, _MOST_UNREADABLE * len(odd)):
+        raise table.refusal(column, int(odd.argmax()))
+    _refuse_mixed_units_beside(table, column)
+    return found
+
+
+def _refuse_mixed_units_beside(table: Table, column: int) -> None:
+    """Stop if the next column gives this one's unit, and has both V and mV or the like."""
+    if column + 1 == len(table.names) or not table.has_text(column + 1):
+        return
+    cells = table.texts(column + 1).drop_duplicates()
+    units = cells[cells != ""].head(3)
+    bases = {match and match[1] for match in map(_SCALED_UNIT.fullmatch, units)}
+    if len(units) > 1 and len(bases) == 1 and None not in bases:
+        raise InputError(
+            f"{table.path} line {table.lines[units.index[1]]}: {table.names[column]!r} changes "
+            f"from {units.iloc[0]} to {units.iloc[1]}. Convert it to one unit."
+        )
+
+
+def usable_rows(table: Table, columns: list[Numbers], lacking: Array) -> tuple[Array, list[str]]:
+    """Which rows to keep, and an account of each kind of line that is skipped."""
+    keep, skipped = table.filled.copy(), dict(table.account.skipped)
+    last = table.lines == table.lines[keep].max(initial=0)
+    for reason, bad in (
+        ("cut short", last & table.account.cut & lacking),
+        ("of totals", last & _ends_in_totals(table, last)),
+        ("with too many cells", table.overlong),
+        *(
+            (
+                f"with a value that is not in {c.unit}" if c.unit else "with text for a number",
+                c.unreadable,
+            )
+            for c in columns
+        ),
+        ("missing a value", lacking),
+    ):
+        if (bad & keep).any():
+            skipped[reason] = sorted([*skipped.get(reason, ()), *table.lines[bad & keep].tolist()])
+        keep &= ~bad
+    return keep, [
+        f"{_count(len(lines), 'line')} {reason} (from {table.path.name}:{lines[0]})"
+        for reason, lines in skipped.items()
+    ]
+
+
+def _ends_in_totals(table: Table, last: Array) -> bool:
+    """Whether the last row, and no other, starts with a word such as Total."""
+    if not table.has_text(0):
+        return False
+    cells = table.texts(0)
+    return any(_TOTAL.fullmatch(cell) and (cells == cell).sum() == 1 for cell in cells[last])
+
+
+def notes(tables: Sequence[Table]) -> list[str]:
+    """What was done to the files, saying each thing once."""
+    places = defaultdict(list)
+    for table in tables:
+        for note in table.account.notes + ["passed over empty lines"] * bool(table.blank.any()):
+            places[note].append(table.path.name)
+    return [
+        f"{note} (in {names[0] if len(names) == 1 else _count(len(names), 'file')})"
+        for note, names in places.items()
+    ]
+
+
+def note_units(names: list[str], units: list[tuple[Table, list[str]]]) -> list[str]:
+    """Say which units were removed from the columns, given each table's. They must agree."""
+    first: dict[str, tuple[str, Table]] = {}
+    for table, own in units:
+        for name, unit in zip(names, own, strict=False):
+            if unit and first.setdefault(name, (unit, table))[0] != unit:
+                raise InputError(
+                    f"{name!r} is in {first[name][0]} in {first[name][1].path}, but in {unit} in "
+                    f"{table.path}. Convert it to one unit."
+                )
+    columns = defaultdict(list)
+    for name, (unit, _) in first.items():
+        columns[unit].append(name)
+    return [f"removed the unit {unit} from {', '.join(own)}" for unit, own in columns.items()]
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number > 1)}"
