@@ -21,6 +21,10 @@ entry 0x400805e4
 HEADER = "temp,hum,y\n"
 
 
+def opening(content):
+    return repr(content[:40])
+
+
 def log(form="{:.2f},{},{}"):
     return "".join(form.format(*row) + "\n" for row in ROWS)
 
@@ -67,10 +71,12 @@ def rows(data):
         stamped(BOOT + log("temp:{} hum:{} y:{}")),
         log("temp:{} hum:{} y:{}").replace("temp:20.0 hum:40", "hum:40 temp:20.0"),
         "=~=~=~= PuTTY log 2024.03.01 11:03:16 =~=~=~=\nBMP390 test\n" + HEADER + log(),
+        "Rate: 100\nGain: 2\ntemp hum y\n" + log("{} {} {}"),
+        HEADER + log() + "  ",
         "Sensor found, card ready, starting...\n" + HEADER + log(),
         b'\x00\x8d\x81"\xfe\n' + (HEADER + log()).encode() + b'"\x02\x90\n\0\0\0',
     ],
-    ids=range(21),
+    ids=opening,
 )
 def test_the_same_rows_however_they_were_logged(content, read):
     data = read(content)
@@ -86,7 +92,7 @@ def test_the_same_rows_however_they_were_logged(content, read):
         BOOT + log("{} {} {}"),
         "Card ready, starting\n" + log(),
     ],
-    ids=range(4),
+    ids=opening,
 )
 def test_a_log_with_no_header(content, read):
     data = read(content, "3")
@@ -207,8 +213,9 @@ def test_files_must_agree_on_their_units(tmp_path):
         (HEADER + log() + "hum,temp,y\n" + log(), "line 32 is a header with the columns in"),
         (log("Speed: {} m/s\nDirection: SW\nAngle: {}°").encode("latin-1"), "several lines"),
         (log("Accel X: {0}, Y: {1}\nGyro X: {2}, Y: {1}\n"), "several lines"),
+        ("Zeit," + HEADER + stamped(log(), "12:01:02 "), "names 4 columns, but the rows have 3"),
     ],
-    ids=range(8),
+    ids=opening,
 )
 def test_what_would_be_misread_is_refused(content, cause, read):
     with pytest.raises(InputError, match=cause):

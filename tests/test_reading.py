@@ -188,6 +188,7 @@ def test_standard_input(monkeypatch):
     [
         ("idle.1.csv idle.2.csv wave.3fk2a9.csv", "*", ["idle", "wave"]),
         ("idle.1.csv wave.1.cbor.1q53q1.csv info.labels", "", ["idle", "wave"]),
+        ("tap1.2fk3a9b1.csv tap2.1q53q102.csv", "*", ["tap1", "tap2"]),
         ("apple.csv pear.csv README.md", "", ["apple", "pear"]),
         ("off/1.csv off/2.csv on/1.csv", "*", ["off", "on"]),
         ("off/1.csv off/2.csv on/1.csv", "", ["off", "on"]),
@@ -243,3 +244,17 @@ def test_a_table_as_wide_as_the_limit(write):
     rows = np.random.default_rng(0).normal(size=(4, files.MAX_COLUMNS))
     path = write("".join(",".join(f"{value:.32f}" for value in row) + "\n" for row in rows))
     assert read_training([path], Selection(targets=["1"])).inputs == pytest.approx(rows[:, 1:])
+
+
+def test_a_folder_of_numbered_logs_is_not_a_class_each(write):
+    folder = write(CLEAN, "day1.csv").parent
+    write(CLEAN, "day2.csv")
+    with pytest.raises(InputError, match="--target"):
+        read_training([folder], Selection())
+    assert len(read_training([folder], Selection(targets=["y"]))) == 10
+
+
+def test_true_and_false_are_said_to_be_numbers(write):
+    data = read_training([write("door,y\nTRUE,1.5\nFALSE,2.5\n")], Selection(targets=["y"]))
+    assert data.inputs.tolist() == [[1], [0]]
+    assert data.notes == ["read true and false as 1 and 0 in door"]

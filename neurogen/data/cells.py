@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -13,6 +13,7 @@ _NUMBER = re.compile(r"[-+\u2212]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d+)?")
 _UNIT = r"(?:[^\W\d]|[%°℃℉*](?!\d))(?:[^\W\d]|[%°/]|(?<=[ms])\^?[23]){0,7}"
 _READING = re.compile(rf"(?!0x)((?>{_NUMBER.pattern}))(?:(?<=\d)[ \u00a0]?({_UNIT}))?")
 _NOT_A_VALUE = ("", "nan", "na", "n/a", "#n/a", "null", "none", "?", "-")
+_TRUTHS = {"true": "1", "false": "0"}
 _LARGEST = 1e30
 
 
@@ -23,6 +24,8 @@ class Numbers:
     unreadable: Array
     """Which of the NaNs stand for text, or for a number in another unit."""
     unit: str = ""
+    truths: bool = False
+    """Whether some were written as true or false."""
 
 
 def is_number(cell: str) -> bool:
@@ -41,10 +44,11 @@ def as_number(text: str | None) -> float | None:
     return value if abs(value) < _LARGEST else None
 
 
-def from_values(values: Reals, written: Array, missing: str | None, unit: str = "") -> Numbers:
+def from_values(values: Reals, written: Array, missing: str | None) -> Numbers:
     readable = np.abs(values) < _LARGEST
     absent = ~readable | (values == as_number(missing)) if missing else ~readable
-    return Numbers(np.where(absent, np.nan, values), written & ~readable, unit)
+    values = np.where(absent, np.nan, values) if absent.any() else values
+    return Numbers(values, written & ~readable)
 
 
 def from_texts(distinct: list[str], rows: Array, decimal: str, missing: str | None) -> Numbers:
@@ -55,7 +59,8 @@ def from_texts(distinct: list[str], rows: Array, decimal: str, missing: str | No
     texts = [_plain(cell, unit, decimal) for cell in distinct]
     values = pd.to_numeric(np.array(texts, object), errors="coerce").astype(np.float64)
     written = np.array([text not in _NOT_A_VALUE for text in texts], bool)
-    return from_values(values[rows], written[rows], missing, unit)
+    truths = not _TRUTHS.keys().isdisjoint(map(str.lower, distinct))
+    return replace(from_values(values[rows], written[rows], missing), unit=unit, truths=truths)
 
 
 def _plain(cell: str, unit: str, decimal: str) -> str:
@@ -64,4 +69,4 @@ def _plain(cell: str, unit: str, decimal: str) -> str:
         return "no unit"
     if decimal == ",":
         text = text.replace(".", "x").replace(",", ".")
-    return "1" if text == "true" else "0" if text == "false" else text
+    return _TRUTHS.get(text, text)

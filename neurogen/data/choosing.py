@@ -42,7 +42,7 @@ def _objection(table: Table, column: int) -> str:
             return "empty"
         _refuse_odd_numbers(table, column)
         return "not numbers"
-    if 2 * (len(values) + unreadable.sum()) < np.count_nonzero(table.filled):
+    if 2 * (len(values) + unreadable.sum()) < table.filled.sum():
         return "mostly missing"
     steps = np.diff(values)
     counts = len(steps) > 3 and values[0] in (0, 1) and (steps == 1).all()

@@ -185,22 +185,22 @@ def _gather(
 ) -> Dataset:
     """Join the tables. `labels` is None for quantities, and empty to learn them from the data."""
     inputs, targets, origins, skipped = [], [], [], []
-    count, units = len(input_names), []
+    count, read = len(input_names), []
     for number, (label, table) in enumerate(tables):
         columns = _locate(table, input_names, [] if by_file else target_names)
         numeric = [vetting.numbers(table, c) for c in columns[: None if labels is None else count]]
         values = np.column_stack([numbers.values for numbers in numeric])
-        units.append((table, [numbers.unit for numbers in numeric]))
+        read.append((table, numeric))
         if labels is None:
             wanted, absent = values[:, count:], np.isnan(values[:, count:]).any(axis=1)
         else:
             own = np.full(len(values), label, object)
             wanted = own if by_file else label_cells(table, columns[-1])
             absent = wanted == ""
-        lacking: Array = np.isnan(values[:, :count]).any(axis=1) | (absent & complete)
+        lacking = np.asarray(np.isnan(values[:, :count]).any(axis=1) | (absent & complete))
         keep, accounts = vetting.usable_rows(table, numeric, lacking)
         skipped += accounts
-        inputs.append(values[keep, :count])
+        inputs.append(values[slice(None) if keep.all() else keep, :count])
         targets.append(wanted[keep])
         origins.append(np.column_stack([np.full(keep.sum(), number), table.lines[keep]]))
     if not sum(map(len, inputs)):
@@ -211,7 +211,7 @@ def _gather(
     dataset.files, dataset.origins = [table.path for _, table in tables], np.concatenate(origins)
     dataset.skipped, dataset.missing = skipped, tables[0][1].missing
     dataset.notes = vetting.notes([table for _, table in tables])
-    dataset.notes += vetting.note_units(input_names + target_names, units)
+    dataset.notes += vetting.note_conversions(input_names + target_names, read)
     if labels is not None:
         dataset.labels, dataset.targets = index_labels(dataset.targets, labels)
     return dataset

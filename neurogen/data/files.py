@@ -1,5 +1,6 @@
 """A file, a workbook or standard input as text, within the limits on size."""
 
+import io
 import re
 import sys
 from contextlib import nullcontext
@@ -41,24 +42,26 @@ def read_text(path: Path) -> str:
     start = text[:_SAMPLE_CHARACTERS]
     if len(re.findall(_CONTROL, start)) > len(start) / 20:
         raise InputError(f"{shown(path)} is not a text table. Save it as CSV.")
-    return _without_noise(text.replace("\r\n", "\n").replace("\r", "\n"))
+    if "\r" in text:
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    return _without_noise(text)
 
 
 def _read_bytes(path: Path) -> bytes:
-    name, blocks, lines = shown(path), list[bytes](), 0
+    name, content, lines = shown(path), io.BytesIO(), 0
     piped = path == STANDARD_INPUT
     check_limit(name, 0 if piped else path.stat().st_size, MAX_BYTES, "bytes")
     with nullcontext(sys.stdin.buffer) if piped else path.open("rb") as stream:
         while block := stream.read(_BLOCK):
-            blocks.append(block)
+            content.write(block)
             ends = block.count(b"\n") or block.count(b"\r")
             lines += ends
-            check_limit(name, (len(blocks) - 1) * _BLOCK + len(block), MAX_BYTES, "bytes")
+            check_limit(name, content.tell(), MAX_BYTES, "bytes")
             check_limit(name, lines, MAX_LINES, "lines")
-            if len(blocks) == 1:
+            if content.tell() <= _BLOCK:
                 gaps = max(map(block.count, b",;\t|"))
                 check_limit(name, gaps // (ends + 1), MAX_COLUMNS, "columns")
-    return b"".join(blocks)
+    return content.getvalue()
 
 
 def _without_noise(text: str) -> str:

@@ -15,8 +15,7 @@ BOOT_MESSAGE = re.compile(
 )
 """A line from an ESP's boot loader, or from a terminal program."""
 _PROSE = re.compile(
-    r"(?i)\b(init\w*|start\w*|begin|ready|found|connect\w*|boot\w*|test|ok|done|v\d+\.\d+)\b"
-    r"|(\.\.|!)$"
+    r"(?i)\b(initiali\w+|(start|connect|boot)(ing|ed)|begin|ready|found)\b|(\.\.|!)$"
 )
 _SEPARATORS = ("\t", ";", ",", WHITESPACE, "|")
 _MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
@@ -62,6 +61,8 @@ def find_layout(
         header = split(lines[at], separator)
         while stamped and len(header) > width and re.search("(?i)date|time|^t$", header[0]):
             del header[0]
+        if stamped and any(header[width:]):
+            raise _misfit(name, at, header, width)
         header = _aligned(name, at, header, width, body)
     start = at + 1 if at is not None and header else 0
     return Layout(
@@ -97,6 +98,8 @@ def _rows(lines: list[str], separator: str) -> list[Row]:
     rows = [[] if BOOT_MESSAGE.match(line) else split(line, separator) for line in lines]
     # A line such as `1.5 on` is two cells, not one with a unit.
     divided = [row for row in rows if len(row) > 1 or " " not in "".join(row)]
+    if separator == WHITESPACE and any("\t" in line for line in lines):
+        divided = []  # Nor is the `5kg` of `5kg load` a reading, where tabs divide the cells.
     parts = [(row, i, *split_unit(cell)) for row in divided for i, cell in enumerate(row)]
     lead = Counter(i for _, i, _, unit in parts if unit)
     lead.subtract(i for _, i, _, unit in parts if unit == "")
@@ -172,9 +175,13 @@ def _aligned(name: str, at: int, header: Row, width: int, body: list[Row]) -> Ro
         return ["", *header]
     if _PROSE.search(" ".join(header)):
         return None
-    raise InputError(
+    raise _misfit(name, at, header, width)
+
+
+def _misfit(name: str, at: int, header: Row, width: int) -> InputError:
+    return InputError(
         f"{name} line {at + 1} names {len(header)} columns, but the rows have {width}. "
-        "Add the missing name to the header."
+        "Give the header a name for each."
     )
 
 

@@ -1,7 +1,6 @@
 """What a terminal or a logger puts among the rows: time stamps, messages and a cut last line."""
 
 import re
-from collections import Counter
 from itertools import pairwise
 from typing import Literal
 
@@ -12,9 +11,10 @@ from neurogen.data.layout import BOOT_MESSAGE, WHITESPACE, Layout, find_separato
 _TIME = r"(?>(?:\d{1,4}[-/.]\d\d?[-/.]\d{1,4}[ T])?\d\d?:\d\d:\d\d(?:\.\d+)?(?: [AP]M)?)"
 _MONITOR_STAMP = re.compile(rf"(?m)^(?:{_TIME} -?>|[IWE] \(\d+\) [\w.-]+:) ?")
 """From the Arduino IDE, PlatformIO or ESP-IDF."""
-_LOGGER_STAMP = re.compile(rf"(?m)^\[?{_TIME}\]? (?![-+]\d\d:?[03]0\b) *(?=[-+.]?\d)")
+_LOGGER_STAMP = re.compile(rf"(?m)^\[?{_TIME}\]? (?![-+][01]\d:?[03]0\b) *(?=[-+.]?\d)")
+"""A logger's own time, with only a space between it and a reading that is no time zone."""
 _VALUE = r'[ "]*(?:[-+\u2212(]?[.,]?\d|(?i:nan|true|false)\b)'
-_ENOUGH_ROWS = 10
+_ENOUGH_ROWS = 15
 
 
 def without_stamps(text: str) -> tuple[str, bool]:
@@ -54,10 +54,10 @@ def judge_last_line(body: str, separator: str) -> Literal["whole", "in doubt", "
     """Compare a last line that has no line end with those before it."""
     *lines, line = body[-(1 << 17) :].split("\n")[-300:-1] or [""]
     last, rows = split(line, separator), [split(line, separator) for line in lines if line]
-    if not rows or not last:
+    if not rows or not any(last):
         return "whole"
-    width = Counter(map(len, rows)).most_common(1)[0][0]
-    if len(last) < width or line.count('"') % 2:
+    fuller = sum(len(row) > len(last) for row in rows)
+    if fuller > 0.9 * len(rows) or line.count('"') % 2:
         return "cut"
     earlier = [row[-1] for row in rows if len(row) == len(last)]
     shapes, shape = set(map(_shape, earlier)), _shape(last[-1])

@@ -46,13 +46,13 @@ def _usual_labels(name: str, lines: list[str]) -> Labels | None:
         if "" not in labels[:1] or (len(labels) > 2 and not re.search("[\t,;|]", values[0])):
             counts[labels] += any(readings)
         else:
-            plain += bool(re.search(rf"(^|[{_GAPS}])[-+]?\d[\d.]*($|[\t,;|])", values[0]))
+            plain += bool(re.search(rf"(^|[{_GAPS}])[-+]?\d[\d.]*($|[{_GAPS}])", values[0]))
     (usual, most), *others = counts.most_common() or [((), 0)]
     if most <= plain:
         return None
     for labels, count in others:
         apart = set(labels) - set(usual) and set(usual) - set(labels)
-        if apart and 2 * count >= most > 1 and count > 1 and count > len(lines) / 10:
+        if apart and count >= max(2, most / 2, len(lines) / 10):
             raise InputError(
                 f"{name} is not a table: it spreads a reading over several lines, such as "
                 f"{next(filter(None, usual))!r} and {next(filter(None, labels))!r}. "

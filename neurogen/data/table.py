@@ -115,15 +115,17 @@ class Table:
         distinct, rows = self._distinct(column)
         return pd.Series(np.array(distinct, object)[rows], dtype=object)
 
-    def has_text(self, column: int) -> bool:
-        return self._frame.iloc[:, column].dtype.kind not in "iuf"
+    def words(self, column: int, rows: slice) -> "pd.Series[str]":
+        """A few rows of a column that is not all plain numbers. Quicker than `texts`."""
+        cells = self._frame.iloc[rows, column].dropna()
+        return cells[: 0 if cells.dtype.kind in "iuf" else None].astype(str).str.strip()
 
     def numbers(self, column: int) -> Numbers:
         if column not in self._numbers:
             cells = self._frame.iloc[:, column]
             self._numbers[column] = (
                 from_texts(*self._distinct(column), self.layout.decimal, self.missing)
-                if self.has_text(column)
+                if cells.dtype.kind not in "iuf"
                 else from_values(cells.to_numpy(np.float64), cells.notna().to_numpy(), self.missing)
             )
         return self._numbers[column]

@@ -27,7 +27,7 @@ def tidy(path: Path, decimal: str | None) -> tuple[str, Layout, Account]:
     if not text or text.isspace():
         raise InputError(f"{name} is empty.")
     ended = text.endswith("\n")
-    text, stamped = logs.without_stamps(text.rstrip("\n") + "\n")
+    text, stamped = logs.without_stamps(text if ended else text + "\n")
     if stamped:
         account.notes.append("dropped the time stamp that starts each line")
 

@@ -31,7 +31,7 @@ def numbers(table: Table, column: int) -> Numbers:
 
 def _refuse_mixed_units_beside(table: Table, column: int) -> None:
     """Stop if the next column gives this one's unit, and has both V and mV or the like."""
-    if column + 1 == len(table.names) or not table.has_text(column + 1):
+    if not any(map(_SCALED_UNIT.fullmatch, table.words(column + 1, slice(10)))):
         return
     cells = table.texts(column + 1).drop_duplicates()
     units = cells[cells != ""].head(3)
@@ -71,10 +71,8 @@ def usable_rows(table: Table, columns: list[Numbers], lacking: Array) -> tuple[A
 
 def _ends_in_totals(table: Table, last: Array) -> bool:
     """Whether the last row, and no other, starts with a word such as Total."""
-    if not table.has_text(0):
-        return False
-    cells = table.texts(0)
-    return any(_TOTAL.fullmatch(cell) and (cells == cell).sum() == 1 for cell in cells[last])
+    words = table.words(0, slice(last.argmax(), None))
+    return any(_TOTAL.fullmatch(word) and (table.texts(0) == word).sum() == 1 for word in words)
 
 
 def notes(tables: Sequence[Table]) -> list[str]:
@@ -89,20 +87,24 @@ def notes(tables: Sequence[Table]) -> list[str]:
     ]
 
 
-def note_units(names: list[str], units: list[tuple[Table, list[str]]]) -> list[str]:
-    """Say which units were removed from the columns, given each table's. They must agree."""
+def note_conversions(names: list[str], read: list[tuple[Table, list[Numbers]]]) -> list[str]:
+    """Say how the named columns became numbers. Each must have the same unit in every table."""
     first: dict[str, tuple[str, Table]] = {}
-    for table, own in units:
-        for name, unit in zip(names, own, strict=False):
-            if unit and first.setdefault(name, (unit, table))[0] != unit:
+    changed: dict[str, dict[str, None]] = defaultdict(dict)
+    for table, columns in read:
+        for name, column in zip(names, columns, strict=False):
+            if column.truths:
+                changed["read true and false as 1 and 0 in"][name] = None
+            if not column.unit:
+                continue
+            changed[f"removed the unit {column.unit} from"][name] = None
+            unit, other = first.setdefault(name, (column.unit, table))
+            if unit != column.unit:
                 raise InputError(
-                    f"{name!r} is in {first[name][0]} in {first[name][1].path}, but in {unit} in "
+                    f"{name!r} is in {unit} in {other.path}, but in {column.unit} in "
                     f"{table.path}. Convert it to one unit."
                 )
-    columns = defaultdict(list)
-    for name, (unit, _) in first.items():
-        columns[unit].append(name)
-    return [f"removed the unit {unit} from {', '.join(own)}" for unit, own in columns.items()]
+    return [f"{change} {', '.join(own)}" for change, own in changed.items()]
 
 
 def _count(number: int, noun: str) -> str:
