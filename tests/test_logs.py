@@ -73,6 +73,7 @@ def rows(data):
         "=~=~=~= PuTTY log 2024.03.01 11:03:16 =~=~=~=\nBMP390 test\n" + HEADER + log(),
         "Rate: 100\nGain: 2\ntemp hum y\n" + log("{} {} {}"),
         HEADER + log() + "  ",
+        log().replace("\n", "\n" + BOOT + HEADER, 1),
         "Sensor found, card ready, starting...\n" + HEADER + log(),
         b'\x00\x8d\x81"\xfe\n' + (HEADER + log()).encode() + b'"\x02\x90\n\0\0\0',
     ],
@@ -104,6 +105,8 @@ def test_a_log_with_no_header(content, read):
     [
         ("Wind speed: {} m/s Air temp (C): {} y: {}", ["Wind speed", "Air temp (C)"]),
         ("Sensor 1: {}  Sensor 2: {}  y: {}", ["Sensor 1", "Sensor 2"]),
+        ("Temp: {}C {:.1f}F y: {}", ["Temp", "Temp 2"]),
+        ("Gyro: x={} z={} y={}", ["x", "z"]),
         ("x:{} x:{} y:{}", ["x", "x 2"]),
     ],
 )
@@ -213,6 +216,7 @@ def test_files_must_agree_on_their_units(tmp_path):
         (HEADER + log() + "hum,temp,y\n" + log(), "line 32 is a header with the columns in"),
         (log("Speed: {} m/s\nDirection: SW\nAngle: {}°").encode("latin-1"), "several lines"),
         (log("Accel X: {0}, Y: {1}\nGyro X: {2}, Y: {1}\n"), "several lines"),
+        (HEADER + "".join(f"{n},1,02{n},5.5\n" for n in range(9)), "thousands separators"),
         ("Zeit," + HEADER + stamped(log(), "12:01:02 "), "names 4 columns, but the rows have 3"),
     ],
     ids=opening,

@@ -6,7 +6,7 @@ from collections import Counter
 from dataclasses import dataclass
 from itertools import pairwise, zip_longest
 
-from neurogen.data.cells import is_number, split_unit
+from neurogen.data.cells import as_number, is_number, split_unit
 from neurogen.errors import InputError
 
 WHITESPACE = r"\s+"
@@ -65,6 +65,8 @@ def find_layout(
             raise _misfit(name, at, header, width)
         header = _aligned(name, at, header, width, body)
     start = at + 1 if at is not None and header else 0
+    if header is None and separator != WHITESPACE:
+        header = _late_header(rows, width, body)
     return Layout(
         separator,
         decimal or _decimal_mark(name, rows, start),
@@ -142,14 +144,25 @@ def _header_line(rows: list[Row], width: int, body: list[Row]) -> int | None:
             candidates.append(at)
         elif len(row) == width and cells:
             break
-    # A title can have words there too, but fills fewer cells, or reads as a sketch's greeting.
-    prose = {at for at in candidates if _PROSE.search(" ".join(rows[at]))}
 
+    # A title can have words there too, but fills fewer cells, or reads as a sketch's greeting.
     def fit(at: int) -> tuple[bool, int, bool]:
-        return len(rows[at]) == width, min(sum(map(bool, rows[at])), width), at not in prose
+        row = rows[at]
+        return len(row) == width, min(sum(map(bool, row)), width), not _PROSE.search(" ".join(row))
 
     best = max(candidates, key=fit, default=None)
     return best if best is not None and len(rows[best]) >= width - 1 else None
+
+
+def _late_header(rows: list[Row], width: int, body: list[Row]) -> Row | None:
+    """A terminal may catch a few rows before the board resets and prints its header."""
+    first = body[:10]
+    for row, following in pairwise(rows):
+        if any(following is early for early in first):
+            names = {cell for cell in row if cell[:1].isalpha() and not _PROSE.search(cell)}
+            if len(names) == len(row) == width > 1 and "nan" not in names:
+                return row
+    return None
 
 
 def _counts_columns(row: Row, body: list[Row]) -> bool:
@@ -169,9 +182,10 @@ def _aligned(name: str, at: int, header: Row, width: int, body: list[Row]) -> Ro
     """Give the header a cell for each column, unless it turns out to be a greeting."""
     if len(header) >= width or not any(row[-1] for row in body):
         return header + [""] * (width - len(header))
-    first = [float(row[0].replace(",", ".")) for row in body if is_number(row[0])]
-    restarts = sum(a >= b for a, b in pairwise(first))
-    if len(first) == len(body) and restarts <= len(first) // 30:
+    first = [as_number(row[0]) for row in body if is_number(row[0])]
+    restarts = sum((a or 0) >= (b or 0) for a, b in pairwise(first))
+    grouped = any(re.match(r"0\d\d", cell) for row in body for cell in row[1:])  # 1,023
+    if len(first) == len(body) and restarts <= len(first) // 30 and not grouped:
         return ["", *header]
     if _PROSE.search(" ".join(header)):
         return None
@@ -181,7 +195,7 @@ def _aligned(name: str, at: int, header: Row, width: int, body: list[Row]) -> Ro
 def _misfit(name: str, at: int, header: Row, width: int) -> InputError:
     return InputError(
         f"{name} line {at + 1} names {len(header)} columns, but the rows have {width}. "
-        "Give the header a name for each."
+        "Give the header a name for each, or remove any thousands separators."
     )
 
 

@@ -13,7 +13,7 @@ _MONITOR_STAMP = re.compile(rf"(?m)^(?:{_TIME} -?>|[IWE] \(\d+\) [\w.-]+:) ?")
 """From the Arduino IDE, PlatformIO or ESP-IDF."""
 _LOGGER_STAMP = re.compile(rf"(?m)^\[?{_TIME}\]? (?![-+][01]\d:?[03]0\b) *(?=[-+.]?\d)")
 """A logger's own time, with only a space between it and a reading that is no time zone."""
-_VALUE = r'[ "]*(?:[-+\u2212(]?[.,]?\d|(?i:nan|true|false)\b)'
+_VALUE = r'[ "]{0,32}+(?:[-+\u2212(]?[.,]?\d|(?i:nan|true|false)\b)'
 _ENOUGH_ROWS = 15
 
 
@@ -54,7 +54,7 @@ def judge_last_line(body: str, separator: str) -> Literal["whole", "in doubt", "
     """Compare a last line that has no line end with those before it."""
     *lines, line = body[-(1 << 17) :].split("\n")[-300:-1] or [""]
     last, rows = split(line, separator), [split(line, separator) for line in lines if line]
-    if not rows or not any(last):
+    if not rows or not line.strip():
         return "whole"
     fuller = sum(len(row) > len(last) for row in rows)
     if fuller > 0.9 * len(rows) or line.count('"') % 2:

@@ -15,7 +15,7 @@ _WORD = r"[\w.()\[\]/%°-]"
 _LABEL = re.compile(
     rf"(?:^>?|[{_GAPS}]++)(?=[^\W\d])"
     rf"((?:(?:(?<![^{_GAPS}] )|(?=[A-Z][a-z]{{2}}))(?:{_WORD}++ (?={_WORD})){{0,4}})?{_WORD}++)"
-    r"(?<! \d\d) *+[:=] *+"
+    rf"(?<! \d\d) *+[:=](?: *+(?![^\W\d]+[:=]))?"
 )
 _PLAIN = rf'([^{_GAPS}:="]++)'
 Labels = tuple[str, ...]
@@ -34,7 +34,19 @@ def _split(line: str) -> tuple[Labels, list[str]]:
     """A line's labels and values. What comes before the first label is a value with none."""
     parts = ["", *_LABEL.split(line.replace('"', "").strip(_GAPS))]
     parts = parts if parts[1] else parts[2:]
-    return tuple(parts[::2]), parts[1::2]
+    pairs = [
+        (label, reading)
+        for label, value in zip(parts[::2], parts[1::2], strict=True)
+        for reading in (_readings(value) if label else [value])
+    ]
+    return tuple(label for label, _ in pairs), [value for _, value in pairs]
+
+
+def _readings(value: str) -> list[str]:
+    """Divide `21.5C 70.7F` or `0.1,0.2`. Without their points, the parts might be one number."""
+    parts = re.split(f"[{_GAPS}]+", value) if value.count(".") > 1 else []
+    several = parts and all("." in part and split_unit(part)[1] is not None for part in parts)
+    return parts if several else [value]
 
 
 def _usual_labels(name: str, lines: list[str]) -> Labels | None:
