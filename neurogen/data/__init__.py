@@ -1,1 +1,1 @@
-"""Reading users' tables, and choosing their rows and columns."""
+"""Reading users' tables and logs, and choosing their rows and columns."""

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 import numpy as np
 import pandas as pd
@@ -28,6 +29,7 @@ class Numbers:
     """Whether some were written as true or false."""
 
 
+@lru_cache(1 << 12)  # Finding a layout asks about each cell many times.
 def is_number(cell: str) -> bool:
     return bool(_NUMBER.fullmatch(cell))
 

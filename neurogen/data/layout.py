@@ -19,6 +19,7 @@ _PROSE = re.compile(
 )
 _SEPARATORS = ("\t", ";", ",", WHITESPACE, "|")
 _MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
+_MAYBE_UNIT = re.compile(r"\d ?[^-+\d.,;|\t\n ]")
 _GROUPED = re.compile(r"[-+]?\d{1,3}([.' \u00a0\u202f]\d{3})+,\d+|\d{1,3}(\s\d{3})+")
 Row = list[str]
 
@@ -96,21 +97,25 @@ def split(line: str, separator: str) -> Row:
 
 
 def _rows(lines: list[str], separator: str) -> list[Row]:
-    """The lines' cells, less boot messages, and less the units of columns that mostly have one."""
+    """The lines' cells, less boot messages and units."""
     rows = [[] if BOOT_MESSAGE.match(line) else split(line, separator) for line in lines]
-    # A line such as `1.5 on` is two cells, not one with a unit.
-    divided = [row for row in rows if len(row) > 1 or " " not in "".join(row)]
-    if separator == WHITESPACE and any("\t" in line for line in lines):
-        divided = []  # Nor is the `5kg` of `5kg load` a reading, where tabs divide the cells.
-    parts = [(row, i, *split_unit(cell)) for row in divided for i, cell in enumerate(row)]
+    text = "\n".join(lines)
+    if separator == ";":  # 1 234,5 is refused later, but must not pass for two cells and a comma.
+        rows = [["0" if _GROUPED.fullmatch(cell) else cell for cell in row] for row in rows]
+    # Neither the line `1.5 on`, nor the cell `5kg load` between tabs, holds a reading with a unit.
+    if _MAYBE_UNIT.search(text) and not (separator == WHITESPACE and "\t" in text):
+        _remove_units([row for row in rows if len(row) > 1 or " " not in "".join(row)])
+    return rows
+
+
+def _remove_units(rows: list[Row]) -> None:
+    """Only from columns that mostly have one, since a name such as `410nm` must stay a word."""
+    parts = [(row, i, *split_unit(cell)) for row in rows for i, cell in enumerate(row)]
     lead = Counter(i for _, i, _, unit in parts if unit)
     lead.subtract(i for _, i, _, unit in parts if unit == "")
     for row, i, number, _ in parts:
         if lead[i] > 0:
             row[i] = number
-        elif separator == ";" and _GROUPED.fullmatch(number):
-            row[i] = "0"  # It is refused later, but must not pass for two cells and a comma.
-    return rows
 
 
 def _body(rows: list[Row]) -> tuple[int, list[Row]]:

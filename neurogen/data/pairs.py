@@ -74,7 +74,8 @@ def _usual_labels(name: str, lines: list[str]) -> Labels | None:
 
 
 def read_pairs(name: str, text: str) -> Pairs | None:
-    usual = _usual_labels(name, first_lines(text))
+    sample = first_lines(text)
+    usual = _usual_labels(name, sample) if re.search("[:=]", "".join(sample)) else None
     if usual is None:
         return None
     columns: dict[str, int] = {}
