@@ -176,6 +176,10 @@ def test_a_damaged_workbook_is_refused(content, write):
         read_training([write(content, "log.xlsx")], Selection(targets=["y"]))
 
 
+def test_text_that_a_logger_called_xls_is_text(write):
+    assert len(read_training([write(CLEAN, "log.xls")], Selection(targets=["y"]))) == 5
+
+
 def test_standard_input(monkeypatch):
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(CLEAN.encode("utf-16"))))
     data = read_training([Path("-")], Selection(targets=["y"]))

@@ -25,7 +25,7 @@ def shown(path: Path) -> Path:
 
 
 def is_workbook(path: Path) -> bool:
-    return path.suffix.lower() in (".xlsx", ".xlsm", ".xls", ".ods")
+    return path.suffix.lower() in (".xlsx", ".xlsm")  # Loggers call plain text .xls.
 
 
 def check_limit(path: Path | str, count: int, limit: int, what: str) -> None:

@@ -11,11 +11,12 @@ from neurogen.errors import InputError
 
 _GAPS = "\t,;| "
 _WORD = r"[\w.()\[\]/%°-]"
-# In `5 V load:3` the V is a unit. So after one space, a label of several words needs a capital.
+# In `5 V load:3` the V is a unit, so after a value and one space, a phrase needs a capital.
+_FIRST_WORDS = rf"(?:(?<![^{_GAPS}] )|(?=[A-Z][a-z]{{2}}))(?:{_WORD}++ (?={_WORD})){{0,4}}"
 _LABEL = re.compile(
-    rf"(?:^>?|[{_GAPS}]++)(?=[^\W\d])"
-    rf"((?:(?:(?<![^{_GAPS}] )|(?=[A-Z][a-z]{{2}}))(?:{_WORD}++ (?={_WORD})){{0,4}})?{_WORD}++)"
-    rf"(?<! \d\d) *+[:=](?: *+(?![^\W\d]+[:=]))?"
+    rf"(?:^>?|[{_GAPS}]++)(?=[^\W\d])((?:{_FIRST_WORDS})?{_WORD}++)"
+    r"(?<! \d\d) *+[:=]"  # `March 10:30` has no label.
+    r"(?: *+(?![^\W\d]+[:=]))?"  # In `Gyro: x=1`, the space is left to start the next one.
 )
 _PLAIN = rf'([^{_GAPS}:="]++)'
 Labels = tuple[str, ...]
@@ -55,6 +56,7 @@ def _usual_labels(name: str, lines: list[str]) -> Labels | None:
     plain = 0
     for labels, values in map(_split, lines):
         readings = [split_unit(value)[1] is not None for value in values]
+        # One cell, such as a clock, may come before the labels. More make an ordinary table.
         if "" not in labels[:1] or (len(labels) > 2 and not re.search("[\t,;|]", values[0])):
             counts[labels] += any(readings)
         else:
