@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from neurogen.data.dataset import Selection
     from neurogen.errors import InputError
     from neurogen.estimators import Classifier, Regressor
+    from neurogen.importing.api import from_onnx, from_sklearn
     from neurogen.training.network import Network, Neuron
     from neurogen.training.options import Options
 
@@ -21,6 +22,8 @@ __all__ = [
     "Options",
     "Regressor",
     "Selection",
+    "from_onnx",
+    "from_sklearn",
     "new",
     "train",
 ]
@@ -31,4 +34,5 @@ def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(f"module 'neurogen' has no attribute {name!r}")
     homes = {"Classifier": "estimators", "Regressor": "estimators", "Neuron": "training.network"}
+    homes |= {"from_onnx": "importing.api", "from_sklearn": "importing.api"}
     return getattr(import_module(f"neurogen.{homes.get(name, 'api')}"), name)

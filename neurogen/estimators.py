@@ -18,7 +18,8 @@ from neurogen.api import Model, model_of
 from neurogen.data.dataset import Dataset
 from neurogen.errors import InputError
 from neurogen.fixed import Array, Reals
-from neurogen.training.checks import both_bits
+from neurogen.training.arrays import input_names, target_names
+from neurogen.training.checks import both_bits, check_network
 from neurogen.training.epochs import default_rate, loss
 from neurogen.training.fitting import Fit, with_lessons
 from neurogen.training.holdout import sample
@@ -73,11 +74,9 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         raise NotImplementedError
 
     def _named(self, rows: Reals, targets: Array, y: object, labels: Sequence[str] = ()) -> Dataset:
-        inputs = getattr(self, "feature_names_in_", [f"x{i}" for i in range(rows.shape[1])])
+        inputs = getattr(self, "feature_names_in_", input_names(rows, rows.shape[1]))
         targets = targets.reshape(len(rows), -1).astype(float)
-        usual = [getattr(y, "name", None) or "y"] if targets.shape[1] == 1 else None
-        names = getattr(y, "columns", usual or [f"y{i}" for i in range(targets.shape[1])])
-        return Dataset(list(inputs), [str(name) for name in names], rows, targets, list(labels))
+        return Dataset(list(inputs), target_names(y, targets.shape[1]), rows, targets, list(labels))
 
     def _keep(self, trained: Trained) -> Self:
         """Hold on to enough rows to choose fixed-point formats by."""
@@ -148,6 +147,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         if training := set(options) & set(self.get_params()) - {"rate"}:
             raise InputError(f"`{training.pop()}` is for training. Set it on the estimator.")
         trained = self._trained
+        check_network(trained.network, f"This {type(self).__name__}")
         options = {"name": name, "rate": None} | options
         return model_of(replace(trained, options=replace(trained.options, **options)))
 

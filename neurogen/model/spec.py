@@ -31,7 +31,7 @@ class Score(Record):
 
 
 class Evaluation(Record):
-    scored_on: Literal["held-out rows", "the test file", "its own training rows"]
+    scored_on: Literal["held-out rows", "the test file", "its own training rows", "the sample"]
     rows: int
     frozen: list[Score]
     adapting: list[Score] = []

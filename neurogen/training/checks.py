@@ -8,7 +8,8 @@ from neurogen.data.dataset import Dataset
 from neurogen.errors import InputError
 from neurogen.model.spec import Score
 from neurogen.networks.heads import MAX_CLASSES
-from neurogen.training.options import MAX_WEIGHTS, Options
+from neurogen.training.network import Network
+from neurogen.training.options import MAX_INPUTS, MAX_LAYERS, MAX_NEURONS, MAX_WEIGHTS, Options
 from neurogen.training.scaling import wild_values
 from neurogen.training.shape import host_rule
 
@@ -37,6 +38,22 @@ def check_size(data: Dataset, options: Options) -> None:
         )
     if (weights := count_weights(data, options)) > MAX_WEIGHTS:
         raise InputError(f"{weights:,} weights are over the limit, {MAX_WEIGHTS:,}. Cut --hidden.")
+
+
+def check_network(network: Network, title: str) -> None:
+    """Refuse a finished network that is over the limits, or has weights that are not numbers."""
+    *hidden, last = network.layers
+    for what, count, limit in (
+        ("inputs", network.layers[0].weights.shape[1], MAX_INPUTS),
+        ("hidden layers", len(hidden), MAX_LAYERS),
+        ("neurons in a layer", max(len(layer.bias) for layer in network.layers), MAX_NEURONS),
+        ("classes", len(last.bias) * network.softmax, MAX_CLASSES),
+        ("weights", sum(layer.weights.size for layer in network.layers), MAX_WEIGHTS),
+    ):
+        if count > limit:
+            raise InputError(f"{title} has {count:,} {what}. The limit is {limit:,}.")
+    if not np.isfinite(network.parameters).all():
+        raise InputError(f"{title} has weights that are NaN or infinite. Train it again.")
 
 
 def check_job(data: Dataset, options: Options) -> list[str]:

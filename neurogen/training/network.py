@@ -33,6 +33,16 @@ class Dense:
     def bias(self) -> Array:
         return self.matrix[:, -1]
 
+    def taking(self, unit: Reals, origin: Reals | float = 0) -> "Dense":
+        """Return the same sums, for inputs that are given as (x - origin) / unit."""
+        bias = self.bias + (self.weights * origin).sum(axis=1)
+        return replace(self, matrix=np.column_stack([self.weights * unit, bias]))
+
+    def giving(self, unit: Reals, origin: Reals | float = 0) -> "Dense":
+        """Return a layer whose sums are (sum - origin) / unit."""
+        matrix = np.column_stack([self.weights, self.bias - origin])
+        return replace(self, matrix=matrix / unit[:, None])
+
     def net(self, x: Array) -> Array:
         if self.unit == "distance":
             closeness = 2 * self.weights @ x - (self.weights**2).sum(axis=1, keepdims=True)

@@ -15,7 +15,7 @@ from neurogen.networks.rate import MAX_RATE, MIN_RATE
 from neurogen.networks.rules import THROUGH_EVERY_LAYER, DeviceRule, Learning
 
 T = TypeVar("T")
-MAX_NEURONS, MAX_LAYERS, MAX_WEIGHTS = 1024, 8, 500_000
+MAX_INPUTS, MAX_NEURONS, MAX_LAYERS, MAX_WEIGHTS = 4096, 1024, 8, 500_000
 
 
 HostRule = Literal[

@@ -5,13 +5,12 @@ from dataclasses import dataclass, replace
 from threadpoolctl import threadpool_limits
 
 from neurogen.data.dataset import Dataset
-from neurogen.model.reference import Lessons
 from neurogen.model.spec import Evaluation, ModelSpec
 from neurogen.training.checks import check_job, no_better_than_guessing, without_glitches
 from neurogen.training.fitting import Fit
 from neurogen.training.holdout import held_out
 from neurogen.training.options import Options
-from neurogen.training.rates import choose_rate, divergence
+from neurogen.training.rates import with_rate
 from neurogen.training.scoring import compare_adapting, compare_frozen, falls_short
 from neurogen.training.trained import Trained
 from neurogen.training.widths import candidates
@@ -61,14 +60,11 @@ def finish(shipped: Trained, scored_on: str, scored: Trained, exam: Dataset) -> 
 
     adapting = []
     if spec.learning:
-        codes = spec.inputs.encode(data.inputs)[0]
-        lessons = Lessons.of(spec, codes, data.targets, options.reference_every)
-        rate = options.rate or (choose_rate(spec, lessons) if spec.program.rate else 1.0)
-        learning = spec.learning.model_copy(update={"rate": rate})
-        spec, twin = spec.replace(learning=learning), twin.replace(learning=learning)
-        if warning := divergence(spec, lessons):
-            warnings.append(warning)
+        spec, diverges = with_rate(spec, data, options)
+        if diverges:
+            warnings.append(diverges)
         else:
+            twin = twin.replace(learning=spec.learning)
             adapting = compare_adapting(twin, exam, options.reference_every)
     evaluation = {"scored_on": scored_on, "rows": len(exam), "frozen": frozen, "adapting": adapting}
     return Outcome(

@@ -86,13 +86,8 @@ def quantise(
 
 def _folded(dense: Dense, x: _Signal, y: _Signal | None) -> Dense:
     """Take the scaling of the input, and of any output, into the weights."""
-    weights, bias = dense.weights * x.unit, dense.bias + (dense.weights * x.zero).sum(axis=1)
-    if y:
-        weights, bias = (
-            weights / y.unit[:, None],
-            (bias - y.zero / dense.activation.steepest) / y.unit,
-        )
-    return replace(dense, matrix=np.column_stack([weights, bias]))
+    dense = dense.taking(x.unit, x.zero)
+    return dense.giving(y.unit, y.zero / dense.activation.steepest) if y else dense
 
 
 def _gains(finest: Array, shares: Reals) -> tuple[int, Reals]:

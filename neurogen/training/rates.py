@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from neurogen.data.dataset import Dataset
 from neurogen.fixed import Array, to_reals
 from neurogen.graph.machine import Machine
 from neurogen.model.reference import Lessons, replay
@@ -9,6 +10,7 @@ from neurogen.model.spec import ModelSpec
 from neurogen.networks.rate import MIN_RATE
 from neurogen.networks.rules import NORMALISED
 from neurogen.training.holdout import sample
+from neurogen.training.options import Options
 from neurogen.training.scoring import REPLAYED_ROWS
 
 _RATES = np.array(
@@ -18,6 +20,16 @@ _TRIED = 10
 _MOST_EXTRA_ERROR = 1.02
 _MOST_POINTS_LOST = 0.3
 _BURST, _CHECKS, _CHECKED_ROWS = 20, 8, 1000
+
+
+def with_rate(spec: ModelSpec, data: Dataset, options: Options) -> tuple[ModelSpec, str | None]:
+    """Give a learner its rate, and describe how that fails on these rows if it does."""
+    assert spec.learning
+    codes = spec.inputs.encode(data.inputs)[0]
+    lessons = Lessons.of(spec, codes, data.targets, options.reference_every)
+    rate = options.rate or (choose_rate(spec, lessons) if spec.program.rate else 1.0)
+    spec = spec.replace(learning=spec.learning.model_copy(update={"rate": rate}))
+    return spec, divergence(spec, lessons)
 
 
 def stable_limit(spec: ModelSpec, inputs: Array) -> float:

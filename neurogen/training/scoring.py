@@ -14,18 +14,18 @@ from neurogen.training.trained import Trained
 REPLAYED_ROWS = 2000
 # Half of what is promised, so that the promise also holds on rows we have not seen.
 _MOST_POINTS_LOST, _MOST_RMSE_GAINED = 0.25, 0.005
-_MOST_DISAGREEMENT, _MOST_ROUNDING_NOISE = 0.005, 0.08
+MOST_DISAGREEMENT, MOST_ROUNDING_NOISE = 0.005, 0.08
 
 
-def _rms(errors: Array) -> Array:
+def rms(errors: Array) -> Array:
     return np.asarray(np.sqrt(np.mean(np.square(errors, dtype=np.float64), axis=0)))
 
 
-def _scores(spec: ModelSpec, data: Dataset, in_float: Array, in_fixed: Array) -> list[Score]:
+def scores_of(spec: ModelSpec, data: Dataset, in_float: Array, in_fixed: Array) -> list[Score]:
     if spec.classifies:
         values = [100 * np.mean(p == data.targets, axis=0) for p in (in_float, in_fixed)]
     else:
-        values = [_rms(p - data.targets) for p in (in_float, in_fixed)]
+        values = [rms(p - data.targets) for p in (in_float, in_fixed)]
     return [
         Score(
             target=target,
@@ -41,21 +41,24 @@ def _in_units(spec: ModelSpec, results: Array) -> Array:
     return results if spec.classifies else spec.outputs.decode(results)
 
 
+def answers(spec: ModelSpec, inputs: Array) -> Array:
+    """Return the board's quantities in the user's units, or a column of class indices."""
+    return _in_units(spec, frozen(spec, spec.inputs.encode(inputs)[0]))
+
+
 def compare_frozen(
     trained: Trained, spec: ModelSpec, data: Dataset, slack: float = 1
 ) -> tuple[list[Score], bool]:
     """Score both models, and say whether fixed point is as good."""
     in_float = trained.predict(data.inputs)
-    in_fixed = _in_units(spec, frozen(spec, spec.inputs.encode(data.inputs)[0]))
-    scores = _scores(spec, data, in_float, in_fixed)
+    in_fixed = answers(spec, data.inputs)
+    scores = scores_of(spec, data, in_float, in_fixed)
     if spec.classifies:
         # A step neuron must keep the decision of every row that it was trained on.
         strict = slack == 1 and any(isinstance(layer.function, Step) for layer in spec.layers)
-        alike = np.mean(in_float != in_fixed) <= (0 if strict else slack * _MOST_DISAGREEMENT)
+        alike = np.mean(in_float != in_fixed) <= (0 if strict else slack * MOST_DISAGREEMENT)
     else:
-        alike = all(
-            _rms(in_fixed - in_float) <= _MOST_ROUNDING_NOISE * _rms(in_float - data.targets)
-        )
+        alike = all(rms(in_fixed - in_float) <= MOST_ROUNDING_NOISE * rms(in_float - data.targets))
     return scores, bool(alike) and _as_good(scores, slack, np.zeros(len(scores)))
 
 
@@ -70,7 +73,7 @@ def compare_adapting(spec: ModelSpec, data: Dataset, every: int) -> list[Score]:
         in_float = codes / [c.gain for c in columns] + [c.origin for c in columns]
     if not (np.abs(in_float) < FLOAT_MAX).all():
         return []
-    return _scores(spec, data, in_float, _in_units(spec, replay(spec, lessons)))
+    return scores_of(spec, data, in_float, _in_units(spec, replay(spec, lessons)))
 
 
 def _as_good(scores: list[Score], slack: float, floors: Array) -> bool:

@@ -1,0 +1,82 @@
+"""`neurogen import`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from neurogen.cli import arguments as a
+
+if TYPE_CHECKING:
+    from neurogen.cli.summary import Summary
+    from neurogen.importing.conversion import Imported
+
+
+def import_model(
+    context: typer.Context,
+    network: Annotated[Path, typer.Argument(metavar="NET.onnx", help="A dense network.")],
+    data: Annotated[
+        list[Path],
+        typer.Option(metavar="FILE", help="Sample readings, which set the ranges. Repeatable."),
+    ],
+    output: Annotated[Path, typer.Option("--output", "-o", help="The model.json to write.")],
+    target: a.Targets = None,
+    inputs: a.Inputs = None,
+    ignore: a.Ignore = None,
+    missing: a.Missing = None,
+    decimal: a.Decimal = None,
+    task: Annotated[
+        Literal["classify", "regress"] | None,
+        typer.Option(help="Default: what the network's ending, or the --target, shows."),
+    ] = None,
+    labels: Annotated[
+        list[str] | None, typer.Option(metavar="A,B", help="The classes, in the outputs' order.")
+    ] = None,
+    learn: a.Learn = None,
+    rate: a.Rate = None,
+    adapt: a.Adapt = None,
+    reference_every: a.ReferenceEvery = 1,
+    resolution: a.Resolution = None,
+    scale: a.Scale = None,
+    ranges: a.Range = None,
+    name: a.Name = None,
+    board: a.Boards = None,
+    force: a.Force = False,
+    json: a.Json = False,
+) -> None:
+    """Convert a network that was trained elsewhere, and save it as a model.json."""
+    from neurogen.cli.app import _options, _refuse_to_overwrite, _selection
+    from neurogen.cli.summary import Summary
+    from neurogen.importing.api import read_file
+    from neurogen.importing.conversion import convert
+    from neurogen.importing.samples import from_tables
+
+    _refuse_to_overwrite(output, force)
+    context.params |= {"hidden": "0", "weights": None, "no_bias": False, "no_scale": False}
+    options = _options(context, output.stem, boards=board or ())
+    selection = _selection(target, inputs, missing, decimal, ignore, task)
+    source, sample = from_tables(read_file(network), data, selection, a.names(labels))
+    imported = convert(source, sample, options)
+    imported.model.save(output)
+
+    summary = Summary(imported.warnings)
+    summary.add_data(sample)
+    summary.add_model(imported.model.spec)
+    _add_agreement(summary, imported, network)
+    if not (task or sample.targets.size or source.targets == 1):
+        summary.say("", "if its outputs are the scores of classes, add --task classify")
+    summary.add_output(output)
+    summary.show(json)
+
+
+def _add_agreement(summary: "Summary", imported: "Imported", network: Path) -> None:
+    spec = imported.model.spec
+    gaps = dict(zip(spec.targets, imported.gaps, strict=True))
+    if spec.classifies:
+        agreement = 100 * (1 - imported.gaps[0])
+        facts, lines = {"agreement": agreement}, [f"the same class on {agreement:.2f}%"]
+    else:
+        facts = {"rms_difference": gaps}  # type: ignore[dict-item]
+        lines = [f"{name} differs by {gap:.2g} RMS" for name, gap in gaps.items()]
+    summary.facts["source"] = {"file": str(network), "rows": imported.rows, **facts}
+    summary.say("Source", f"{network.name}, compared on {imported.rows:,} rows", *lines[:8])

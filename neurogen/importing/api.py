@@ -1,0 +1,80 @@
+"""`from_sklearn` and `from_onnx`."""
+
+from collections.abc import Sequence
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+from warnings import warn
+
+from numpy.typing import ArrayLike
+
+from neurogen.api import Location, Model
+from neurogen.data.choosing import Task
+from neurogen.errors import InputError
+from neurogen.importing.conversion import convert
+from neurogen.importing.samples import from_arrays
+from neurogen.importing.source import Source
+from neurogen.training.options import Options
+
+_OPTIONS = "name learn rate adapt reference_every boards range resolution scale"
+_OTHER_FILES = {
+    (".pkl", ".pickle", ".joblib", ".sav", ".skops"): (
+        "Opening a pickle can run any code. If you trust it, load it in Python and call "
+        "neurogen.from_sklearn(estimator, X).save('model.json')."
+    ),
+    (".pt", ".pth", ".pt2", ".ckpt", ".safetensors"): (
+        "Export it from PyTorch with torch.onnx.export(model.eval(), (x,), 'net.onnx')."
+    ),
+    (".h5", ".hdf5", ".keras", ".tflite", ".pb"): (
+        "Export it from Keras with model.export('net.onnx', format='onnx')."
+    ),
+}
+
+
+def from_sklearn(estimator: Any, X: ArrayLike, y: ArrayLike | None = None, **options: Any) -> Model:
+    """Convert a fitted MLP or linear model, with the scalers before it in any pipeline.
+
+    X is sample input, as `estimator.predict` takes it, and sets the ranges. With y, its true
+    answers, the model is scored. `options` are those of `Options` that are for the device, such
+    as `name`, `learn` and `rate`.
+    """
+    from neurogen.importing.scikit import read_estimator
+
+    return _model(read_estimator(estimator), X, y, options)
+
+
+def from_onnx(
+    path: Location,
+    X: ArrayLike,
+    y: ArrayLike | None = None,
+    *,
+    task: Task | None = None,
+    labels: Sequence[object] = (),
+    **options: Any,
+) -> Model:
+    """Convert a dense network in an ONNX file. X, y and `options` are as in `from_sklearn`.
+
+    A network that ends in bare scores is a classifier only with `task="classify"`, or with
+    `labels`, which are in the order of its outputs.
+    """
+    return _model(read_file(Path(path)).for_task(task, labels), X, y, options)
+
+
+def read_file(path: Path) -> Source:
+    for suffixes, way_out in _OTHER_FILES.items():
+        if path.suffix.lower() in suffixes:
+            raise InputError(f"{path} is not an ONNX file, and was not opened. {way_out}")
+    if not find_spec("onnx"):
+        raise InputError("Reading ONNX needs the extra neurogen[onnx]. Run: pip install onnx")
+    from neurogen.importing.onnx_graph import read_onnx
+
+    return read_onnx(path)
+
+
+def _model(source: Source, X: ArrayLike, y: ArrayLike | None, options: dict[str, Any]) -> Model:
+    if unknown := set(options) - set(_OPTIONS.split()):
+        raise InputError(f"An import takes {_OPTIONS.replace(' ', ', ')}; not {unknown.pop()}.")
+    imported = convert(source, from_arrays(source, X, y), Options(**options))
+    for warning in imported.warnings:
+        warn(warning, stacklevel=3)
+    return imported.model

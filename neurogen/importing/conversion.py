@@ -1,0 +1,163 @@
+"""From a source and sample rows to the narrowest fixed point that keeps the source's answers."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from neurogen.api import Model
+from neurogen.data.dataset import Dataset
+from neurogen.errors import InputError
+from neurogen.fixed import Array, Reals
+from neurogen.importing.source import Source
+from neurogen.importing.units import standardised
+from neurogen.model.names import check_name
+from neurogen.model.spec import Evaluation, ModelSpec
+from neurogen.training import scoring
+from neurogen.training.checks import check_network, no_better_than_guessing
+from neurogen.training.holdout import sample
+from neurogen.training.options import Options
+from neurogen.training.rates import with_rate
+from neurogen.training.scaling import wild_values
+from neurogen.training.trained import Trained
+from neurogen.training.widths import candidates
+
+_JUDGED_ROWS = 5000
+_FEW_ROWS = 50
+"""So few say too little of how far readings go, so only the widest limits are safe."""
+_MOST_GAP = 1e-3
+"""Of a quantity's spread. A model that is further from its source is not the same model."""
+_LINEAR_NOISE, _NETWORK_NOISE = 2e-5, 5e-4
+"""The rounding to allow, in spreads, with no true values to show how good the source is.
+
+A straight line may be the calibration of a precise sensor. A network is seldom that exact.
+"""
+
+
+@dataclass(frozen=True)
+class Imported:
+    model: Model
+    rows: int
+    """How many rows of the sample it was compared with its source on."""
+    gaps: list[float]
+    """The share of them with another class, or each quantity's RMS difference."""
+    warnings: list[str]
+
+
+def convert(source: Source, data: Dataset, options: Options) -> Imported:
+    """`data` may hold true answers. Without them, the source's own are all that there is."""
+    check_name(options.name)
+    network, knows_truth = source.network, bool(data.targets.size)
+    check_network(network, source.title)
+    if not knows_truth:
+        guesses = network.classify(data.inputs) if source.labels else network(data.inputs)
+        data = replace(data, targets=guesses.astype(float))
+    data, glitches, options = _without_glitches(data, options.for_columns(data))
+    if not np.ptp(data.inputs, axis=0).any():
+        raise InputError("The sample sets each input's range, so it needs many different rows.")
+    with threadpool_limits(1):
+        trained = standardised(network, data, options)
+        exam = data[sample(len(data), _JUDGED_ROWS)]
+        wanted = source.answers(exam.inputs)
+        spec, gaps = _narrowest(trained, exam, wanted, knows_truth, source.title)
+        warnings = _changed_by_clamping(source, spec, glitches, _most_gap(data, wanted))
+        diverges = None
+        if spec.learning:
+            spec, diverges = with_rate(spec, data, options)
+        if knows_truth:
+            scores = scoring.scores_of(spec, exam, wanted, scoring.answers(spec, exam.inputs))
+            learns = spec.learning and not diverges
+            adapting = (
+                scoring.compare_adapting(spec, exam, options.reference_every) if learns else []
+            )
+            evaluation = Evaluation(
+                scored_on="the sample", rows=len(exam), frozen=scores, adapting=adapting
+            )
+            spec = spec.replace(evaluation=evaluation)
+            if len(exam) >= 20 and no_better_than_guessing(scores, exam):
+                warnings.append(
+                    f"{source.title} is no better than a constant on this sample. Check the order "
+                    "of --inputs and --labels, and that any scaling is part of the model."
+                )
+    model = Model(spec)
+    if options.boards:
+        model.check_fit()
+    return Imported(model, len(exam), gaps.tolist(), [*warnings, *filter(None, [diverges])])
+
+
+def _without_glitches(data: Dataset, options: Options) -> tuple[Dataset, Dataset, Options]:
+    """Set apart the rows with a stray value. Three or more different ones are a real tail."""
+    wild, ranges = wild_values(data.inputs, data.input_names, options), dict(options.range)
+    for i in np.flatnonzero(wild.any(axis=0)):
+        name, values = data.input_names[i], data.inputs[:, i]
+        if len(np.unique(values[wild[:, i]])) >= 3:
+            ends = [values.min(), values.max(), *ranges.get(name, ())]
+            ranges[name], wild[:, i] = (min(ends), max(ends)), False
+    stray = wild.any(axis=1)
+    if stray.mean() > 0.5:  # Among very many sparse columns, nearly every row has one.
+        stray[:] = False
+    return data[~stray], data[stray], replace(options, range=ranges)
+
+
+def _gaps(data: Dataset, answers: Array, wanted: Array) -> Reals:
+    return np.mean(answers != wanted, axis=0) if data.labels else scoring.rms(answers - wanted)
+
+
+def _most_gap(data: Dataset, wanted: Array) -> Reals:
+    if data.labels:
+        return np.array([scoring.MOST_DISAGREEMENT])
+    return np.asarray(_MOST_GAP * wanted.std(axis=0) + 1e-6 * np.abs(wanted).max(axis=0))
+
+
+def _narrowest(
+    trained: Trained, exam: Dataset, wanted: Array, knows_truth: bool, title: str
+) -> tuple[ModelSpec, Reals]:
+    """`wanted` is what the source answers."""
+    most, in_float = _most_gap(exam, wanted), _gaps(exam, trained.predict(exam.inputs), wanted)
+    if not (in_float <= most).all():
+        raise InputError(
+            f"{title} does not answer as the dense network read from it does: "
+            f"{_difference(exam, in_float)}. It does something more, or its own arithmetic is too "
+            "coarse for these readings."
+        )
+    if exam.labels:
+        allowed = most
+    elif knows_truth:
+        allowed = in_float + scoring.MOST_ROUNDING_NOISE * scoring.rms(wanted - exam.targets)
+    else:
+        noise = _LINEAR_NOISE if len(trained.network.layers) == 1 else _NETWORK_NOISE
+        allowed = in_float + noise * wanted.std(axis=0)
+    for width, spec in candidates(trained):
+        gaps = _gaps(exam, scoring.answers(spec, exam.inputs), wanted)
+        if (gaps <= allowed).all() and (len(exam) >= _FEW_ROWS or width.reach >= 32):
+            break
+    if not (gaps <= np.maximum(most, allowed)).all():
+        raise InputError(
+            f"Even 32 bits do not keep the answers of {title}: {_difference(exam, gaps)}. "
+            "Readings with over 7 significant digits, or a very wide --range, can cause that."
+        )
+    return spec, gaps
+
+
+def _difference(data: Dataset, gaps: Reals) -> str:
+    if data.labels:
+        return f"{gaps[0]:.1%} of the sample gets another class"
+    return f"they differ by {gaps.max():.3g} RMS on the sample"
+
+
+def _changed_by_clamping(
+    source: Source, spec: ModelSpec, glitches: Dataset, most: Reals
+) -> list[str]:
+    if not len(glitches):
+        return []
+    clamped = spec.inputs.encode(glitches.inputs)[1] > 0
+    differences = scoring.answers(spec, glitches.inputs) - source.answers(glitches.inputs)
+    changed = clamped & (np.abs(differences) > 10 * most).any(axis=1, keepdims=True)
+    if not changed.any():
+        return []
+    row, column = np.argwhere(changed)[0]
+    return [
+        f"{changed.any(axis=1).sum():,} row(s) with a value far from all others, such as "
+        f"{glitches.input_names[column]} = {glitches.inputs[row, column]:g}, are clamped and get "
+        "another answer. If such values are real, give their --range."
+    ]

@@ -1,0 +1,147 @@
+"""Open an ONNX file, keep the part that gives its answer, and run that as ONNX defines it."""
+
+import math
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnx
+from onnx.external_data_helper import load_external_data_for_model
+from onnx.reference import ReferenceEvaluator
+
+from neurogen.errors import InputError
+from neurogen.fixed import Array, Reals
+from neurogen.training.options import MAX_INPUTS, MAX_WEIGHTS
+
+MAX_BYTES, MAX_NODES, MAX_BATCH = 64_000_000, 10_000, 4096
+_DECIDING = {"ArgMax", "LinearClassifier"}
+_CHANCES = {"ZipMap", "Normalizer", "Softmax", "Identity", "Cast", "ArrayFeatureExtractor"}
+"""What a classifier's other outputs may do with its scores, and still tell nothing new."""
+
+
+@dataclass(frozen=True)
+class Input:
+    name: str
+    dtype: Any
+    shape: tuple[int, ...]
+    """With -1 for a batch of any size."""
+    batch: int | None
+    width: int
+
+
+class OnnxFile:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        if (size := path.stat().st_size) > MAX_BYTES:
+            raise InputError(f"{path} has {size:,} bytes, and the limit is {MAX_BYTES:,}.")
+        with self.blamed():
+            self._model = onnx.load(path, format="protobuf", load_external_data=False)
+        graph = self._model.graph
+        if not graph.output or not 0 < len(graph.node) <= MAX_NODES:
+            raise InputError(f"{path} is not an ONNX model of 1 to {MAX_NODES:,} operations.")
+        self.output, self.nodes = self._answer(graph)
+        used = {name for node in self.nodes for name in node.input}
+        used -= {tensor.name for tensor in graph.initializer}
+        with self.blamed():
+            self.inputs = [self._input(value) for value in graph.input if value.name in used]
+        self.width = sum(each.width for each in self.inputs)
+        if not 0 < self.width <= MAX_INPUTS:
+            raise InputError(f"{path} has {self.width:,} inputs. Give it 1 to {MAX_INPUTS:,}.")
+
+    @contextmanager
+    def blamed(self) -> Iterator[None]:
+        """onnx and protobuf have no one kind of exception for a file that makes no sense."""
+        try:
+            with np.errstate(all="ignore"):
+                yield
+        except InputError:
+            raise
+        except Exception as error:
+            cause = " ".join(str(error).split())[:300].rstrip(".")
+            raise InputError(f"{self.path} is not a usable ONNX model: {cause}.") from error
+
+    def _answer(self, graph: onnx.GraphProto) -> tuple[str, list[onnx.NodeProto]]:
+        """Choose the output to import, and return it with the operations that lead to it."""
+        outputs = [output.name for output in graph.output]
+        nodes = _leading_to(graph, outputs[:1])
+        own = {name for node in nodes for name in node.output}
+        others = [n for n in _leading_to(graph, outputs) if own.isdisjoint(n.output)]
+        decides = any(node.op_type in _DECIDING for node in nodes)
+        if len(outputs) > 1 and not (decides and {n.op_type for n in others} <= _CHANCES):
+            raise InputError(
+                f"{self.path} has several outputs: {', '.join(outputs[:9])}. Export just one."
+            )
+        return outputs[0], nodes
+
+    def _input(self, value: onnx.ValueInfoProto) -> Input:
+        tensor = value.type.tensor_type
+        first, *rest = [dimension.dim_value for dimension in tensor.shape.dim] or [0, 0]
+        dtype = onnx.helper.tensor_dtype_to_np_dtype(tensor.elem_type)
+        if dtype.kind not in "fiub" or min(rest, default=1) <= 0 or (rest and first > MAX_BATCH):
+            raise InputError(
+                f"{self.path}: the input {value.name!r} must be numbers of a fixed shape, in "
+                f"batches of any size or of up to {MAX_BATCH:,}."
+            )
+        if first > 0 and not rest:  # A bare vector, with no batch axis.
+            return Input(value.name, dtype, (first,), 1, first)
+        return Input(value.name, dtype, (-1, *rest), first if first > 0 else None, math.prod(rest))
+
+    def load_weights(self) -> None:
+        """Call this once the operations are known to be harmless. Until then nothing can run."""
+        graph = self._model.graph
+        # Scalers and normalisation add a few values to each neuron, so this is only a first sieve.
+        if (count := sum(math.prod(each.dims) for each in graph.initializer)) > 2 * MAX_WEIGHTS:
+            raise InputError(f"{self.path} has {count:,} weights. The limit is {MAX_WEIGHTS:,}.")
+        with self.blamed():
+            # This refuses any place outside the model's folder, by path or by link.
+            load_external_data_for_model(self._model, str(self.path.parent))
+            nodes = [_runnable(node) for node in self.nodes]
+            part = onnx.helper.make_graph(nodes, "answer", [], [], graph.initializer)
+            opsets = {each.domain: each.version for each in self._model.opset_import}
+            self._evaluator = ReferenceEvaluator(part, opsets=opsets)
+
+    @property
+    def batch(self) -> int | None:
+        return self.inputs[0].batch
+
+    def values(self, rows: Reals) -> dict[str, Array]:
+        """Run one batch, and return every value in the graph."""
+        parts = np.split(rows, np.cumsum([each.width for each in self.inputs])[:-1], axis=1)
+        with self.blamed():
+            feeds = {
+                each.name: part.reshape(each.shape).astype(each.dtype)
+                for each, part in zip(self.inputs, parts, strict=True)
+            }
+            return dict(self._evaluator.run([self.output], feeds, intermediate=True))
+
+    def run(self, rows: Reals) -> Array:
+        """Return a row of outputs for each row, whatever batch the file was exported for."""
+        size = self.batch or len(rows)
+        batches = np.resize(rows, (-(-len(rows) // size), size, self.width))
+        with self.blamed():
+            outputs = [self.values(batch)[self.output].reshape(size, -1) for batch in batches]
+        return np.concatenate(outputs)[: len(rows)]
+
+
+def _leading_to(graph: onnx.GraphProto, outputs: Sequence[str]) -> list[onnx.NodeProto]:
+    needed, nodes = set(outputs), []
+    for node in reversed(graph.node):
+        if needed.intersection(node.output):
+            needed.update(filter(None, node.input))
+            nodes.append(node)
+    return nodes[::-1]
+
+
+def _runnable(node: onnx.NodeProto) -> onnx.NodeProto:
+    """Say the same in a way that onnx's evaluator gets right."""
+    if node.op_type == "ZipMap":  # It only puts names to the columns, and the evaluator lacks it.
+        return onnx.helper.make_node("Identity", node.input, node.output)
+    if node.op_type == "BatchNormalization":
+        # Before opset 14 it mixes in the batch's own statistics, unless the momentum is 1.
+        kept = [each for each in node.attribute if each.name != "momentum"]
+        node = onnx.helper.make_node(node.op_type, node.input, node.output, momentum=1.0)
+        node.attribute.extend(kept)
+    return node
