@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.special import softmax
 from threadpoolctl import threadpool_limits
 
 from neurogen.api import Model
@@ -17,8 +18,8 @@ from neurogen.training import scoring
 from neurogen.training.checks import check_network, no_better_than_guessing
 from neurogen.training.holdout import sample
 from neurogen.training.options import Options
-from neurogen.training.rates import with_rate
-from neurogen.training.scaling import wild_values
+from neurogen.training.rates import CHECKED_ROWS, with_rate
+from neurogen.training.scaling import standardise, wild_values
 from neurogen.training.trained import Trained
 from neurogen.training.widths import candidates
 
@@ -27,7 +28,7 @@ _FEW_ROWS = 50
 """So few say too little of how far readings go, so only the widest limits are safe."""
 _MOST_GAP = 1e-3
 """Of a quantity's spread. A model that is further from its source is not the same model."""
-_LINEAR_NOISE, _NETWORK_NOISE = 2e-5, 5e-4
+_LINEAR_NOISE, _NETWORK_NOISE = 2e-5, 1e-3
 """The rounding to allow, in spreads, with no true values to show how good the source is.
 
 A straight line may be the calibration of a precise sensor. A network is seldom that exact.
@@ -63,7 +64,7 @@ def convert(source: Source, data: Dataset, options: Options) -> Imported:
         warnings = _changed_by_clamping(source, spec, glitches, _most_gap(data, wanted))
         diverges = None
         if spec.learning:
-            spec, diverges = with_rate(spec, data, options)
+            spec, diverges = with_rate(spec, data if knows_truth else _plausible(trained), options)
         if knows_truth:
             scores = scoring.scores_of(spec, exam, wanted, scoring.answers(spec, exam.inputs))
             learns = spec.learning and not diverges
@@ -99,6 +100,23 @@ def _without_glitches(data: Dataset, options: Options) -> tuple[Dataset, Dataset
     return data[~stray], data[stray], replace(options, range=ranges)
 
 
+def _plausible(trained: Trained) -> Dataset:
+    """Draw each row's class by the model's own chances, to choose a rate by.
+
+    Its best guesses would never prove it wrong, so would make any rate look safe, or none.
+    """
+    data = trained.data
+    if not data.labels:
+        return data
+    # A small sample is repeated, each row with its classes in proportion, so luck counts for less.
+    copies, random = max(CHECKED_ROWS // len(data), 1), np.random.default_rng(0)
+    draws = (np.arange(copies)[:, None] + random.random((copies, len(data)))) / copies
+    data = data[np.tile(np.arange(len(data)), copies)]
+    chances = softmax(trained.network(standardise(data.inputs, trained.inputs)), axis=1)
+    passed = chances[:, :-1].cumsum(axis=1) < random.permuted(draws, axis=0).reshape(-1, 1)
+    return replace(data, targets=passed.sum(axis=1, keepdims=True, dtype=float))
+
+
 def _gaps(data: Dataset, answers: Array, wanted: Array) -> Reals:
     return np.mean(answers != wanted, axis=0) if data.labels else scoring.rms(answers - wanted)
 
@@ -121,7 +139,7 @@ def _narrowest(
             "coarse for these readings."
         )
     if exam.labels:
-        allowed = most
+        allowed = most / 2  # So that the promise also holds on rows that are not in the sample.
     elif knows_truth:
         allowed = in_float + scoring.MOST_ROUNDING_NOISE * scoring.rms(wanted - exam.targets)
     else:

@@ -19,7 +19,7 @@ _RATES = np.array(
 _TRIED = 10
 _MOST_EXTRA_ERROR = 1.02
 _MOST_POINTS_LOST = 0.3
-_BURST, _CHECKS, _CHECKED_ROWS = 20, 8, 1000
+_BURST, _CHECKS, CHECKED_ROWS = 20, 8, 1000
 
 
 def with_rate(spec: ModelSpec, data: Dataset, options: Options) -> tuple[ModelSpec, str | None]:
@@ -111,7 +111,7 @@ def _machine(spec: ModelSpec, rates: Array) -> Machine:
 def _points_lost(spec: ModelSpec, lessons: Lessons, rates: Array) -> Array:
     """The most accuracy that correct lessons cost, in the log's order or a class at a time."""
     lessons = Lessons(lessons.inputs, lessons.targets, np.ones(len(lessons), bool))
-    exam = lessons[sample(len(lessons), _CHECKED_ROWS)]
+    exam = lessons[sample(len(lessons), CHECKED_ROWS)]
     questions = to_reals(exam.inputs, spec.inputs.fraction)[:, None]
 
     def accuracy(machine: Machine) -> Array:
