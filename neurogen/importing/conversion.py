@@ -48,42 +48,51 @@ class Imported:
 def convert(source: Source, data: Dataset, options: Options) -> Imported:
     """`data` may hold true answers. Without them, the source's own are all that there is."""
     check_name(options.name)
+    check_network(source.network, source.title)
+    try:
+        with threadpool_limits(1), np.errstate(over="raise", invalid="raise"):
+            imported = _convert(source, data, options)
+    except FloatingPointError:
+        raise InputError(
+            f"{source.title} overflows on the sample. Check that it has the units that the model "
+            "was trained in."
+        ) from None
+    if options.boards:
+        imported.model.check_fit()
+    return imported
+
+
+def _convert(source: Source, data: Dataset, options: Options) -> Imported:
     network, knows_truth = source.network, bool(data.targets.size)
-    check_network(network, source.title)
     if not knows_truth:
         guesses = network.classify(data.inputs) if source.labels else network(data.inputs)
         data = replace(data, targets=guesses.astype(float))
     data, glitches, options = _without_glitches(data, options.for_columns(data))
     if not np.ptp(data.inputs, axis=0).any():
         raise InputError("The sample sets each input's range, so it needs many different rows.")
-    with threadpool_limits(1):
-        trained = standardised(network, data, options)
-        exam = data[sample(len(data), _JUDGED_ROWS)]
-        wanted = source.answers(exam.inputs)
-        spec, gaps = _narrowest(trained, exam, wanted, knows_truth, source.title)
-        warnings = _changed_by_clamping(source, spec, glitches, _most_gap(data, wanted))
-        diverges = None
-        if spec.learning:
-            spec, diverges = with_rate(spec, data if knows_truth else _plausible(trained), options)
-        if knows_truth:
-            scores = scoring.scores_of(spec, exam, wanted, scoring.answers(spec, exam.inputs))
-            learns = spec.learning and not diverges
-            adapting = (
-                scoring.compare_adapting(spec, exam, options.reference_every) if learns else []
+    trained, exam = standardised(network, data, options), data[sample(len(data), _JUDGED_ROWS)]
+    wanted = source.answers(exam.inputs)
+    spec, answers = _narrowest(trained, exam, wanted, knows_truth, source.title)
+    warnings = _changed_by_clamping(source, spec, glitches, _most_gap(data, wanted))
+    adapting = []
+    if spec.learning:
+        spec, diverges = with_rate(spec, data if knows_truth else _plausible(trained), options)
+        if diverges:
+            warnings.append(diverges)
+        elif knows_truth:
+            adapting = scoring.compare_adapting(spec, exam, options.reference_every)
+    if knows_truth:
+        scores = scoring.scores_of(spec, exam, wanted, answers)
+        result = Evaluation(
+            scored_on="the sample", rows=len(exam), frozen=scores, adapting=adapting
+        )
+        spec = spec.replace(evaluation=result)
+        if len(exam) >= _FEW_ROWS and no_better_than_guessing(scores, exam):
+            warnings.append(
+                f"{source.title} is no better than a constant on this sample. Check the order of "
+                "--inputs and --labels, and that any scaling is part of the model."
             )
-            evaluation = Evaluation(
-                scored_on="the sample", rows=len(exam), frozen=scores, adapting=adapting
-            )
-            spec = spec.replace(evaluation=evaluation)
-            if len(exam) >= 20 and no_better_than_guessing(scores, exam):
-                warnings.append(
-                    f"{source.title} is no better than a constant on this sample. Check the order "
-                    "of --inputs and --labels, and that any scaling is part of the model."
-                )
-    model = Model(spec)
-    if options.boards:
-        model.check_fit()
-    return Imported(model, len(exam), gaps.tolist(), [*warnings, *filter(None, [diverges])])
+    return Imported(Model(spec), len(exam), _gaps(exam, answers, wanted).tolist(), warnings)
 
 
 def _without_glitches(data: Dataset, options: Options) -> tuple[Dataset, Dataset, Options]:
@@ -129,8 +138,8 @@ def _most_gap(data: Dataset, wanted: Array) -> Reals:
 
 def _narrowest(
     trained: Trained, exam: Dataset, wanted: Array, knows_truth: bool, title: str
-) -> tuple[ModelSpec, Reals]:
-    """`wanted` is what the source answers."""
+) -> tuple[ModelSpec, Array]:
+    """Return the model with its answers. `wanted` are the source's."""
     most, in_float = _most_gap(exam, wanted), _gaps(exam, trained.predict(exam.inputs), wanted)
     if not (in_float <= most).all():
         raise InputError(
@@ -146,7 +155,8 @@ def _narrowest(
         noise = _LINEAR_NOISE if len(trained.network.layers) == 1 else _NETWORK_NOISE
         allowed = in_float + noise * wanted.std(axis=0)
     for width, spec in candidates(trained):
-        gaps = _gaps(exam, scoring.answers(spec, exam.inputs), wanted)
+        answers = scoring.answers(spec, exam.inputs)
+        gaps = _gaps(exam, answers, wanted)
         if (gaps <= allowed).all() and (len(exam) >= _FEW_ROWS or width.reach >= 32):
             break
     if not (gaps <= np.maximum(most, allowed)).all():
@@ -154,7 +164,7 @@ def _narrowest(
             f"Even 32 bits do not keep the answers of {title}: {_difference(exam, gaps)}. "
             "Readings with over 7 significant digits, or a very wide --range, can cause that."
         )
-    return spec, gaps
+    return spec, answers
 
 
 def _difference(data: Dataset, gaps: Reals) -> str:

@@ -72,7 +72,7 @@ class OnnxFile:
         decides = any(node.op_type in _DECIDING for node in nodes)
         if len(outputs) > 1 and not (decides and {n.op_type for n in others} <= _CHANCES):
             raise InputError(
-                f"{self.path} has several outputs: {', '.join(outputs[:9])}. Export just one."
+                f"{self.path} has several outputs: {listed(outputs)}. Export just one."
             )
         return outputs[0], nodes
 
@@ -124,6 +124,11 @@ class OnnxFile:
         with self.blamed():
             outputs = [self.values(batch)[self.output].reshape(size, -1) for batch in batches]
         return np.concatenate(outputs)[: len(rows)]
+
+
+def listed(names: Sequence[str]) -> str:
+    """Quote the first few. In a damaged file they can hold anything."""
+    return ", ".join(repr(name[:40]) for name in list(dict.fromkeys(names))[:6])
 
 
 def _leading_to(graph: onnx.GraphProto, outputs: Sequence[str]) -> list[onnx.NodeProto]:

@@ -11,7 +11,7 @@ import onnx
 from neurogen.errors import InputError
 from neurogen.fixed import Array, Reals
 from neurogen.importing.chain import Chain
-from neurogen.importing.onnx_file import OnnxFile
+from neurogen.importing.onnx_file import OnnxFile, listed
 from neurogen.importing.source import Source
 from neurogen.networks.activations import Relu, Sigmoid, Tanh
 
@@ -188,7 +188,7 @@ def _on_readings(file: OnnxFile) -> list[onnx.NodeProto]:
     names = [node.op_type for node in unknown]
     names += [f"{n.domain}.{n.op_type}" for n in file.nodes if n.domain not in ("", "ai.onnx.ml")]
     if names:
-        raise _refusal(file, ", ".join(list(dict.fromkeys(names))[:9]))
+        raise _refusal(file, listed(names))
     return nodes
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from neurogen.fixed import INT32, Array, Codes, Integer, clamp
-from neurogen.networks.dense import Record
+from neurogen.networks.dense import MOST_VALUES, Record
 
 CLAMPED, MISSING = 1, 2
 FLOAT_MAX = 1e37
@@ -74,7 +74,7 @@ class Port(Record):
     low: int = Field(ge=-(2**29))
     high: int = Field(le=2**29)
     missing: float | None = Field(default=None, ge=-FLOAT_MAX, le=FLOAT_MAX)
-    columns: list[Column] = Field(min_length=1)
+    columns: list[Column] = Field(min_length=1, max_length=MOST_VALUES, fail_fast=True)
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

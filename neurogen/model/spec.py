@@ -2,6 +2,7 @@
 
 import json
 import re
+from codecs import BOM_UTF8
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal, Self
@@ -16,9 +17,11 @@ from neurogen.model.names import check_name
 from neurogen.networks.dense import Layer, Record
 from neurogen.networks.heads import MAX_CLASSES
 from neurogen.networks.program import Blueprint, Program, compose
-from neurogen.networks.rules import Learning
+from neurogen.networks.rules import THROUGH_EVERY_LAYER, Learning
 
 FORMAT = 1
+MOST_BYTES, MOST_LAYERS, MOST_WEIGHTS = 16_000_000, 64, 2_000_000
+"""Well above what training and importing make. They keep a damaged file from stalling the proof."""
 
 
 class Score(Record):
@@ -33,17 +36,17 @@ class Score(Record):
 class Evaluation(Record):
     scored_on: Literal["held-out rows", "the test file", "its own training rows", "the sample"]
     rows: int
-    frozen: list[Score]
-    adapting: list[Score] = []
+    frozen: list[Score] = Field(fail_fast=True)
+    adapting: list[Score] = Field(default=[], fail_fast=True)
 
 
 class ModelSpec(Record):
     format: Literal[1] = 1
     name: str
-    boards: list[str] = []
+    boards: list[str] = Field(default=[], fail_fast=True)
     classes_of: str | None = None
     """A classifier's target column."""
-    labels: list[str] = []
+    labels: list[str] = Field(default=[], fail_fast=True)
     softmax: bool = False
     """Whether the outputs are the classes' probabilities, rather than the last neurons' own."""
     unnamed_columns: int | None = None
@@ -52,7 +55,7 @@ class ModelSpec(Record):
     """What `--missing` named, if that was not a number."""
     inputs: Port
     outputs: Port
-    layers: list[Layer] = Field(min_length=1)
+    layers: list[Layer] = Field(min_length=1, max_length=MOST_LAYERS, fail_fast=True)
     learning: Learning | None = None
     evaluation: Evaluation | None = None
 
@@ -72,15 +75,18 @@ class ModelSpec(Record):
         taking = [*(len(layer.weights[0]) for layer in self.layers), len(self.outputs.columns)]
         if feeding != taking or any(layer.unit != "sum" for layer in self.layers[1:]):
             raise ValueError("the layers do not join the inputs to the outputs")
+        if (count := sum(len(x.bias) * len(x.weights[0]) for x in self.layers)) > MOST_WEIGHTS:
+            raise ValueError(f"it has {count:,} weights, and the limit is {MOST_WEIGHTS:,}")
+        learning = self.learning
+        if learning and learning.adapt == "bias" and learning.rule in THROUGH_EVERY_LAYER:
+            raise ValueError(f"{learning.rule} cannot adapt the bias alone")
         if self.classifies != bool(self.labels) or self.softmax > self.classifies:
             raise ValueError("classes_of, labels and softmax disagree")
         if (self.classifies and max(feeding[-1], 2) != len(self.labels)) or len(
             self.labels
         ) > MAX_CLASSES:
             raise ValueError(f"a classifier has an output for each of 2 to {MAX_CLASSES} classes")
-        if (self.layers[0].unit == "distance") != (
-            self.learning is not None and self.learning.rule == "prototype"
-        ):
+        if (self.layers[0].unit == "distance") != bool(learning and learning.rule == "prototype"):
             raise ValueError("distance units and the prototype rule go together")
         try:
             output, _ = self.program.output, self.outputs.decoders
@@ -129,15 +135,23 @@ class ModelSpec(Record):
 
     @classmethod
     def load(cls, path: Path) -> Self:
+        if (size := path.stat().st_size) > MOST_BYTES:
+            raise InputError(f"{path} has {size:,} bytes. A model has at most {MOST_BYTES:,}.")
         try:
-            return cls.model_validate_json(path.read_text("utf-8-sig", "replace"), strict=True)
+            return cls.model_validate_json(path.read_bytes().removeprefix(BOM_UTF8), strict=True)
         except ValidationError as error:
-            first = min(error.errors(), key=lambda found: found["loc"] != ("format",))
-            if first["loc"] == ("format",) and first["type"] == "literal_error":
-                raise InputError(
-                    f"{path} has format {first['input']!r}, and this neurogen reads format "
-                    f"{FORMAT}. Upgrade neurogen."
-                ) from error
-            place = ".".join(map(str, first["loc"])) or "the file"
-            problem = first["msg"].removeprefix("Value error, ")
-            raise InputError(f"{path} is not a usable model: {place}: {problem}") from error
+            raise InputError(f"{path} {_fault(error)}") from error
+
+
+def _fault(error: ValidationError) -> str:
+    """Say what is wrong with a file in one short line, whatever text it holds."""
+    first = min(error.errors(include_url=False), key=lambda found: found["loc"] != ("format",))
+    if first["loc"] == ("format",) and (given := first["input"]) in range(FORMAT + 1, 1000):
+        return f"has format {given}, and this neurogen reads format {FORMAT}. Upgrade neurogen."
+    place = ".".join(map(str, first["loc"])) or "the file"
+    problem = first["msg"].removeprefix("Value error, ")
+    if first["type"] == "extra_forbidden":
+        problem = "there is no such field, unless in a newer neurogen"
+    line = "".join(c if c.isprintable() else " " for c in f"{place}: {problem}".rstrip("."))
+    line = line if len(line) <= 300 else f"{line[:100]}...{line[-200:]}"
+    return f"is not a usable model: {line}. Restore it from a copy, or make it again."

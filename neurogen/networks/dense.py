@@ -1,6 +1,6 @@
 """A dense layer whose weights stay in flash."""
 
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
@@ -13,6 +13,9 @@ from neurogen.networks.activations import Activation, activation_named
 from neurogen.networks.product_unit import product_net
 
 Unit = Literal["sum", "product", "distance"]
+MOST_VALUES = 16_384
+"""The most that go into a layer, or come out of one."""
+_Row = Annotated[list[int], Field(min_length=1, max_length=MOST_VALUES, fail_fast=True)]
 
 
 class Record(BaseModel):
@@ -26,8 +29,8 @@ class Layer(Record):
 
     activation: str
     unit: Unit = "sum"
-    weights: list[list[int]] = Field(min_length=1)
-    bias: list[int]
+    weights: list[_Row] = Field(min_length=1, max_length=MOST_VALUES, fail_fast=True)
+    bias: _Row
     weight_fraction: int = Field(ge=-32, le=62)
     bias_fraction: int = Field(ge=-32, le=94)
     output_fraction: int = Field(ge=-16, le=30)
@@ -41,6 +44,8 @@ class Layer(Record):
     def _rectangular(self) -> Self:
         if len(self.bias) != len(self.weights) or len({len(row) for row in self.weights}) != 1:
             raise ValueError("each neuron needs one bias and the same number of weights")
+        if any(max(max(row), -min(row)) >> 62 for row in (*self.weights, self.bias)):
+            raise ValueError("a weight or a bias is so large that its sum would overflow")
         return self
 
     @property
