@@ -3,27 +3,27 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import softmax
 from threadpoolctl import threadpool_limits
 
 from neurogen.api import Model
 from neurogen.data.dataset import Dataset
 from neurogen.errors import InputError
 from neurogen.fixed import Array, Reals
+from neurogen.importing.rows import with_drawn_classes, without_glitches
 from neurogen.importing.source import Source
 from neurogen.importing.units import standardised
 from neurogen.model.names import check_name
 from neurogen.model.spec import Evaluation, ModelSpec
 from neurogen.training import scoring
-from neurogen.training.checks import check_network, no_better_than_guessing
+from neurogen.training.checks import no_better_than_guessing
 from neurogen.training.holdout import sample
 from neurogen.training.options import Options
-from neurogen.training.rates import CHECKED_ROWS, with_rate
-from neurogen.training.scaling import standardise, wild_values
+from neurogen.training.rates import with_rate
 from neurogen.training.trained import Trained
 from neurogen.training.widths import candidates
 
-_JUDGED_ROWS = 5000
+_JUDGED_ROWS, _JUDGED_TERMS = 5000, 600_000_000
+"""Fewer rows for a very large network, so that trying each width stays quick."""
 _FEW_ROWS = 50
 """So few say too little of how far readings go, so only the widest limits are safe."""
 _MOST_GAP = 1e-3
@@ -48,7 +48,8 @@ class Imported:
 def convert(source: Source, data: Dataset, options: Options) -> Imported:
     """`data` may hold true answers. Without them, the source's own are all that there is."""
     check_name(options.name)
-    check_network(source.network, source.title)
+    if options.rate and not options.learning:
+        raise InputError("--rate is for a model that goes on learning. Add --learn nlms.")
     try:
         with threadpool_limits(1), np.errstate(over="raise", invalid="raise"):
             imported = _convert(source, data, options)
@@ -67,16 +68,19 @@ def _convert(source: Source, data: Dataset, options: Options) -> Imported:
     if not knows_truth:
         guesses = network.classify(data.inputs) if source.labels else network(data.inputs)
         data = replace(data, targets=guesses.astype(float))
-    data, glitches, options = _without_glitches(data, options.for_columns(data))
-    if not np.ptp(data.inputs, axis=0).any():
+    data, glitches, options = without_glitches(data, options.for_columns(data))
+    if (data.inputs == data.inputs[:1]).all():
         raise InputError("The sample sets each input's range, so it needs many different rows.")
-    trained, exam = standardised(network, data, options), data[sample(len(data), _JUDGED_ROWS)]
+    trained = standardised(network, data, options)
+    exam = data[sample(len(data), min(_JUDGED_ROWS, _JUDGED_TERMS // network.parameters.size))]
     wanted = source.answers(exam.inputs)
     spec, answers = _narrowest(trained, exam, wanted, knows_truth, source.title)
     warnings = _changed_by_clamping(source, spec, glitches, _most_gap(data, wanted))
     adapting = []
     if spec.learning:
-        spec, diverges = with_rate(spec, data if knows_truth else _plausible(trained), options)
+        spec, diverges = with_rate(
+            spec, data if knows_truth else with_drawn_classes(trained), options
+        )
         if diverges:
             warnings.append(diverges)
         elif knows_truth:
@@ -95,45 +99,20 @@ def _convert(source: Source, data: Dataset, options: Options) -> Imported:
     return Imported(Model(spec), len(exam), _gaps(exam, answers, wanted).tolist(), warnings)
 
 
-def _without_glitches(data: Dataset, options: Options) -> tuple[Dataset, Dataset, Options]:
-    """Set apart the rows with a stray value. Three or more different ones are a real tail."""
-    wild, ranges = wild_values(data.inputs, data.input_names, options), dict(options.range)
-    for i in np.flatnonzero(wild.any(axis=0)):
-        name, values = data.input_names[i], data.inputs[:, i]
-        if len(np.unique(values[wild[:, i]])) >= 3:
-            ends = [values.min(), values.max(), *ranges.get(name, ())]
-            ranges[name], wild[:, i] = (min(ends), max(ends)), False
-    stray = wild.any(axis=1)
-    if stray.mean() > 0.5:  # Among very many sparse columns, nearly every row has one.
-        stray[:] = False
-    return data[~stray], data[stray], replace(options, range=ranges)
-
-
-def _plausible(trained: Trained) -> Dataset:
-    """Draw each row's class by the model's own chances, to choose a rate by.
-
-    Its best guesses would never prove it wrong, so would make any rate look safe, or none.
-    """
-    data = trained.data
-    if not data.labels:
-        return data
-    # A small sample is repeated, each row with its classes in proportion, so luck counts for less.
-    copies, random = max(CHECKED_ROWS // len(data), 1), np.random.default_rng(0)
-    draws = (np.arange(copies)[:, None] + random.random((copies, len(data)))) / copies
-    data = data[np.tile(np.arange(len(data)), copies)]
-    chances = softmax(trained.network(standardise(data.inputs, trained.inputs)), axis=1)
-    passed = chances[:, :-1].cumsum(axis=1) < random.permuted(draws, axis=0).reshape(-1, 1)
-    return replace(data, targets=passed.sum(axis=1, keepdims=True, dtype=float))
-
-
 def _gaps(data: Dataset, answers: Array, wanted: Array) -> Reals:
     return np.mean(answers != wanted, axis=0) if data.labels else scoring.rms(answers - wanted)
+
+
+def _spread(values: Reals) -> Reals:
+    """The standard deviation, less what a long tail would add to it."""
+    tame = np.clip(values, *np.quantile(values, [0.01, 0.99], axis=0)).std(axis=0)
+    return np.where(tame > 0, tame, values.std(axis=0))
 
 
 def _most_gap(data: Dataset, wanted: Array) -> Reals:
     if data.labels:
         return np.array([scoring.MOST_DISAGREEMENT])
-    return np.asarray(_MOST_GAP * wanted.std(axis=0) + 1e-6 * np.abs(wanted).max(axis=0))
+    return np.asarray(_MOST_GAP * _spread(wanted) + 1e-6 * np.abs(wanted).max(axis=0))
 
 
 def _narrowest(
@@ -153,7 +132,7 @@ def _narrowest(
         allowed = in_float + scoring.MOST_ROUNDING_NOISE * scoring.rms(wanted - exam.targets)
     else:
         noise = _LINEAR_NOISE if len(trained.network.layers) == 1 else _NETWORK_NOISE
-        allowed = in_float + noise * wanted.std(axis=0)
+        allowed = in_float + noise * _spread(wanted)
     for width, spec in candidates(trained):
         answers = scoring.answers(spec, exam.inputs)
         gaps = _gaps(exam, answers, wanted)

@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import issparse
 from sklearn import linear_model as linear
 from sklearn.base import BaseEstimator, is_classifier
 from sklearn.compose import TransformedTargetRegressor
@@ -39,6 +38,9 @@ def read_estimator(estimator: Any) -> Source:
     width, names = steps[0].n_features_in_, list(getattr(steps[0], "feature_names_in_", ()))
     chain = _through(Chain.of(width), steps)
     classes = steps[-1].classes_ if is_classifier(steps[-1]) else ()
+
+    if len(classes) == 1:
+        raise InputError(f"This {title} has only one class. A classifier needs two or more.")
 
     def outputs(rows: Reals) -> Array:
         answers = np.asarray(
@@ -113,7 +115,7 @@ def _predicted(chain: Chain, model: Any) -> Chain:
         return chain.weighted(model.coefs_[-1].T, model.intercepts_[-1])
     if not _is_linear(model):
         raise _unsupported(name)
-    weights = model.coef_.toarray() if issparse(model.coef_) else model.coef_
+    weights = model.coef_.toarray() if hasattr(model.coef_, "toarray") else model.coef_
     return chain.weighted(weights, model.intercept_)
 
 

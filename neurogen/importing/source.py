@@ -11,6 +11,7 @@ from neurogen.errors import InputError
 from neurogen.fixed import Array, Reals
 from neurogen.importing.chain import Chain
 from neurogen.networks.activations import Sigmoid
+from neurogen.training.checks import check_network
 from neurogen.training.network import Network
 
 
@@ -26,6 +27,9 @@ class Source:
     labels: Sequence[str] = ()
     """In the order of the outputs. A classifier that names no classes has none yet."""
     classifies: bool = False
+
+    def __post_init__(self) -> None:
+        check_network(self.network, self.title)
 
     @property
     def ends_in_a_chance(self) -> bool:

@@ -64,5 +64,5 @@ def _as_scores(last: Dense, scores: Reals, learns: bool) -> Dense:
     lead = float(np.median(ranked[:, -1] - ranked[:, -2])) or 1.0
     unit = lead / np.clip(lead, 1 / _MOST_LEAD**2, _MOST_LEAD if learns else _MOST_LEAD**3)
     # The first class wins an exact tie, as it does in numpy, however the weights are rounded.
-    handicap = _TIE * lead * np.arange(len(last.bias))
+    handicap = _TIE * lead * np.arange(len(last.bias), dtype=np.float64)
     return last.giving(np.full(len(last.bias), unit), handicap)

@@ -17,6 +17,8 @@ from neurogen.training.scaling import Statistics
 
 _LEAST_WEIGHT_RANGE, _WEIGHT_ROOM = 32, 4
 """Learned weights can reach +-32, or four times the largest trained one if that is more."""
+_ROUNDED_TOGETHER = 1024
+"""The work grows with the cube of the inputs, so any more are rounded in groups."""
 
 
 @dataclass(frozen=True)
@@ -154,6 +156,9 @@ def _round_together(weights: Reals, seen: Reals, integer: Integer) -> Codes:
     """Round one input's weights at a time, and let correlated inputs make up for the error."""
     if integer.bits > 8:
         return to_codes(weights, 0)
+    if weights.shape[1] > _ROUNDED_TOGETHER:
+        halves = zip(*(np.array_split(each, 2, axis=1) for each in (weights, seen)), strict=True)
+        return np.hstack([_round_together(part, its, integer) for part, its in halves])
     covariance = np.atleast_2d(np.cov(seen.T, bias=True))
     damping = 0.02 * np.trace(covariance) / len(covariance) + 1e-12
     shares = np.linalg.cholesky(np.linalg.inv(covariance + damping * np.eye(len(covariance))))

@@ -21,17 +21,19 @@ class TooNarrowError(InputError):
     """A width cannot hold this model."""
 
 
-def wild_values(values: Reals, names: Sequence[str], options: Options) -> Array:
+def wild_values(
+    values: Reals, names: Sequence[str], options: Options, spans: float = _WILD
+) -> Array:
     """Mark the values that are too far out to be allowed to set a scale."""
     if len(values) < 20:
         return np.zeros(values.shape, bool)
     low = np.quantile(values, 0.01, axis=0, method="higher")
     high = np.quantile(values, 0.99, axis=0, method="lower")
-    margin = _WILD * (high - low)
+    margin = spans * (high - low)
     for i in np.flatnonzero(high == low):
         # A column that mostly rests has only its few events to say how far it usually goes.
         events = np.abs(values[values[:, i] != low[i], i] - low[i])
-        margin[i] = 20 * _WILD * np.quantile(events, 0.5, method="lower") if len(events) else 0
+        margin[i] = 20 * spans * np.quantile(events, 0.5, method="lower") if len(events) else 0
     real_low, real_high = np.transpose([options.range.get(n, (np.inf, -np.inf)) for n in names])
     low, high = np.minimum(low - margin, real_low), np.maximum(high + margin, real_high)
     return np.asarray((values < low) | (values > high))

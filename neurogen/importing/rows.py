@@ -1,0 +1,49 @@
+"""Which of the sample's rows set the formats, and what a learner's rate is tried on."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.special import softmax
+
+from neurogen.data.dataset import Dataset
+from neurogen.training.options import Options
+from neurogen.training.rates import CHECKED_ROWS
+from neurogen.training.scaling import standardise, wild_values
+from neurogen.training.trained import Trained
+
+_FEW_STRAYS, _ABSURD_SPANS = 2, 300
+
+
+def without_glitches(data: Dataset, options: Options) -> tuple[Dataset, Dataset, Options]:
+    """Return the sound rows, the others, and options whose ranges take in all of the first.
+
+    A wild value or two are glitches. More are a tail that the source answers for, unless absurd.
+    """
+    wild = wild_values(data.inputs, data.input_names, options)
+    stray = np.asarray(wild.any(axis=1))
+    if stray.sum() > _FEW_STRAYS:
+        absurd = wild_values(data.inputs, data.input_names, options, _ABSURD_SPANS)
+        stray = np.asarray(absurd.any(axis=1))
+    sound, ranges = data[~stray], dict(options.range)
+    for i in np.flatnonzero(wild[~stray].any(axis=0)):
+        name, values = data.input_names[i], sound.inputs[:, i]
+        ends = [values.min(), values.max(), *ranges.get(name, ())]
+        ranges[name] = min(ends), max(ends)
+    return sound, data[stray], replace(options, range=ranges)
+
+
+def with_drawn_classes(trained: Trained) -> Dataset:
+    """Draw each row's class by the model's own chances, to choose a rate by.
+
+    Its best guesses would never prove it wrong, so would make any rate look safe, or none.
+    """
+    data = trained.data
+    if not data.labels:
+        return data
+    # A small sample is repeated, each row with its classes in proportion, so luck counts for less.
+    copies, random = max(CHECKED_ROWS // len(data), 1), np.random.default_rng(0)
+    draws = (np.arange(copies)[:, None] + random.random((copies, len(data)))) / copies
+    data = data[np.tile(np.arange(len(data)), copies)]
+    chances = softmax(trained.network(standardise(data.inputs, trained.inputs)), axis=1)
+    passed = chances[:, :-1].cumsum(axis=1) < random.permuted(draws, axis=0).reshape(-1, 1)
+    return replace(data, targets=passed.sum(axis=1, keepdims=True, dtype=float))
