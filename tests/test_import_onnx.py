@@ -292,6 +292,15 @@ def test_a_quantity_takes_its_targets_name(run_import):
     assert Model.load("colour.json").predict(X) == pytest.approx(X @ W[:, 0], abs=0.1)
 
 
+def test_a_bare_logit_with_a_target_of_two_values_is_a_classifier(run_import):
+    middle = np.median(X @ W[:, 0])
+    Graph([None, 4]).then("MatMul", W[:, :1]).then("Sub", middle).save("logit.onnx")
+    table = log(lit=np.where(X @ W[:, 0] > middle, 1, -1))
+    facts = json.loads(run_import(table, "--target", "lit", "--json", network="logit.onnx").out)
+    assert facts["labels"] == ["-1", "1"]
+    assert facts["evaluation"]["frozen"][0]["fixed_point"] == 100
+
+
 class Trap:
     def __reduce__(self):
         return Path.touch, (Path("unpickled"),)

@@ -49,7 +49,7 @@ def import_model(
     from neurogen.cli.summary import Summary
     from neurogen.importing.api import read_file
     from neurogen.importing.conversion import convert
-    from neurogen.importing.samples import from_tables
+    from neurogen.importing.tables import from_tables
 
     _refuse_to_overwrite(output, force)
     context.params |= {"hidden": "0", "weights": None, "no_bias": False, "no_scale": False}

@@ -11,8 +11,8 @@ from numpy.typing import ArrayLike
 from neurogen.api import Location, Model
 from neurogen.data.choosing import Task
 from neurogen.errors import InputError
+from neurogen.importing.arrays import from_arrays
 from neurogen.importing.conversion import convert
-from neurogen.importing.samples import from_arrays
 from neurogen.importing.source import Source
 from neurogen.training.options import Options
 

@@ -78,9 +78,8 @@ def _convert(source: Source, data: Dataset, options: Options) -> Imported:
     warnings = _changed_by_clamping(source, spec, glitches, _most_gap(data, wanted))
     adapting = []
     if spec.learning:
-        spec, diverges = with_rate(
-            spec, data if knows_truth else with_drawn_classes(trained), options
-        )
+        lessons = data if knows_truth else with_drawn_classes(trained)
+        spec, diverges = with_rate(spec, lessons, options)
         if diverges:
             warnings.append(diverges)
         elif knows_truth:
@@ -100,7 +99,9 @@ def _convert(source: Source, data: Dataset, options: Options) -> Imported:
 
 
 def _gaps(data: Dataset, answers: Array, wanted: Array) -> Reals:
-    return np.mean(answers != wanted, axis=0) if data.labels else scoring.rms(answers - wanted)
+    if data.labels:
+        return np.asarray(np.mean(answers != wanted, axis=0))
+    return scoring.rms(answers - wanted)
 
 
 def _spread(values: Reals) -> Reals:

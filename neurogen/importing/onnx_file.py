@@ -12,6 +12,7 @@ import onnx
 from onnx.external_data_helper import load_external_data_for_model
 from onnx.reference import ReferenceEvaluator
 
+from neurogen.emitting.text import printable
 from neurogen.errors import InputError
 from neurogen.fixed import Array, Reals
 from neurogen.training.options import MAX_INPUTS, MAX_WEIGHTS
@@ -60,7 +61,7 @@ class OnnxFile:
         except InputError:
             raise
         except Exception as error:
-            cause = " ".join(str(error).split())[:300].rstrip(".")
+            cause = printable(str(error))[:300].rstrip(".")
             raise InputError(f"{self.path} is not a usable ONNX model: {cause}.") from error
 
     def _answer(self, graph: onnx.GraphProto) -> tuple[str, list[onnx.NodeProto]]:
