@@ -1,0 +1,171 @@
+"""From a source and sample rows to the narrowest fixed point that keeps the source's answers."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from neurogen.api import Model
+from neurogen.data.dataset import Dataset
+from neurogen.errors import InputError
+from neurogen.fixed import Array, Reals
+from neurogen.importing.rows import with_drawn_classes, without_glitches
+from neurogen.importing.source import Source
+from neurogen.importing.units import standardised
+from neurogen.model.names import check_name
+from neurogen.model.spec import Evaluation, ModelSpec
+from neurogen.training import scoring
+from neurogen.training.checks import no_better_than_guessing
+from neurogen.training.holdout import sample
+from neurogen.training.options import Options
+from neurogen.training.rates import with_rate
+from neurogen.training.trained import Trained
+from neurogen.training.widths import candidates
+
+_JUDGED_ROWS, _JUDGED_TERMS = 5000, 600_000_000
+"""Fewer rows for a very large network, so that trying each width stays quick."""
+_FEW_ROWS = 50
+"""So few say too little of how far readings go, so only the widest limits are safe."""
+_MOST_GAP = 1e-3
+"""Of a quantity's spread. A model that is further from its source is not the same model."""
+_LINEAR_NOISE, _NETWORK_NOISE = 2e-5, 1e-3
+"""The rounding to allow, in spreads, with no true values to show how good the source is.
+
+A straight line may be the calibration of a precise sensor. A network is seldom that exact.
+"""
+
+
+@dataclass(frozen=True)
+class Imported:
+    model: Model
+    rows: int
+    """How many rows of the sample it was compared with its source on."""
+    gaps: list[float]
+    """The share of them with another class, or each quantity's RMS difference."""
+    warnings: list[str]
+
+
+def convert(source: Source, data: Dataset, options: Options) -> Imported:
+    """`data` may hold true answers. Without them, the source's own are all that there is."""
+    check_name(options.name)
+    if options.rate and not options.learning:
+        raise InputError("--rate is for a model that goes on learning. Add --learn nlms.")
+    try:
+        with threadpool_limits(1), np.errstate(over="raise", invalid="raise"):
+            imported = _convert(source, data, options)
+    except FloatingPointError:
+        raise InputError(
+            f"{source.title} overflows on the sample. Check that it has the units that the model "
+            "was trained in."
+        ) from None
+    if options.boards:
+        imported.model.check_fit()
+    return imported
+
+
+def _convert(source: Source, data: Dataset, options: Options) -> Imported:
+    network, knows_truth = source.network, bool(data.targets.size)
+    if not knows_truth:
+        guesses = network.classify(data.inputs) if source.labels else network(data.inputs)
+        data = replace(data, targets=guesses.astype(float))
+    data, glitches, options = without_glitches(data, options.for_columns(data))
+    if (data.inputs == data.inputs[:1]).all():
+        raise InputError("The sample sets each input's range, so it needs many different rows.")
+    trained = standardised(network, data, options)
+    exam = data[sample(len(data), min(_JUDGED_ROWS, _JUDGED_TERMS // network.parameters.size))]
+    wanted = source.answers(exam.inputs)
+    spec, answers = _narrowest(trained, exam, wanted, knows_truth, source.title)
+    warnings = _changed_by_clamping(source, spec, glitches, _most_gap(data, wanted))
+    adapting = []
+    if spec.learning:
+        lessons = data if knows_truth else with_drawn_classes(trained)
+        spec, diverges = with_rate(spec, lessons, options)
+        if diverges:
+            warnings.append(diverges)
+        elif knows_truth:
+            adapting = scoring.compare_adapting(spec, exam, options.reference_every)
+    if knows_truth:
+        scores = scoring.scores_of(spec, exam, wanted, answers)
+        result = Evaluation(
+            scored_on="the sample", rows=len(exam), frozen=scores, adapting=adapting
+        )
+        spec = spec.replace(evaluation=result)
+        if len(exam) >= _FEW_ROWS and no_better_than_guessing(scores, exam):
+            warnings.append(
+                f"{source.title} is no better than a constant on this sample. Check the order of "
+                "--inputs and --labels, and that any scaling is part of the model."
+            )
+    return Imported(Model(spec), len(exam), _gaps(exam, answers, wanted).tolist(), warnings)
+
+
+def _gaps(data: Dataset, answers: Array, wanted: Array) -> Reals:
+    if data.labels:
+        return np.asarray(np.mean(answers != wanted, axis=0))
+    return scoring.rms(answers - wanted)
+
+
+def _spread(values: Reals) -> Reals:
+    """The standard deviation, less what a long tail would add to it."""
+    tame = np.clip(values, *np.quantile(values, [0.01, 0.99], axis=0)).std(axis=0)
+    return np.where(tame > 0, tame, values.std(axis=0))
+
+
+def _most_gap(data: Dataset, wanted: Array) -> Reals:
+    if data.labels:
+        return np.array([scoring.MOST_DISAGREEMENT])
+    return np.asarray(_MOST_GAP * _spread(wanted) + 1e-6 * np.abs(wanted).max(axis=0))
+
+
+def _narrowest(
+    trained: Trained, exam: Dataset, wanted: Array, knows_truth: bool, title: str
+) -> tuple[ModelSpec, Array]:
+    """Return the model with its answers. `wanted` are the source's."""
+    most, in_float = _most_gap(exam, wanted), _gaps(exam, trained.predict(exam.inputs), wanted)
+    if not (in_float <= most).all():
+        raise InputError(
+            f"{title} does not answer as the dense network read from it does: "
+            f"{_difference(exam, in_float)}. It does something more, or its own arithmetic is too "
+            "coarse for these readings."
+        )
+    if exam.labels:
+        allowed = most / 2  # So that the promise also holds on rows that are not in the sample.
+    elif knows_truth:
+        allowed = in_float + scoring.MOST_ROUNDING_NOISE * scoring.rms(wanted - exam.targets)
+    else:
+        noise = _LINEAR_NOISE if len(trained.network.layers) == 1 else _NETWORK_NOISE
+        allowed = in_float + noise * _spread(wanted)
+    for width, spec in candidates(trained):
+        answers = scoring.answers(spec, exam.inputs)
+        gaps = _gaps(exam, answers, wanted)
+        if (gaps <= allowed).all() and (len(exam) >= _FEW_ROWS or width.reach >= 32):
+            break
+    if not (gaps <= np.maximum(most, allowed)).all():
+        raise InputError(
+            f"Even 32 bits do not keep the answers of {title}: {_difference(exam, gaps)}. "
+            "Readings with over 7 significant digits, or a very wide --range, can cause that."
+        )
+    return spec, answers
+
+
+def _difference(data: Dataset, gaps: Reals) -> str:
+    if data.labels:
+        return f"{gaps[0]:.1%} of the sample gets another class"
+    return f"they differ by {gaps.max():.3g} RMS on the sample"
+
+
+def _changed_by_clamping(
+    source: Source, spec: ModelSpec, glitches: Dataset, most: Reals
+) -> list[str]:
+    if not len(glitches):
+        return []
+    clamped = spec.inputs.encode(glitches.inputs)[1] > 0
+    differences = scoring.answers(spec, glitches.inputs) - source.answers(glitches.inputs)
+    changed = clamped & (np.abs(differences) > 10 * most).any(axis=1, keepdims=True)
+    if not changed.any():
+        return []
+    row, column = np.argwhere(changed)[0]
+    return [
+        f"{changed.any(axis=1).sum():,} row(s) with a value far from all others, such as "
+        f"{glitches.input_names[column]} = {glitches.inputs[row, column]:g}, are clamped and get "
+        "another answer. If such values are real, give their --range."
+    ]
