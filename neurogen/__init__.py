@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from neurogen.api import Model, new, train
     from neurogen.data.dataset import Selection
+    from neurogen.device.session import Device
     from neurogen.errors import InputError
     from neurogen.estimators import Classifier, Regressor
     from neurogen.importing.api import from_onnx, from_sklearn
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 __all__ = [
     "Classifier",
+    "Device",
     "InputError",
     "Model",
     "Network",
@@ -35,4 +37,5 @@ def __getattr__(name: str) -> Any:
         raise AttributeError(f"module 'neurogen' has no attribute {name!r}")
     homes = {"Classifier": "estimators", "Regressor": "estimators", "Neuron": "training.network"}
     homes |= {"from_onnx": "importing.api", "from_sklearn": "importing.api"}
+    homes |= {"Device": "device.session"}
     return getattr(import_module(f"neurogen.{homes.get(name, 'api')}"), name)

@@ -314,6 +314,7 @@ def train(
         columns = replace(selection, inputs=data.input_names, targets=data.target_names)
         exam = read_rows([Path(test)], columns, data.labels or None, complete=True)
         data.skipped += exam.skipped
+        data.notes += exam.notes
     outcome = pipeline.train(data, options.for_columns(data), exam)
     model = Model(outcome.spec)
     if boards:

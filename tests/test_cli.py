@@ -177,7 +177,7 @@ def test_an_edited_library_is_replaced_only_by_force(cli, project):
         ("log.csv --target y0 --hidden 400 --learn nlms", "bytes of RAM"),
         ("log.csv --target y0 --hidden 150,150 --board megaatmega2560", "in one array"),
         ("log.csv --target y0 --hidden many", "--hidden"),
-        ("log.csv --target y0 --board toaster", "unknown"),
+        ("log.csv --target y0 --board a/b", "not a PlatformIO board id"),
         ("log.csv --target y0 --name 2nd", "--name model_2nd"),
         ("log.csv --target y0 --rate 0.1", "--learn"),
         ("log.csv --target y0 --missing 0 --missing 1", "one value"),

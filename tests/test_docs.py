@@ -12,7 +12,7 @@ matplotlib.use("Agg")
 
 
 @pytest.mark.filterwarnings("ignore:The perceptron did not separate")
-@pytest.mark.parametrize("page", ["tutorial.md", "python-api.md", "device.md"])
+@pytest.mark.parametrize("page", ["tutorial.md", "python-api.md", "device.md", "importing.md"])
 def test_the_examples_run(page, avr, tmp_path, monkeypatch):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     monkeypatch.chdir(tmp_path)

@@ -10,7 +10,7 @@ import typer
 import neurogen
 from neurogen.boards import DEFAULT_BOARD
 from neurogen.cli import arguments as a
-from neurogen.cli import device
+from neurogen.cli import device, importing
 from neurogen.errors import InputError
 
 app = typer.Typer(
@@ -78,6 +78,7 @@ def train_or_build(
     force: a.Force = False,
     json: a.Json = False,
 ) -> None:
+    from neurogen.cli.checks import add_verification
     from neurogen.cli.summary import Summary
     from neurogen.cli.trace import TracePrinter
 
@@ -104,7 +105,7 @@ def train_or_build(
         return summary.show(json)
     with summary.collecting_warnings():
         verification, kept = training.model.build(output, training.data, force=force)
-    summary.add_verification(training.model.spec, verification)
+    add_verification(summary, training.model.spec, verification)
     summary.add_project(training.model.spec, output, kept)
     summary.show(json)
     raise typer.Exit(any(check.status == "failed" for check in verification.checks))
@@ -151,6 +152,9 @@ def new(
     summary.add_model(model.spec)
     summary.add_output(output)
     summary.show(json)
+
+
+app.command("import")(importing.import_model)
 
 
 @app.command()
@@ -230,6 +234,7 @@ def verify(
     json: a.Json = False,
 ) -> None:
     """Run a project's C, and compare it bit for bit with Python."""
+    from neurogen.cli.checks import add_verification
     from neurogen.cli.summary import Summary
 
     loaded = neurogen.Model.load(folder / "model.json")
@@ -238,7 +243,7 @@ def verify(
     summary = Summary()
     if rows:
         summary.add_data(rows)
-    summary.add_verification(loaded.spec, verification)
+    add_verification(summary, loaded.spec, verification)
     summary.show(json)
     raise typer.Exit(not verification.passed)
 

@@ -22,7 +22,10 @@ def _option(name: str, metavar: str, text: str, **more: Any) -> Any:
     return Option(name, metavar=metavar, help=text, show_default=False, **more)
 
 
-Data = Annotated[list[Path], Argument(metavar="DATA...", help="Tables, a row per reading.")]
+Data = Annotated[
+    list[Path],
+    Argument(metavar="DATA...", help="Tables, logs, workbooks or folders; - for standard input."),
+]
 ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A model.json, or a project folder.")]
 Folder = Annotated[Path, Option("--output", "-o", metavar="DIR", help="The project's folder.")]
 Targets = Annotated[
@@ -191,10 +194,10 @@ def options(context: Context, default_name: str, **more: Any) -> "Options":
     return neurogen.Options(
         **{key: given[key] for key in (*same, "rate", "reference_every") if key in given},
         name=given["name"] or name_from(default_name),
-        hidden=layer_sizes(given["hidden"]),
-        weights=None if given["weights"] is None else numbers(given["weights"]),
-        bias=not given["no_bias"],
-        scaled=not given["no_scale"],
+        hidden=layer_sizes(given.get("hidden", "0")),
+        weights=None if given.get("weights") is None else numbers(given["weights"]),
+        bias=not given.get("no_bias"),
+        scaled=not given.get("no_scale"),
         adapt=given.get("adapt") or "all",
         resolution=by_column("--resolution", "0.01", given["resolution"], positive),
         scale=by_column("--scale", "100", given["scale"], positive),

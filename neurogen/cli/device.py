@@ -173,6 +173,36 @@ def reset(
 
 
 @app.command()
+def capture(
+    label: Annotated[str, Option(metavar="NAME", help="What the sensors are being shown.")],
+    output: Annotated[Path, Option("--output", "-o", help="The CSV to add the rows to.")],
+    project: Annotated[Path, Argument(metavar="DIR", help="For --port sim, the project.")] = _HERE,
+    rows: Annotated[int | None, Option(min=1, metavar="N", help="Stop after N readings.")] = None,
+    seconds: Annotated[
+        float | None, Option(min=0.1, metavar="S", help="Stop this long after the first one.")
+    ] = None,
+    port: Port = None,
+    baud: Baud = _BAUD,
+    timeout: Timeout = 60.0,
+    json: a.Json = False,
+) -> None:
+    """Record labelled readings from any sketch that prints them, until Ctrl-C."""
+    from neurogen.cli.summary import Summary
+    from neurogen.device.capture import append, check_destination, check_label, record
+    from neurogen.device.ports import open_port
+
+    label = check_label(label)
+    check_destination(output)
+    with open_port(port, baud, project) as serial:
+        data = record(serial, rows, seconds, timeout)
+    append(output, data, label)
+    summary = Summary()
+    summary.add_data(data)
+    summary.add_output(output)
+    summary.show(json)
+
+
+@app.command()
 def console(project: Project = _HERE, port: Port = None, baud: Baud = _BAUD) -> None:
     """Type lines to the sketch and see its answers, as in a serial monitor."""
     from neurogen.device.ports import open_port

@@ -45,16 +45,14 @@ def import_model(
     json: a.Json = False,
 ) -> None:
     """Convert a network that was trained elsewhere, and save it as a model.json."""
-    from neurogen.cli.app import _options, _refuse_to_overwrite, _selection
     from neurogen.cli.summary import Summary
     from neurogen.importing.api import read_file
     from neurogen.importing.conversion import convert
     from neurogen.importing.tables import from_tables
 
-    _refuse_to_overwrite(output, force)
-    context.params |= {"hidden": "0", "weights": None, "no_bias": False, "no_scale": False}
-    options = _options(context, output.stem, boards=board or ())
-    selection = _selection(target, inputs, missing, decimal, ignore, task)
+    a.refuse_to_overwrite(output, force)
+    options = a.options(context, output.stem, boards=board or ())
+    selection = a.selection(target, inputs, missing, decimal, ignore, task)
     source, sample = from_tables(read_file(network), data, selection, a.names(labels))
     imported = convert(source, sample, options)
     imported.model.save(output)

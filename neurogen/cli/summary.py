@@ -4,11 +4,11 @@ import json
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 from warnings import catch_warnings, simplefilter
 
+from neurogen.data.choosing import COUNTER
 from neurogen.data.dataset import Dataset
 from neurogen.emitting import text
 from neurogen.emitting.listing import listing_of
@@ -16,10 +16,8 @@ from neurogen.emitting.render import boards_of
 from neurogen.model.columns import Port
 from neurogen.model.spec import Evaluation, ModelSpec, Score
 from neurogen.training.fitting import Fit
-from neurogen.verifying.verify import Check, Verification
 
 _MOST_COLUMNS = 16
-_MINOR_CALLS = ("encode_target", "encode_target_int")
 
 
 def aligned(rows: Sequence[Sequence[str]], left: int = 1) -> list[str]:
@@ -60,16 +58,17 @@ class Summary:
             print(text.printable(line), file=sys.stderr)
 
     def add_data(self, data: Dataset) -> None:
-        self.facts["data"] = {"rows": len(data), "skipped": data.skipped, "left_out": data.left_out}
+        account = {"skipped": data.skipped, "left_out": data.left_out, "notes": data.notes}
+        self.facts["data"] = {"rows": len(data), **account}
         source = data.files[0].name if len(data.files) == 1 else f"{len(data.files)} files"
         skipped = [f"skipped {account}" for account in data.skipped]
         if len(skipped) > 6:
             skipped[5:] = [f"skipped more in {len(skipped) - 5} other places; --json lists them"]
         left_out = ", ".join(f"{name} ({reason})" for name, reason in data.left_out.items())
         left = [f"left out {left_out}"] if left_out else []
-        if "a counter or clock" in data.left_out.values():
+        if COUNTER in data.left_out.values():
             left.append("if that counter is really a sensor, name it in --inputs")
-        self.say("Data", f"{len(data):,} rows from {source}", *skipped, *left)
+        self.say("Data", f"{len(data):,} rows from {source}", *data.notes, *skipped, *left)
 
     def add_model(self, spec: ModelSpec) -> None:
         frozen = [t for t in listing_of(spec.program).tables if t.name.startswith("weights")]
@@ -139,37 +138,6 @@ class Summary:
         rows = [row(score, "") for score in evaluation.frozen]
         rows += [row(score, " while learning") for score in evaluation.adapting]
         self.say("Score", *aligned([(title, "float", "fixed point"), *rows]))
-
-    def add_verification(self, spec: ModelSpec, verification: Verification) -> None:
-        self.facts["verified"] = verification.passed
-        self.facts["checks"] = [asdict(check) for check in verification.checks]
-        for check in verification.checks:
-            place = f"simulated {check.chip}" if check.cpu == "avr" else check.chip or check.cpu
-            heading, verdict = {
-                "passed": ("Verified", "bit for bit, "),
-                "failed": ("FAILED", ""),
-                "not run": ("Unchecked", "not verified, because "),
-            }[check.status]
-            self.say(heading, f"{place}: {verdict}{check.detail}")
-        for check in verification.checks:
-            if check.footprint:
-                self._add_costs(spec, check)
-
-    def _add_costs(self, spec: ModelSpec, check: Check) -> None:
-        rows = [[f"simulated {check.chip}, -Os", "cycles", "worst", "us", "flash", "stack"]]
-        for name, cost in check.costs.items():
-            if name not in _MINOR_CALLS:
-                figures = cost.cycles, cost.worst_cycles, cost.microseconds, cost.flash, cost.stack
-                rows.append([f"{spec.name}_{name}", *(f"{figure:,.0f}" for figure in figures)])
-        self.say("Per call", *aligned(rows))
-        used = check.footprint
-        assert used
-        for board in (board for board in boards_of(spec) if board.chip == check.chip):
-            self.say(
-                "Memory",
-                f"{board.id}, the model alone: flash {used.flash:,} of {board.flash:,} bytes; "
-                f"RAM {used.ram:,} + stack {used.stack:,} of {board.ram:,}",
-            )
 
     def add_output(self, path: Path) -> None:
         self.facts["output"] = str(path)

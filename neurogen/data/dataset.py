@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -45,6 +46,8 @@ class Dataset:
     files: list[Path] = field(default_factory=list)
     origins: Array | None = None
     """Each row's index into `files`, and its line number."""
+    takes: Array | None = None
+    """For each row, a number that changes at a new file, a blank line or a lost reading."""
     skipped: list[str] = field(default_factory=list)
     left_out: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
@@ -58,8 +61,13 @@ class Dataset:
         return len(self.inputs)
 
     def __getitem__(self, rows: slice | Array) -> "Dataset":
-        origins = None if self.origins is None else self.origins[rows]
-        return replace(self, inputs=self.inputs[rows], targets=self.targets[rows], origins=origins)
+        by_row = {name: getattr(self, name) for name in ("inputs", "targets", "origins", "takes")}
+        return replace(self, **{name: it[rows] for name, it in by_row.items() if it is not None})
+
+    def recordings(self) -> list[slice]:
+        """The runs of rows that follow each other with no gap."""
+        starts = [] if self.takes is None else (np.flatnonzero(np.diff(self.takes)) + 1).tolist()
+        return [slice(*ends) for ends in pairwise([0, *starts, len(self)])]
 
     def places(self, files: Sequence[object] = ()) -> list[str]:
         """Where each row came from. `files` are other names to call the files by."""
@@ -146,6 +154,14 @@ def read_rows(
     return replace(_gather(tables, inputs, [], None, False, complete), left_out=unscored)
 
 
+def read_readings(path: Path) -> Dataset:
+    """Read every numeric column of a file that has no target."""
+    table = Table(path)
+    names = [name for i, name in enumerate(table.names) if table.is_numeric(i)]
+    dataset = _gather([("", table)], names, [], None, by_file=False, complete=False)
+    return replace(dataset, unnamed_columns=None if table.layout.header else len(names))
+
+
 def _ask_for_positions(table: Table, names: list[str]) -> InputError:
     return InputError(
         f"{table.path} is not laid out as the model's training file was. Give the positions, "
@@ -184,7 +200,7 @@ def _gather(
     complete: bool,
 ) -> Dataset:
     """Join the tables. `labels` is None for quantities, and empty to learn them from the data."""
-    inputs, targets, origins, skipped = [], [], [], []
+    inputs, targets, origins, starts, skipped = [], [], [], [], []
     count, read = len(input_names), []
     for number, (label, table) in enumerate(tables):
         columns = _locate(table, input_names, [] if by_file else target_names)
@@ -203,12 +219,14 @@ def _gather(
         inputs.append(values[slice(None) if keep.all() else keep, :count])
         targets.append(wanted[keep])
         origins.append(np.column_stack([np.full(keep.sum(), number), table.lines[keep]]))
+        starts.append(table.starts_of_runs(keep))
     if not sum(map(len, inputs)):
         why = f": skipped {'; '.join(skipped)}" if skipped else ""
         raise InputError(f"{tables[0][1].path} has no usable rows{why}.")
 
     dataset = Dataset(input_names, target_names, np.concatenate(inputs), np.concatenate(targets))
     dataset.files, dataset.origins = [table.path for _, table in tables], np.concatenate(origins)
+    dataset.takes = np.concatenate(starts).cumsum(dtype=np.int32)
     dataset.skipped, dataset.missing = skipped, tables[0][1].missing
     dataset.notes = vetting.notes([table for _, table in tables])
     dataset.notes += vetting.note_conversions(input_names + target_names, read)

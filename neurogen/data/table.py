@@ -92,6 +92,13 @@ class Table:
             "Keep each row to one line."
         )
 
+    def starts_of_runs(self, kept: Array) -> Array:
+        """For each kept row, whether it follows a gap in the readings. A message is no gap."""
+        blanks, lost = (np.cumsum(lines)[kept] for lines in (self.blank, self.filled & ~kept))
+        after_blank = np.diff(blanks, prepend=-1) > 0
+        double_spaced = after_blank.mean() > 0.9 if kept.any() else False
+        return np.asarray((np.diff(lost, prepend=-1) > 0) | (after_blank & (not double_spaced)))
+
     def find(self, name: str) -> int | None:
         return find_column(self.names, name)
 

@@ -67,7 +67,7 @@ class ModelSpec(Record):
     @field_validator("boards")
     @classmethod
     def _known_boards(cls, boards: list[str]) -> list[str]:
-        return [find_board(board).id for board in dict.fromkeys(boards)]
+        return [find_board(board).name for board in dict.fromkeys(boards)]
 
     @model_validator(mode="after")
     def _proven(self) -> Self:
