@@ -4,16 +4,28 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from neurogen.api import Model, new, train
+    from neurogen.api import Model
     from neurogen.data.dataset import Selection
     from neurogen.device.session import Device
     from neurogen.errors import InputError
     from neurogen.estimators import Classifier, Regressor
     from neurogen.importing.api import from_onnx, from_sklearn
+    from neurogen.makers import adaptive_filter, hum_canceller, new, train
     from neurogen.training.network import Network, Neuron
     from neurogen.training.options import Options
 
 __version__ = "0.1.0"
+_HOMES = {
+    "api": ("Model",),
+    "data.dataset": ("Selection",),
+    "device.session": ("Device",),
+    "errors": ("InputError",),
+    "estimators": ("Classifier", "Regressor"),
+    "importing.api": ("from_onnx", "from_sklearn"),
+    "makers": ("adaptive_filter", "hum_canceller", "new", "train"),
+    "training.network": ("Network", "Neuron"),
+    "training.options": ("Options",),
+}
 __all__ = [
     "Classifier",
     "Device",
@@ -24,8 +36,10 @@ __all__ = [
     "Options",
     "Regressor",
     "Selection",
+    "adaptive_filter",
     "from_onnx",
     "from_sklearn",
+    "hum_canceller",
     "new",
     "train",
 ]
@@ -33,9 +47,7 @@ __all__ = [
 
 def __getattr__(name: str) -> Any:
     # Imported on first use, so that `neurogen --help` does not wait for numpy and pandas.
-    if name not in __all__:
-        raise AttributeError(f"module 'neurogen' has no attribute {name!r}")
-    homes = {"Classifier": "estimators", "Regressor": "estimators", "Neuron": "training.network"}
-    homes |= {"from_onnx": "importing.api", "from_sklearn": "importing.api"}
-    homes |= {"Device": "device.session"}
-    return getattr(import_module(f"neurogen.{homes.get(name, 'api')}"), name)
+    for home, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(f"neurogen.{home}"), name)
+    raise AttributeError(f"module 'neurogen' has no attribute {name!r}")

@@ -12,39 +12,32 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from neurogen.boards import find_board
-from neurogen.data.dataset import Dataset, Selection, read_rows, read_training
-from neurogen.data.labels import index_labels, sorted_labels
+from neurogen.data.dataset import Dataset, Selection, read_rows
+from neurogen.data.labels import index_labels
 from neurogen.emitting import budget, render
 from neurogen.emitting.cautions import cautions
 from neurogen.emitting.folder import write_file, write_folder
 from neurogen.errors import InputError
-from neurogen.fixed import Array, Codes, Reals
+from neurogen.fixed import Array, Reals
 from neurogen.model import reference
-from neurogen.model.columns import CLAMPED, Port
+from neurogen.model.columns import MISSING
+from neurogen.model.frames import framed
 from neurogen.model.names import check_name
+from neurogen.model.predictions import Predictions, clamped
 from neurogen.model.spec import ModelSpec
+from neurogen.model.streams import Lags
+from neurogen.networks.hum import Hum
 from neurogen.networks.rules import THROUGH_EVERY_LAYER
 from neurogen.training import pipeline
-from neurogen.training.blank import blank
-from neurogen.training.checks import both_bits, count_weights
 from neurogen.training.fitting import Fit
 from neurogen.training.network import Network, Neuron
-from neurogen.training.options import Options, check_rate
+from neurogen.training.options import Options, check_rate, check_unsure
 from neurogen.training.rates import divergence
 from neurogen.training.trained import Trained, describe
 from neurogen.verifying import native
 from neurogen.verifying.verify import Verification, verify
 
 Location = str | PathLike[str]
-
-
-@dataclass(frozen=True)
-class Predictions:
-    values: Array
-    """A row per case and a column per target, in the user's units or labels."""
-    scores: dict[str, dict[str, float]]
-    """For each target that the rows had: accuracy in percent, or MAE and RMSE."""
-    warnings: list[str]
 
 
 @dataclass(frozen=True)
@@ -100,6 +93,10 @@ class Model:
         learning = self.spec.learning
         if not learning:
             raise InputError("This model does not learn. Train it with --learn nlms.")
+        if self.spec.filter and (adapt or (rate or 0) >= 2):
+            raise InputError("A filter has no --adapt, and its --rate must be below 2.")
+        if self.spec.anomaly and adapt == "all":
+            raise InputError("An anomaly model adapts only its bias.")
         if adapt == "bias" and learning.rule in ("prototype", *THROUGH_EVERY_LAYER):
             raise InputError(f"--adapt bias does not suit {learning.rule}.")
         changes = {
@@ -108,6 +105,14 @@ class Model:
         }
         return Model(self.spec.replace(learning=learning.model_copy(update=changes)))
 
+    def unsure_below(self, percent: int | None) -> "Model":
+        """Return the classifier that gives no class when less sure than this. 0 is never."""
+        if percent is None:
+            return self
+        if not self.spec.classifies or self.spec.anomaly:
+            raise InputError("--unsure is for classifiers.")
+        return Model(self.spec.replace(unsure=check_unsure(percent)))
+
     def read(
         self,
         paths: Sequence[Location],
@@ -115,57 +120,92 @@ class Model:
         *,
         targets: bool | None = None,
     ) -> Dataset:
-        """Read this model's columns. Targets are read if asked for, or with None if present."""
-        spec, selection = self.spec, selection or Selection()
-        missing = spec.missing_text if spec.inputs.missing is None else repr(spec.inputs.missing)
+        """Read this model's columns, and cut them into its lags or windows if it has any.
+
+        Targets are read if asked for, or with None if present.
+        """
+        spec, selection, sensors = self.spec, selection or Selection(), self.spec.sensors
+        if isinstance(spec.filter, Hum):  # Its one signal may be named as either.
+            selection, targets = (
+                replace(selection, inputs=selection.inputs or selection.targets),
+                False,
+            )
+        elif spec.unsupervised and not selection.targets:
+            targets = None
+        missing = spec.missing_text if sensors.missing is None else repr(sensors.missing)
         selection = replace(
             selection,
-            inputs=selection.inputs or spec.inputs.names,
+            inputs=selection.inputs or sensors.names,
             targets=() if targets is False else selection.targets or spec.targets,
             missing=selection.missing or missing,
             width=None if selection.inputs else spec.unnamed_columns,
         )
-        labels = spec.labels if spec.classifies else None
-        data = read_rows([Path(p) for p in paths], selection, labels, targets_optional=not targets)
+        data = read_rows(
+            [Path(path) for path in paths],
+            selection,
+            spec.labels if spec.classifies else None,
+            complete=bool(spec.filter),
+            targets_optional=not targets,
+        )
         for option, got, wanted in (
-            ("--inputs", data.input_names, spec.inputs.names),
+            ("--inputs", data.input_names, sensors.names),
             ("--target", data.target_names or spec.targets, spec.targets),
         ):
             if len(got) != len(wanted):
                 raise InputError(f"{option} must name a column for each of: {', '.join(wanted)}.")
-        return data
+        return framed(data, spec.stream)
 
     def _rows(self, X: ArrayLike) -> Reals:
-        names = self.spec.inputs.names
+        names = self.spec.sensors.names
         table: Any = X
         if set(names) <= set(map(str, getattr(table, "columns", ()))):
             table = table.rename(columns=str)[names]
-        rows = np.atleast_2d(np.asarray(table, np.float64))
+        rows = np.asarray(table, np.float64)
+        rows = rows[:, None] if rows.ndim == len(names) == 1 else np.atleast_2d(rows)
         if rows.shape[1:] != (len(names),):
             raise InputError(f"X must have a column for each of: {', '.join(names)}.")
         return rows
 
-    def dataset(self, X: ArrayLike, y: ArrayLike) -> Dataset:
-        """Pair rows, as `predict` takes them, with their labels or quantities."""
+    def dataset(self, X: ArrayLike, y: ArrayLike | None = None) -> Dataset:
+        """Pair rows, as `predict` takes them, with any labels or quantities."""
         spec, rows = self.spec, self._rows(X)
+        if y is None:
+            return self._framed(Dataset(spec.sensors.names, [], rows, rows[:, :0], spec.labels))
         if spec.classifies:
             targets = index_labels(np.ravel(y).astype(str).astype(object), spec.labels)[1]
         else:
             targets = np.c_[np.asarray(y, np.float64)]
         if targets.shape != (len(rows), len(spec.targets)):
             raise InputError(f"y must have, for each row of X: {', '.join(spec.targets)}.")
-        return Dataset(spec.inputs.names, spec.targets, rows, targets, spec.labels)
+        return self._framed(Dataset(spec.sensors.names, spec.targets, rows, targets, spec.labels))
+
+    def _framed(self, data: Dataset) -> Dataset:
+        if not self.spec.stream:
+            return data
+        lost = (self.spec.sensors.encode(data.inputs)[1] == MISSING).any(axis=1)
+        return framed(replace(data, takes=lost.cumsum())[~lost], self.spec.stream)
 
     def predict(self, X: ArrayLike) -> Array:
-        """Predict for each row of X: an array in the inputs' order, or a DataFrame."""
-        codes = self.spec.inputs.encode(self._rows(X))[0]
-        values = self._in_units(reference.frozen(self.spec, codes))
+        """Predict for each row of X: an array in the inputs' order, or a DataFrame.
+
+        With lags or windows, X is a recording, and there is an answer wherever the board would give
+        one. So a forecast's last is for the sample after X.
+        """
+        rows = self._rows(X)
+        if isinstance(lags := self.spec.stream, Lags) and lags.forecasts:
+            rows = np.r_[rows, rows[-1:]]  # The row that the last forecast is for.
+        values = self.run(self.dataset(rows)).values
         return values[:, 0] if values.shape[1] == 1 else values
 
     def run(self, data: Dataset) -> Predictions:
-        """Predict with the weights as they were trained."""
-        codes, flags = self.spec.inputs.encode(data.inputs)
-        return self.predictions(data, reference.frozen(self.spec, codes), flags)
+        """Predict with the weights as they were trained. A hum canceller learns as it goes."""
+        if isinstance(self.spec.filter, Hum):
+            return self.replay(data)
+        codes = self.spec.encode(data.inputs)[0]
+        predictions = Predictions.of(self.spec, data, reference.frozen(self.spec, codes))
+        if self.spec.filter and not any(self.spec.filter.weights):
+            predictions.warnings.append("This filter has learned nothing yet. Try `replay`.")
+        return predictions
 
     def replay(self, data: Dataset, reference_every: int = 1, on: str | None = None) -> Predictions:
         """Predict, then learn, row by row. A row with no target is only predicted.
@@ -173,36 +213,18 @@ class Model:
         `on` names a CPU, such as "avr", whose simulator is to run the compiled C.
         """
         spec = self.learning_by().spec
-        codes, flags = spec.inputs.encode(data.inputs)
+        codes = spec.encode(data.inputs)[0]
         lessons = reference.Lessons.of(spec, codes, data.targets, reference_every)
+        if spec.filter and not lessons.taught.all():
+            raise InputError("A filter learns from every sample, so each needs its desired value.")
+        if not len(lessons):
+            return Predictions.of(self.spec, data, np.zeros((0, len(spec.targets)), int))
         results = native.compiled_replay(spec, lessons, on) if on else native.replay(spec, lessons)
-        predictions = self.predictions(data, results, flags)
-        if not spec.classifies:
-            predictions.warnings.extend(
-                _clamped(spec.outputs, spec.outputs.encode(data.targets)[1])
-            )
+        predictions = Predictions.of(self.spec, data, results)
+        if data.target_names and not spec.classifies:
+            predictions.warnings.extend(clamped(spec, spec.outputs, data.targets))
         predictions.warnings.extend(filter(None, [divergence(spec, lessons)]))
         return predictions
-
-    def _in_units(self, results: Codes) -> Array:
-        spec = self.spec
-        labels = np.array([*spec.labels, ""])  # The class is -1 while nothing has been taught.
-        return labels[results] if spec.classifies else spec.outputs.decode(results)
-
-    def predictions(self, data: Dataset, results: Codes, flags: Codes) -> Predictions:
-        """Decode and score the codes or classes that `data` gave. `flags` are its inputs'."""
-        spec, values, scores = self.spec, self._in_units(results), {}
-        warnings = _clamped(spec.inputs, flags)
-        limits = spec.outputs.integer.low, spec.outputs.integer.high
-        if not spec.classifies and (saturated := np.isin(results, limits).sum()):
-            warnings.append(f"{saturated:,} prediction(s) saturated at the output's limits.")
-        if spec.classifies and (results < 0).all():
-            warnings.append("This model has been taught nothing yet, so it gives no class.")
-        for i, name in enumerate(data.target_names):
-            if (known := ~np.isnan(data.targets[:, i])).any():
-                answers = results if spec.classifies else values
-                scores[name] = _score(answers[known, i] - data.targets[known, i], spec.classifies)
-        return Predictions(values, scores, warnings)
 
     def check_fit(self) -> None:
         """Refuse a model that is too big for one of its boards."""
@@ -244,21 +266,6 @@ class Model:
         return verification, self.generate(folder, force=force)
 
 
-def _score(errors: Reals, classifies: bool) -> dict[str, float]:
-    if classifies:
-        return {"accuracy": 100 * float(np.mean(errors == 0))}
-    return {"mae": float(np.abs(errors).mean()), "rmse": float(np.sqrt(np.mean(errors**2)))}
-
-
-def _clamped(port: Port, flags: Codes) -> list[str]:
-    counts = (flags == CLAMPED).sum(axis=0)
-    columns = [f"{n:,} of {name}" for name, n in zip(port.names, counts, strict=True) if n]
-    if not columns:
-        return []
-    listed = ", ".join(columns[:4]) + ", ..." * (len(columns) > 4)
-    return [f"Values beyond the model's limits were clamped: {listed}. Train with a wider --range."]
-
-
 def model_of(trained: Trained) -> Model:
     """Convert a float network to fixed point, judging the formats on its own rows."""
     check_name(trained.options.name)
@@ -268,55 +275,3 @@ def model_of(trained: Trained) -> Model:
     for warning in outcome.warnings:
         warn(warning, stacklevel=3)
     return Model(outcome.spec)
-
-
-def new(
-    inputs: Sequence[str],
-    labels: Sequence[str] = (),
-    targets: Sequence[str] = (),
-    options: Options | None = None,
-) -> Model:
-    """Make an untrained learner. `options.range` says what each column can reach."""
-    options = options or Options()
-    check_name(options.name)
-    model = Model(blank(inputs, sorted_labels(labels), targets, options))
-    if options.boards:
-        model.check_fit()
-    return model
-
-
-@dataclass(frozen=True)
-class Training:
-    model: Model
-    data: Dataset
-    fit: Fit
-    """The float network, in standardised units unless `Options.scaled` is off."""
-    warnings: list[str]
-
-
-def train(
-    paths: Sequence[Location],
-    selection: Selection,
-    options: Options | None = None,
-    test: Location | None = None,
-) -> Training:
-    """Train on the tables at `paths`, and score on `test` or else on held-out rows."""
-    options = options or Options()
-    check_name(options.name)
-    boards = [find_board(board) for board in options.boards]
-    data = read_training([Path(path) for path in paths], selection)
-    if (labels := both_bits(data.labels, options)) != data.labels:
-        data = replace(data, labels=labels, targets=data.targets + labels.index(data.labels[0]))
-    for board in boards:
-        budget.check_weights(count_weights(data, options), board)
-    exam = None
-    if test is not None:
-        columns = replace(selection, inputs=data.input_names, targets=data.target_names)
-        exam = read_rows([Path(test)], columns, data.labels or None, complete=True)
-        data.skipped += exam.skipped
-        data.notes += exam.notes
-    outcome = pipeline.train(data, options.for_columns(data), exam)
-    model = Model(outcome.spec)
-    if boards:
-        model.check_fit()
-    return Training(model, data, outcome.fit, outcome.warnings)

@@ -1,4 +1,4 @@
-"""The class, the examples and each board's storage, run on this computer against stand-in headers."""
+"""The class, the examples and each board's storage, run on the host against stand-in headers."""
 
 import os
 import subprocess

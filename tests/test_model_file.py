@@ -75,7 +75,7 @@ def test_no_text_becomes_code(name, shell, host, tmp_path):
     load(json.dumps(document), tmp_path).generate(project)
     (tmp_path / "Arduino.h").touch()
     includes = f"-I{tmp_path}", f"-I{project}/lib/{document['name']}/src"
-    for path in (path for path in project.rglob("*") if path.is_file()):
+    for path in (path for path in project.rglob("*") if path.is_file() and path.suffix != ".zip"):
         text = path.read_text("utf-8")
         if path.suffix in (".c", ".h", ".hpp", ".cpp", ".ino"):
             code = shell("cc", "-E", "-P", "-trigraphs", "-w", "-xc", *includes, path)

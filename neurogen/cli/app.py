@@ -10,7 +10,7 @@ import typer
 import neurogen
 from neurogen.boards import DEFAULT_BOARD
 from neurogen.cli import arguments as a
-from neurogen.cli import device, importing
+from neurogen.cli import device, filters, importing
 from neurogen.errors import InputError
 
 app = typer.Typer(
@@ -56,6 +56,12 @@ def train_or_build(
     hidden: a.Hidden = "0",
     activation: a.Activation = None,
     unit: a.Unit = "sum",
+    lags: a.Lags = 0,
+    window: a.Window = None,
+    hop: a.Hop = None,
+    trigger: a.Trigger = False,
+    motion: a.Motion = None,
+    unsure: a.Unsure = None,
     seed: a.Seed = 0,
     rule: a.Rule = None,
     weights: a.Weights = None,
@@ -130,6 +136,11 @@ def new(
     rate: a.Rate = None,
     hidden: a.Hidden = "0",
     activation: a.Activation = None,
+    window: a.Window = None,
+    hop: a.Hop = None,
+    trigger: a.Trigger = False,
+    motion: a.Motion = None,
+    unsure: a.Unsure = None,
     seed: a.Seed = 0,
     weights: a.Weights = None,
     no_bias: a.NoBias = False,
@@ -154,6 +165,7 @@ def new(
     summary.show(json)
 
 
+app.command("filter")(filters.make_filter)
 app.command("import")(importing.import_model)
 
 
@@ -165,12 +177,13 @@ def predict(
     target: a.Targets = None,
     missing: a.Missing = None,
     decimal: a.Decimal = None,
+    unsure: a.Unsure = None,
     json: a.Json = False,
 ) -> None:
     """Print what the board will predict for each row, as CSV."""
     from neurogen.cli.predictions import show_predictions
 
-    loaded = neurogen.Model.load(model)
+    loaded = neurogen.Model.load(model).unsure_below(unsure)
     rows = loaded.read(
         data, a.selection(target, inputs, missing, decimal), targets=bool(target) or None
     )
@@ -204,13 +217,14 @@ def generate(
     output: a.Folder,
     board: a.Boards = None,
     rate: Annotated[float | None, typer.Option(metavar="R", help="Learn at another rate.")] = None,
+    unsure: a.Unsure = None,
     force: a.Force = False,
     json: a.Json = False,
 ) -> None:
     """Write a PlatformIO project for a model. Needs no compiler."""
     from neurogen.cli.summary import Summary
 
-    loaded = neurogen.Model.load(model).for_boards(board or ())
+    loaded = neurogen.Model.load(model).for_boards(board or ()).unsure_below(unsure)
     loaded = loaded if rate is None else loaded.learning_by(rate)
     summary = Summary()
     with summary.collecting_warnings():

@@ -42,14 +42,33 @@ Decimal = Annotated[
     Literal[".", ","] | None, Option("--decimal", help="The decimal mark, if a file leaves doubt.")
 ]
 TaskOption = Annotated[
-    Literal["classify", "regress"] | None,
-    Option("--task", help="Default: text, 0/1 and -1/1 are classes."),
+    Literal["classify", "regress", "anomaly"] | None,
+    Option(
+        "--task", help="Default: text, 0/1 and -1/1 are classes. anomaly takes only normal data."
+    ),
 ]
 Test = Annotated[
     Path | None, _option("--test", "FILE", "Score on this file. Default: on held-out rows.")
 ]
 Hidden = Annotated[
     str, Option("--hidden", metavar="N,N", help="Neurons in each hidden layer; 0 for none.")
+]
+Lags = Annotated[int, _option("--lags", "N", "Take the last N samples as inputs.")]
+Window = Annotated[int | None, _option("--window", "N", "Take features of N samples as inputs.")]
+Hop = Annotated[
+    int | None, _option("--hop", "N", "Start a window every N samples. Default: no overlap.")
+]
+Trigger = Annotated[bool, Option("--trigger", help="Start a window when the sensors move.")]
+Motion = Annotated[
+    float | None,
+    _option(
+        "--motion",
+        "SHARE",
+        "Less than this share of the training data's motion is rest. Default 0.25.",
+    ),
+]
+Unsure = Annotated[
+    int | None, _option("--unsure", "PERCENT", "Give no class below this confidence.")
 ]
 Activation = Annotated[
     str | None,
@@ -191,8 +210,9 @@ def options(context: Context, default_name: str, **more: Any) -> "Options":
 
     given = context.params
     same = ("activation", "unit", "seed", "rule", "epochs", "goal", "patience", "shuffle", "learn")
+    streams = "lags", "window", "hop", "trigger", "motion", "unsure"
     return neurogen.Options(
-        **{key: given[key] for key in (*same, "rate", "reference_every") if key in given},
+        **{key: given[key] for key in (*same, *streams, "rate", "reference_every") if key in given},
         name=given["name"] or name_from(default_name),
         hidden=layer_sizes(given.get("hidden", "0")),
         weights=None if given.get("weights") is None else numbers(given["weights"]),

@@ -6,10 +6,10 @@ import sys
 
 import numpy as np
 
-from neurogen.api import Predictions
 from neurogen.cli.summary import Summary
 from neurogen.data.dataset import Dataset
 from neurogen.data.table import as_number
+from neurogen.model.predictions import Predictions
 from neurogen.model.spec import ModelSpec
 
 _BLOCK = 1 << 16
@@ -22,15 +22,21 @@ def _inert(cell: str) -> str:
 
 
 def _write_csv(spec: ModelSpec, data: Dataset, predictions: Predictions) -> None:
-    csv.writer(sys.stdout, lineterminator="\n").writerow(["source", *map(_inert, spec.targets)])
+    novelty = [] if predictions.novelty is None else [predictions.novelty.round(3).astype(str)]
+    header = ["source", *["score"] * len(novelty), *map(_inert, spec.targets)]
+    csv.writer(sys.stdout, lineterminator="\n").writerow(header)
     # Answers repeat, so each distinct one is turned into text only once.
     distinct, which = np.unique(predictions.values, return_inverse=True)
     cells = distinct.astype(str).tolist()
     texts = np.array(list(map(_inert, cells)) if spec.classifies else cells, object)
-    files, which = [_inert(str(file)) for file in data.files], which.reshape(len(data), -1)
+    files, which = (
+        [_inert(str(file)) for file in data.files],
+        which.reshape(len(data), len(spec.targets)),
+    )
     for start in range(0, len(data), _BLOCK):
         block, lines = slice(start, start + _BLOCK), io.StringIO()
-        rows = zip(data[block].places(files), *texts[which[block].T].tolist(), strict=True)
+        columns = *(it[block] for it in novelty), *texts[which[block].T].tolist()
+        rows = zip(data[block].places(files), *columns, strict=True)
         csv.writer(lines, lineterminator="\n").writerows(rows)
         sys.stdout.write(lines.getvalue())
 
@@ -50,8 +56,13 @@ def show_predictions(
     summary.facts["scores"] = predictions.scores
     for target, scores in predictions.scores.items():
         figures = (
-            f"accuracy {value:.2f}%" if metric == "accuracy" else f"{metric.upper()} {value:#.4g}"
+            f"accuracy {value:.2f}%"
+            if metric == "accuracy"
+            else f"{metric[:-4]}{metric[-4:].upper()} {value:#.4g}"
             for metric, value in scores.items()
         )
         summary.say("Score", f"{target}: {', '.join(figures)}")
+    if predictions.novelty is not None:
+        summary.facts["anomalies"] = found = int((predictions.novelty >= 1).sum())
+        summary.say("Anomalies", f"{found:,} of {len(data):,} score 1 or more")
     summary.show(as_json)

@@ -14,7 +14,9 @@ from neurogen.emitting import text
 from neurogen.emitting.listing import listing_of
 from neurogen.emitting.render import boards_of
 from neurogen.model.columns import Port
+from neurogen.model.frames import Frames
 from neurogen.model.spec import Evaluation, ModelSpec, Score
+from neurogen.model.streams import FEATURES, Lags, Windows
 from neurogen.training.fitting import Fit
 
 _MOST_COLUMNS = 16
@@ -68,7 +70,12 @@ class Summary:
         left = [f"left out {left_out}"] if left_out else []
         if COUNTER in data.left_out.values():
             left.append("if that counter is really a sensor, name it in --inputs")
-        self.say("Data", f"{len(data):,} rows from {source}", *data.notes, *skipped, *left)
+        amount = f"{len(data):,} rows"
+        if isinstance(data, Frames):
+            self.facts["data"]["samples"] = len(data.samples)
+            kind = "rows of lags" if data.channels else "windows"
+            amount = f"{len(data):,} {kind}, of {len(data.samples):,} samples"
+        self.say("Data", f"{amount} from {source}", *data.notes, *skipped, *left)
 
     def add_model(self, spec: ModelSpec) -> None:
         frozen = [t for t in listing_of(spec.program).tables if t.name.startswith("weights")]
@@ -79,8 +86,11 @@ class Summary:
             "weight_bits": bits,
             "input_bits": spec.inputs.bits,
             "learning": spec.learning and spec.learning.model_dump(),
-            "inputs": _columns(spec.inputs),
+            "inputs": _columns(spec.sensors),
+            "stream": spec.stream and spec.stream.model_dump(exclude={"channels"}),
+            "filter": spec.filter and spec.filter.model_dump(exclude={"weights"}),
             "labels": spec.labels,
+            **({"threshold": 1.0} if spec.anomaly else {}),
             "outputs": _columns(spec.outputs),
             "evaluation": spec.evaluation and spec.evaluation.model_dump(),
         }
@@ -88,13 +98,22 @@ class Summary:
         if spec.learning:
             formats += f"; {text.learning(spec)}"
         self.say("Model", f"{spec.name}: {text.description(spec)}", formats)
-        self._add_port("Inputs", spec.inputs)
-        if spec.classifies:
-            self.say("Classes", ", ".join(spec.labels))
+        if spec.filter:
+            return
+        self._add_port("Inputs", spec.sensors)
+        if spec.stream:
+            self.say("Stream", *_stream(spec.stream))
+        if spec.anomaly:
+            self.say("Output", "a score; the threshold for an anomaly is 1")
+        elif spec.classifies:
+            self.say(
+                "Classes",
+                ", ".join(spec.labels) + f"; none if under {spec.unsure}% sure" * bool(spec.unsure),
+            )
         else:
             self._add_port("Outputs", spec.outputs)
         if spec.evaluation:
-            self._add_scores(spec.evaluation)
+            self._add_scores(spec.evaluation, "taken as normal" if spec.anomaly else "accuracy")
 
     def add_fit(self, fit: Fit, scaled: bool) -> None:
         """Show what a named rule arrived at."""
@@ -127,16 +146,22 @@ class Summary:
             lines.append(f"and {rest} more, which the header and --json list")
         self.say(heading, *lines)
 
-    def _add_scores(self, evaluation: Evaluation) -> None:
+    def _add_scores(self, evaluation: Evaluation, accuracy: str) -> None:
         def row(score: Score, how: str) -> tuple[str, str, str]:
             values = score.float_model, score.fixed_point
             if score.metric == "accuracy":
-                return f"accuracy{how}", f"{values[0]:.2f}%", f"{values[1]:.2f}%"
+                return f"{accuracy}{how}", f"{values[0]:.2f}%", f"{values[1]:.2f}%"
             return f"RMSE of {score.target}{how}", f"{values[0]:#.4g}", f"{values[1]:#.4g}"
 
         title = f"on {evaluation.scored_on} ({evaluation.rows:,})"
         rows = [row(score, "") for score in evaluation.frozen]
         rows += [row(score, " while learning") for score in evaluation.adapting]
+        last_values = (
+            s.model_copy(update={"float_model": s.last_value, "fixed_point": s.last_value})
+            for s in evaluation.frozen
+            if s.last_value is not None
+        )
+        rows += [row(score, " by its last value") for score in last_values]
         self.say("Score", *aligned([(title, "float", "fixed point"), *rows]))
 
     def add_output(self, path: Path) -> None:
@@ -161,4 +186,17 @@ def _columns(port: Port) -> list[dict[str, Any]]:
         {"name": c.name, "low": c.value(port.low), "high": c.value(port.high)}
         | {"step": c.step, "scale": c.scale}
         for c in port.columns
+    ]
+
+
+def _stream(stream: Lags | Windows) -> list[str]:
+    if isinstance(stream, Lags):
+        return [
+            f"the last {stream.length} samples, for the {'next' if stream.forecasts else 'newest'}"
+        ]
+    starts = "when the sensors move" if stream.trigger else f"every {stream.hop}"
+    rest = "; none at rest (see --motion)" * bool(stream.least_motion)
+    return [
+        f"windows of {stream.length} samples, {starts}{rest}",
+        f"of each: {', '.join(FEATURES)}",
     ]

@@ -9,7 +9,7 @@ from neurogen.data.table import Table
 from neurogen.errors import InputError
 from neurogen.fixed import Reals
 
-Task = Literal["classify", "regress"]
+Task = Literal["classify", "regress", "anomaly"]
 _CLOCK = re.compile(
     r"time|date|stamp|millis|micros|epoch|elapsed|second|index|counter|^count$|^column \d"
     r"|^(t|ts|ms|us|s|secs?|id|i|n|no|nr|row|line|sample|step|#)(\W|_|$)",
@@ -19,13 +19,15 @@ _FEW_VALUES = 20
 COUNTER = "a counter or clock"
 
 
-def default_inputs(table: Table, taken: set[int]) -> tuple[list[int], dict[str, str]]:
+def default_inputs(
+    table: Table, taken: set[int], needed: bool = True
+) -> tuple[list[int], dict[str, str]]:
     """Return the columns that are inputs, and why each other one is not."""
     reasons = {i: _objection(table, i) for i in range(len(table.names)) if i not in taken}
     inputs = [i for i, reason in reasons.items() if not reason]
     # A calibration sweep counts up as a clock does, and may be all there is.
-    inputs = inputs or [i for i, reason in reasons.items() if reason == COUNTER][-1:]
-    if not inputs:
+    inputs = inputs or [i for i, reason in reasons.items() if reason == COUNTER and needed][-1:]
+    if needed and not inputs:
         raise InputError(f"{table.path} has no column of plain numbers to use as an input.")
     return inputs, {
         table.names[i]: reason

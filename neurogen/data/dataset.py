@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from pathlib import Path
+from typing import ClassVar, Self
 
 import numpy as np
 
@@ -18,6 +19,7 @@ from neurogen.progress import progress
 
 FILE_NAME = "class"
 """What the target is called when each file or folder is a class."""
+VERDICTS = ["normal", "anomaly"]
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,8 @@ class Selection:
     decimal: str | None = None
     width: int | None = None
     """How many columns a file must have for positions in it to mean what they did in training."""
+    history: bool = False
+    """Whether a target's earlier values may be inputs."""
 
 
 @dataclass
@@ -56,12 +60,15 @@ class Dataset:
     """Every column of the first file."""
     unnamed_columns: int | None = None
     """How many those are, if it has no header."""
+    task: Task | None = None
+
+    by_row: ClassVar[tuple[str, ...]] = "inputs", "targets", "origins", "takes"
 
     def __len__(self) -> int:
         return len(self.inputs)
 
-    def __getitem__(self, rows: slice | Array) -> "Dataset":
-        by_row = {name: getattr(self, name) for name in ("inputs", "targets", "origins", "takes")}
+    def __getitem__(self, rows: slice | Array) -> Self:
+        by_row = {name: getattr(self, name) for name in self.by_row}
         return replace(self, **{name: it[rows] for name, it in by_row.items() if it is not None})
 
     def recordings(self) -> list[slice]:
@@ -100,16 +107,21 @@ def read_training(paths: Sequence[Path], selection: Selection) -> Dataset:
     """Choose the columns from the first file, and read the complete rows of all."""
     tables = _tables(paths, selection)
     first = tables[0][1]
-    if not selection.targets and len(paths) == len(dict(tables)) == 1:
+    unlabelled = selection.task == "anomaly"
+    if unlabelled and selection.targets:
+        raise InputError(f"--task {selection.task} has no --target. To leave it out, use --ignore.")
+    if not (selection.targets or unlabelled) and len(paths) == len(dict(tables)) == 1:
         raise InputError(f"Name the column to predict with --target: {', '.join(first.names)}.")
     targets = list(dict.fromkeys(map(first.column, selection.targets)))
+    task = (selection.task or default_task(first, targets)) if targets or unlabelled else "classify"
+    own_past = targets if selection.history and task == "regress" else []
     taken = {*targets, *_columns(first, selection.ignore)}
     inputs, left_out = _columns(first, selection.inputs), dict[str, str]()
-    if both := [first.names[i] for i in inputs if i in taken]:
+    if both := [first.names[i] for i in inputs if i in taken and i not in own_past]:
         raise InputError(f"{both[0]!r} is in --inputs, but is a --target or in --ignore too.")
     if not inputs:
-        inputs, left_out = default_inputs(first, taken)
-    task = (selection.task or default_task(first, targets)) if targets else "classify"
+        inputs, left_out = default_inputs(first, taken, needed=not own_past)
+        inputs = sorted(inputs + own_past)
     if task == "classify" and len(targets) > 1:
         raise InputError("A classifier has one --target. For several, use --task regress.")
     for column, name in enumerate(first.names):
@@ -118,8 +130,10 @@ def read_training(paths: Sequence[Path], selection: Selection) -> Dataset:
 
     names = [first.names[i] for i in inputs], [first.names[i] for i in targets] or [FILE_NAME]
     labels: list[str] | None = [] if task == "classify" else None
+    if unlabelled:
+        tables, labels = [(VERDICTS[0], table) for _, table in tables], VERDICTS
     dataset = _gather(tables, *names, labels, by_file=not targets, complete=True)
-    dataset.left_out, dataset.header = left_out, first.names
+    dataset.left_out, dataset.header, dataset.task = left_out, first.names, task
     dataset.unnamed_columns = None if first.layout.header else len(first.names)
     return dataset
 
@@ -146,7 +160,8 @@ def read_rows(
     if (targets and not targets_optional) or by_file:
         return _gather(tables, inputs, targets, labels, by_file, complete)
     unscored = {}
-    if targets and len(first.names) > len(inputs) and None not in map(first.find, targets):
+    spare_columns = len(first.names) > len(set(inputs) - set(targets))
+    if targets and spare_columns and None not in map(first.find, targets):
         try:
             return _gather(tables, inputs, targets, labels, by_file, complete)
         except InputError as error:  # Targets only serve to score, so predict all the same.
@@ -182,11 +197,11 @@ def _positions(tables: list[tuple[str, Table]], inputs: list[str], width: int) -
 def _locate(table: Table, inputs: list[str], targets: list[str]) -> list[int]:
     """Find a model's columns. A file of just the inputs, with no header, has them in order."""
     if not table.layout.header and None in map(table.find, inputs):
-        if len(table.names) == len(inputs) and not targets:
-            return list(range(len(inputs)))
+        if len(table.names) == len(inputs) and set(targets) <= set(inputs):
+            return [inputs.index(name) for name in inputs + targets]
         raise _ask_for_positions(table, inputs + targets)
     columns = [table.column(name) for name in inputs + targets]
-    if len(set(columns)) < len(columns):
+    if len(set(columns)) < len({*inputs, *targets}):
         raise _ask_for_positions(table, inputs + targets)
     return columns
 

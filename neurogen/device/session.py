@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from neurogen.api import Location, Model, Predictions
+from neurogen.api import Location, Model
 from neurogen.data.dataset import Dataset
 from neurogen.device.link import Link
 from neurogen.device.ports import BAUD, open_port
@@ -16,7 +16,10 @@ from neurogen.errors import InputError
 from neurogen.fixed import Array, Codes
 from neurogen.graph.machine import Machine
 from neurogen.model import state
+from neurogen.model.predictions import Predictions
 from neurogen.model.reference import Lessons, target_codes, typical_codes
+from neurogen.model.streams import Windows
+from neurogen.networks.hum import Hum
 from neurogen.progress import progress
 
 TIMEOUT = 10.0
@@ -108,6 +111,8 @@ class Device:
             port.decode(typical_codes(port, _GOLDEN_ROWS)) for port in (spec.inputs, spec.outputs)
         )
         inputs[-2:] = spec.inputs.decode(np.array([[spec.inputs.low], [spec.inputs.high]]))
+        if isinstance(spec.filter, Hum):
+            truths = truths[:, :0]
         if spec.classifies:
             truths = np.arange(_GOLDEN_ROWS)[:, None] % len(spec.labels)
         self._greet()
@@ -128,15 +133,16 @@ class Device:
         times: dict[str, list[int]] = {}
         differences = []
         for row, (codes, target) in enumerate(zip(lessons.inputs, lessons.targets, strict=True)):
-            answer = self._ask("P", inputs[row])
-            times.setdefault(answering, []).append(answer.microseconds)
-            got = {f"{prefix}predict": answer.outputs}
-            got |= {answering: np.array([answer.label])} if spec.classifies else {}
-            differences += [
-                f"{name} gave {codes_got.tolist()} on vector {row + 1}, not {wanted.tolist()}"
-                for name, codes_got in got.items()
-                if (codes_got != (wanted := machine.call(functions[name], codes))).any()
-            ]
+            if not spec.filter:
+                answer = self._ask("P", inputs[row])
+                times.setdefault(answering, []).append(answer.microseconds)
+                got = {f"{prefix}predict": answer.outputs}
+                got |= {answering: np.array([answer.label])} if spec.classifies else {}
+                differences += [
+                    f"{name} gave {theirs.tolist()} on vector {row + 1}, not {wanted.tolist()}"
+                    for name, theirs in got.items()
+                    if (theirs != (wanted := machine.call(functions[name], codes))).any()
+                ]
             if spec.learning and lessons.taught[row]:
                 answer = self._ask("L", np.r_[inputs[row], truths[row]])
                 learning = "learner_teach" if spec.classifies else "learner_update"
@@ -150,17 +156,23 @@ class Device:
     def teach(self, data: Dataset, reference_every: int = 1) -> Predictions:
         """Have the board predict, then learn, each row as `Model.replay` does. Then it saves."""
         spec = self._spec
-        codes, flags = spec.inputs.encode(data.inputs)
-        taught = Lessons.of(spec, codes, data.targets, reference_every).taught
+        lessons = Lessons.of(spec, spec.encode(data.inputs)[0], data.targets, reference_every)
+        windows = isinstance(
+            spec.stream, Windows
+        )  # The link carries floats, and not their integers.
+        inputs = spec.inputs.decode(lessons.inputs) if windows else data.inputs
+        truths = lessons.targets if spec.classifies else data.targets
         self._greet_learner()
         results = []
         with progress("Teaching", len(data)) as advance:
-            for values, learns in zip(np.c_[data.inputs, data.targets], taught, strict=True):
+            for values, learns in zip(np.c_[inputs, truths], lessons.taught, strict=True):
                 answer = self._ask("L" if learns else "P", values)
-                results.append([answer.label] if spec.classifies else answer.outputs.tolist())
+                results.append([answer.label] if spec.answers_by_class else answer.outputs.tolist())
                 advance()
         self._store("V")
-        return self.model.predictions(data, np.array(results), flags)
+        return Predictions.of(
+            spec, data, np.array(results, int).reshape(len(data), len(spec.targets))
+        )
 
     def pull(self) -> Model:
         """Return the model that starts from what the board has learned."""

@@ -101,3 +101,8 @@ def plan(node: Node) -> Plan | None:
     most = 2 if weight.bytes * x.storage.bytes == 4 else len(_SUM_REGISTERS) // sum_bytes
     rows = math.ceil(node.size / math.ceil(node.size / most))
     return Plan(x.size, x.storage, weight, sum_bytes, dropped, rows=rows)
+
+
+def multiply_words(total: Sequence[str], accumulates: bool = True) -> list[list[str]]:
+    """Return the instructions for `total` += r19:r18 * r21:r20 (or =), with both signed."""
+    return Plan(1, INT16, INT16, len(total), accumulates=accumulates).multiply(total)

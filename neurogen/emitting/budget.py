@@ -8,14 +8,15 @@ from neurogen.emitting.listing import Listing, listing_of
 from neurogen.emitting.render import label_size
 from neurogen.errors import InputError
 from neurogen.model.spec import ModelSpec
-from neurogen.model.state import struct_bytes
+from neurogen.model.state import state_bytes
+from neurogen.model.streams import Windows
 
 # What the Arduino core, its serial port and a small sketch add on an Uno, rounded up.
 _SKETCH_FLASH, _SKETCH_RAM = 3500, 330
 _CONSOLE_FLASH, _SAVING_FLASH = 1000, 4500
 # Generous figures for the code of a model, where no compiler has measured it.
 _CODE, _CODE_PER_KERNEL, _CODE_PER_STEP, _CALL_OVERHEAD = 3000, 400, 120, 130
-_BYTES_PER_COLUMN = 42
+_BYTES_PER_COLUMN, _WINDOW_CODE = 42, 3000
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,7 @@ class Footprint:
 
 def _table_bytes(spec: ModelSpec, listing: Listing) -> int:
     columns = len(spec.inputs.columns) + 2 * len(spec.outputs.columns)
+    columns += len(spec.sensors.columns) * bool(spec.stream)
     labels = len(spec.labels) * label_size(spec)
     return listing.table_bytes + _BYTES_PER_COLUMN * columns + labels
 
@@ -38,20 +40,35 @@ def estimate(spec: ModelSpec) -> Footprint:
     steps = sum(len(scope.steps) for scope in (*listing.helpers, *listing.entries))
     code = _CODE + _CODE_PER_KERNEL * len(listing.kernels) + _CODE_PER_STEP * steps
     stack = max(entry.stack_bytes for entry in listing.entries) + _CALL_OVERHEAD
-    return Footprint(_table_bytes(spec, listing) + code, struct_bytes(spec), stack)
+    if isinstance(windows := spec.stream, Windows):
+        code += _WINDOW_CODE
+        features = 4 * len(windows.names) * (1 + windows.keeps_samples)
+        stack = max(stack, features + _CALL_OVERHEAD)
+    return Footprint(_table_bytes(spec, listing) + code, state_bytes(spec), stack)
 
 
-def _too_big(board: Board, memory: str, needed: int, available: int) -> InputError:
+def _to_shrink(spec: ModelSpec | None) -> str:
+    if spec and spec.filter:
+        return "fewer --taps"
+    if spec and isinstance(spec.stream, Windows):
+        overlaps = "a shorter --window, a longer --hop, " * (spec.stream.overlap > 1)
+        return f"{overlaps}fewer --inputs or --hidden neurons"
+    return f"fewer {'--lags, ' * bool(spec and spec.stream)}--hidden neurons or --inputs"
+
+
+def _too_big(
+    spec: ModelSpec | None, board: Board, memory: str, needed: int, available: int
+) -> InputError:
     return InputError(
         f"The model is too big for {board.id}: it needs {needed:,} bytes of {memory}, and there "
-        f"are {available:,}. Use fewer --hidden neurons or --inputs, or a larger --board."
+        f"are {available:,}. Use {_to_shrink(spec)}, or a larger --board."
     )
 
 
 def check_weights(weights: int, board: Board) -> None:
     """Refuse a hopeless shape before any time goes into training it."""
     if weights > board.flash:
-        raise _too_big(board, "flash for its weights alone", weights, board.flash)
+        raise _too_big(None, board, "flash for its weights alone", weights, board.flash)
 
 
 def console_fits(spec: ModelSpec, board: Board) -> bool:
@@ -62,13 +79,15 @@ def console_fits(spec: ModelSpec, board: Board) -> bool:
 def check_fit(spec: ModelSpec, board: Board, footprint: Footprint) -> None:
     if footprint.flash + _SKETCH_FLASH > board.flash:
         needed = footprint.flash + _SKETCH_FLASH
-        raise _too_big(board, "flash with a sketch", needed, board.flash)
+        raise _too_big(spec, board, "flash with a sketch", needed, board.flash)
     buffers = sum(len(p.columns) * (4 + p.integer.bytes) for p in (spec.inputs, spec.outputs))
     if (needed := footprint.ram + footprint.stack + buffers + _SKETCH_RAM) > board.ram:
-        raise _too_big(board, "RAM with a sketch", needed, board.ram)
+        raise _too_big(spec, board, "RAM with a sketch", needed, board.ram)
     if board.cpu == "avr":
         listing = listing_of(spec.program)
-        if (largest := max(table.bytes for table in listing.tables)) > avr.LARGEST_TABLE:
-            raise _too_big(board, "flash in one array", largest, avr.LARGEST_TABLE)
+        if (
+            largest := max((table.bytes for table in listing.tables), default=0)
+        ) > avr.LARGEST_TABLE:
+            raise _too_big(spec, board, "flash in one array", largest, avr.LARGEST_TABLE)
         if (tables := _table_bytes(spec, listing)) > avr.REACH:
-            raise _too_big(board, "the flash that pointers reach", tables, avr.REACH)
+            raise _too_big(spec, board, "the flash that pointers reach", tables, avr.REACH)

@@ -36,7 +36,7 @@ def kernel_name(node: Node) -> str:
     if isinstance(node, Product):
         return f"times_{node.weights.name}"
     verb = "back_through" if isinstance(node, BackProduct) else node.kind
-    return f"{verb}_{node.operands[0].name}" if isinstance(node.operands[0], State) else verb
+    return f"{verb}_{node.operands[0].name}"
 
 
 class Scope:
@@ -144,7 +144,7 @@ class Listing:
                 np.atleast_2d(field.start),
             )
             for field in program.state
-            if field.shape
+            if field.shape and field.start.any()
         ]
         self.table_bytes = sum(table.bytes for table in self.tables)
 

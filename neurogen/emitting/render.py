@@ -20,6 +20,8 @@ from neurogen.model import state
 from neurogen.model.names import class_name
 from neurogen.model.reference import typical_codes
 from neurogen.model.spec import ModelSpec
+from neurogen.model.streams import FEATURES
+from neurogen.networks import filters
 
 USERS_FILES = ("platformio.ini", "src/main.cpp")
 """The files that users are expected to edit."""
@@ -48,7 +50,8 @@ def _environment() -> Environment:
     environment.filters["parenthesised"] = lambda code, needed: f"({code})" if needed else code
     environment.filters["crc32"] = lambda name: zlib.crc32(name.encode())
     environment.filters.update(identity=state.identity, storage_bytes=state.storage_bytes)
-    environment.globals.update(zip=zip, INT32=INT32, AVR_REACH=avr.REACH)
+    environment.globals.update(zip=zip, INT32=INT32, AVR_REACH=avr.REACH, FEATURES=FEATURES)
+    environment.globals.update(FILTER=filters, avr_multiply=avr.multiply_words)
     return environment
 
 
@@ -88,13 +91,21 @@ def source_folder(spec: ModelSpec) -> str:
 
 def source_files(spec: ModelSpec, *, core_only: bool = False) -> dict[str, str]:
     """The C that needs nothing but a compiler, by file name."""
-    extras = [] if core_only else ["units.c", *["storage.c"] * (spec.learning is not None)]
+    parts = {"units.c": True, "storage.c": spec.learning, "stream.c": spec.stream}
+    extras = [part for part, needed in parts.items() if needed and not core_only]
     return {
         f"{spec.name}.h": render("library/header.h", spec),
         f"{spec.name}.c": render("library/source.c", spec),
         **{f"{spec.name}_{it}": render(f"library/{it}", spec) for it in (*extras, "kernels.h")},
         f"{spec.name}_fixed.h": firmware("fixed.h"),
     }
+
+
+def _examples(spec: ModelSpec) -> list[str]:
+    if spec.filter or spec.stream:
+        return ["Filter" if spec.filter else "Stream"]
+    taught = spec.learning is not None and not spec.unsupervised
+    return ["Predict", *["TeachClasses" if spec.classifies else "Calibrate"] * taught]
 
 
 def _library_files(spec: ModelSpec) -> dict[str, str]:
@@ -110,11 +121,10 @@ def _library_files(spec: ModelSpec) -> dict[str, str]:
             if learns or file.name == "console.hpp"
         },
     }
-    examples = ["Predict", *["TeachClasses" if spec.classifies else "Calibrate"] * learns]
     manifests = ("library.json", "library.properties", "CMakeLists.txt")
     return {
         **{f"src/{file}": code for file, code in sources.items()},
-        **{f"examples/{it}/{it}.ino": render(f"examples/{it}.ino", spec) for it in examples},
+        **{f"examples/{it}/{it}.ino": render(f"examples/{it}.ino", spec) for it in _examples(spec)},
         "examples/SerialAnswers/SerialAnswers.ino": render("project/main.cpp", spec),
         **{file: render(f"library/{file}", spec) for file in manifests},
     }

@@ -12,6 +12,8 @@ from neurogen.graph.node import Node
 from neurogen.model.columns import Column, Port
 from neurogen.model.names import slug
 from neurogen.model.spec import ModelSpec
+from neurogen.model.streams import Lags
+from neurogen.networks.hum import Hum
 
 _NAMED = {
     limit: f"{integer.name.upper()}_{end}"
@@ -84,18 +86,28 @@ def _figure(value: float, digits: int) -> str:
 
 def format_note(node: Node) -> str:
     if node.writes:
-        return f"Q{node.fraction}, saturating."
+        return f"Q{node.fraction}{', saturating' * (node.kind != 'store')}."
     if node.kind == "argmax":
         return "The first wins a tie."
     return f"Q{node.fraction}, within [{node.low}, {node.high}]."
 
 
 def description(spec: ModelSpec) -> str:
+    if isinstance(hum := spec.filter, Hum):
+        multiples = f" and its multiples to {hum.harmonics * hum.frequency:g} Hz" * (
+            hum.harmonics > 1
+        )
+        return f"a canceller of {hum.frequency:g} Hz{multiples}, sampled at {hum.sample_rate:g} Hz"
+    if spec.filter:
+        return f"an adaptive filter of {spec.terms} tap{'s' * (spec.terms > 1)}"
+    if spec.anomaly:
+        return f"an anomaly detector on {len(spec.inputs.columns)} inputs"
     kinds = [
         layer.activation if layer.unit == "sum" else f"{layer.unit}-unit" for layer in spec.layers
     ]
     hidden = "/".join(kind for kind in dict.fromkeys(kinds) if kind != "linear") or "linear"
-    job = "classifies" if spec.classifies else "predicts"
+    forecasts = isinstance(spec.stream, Lags) and spec.stream.forecasts
+    job = "classifies" if spec.classifies else "forecasts" if forecasts else "predicts"
     targets = ", ".join(f'"{target}"' for target in spec.targets)
     if len(spec.layers) == len(spec.layers[0].bias) == 1:
         return f"a {hidden} neuron that {job} {targets}"
@@ -105,6 +117,10 @@ def description(spec: ModelSpec) -> str:
 def learning(spec: ModelSpec) -> str:
     assert spec.learning
     rule, adapt = spec.learning.rule, spec.learning.adapt
+    if spec.filter:
+        return f"it learns by {rule} at rate {spec.learning.rate:g}"
+    if spec.anomaly:
+        return f"what is normal follows the readings at rate {spec.learning.rate:g}"
     if rule == "prototype":
         return "each class learns the mean of its lessons"
     layers = {"backprop": "every layer", "madaline": "the hidden layer"}.get(rule, "the last layer")

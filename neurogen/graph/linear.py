@@ -164,6 +164,22 @@ class Write(Node):
         narrowest(operands[0].low, operands[0].high, among=(INT32,))
 
 
+class Store(Node):
+    """state = value, which its type must hold."""
+
+    kind = "store"
+
+    def __init__(self, state: State, value: Node) -> None:
+        self.writes = state
+        if value.fraction != state.fraction:
+            raise ValueError(f"{state.name} is not in the units of its new value")
+        bounds = value.low, value.high
+        super().__init__((state, value), state.shape, state.fraction, bounds, state.storage)
+
+    def exact(self, *operands: Array) -> Array:
+        return np.asarray(0 * operands[0] + operands[1])
+
+
 class Accumulate(Write):
     """state += change."""
 

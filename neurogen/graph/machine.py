@@ -7,7 +7,7 @@ import numpy as np
 
 from neurogen.fixed import Array, to_reals
 from neurogen.graph.function import Call, Function, ordered
-from neurogen.graph.node import Node, Parameter, State
+from neurogen.graph.node import Memory, Node, Parameter, Procedure, State
 
 Values = dict[Node, Array]
 _Instruction = tuple[Node, Callable[..., Array], tuple[Node, ...]]
@@ -18,7 +18,7 @@ class Machine:
 
     def __init__(self, state: Iterable[State] = (), *, real: bool = False) -> None:
         self.real = real
-        self.memory: dict[State, Array] = {
+        self.memory: Memory = {
             field: np.atleast_1d(to_reals(field.start, field.fraction) if real else field.start)
             for field in state
         }
@@ -40,6 +40,8 @@ class Machine:
     def _operation(self, node: Node) -> Callable[..., Array]:
         if isinstance(node, State):
             return partial(self.memory.__getitem__, node)
+        if isinstance(node, Procedure):
+            return partial(node.run, self.memory)
         if isinstance(node, Call):
             return partial(self.call, node.function)
         return node.real if self.real else node.exact
@@ -57,12 +59,14 @@ class Machine:
         self._run(self._compiled[function], values)
         return values[self._source(function.result)]
 
-    def rows(self, function: Function, *arguments: Array, write: Array) -> Iterator[Array]:
-        """Yield the verdict, or else the result, row by row. Effects happen where `write` is set.
+    def rows(
+        self, function: Function, *arguments: Array, write: Array, verdict: bool = False
+    ) -> Iterator[Array]:
+        """Yield the result, or the verdict, row by row. Effects happen where `write` is set.
 
         Whatever does not depend on the learner is computed first, for all rows at once.
         """
-        answer, stateful = function.verdict or function.result, function.stateful
+        answer, stateful = (verdict and function.verdict) or function.result, function.stateful
         ahead: Values = dict(zip(function.parameters, arguments, strict=True))
         self._run(self._compile(n for n in function.nodes if n not in stateful), ahead)
         everything = self._compile(node for node in function.nodes if node in stateful)

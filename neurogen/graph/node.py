@@ -88,6 +88,16 @@ class State(Node):
         self.named(name, note)
 
 
+Memory = dict[State, Array]
+
+
+class Procedure(Node):
+    """A step that is written by hand, here and in C, and that keeps several fields in order."""
+
+    def run(self, memory: Memory, *operands: Array) -> Array:
+        raise NotImplementedError
+
+
 class Constant(Node):
     """A table in flash or, with no dimensions, a literal."""
 

@@ -107,7 +107,7 @@ def _gaps(data: Dataset, answers: Array, wanted: Array) -> Reals:
 def _spread(values: Reals) -> Reals:
     """The standard deviation, less what a long tail would add to it."""
     tame = np.clip(values, *np.quantile(values, [0.01, 0.99], axis=0)).std(axis=0)
-    return np.where(tame > 0, tame, values.std(axis=0))
+    return np.asarray(np.where(tame > 0, tame, values.std(axis=0)))
 
 
 def _most_gap(data: Dataset, wanted: Array) -> Reals:
@@ -158,7 +158,7 @@ def _changed_by_clamping(
 ) -> list[str]:
     if not len(glitches):
         return []
-    clamped = spec.inputs.encode(glitches.inputs)[1] > 0
+    clamped = spec.encode(glitches.inputs)[1] > 0
     differences = scoring.answers(spec, glitches.inputs) - source.answers(glitches.inputs)
     changed = clamped & (np.abs(differences) > 10 * most).any(axis=1, keepdims=True)
     if not changed.any():

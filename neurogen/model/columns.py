@@ -92,6 +92,12 @@ class Port(Record):
     def names(self) -> list[str]:
         return [column.name for column in self.columns]
 
+    def first(self, names: list[str]) -> "Port":
+        """Return the first few columns, under these names."""
+        pairs = zip(self.columns, names, strict=False)
+        columns = [column.model_copy(update={"name": name}) for column, name in pairs]
+        return Port.model_validate(self.model_dump() | {"columns": columns})
+
     def _each(self, field: str, dtype: type) -> Array:
         return np.array([getattr(column, field) for column in self.columns], dtype)
 

@@ -4,10 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from neurogen.fixed import Array, Codes, clamp, to_reals
+from neurogen.fixed import INT16, Array, Codes, clamp, half, to_reals
 from neurogen.graph.machine import Machine
 from neurogen.model.columns import Port
 from neurogen.model.spec import ModelSpec
+from neurogen.networks.filters import Taps
 from neurogen.progress import progress
 
 _TERMS_AT_ONCE = 1 << 21
@@ -15,14 +16,18 @@ _TERMS_AT_ONCE = 1 << 21
 
 def _blocks(spec: ModelSpec, rows: int) -> list[slice]:
     """Cut the rows so that memory does not grow with their number."""
-    size = max(1, _TERMS_AT_ONCE // max(len(y.bias) * len(y.weights[0]) for y in spec.layers))
+    size = max(1, _TERMS_AT_ONCE // spec.terms)
     size = min(size, 1 << 14)
     return [slice(start, start + size) for start in range(0, max(rows, 1), size)]
 
 
 def frozen(spec: ModelSpec, codes: Codes) -> Codes:
     """Return each row's output codes or, for a classifier, a column of class indices."""
-    function = spec.program.functions["classify" if spec.classifies else "predict"]
+    if isinstance(taps := spec.filter, Taps):
+        sums = np.convolve(codes[:, 0], np.array(taps.weights) >> 16)[: len(codes), None]
+        shift = taps.weight_fraction - 16
+        return clamp(sums + half(shift) >> shift, INT16.low, INT16.high)
+    function = spec.program.functions["classify" if spec.answers_by_class else "predict"]
     return np.concatenate(
         [Machine(spec.program.state).call(function, codes[b]) for b in _blocks(spec, len(codes))]
     )
@@ -50,9 +55,12 @@ class Lessons:
     @classmethod
     def of(cls, spec: ModelSpec, inputs: Codes, targets: Array, every: int = 1) -> "Lessons":
         """Take targets in the user's units or as class indices, and NaN where there is none."""
-        taught = ~np.isnan(targets).any(axis=1) & (np.arange(len(targets)) % every == 0)
+        targets = targets if targets.shape[1] else np.full((len(targets), 1), np.nan)
+        taught = ~np.isnan(targets).any(axis=1) | spec.unsupervised
+        taught &= np.arange(len(targets)) % every == 0
         if spec.classifies:
-            return cls(inputs, np.nan_to_num(targets).astype(np.int64), taught)
+            unknown = -1 if spec.unsupervised else 0
+            return cls(inputs, np.nan_to_num(targets, nan=unknown).astype(np.int64), taught)
         return cls(inputs, spec.outputs.encode(targets)[0], taught)
 
     def __getitem__(self, rows: slice | Array) -> "Lessons":
@@ -63,11 +71,15 @@ class Lessons:
 
 
 def target_codes(spec: ModelSpec, targets: Codes) -> Codes:
-    """Return what `update` is to aim for: for a class, yes to it and no to the others."""
+    """Return what `update` is to aim for: for a class, yes to it and no to the others.
+
+    The class -1 gives the code midway between them, which leaves it to the learner.
+    """
     if not spec.classifies:
         return targets
-    outputs = spec.program.output.size
-    return np.where(targets == (np.arange(outputs) if outputs > 1 else 1), *spec.levels)
+    size = spec.program.output.size
+    codes = np.where(targets == (np.arange(size) if size > 1 else 1), *spec.levels)
+    return np.where(targets < 0, sum(spec.levels) // 2, codes)
 
 
 def replay(spec: ModelSpec, lessons: Lessons, machine: Machine | None = None) -> Array:
@@ -83,11 +95,15 @@ def replay(spec: ModelSpec, lessons: Lessons, machine: Machine | None = None) ->
             if machine.real:
                 inputs = to_reals(inputs, program.input.fraction)
                 targets = to_reals(targets, program.output.fraction)
-            outputs = []
+            answers = []
             for output in machine.rows(
-                program.functions["learner_update"], inputs, targets, write=part.taught
+                program.functions["learner_update"],
+                inputs,
+                targets,
+                write=part.taught,
+                verdict=spec.answers_by_class,
             ):
-                outputs.append(output)
+                answers.append(output)
                 advance()
-            results.append(np.stack(outputs))
+            results.append(np.stack(answers))
     return np.concatenate(results)

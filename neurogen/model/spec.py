@@ -5,18 +5,23 @@ import re
 from codecs import BOM_UTF8
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
+import numpy as np
 from pydantic import Field, ValidationError, field_validator, model_validator
 
 from neurogen.boards import find_board
 from neurogen.errors import InputError
+from neurogen.fixed import Array, Codes
 from neurogen.graph.node import Parameter
 from neurogen.model.columns import Port
 from neurogen.model.names import check_name
+from neurogen.model.streams import Lags, Stream, Windows
 from neurogen.networks.dense import Layer, Record
+from neurogen.networks.filters import Taps
 from neurogen.networks.heads import MAX_CLASSES
-from neurogen.networks.program import Blueprint, Program, compose
+from neurogen.networks.hum import Hum
+from neurogen.networks.program import Blueprint, Program, compose, compose_filter
 from neurogen.networks.rules import THROUGH_EVERY_LAYER, Learning
 
 FORMAT = 1
@@ -31,10 +36,19 @@ class Score(Record):
     metric: Literal["accuracy", "rmse"]
     float_model: float
     fixed_point: float
+    last_value: float | None = None
+    """With lags, the score of repeating the target's last value."""
 
 
 class Evaluation(Record):
-    scored_on: Literal["held-out rows", "the test file", "its own training rows", "the sample"]
+    scored_on: Literal[
+        "held-out rows",
+        "held-out windows",
+        "later rows",
+        "the test file",
+        "its own training rows",
+        "the sample",
+    ]
     rows: int
     frozen: list[Score] = Field(fail_fast=True)
     adapting: list[Score] = Field(default=[], fail_fast=True)
@@ -49,13 +63,20 @@ class ModelSpec(Record):
     labels: list[str] = Field(default=[], fail_fast=True)
     softmax: bool = False
     """Whether the outputs are the classes' probabilities, rather than the last neurons' own."""
+    anomaly: Literal[True] | None = None
+    """Whether the one output is a score of how unusual the inputs are."""
+    unsure: int | None = Field(default=None, ge=1, le=100)
+    """The confidence, in percent, below which a classifier gives no class."""
     unnamed_columns: int | None = None
     """How many columns the training file had, if it had no header."""
     missing_text: str | None = None
     """What `--missing` named, if that was not a number."""
+    stream: Stream | None = None
     inputs: Port
     outputs: Port
-    layers: list[Layer] = Field(min_length=1, max_length=MOST_LAYERS, fail_fast=True)
+    layers: list[Layer] = Field(default=[], max_length=MOST_LAYERS, fail_fast=True)
+    filter: Annotated[Taps | Hum, Field(discriminator="kind")] | None = None
+    """In place of layers."""
     learning: Learning | None = None
     evaluation: Evaluation | None = None
 
@@ -71,12 +92,52 @@ class ModelSpec(Record):
 
     @model_validator(mode="after")
     def _proven(self) -> Self:
+        if self.filter:
+            self._check_filter()
+        else:
+            self._check_layers()
+        if self.stream:
+            self._check_stream(self.stream)
+        try:
+            output, _ = self.program.output, self.outputs.decoders
+        except OverflowError as error:
+            raise ValueError(f"its arithmetic could overflow: {error}") from error
+        if (output.storage, output.fraction) != (self.outputs.integer, self.outputs.fraction):
+            raise ValueError("the outputs' format is not the last layer's")
+        return self
+
+    def _check_filter(self) -> None:
+        others = self.layers, self.stream, self.classes_of, self.labels, self.anomaly, self.unsure
+        ports = {(port.bits, len(port.columns)) for port in (self.inputs, self.outputs)}
+        if any(others) or ports != {(16, 1)}:
+            raise ValueError("a filter has one 16-bit input and output, and no layers or classes")
+        if (
+            not self.learning
+            or self.learning.rule not in ("lms", "nlms")
+            or self.learning.rate >= 2
+        ):
+            raise ValueError("a filter learns by lms or nlms, at a rate below 2")
+
+    def _check_stream(self, stream: Lags | Windows) -> None:
+        inputs, channels = self.inputs, stream.channels
+        if len(stream.names) != len(inputs.columns):
+            raise ValueError("the stream does not fill the inputs")
+        if (
+            isinstance(stream, Lags)
+            and channels.model_dump() != inputs.first(channels.names).model_dump()
+        ):
+            raise ValueError("the lags are not in the format of their channels")
+
+    def _check_layers(self) -> None:
+        if not self.layers:
+            raise ValueError("it has no layers")
         feeding = [len(self.inputs.columns), *(len(layer.bias) for layer in self.layers)]
+        feeding[-1] = 1 if self.anomaly else feeding[-1]
         taking = [*(len(layer.weights[0]) for layer in self.layers), len(self.outputs.columns)]
         if feeding != taking or any(layer.unit != "sum" for layer in self.layers[1:]):
             raise ValueError("the layers do not join the inputs to the outputs")
-        if (count := sum(len(x.bias) * len(x.weights[0]) for x in self.layers)) > MOST_WEIGHTS:
-            raise ValueError(f"it has {count:,} weights, and the limit is {MOST_WEIGHTS:,}")
+        if self.terms > MOST_WEIGHTS:
+            raise ValueError(f"it has {self.terms:,} weights, and the limit is {MOST_WEIGHTS:,}")
         learning = self.learning
         if learning and learning.adapt == "bias" and learning.rule in THROUGH_EVERY_LAYER:
             raise ValueError(f"{learning.rule} cannot adapt the bias alone")
@@ -88,13 +149,14 @@ class ModelSpec(Record):
             raise ValueError(f"a classifier has an output for each of 2 to {MAX_CLASSES} classes")
         if (self.layers[0].unit == "distance") != bool(learning and learning.rule == "prototype"):
             raise ValueError("distance units and the prototype rule go together")
-        try:
-            output, _ = self.program.output, self.outputs.decoders
-        except OverflowError as error:
-            raise ValueError(f"its arithmetic could overflow: {error}") from error
-        if (output.storage, output.fraction) != (self.outputs.integer, self.outputs.fraction):
-            raise ValueError("the outputs' format is not the last layer's")
-        return self
+        if self.anomaly and (
+            len(self.labels) != 2 or self.softmax or self.inputs.bits > 16 or self.unsure
+        ):
+            raise ValueError("an anomaly model has two labels, and inputs of at most 16 bits")
+        if self.anomaly and learning and (learning.rule, learning.adapt) != ("lms", "bias"):
+            raise ValueError("an anomaly model learns only its bias, by lms")
+        if self.unsure and not self.classifies:
+            raise ValueError("only a classifier can be unsure")
 
     @property
     def classifies(self) -> bool:
@@ -112,14 +174,46 @@ class ModelSpec(Record):
 
     @property
     def shape(self) -> str:
+        if self.filter:
+            return f"{len(self.filter.weights)}-1"
         sizes = [len(self.inputs.columns), *(len(layer.bias) for layer in self.layers)]
         return "-".join(map(str, sizes))
 
     @cached_property
     def program(self) -> Program:
+        if self.filter and self.learning:
+            return compose_filter(self.filter, self.learning)
         port = self.inputs
         source = Parameter("in", len(port.columns), port.fraction, port.integer)
-        return compose(Blueprint(source, self.layers, self.classifies, self.softmax, self.learning))
+        head = self.classifies, self.softmax, self.learning, bool(self.anomaly), self.unsure
+        return compose(Blueprint(source, self.layers, *head))
+
+    @property
+    def sensors(self) -> Port:
+        """The columns that a user supplies."""
+        return self.stream.channels if self.stream else self.inputs
+
+    @property
+    def answers_by_class(self) -> bool:
+        """Whether a run over rows gives classes. An anomaly model's gives its scores."""
+        return self.classifies and not self.anomaly
+
+    @property
+    def unsupervised(self) -> bool:
+        """Whether it can learn from a row that has no target."""
+        return bool(self.anomaly) or isinstance(self.filter, Hum)
+
+    @property
+    def terms(self) -> int:
+        """How many products an answer takes."""
+        weights = (len(layer.bias) * len(layer.weights[0]) for layer in self.layers)
+        return len(self.filter.weights) if self.filter else sum(weights)
+
+    def encode(self, rows: Array) -> tuple[Codes, Codes]:
+        """Encode inputs as the board does: window features as integers, and all else as floats."""
+        if isinstance(self.stream, Windows):
+            return self.inputs.encode_int(rows.astype(np.int64))
+        return self.inputs.encode(rows)
 
     def replace(self, **changes: Any) -> Self:
         """Return a copy with other fields, checked and proven anew."""

@@ -11,6 +11,7 @@ from neurogen.graph.node import State
 from neurogen.model.columns import Port
 from neurogen.model.spec import ModelSpec
 from neurogen.networks.dense import Layer
+from neurogen.networks.filters import Taps
 
 Memory = Mapping[State, Array]
 _HEADER_BYTES = 16
@@ -18,12 +19,16 @@ _HEADER_BYTES = 16
 
 def learned_bytes(spec: ModelSpec) -> int:
     """The size of the struct up to its rate."""
-    rate = spec.program.rate
-    return sum(field.bytes for field in spec.program.state) - (rate.field.bytes if rate else 0)
+    return sum(field.bytes for field in spec.program.learned)
 
 
 def struct_bytes(spec: ModelSpec) -> int:
-    return learned_bytes(spec) + 4 * bool(spec.program.rate)
+    return sum(field.bytes for field in spec.program.state) + 2 * spec.program.padded
+
+
+def state_bytes(spec: ModelSpec) -> int:
+    """The RAM of one learner and one stream."""
+    return struct_bytes(spec) + (spec.stream.bytes if spec.stream else 0)
 
 
 def storage_bytes(spec: ModelSpec) -> int:
@@ -46,11 +51,15 @@ def identity(spec: ModelSpec) -> int:
         return [it.activation, it.unit, formats, (it.weights, it.bias) if frozen else None]
 
     first = _first_learning_layer(spec)
-    facts = [
+    facts: list[object] = [
         [port(spec.inputs), port(spec.outputs), spec.classes_of, spec.labels, spec.softmax],
         [layer(it, number < first) for number, it in enumerate(spec.layers)],
         [(field.name, field.shape) for field in spec.program.state],
     ]
+    if stream := spec.stream:
+        facts.append([stream.kind, stream.length, port(stream.channels)])
+    if design := spec.filter:
+        facts.append([design.kind, spec.program.state[0].fraction])
     return zlib.crc32(json.dumps(facts).encode())
 
 
@@ -72,7 +81,10 @@ def unpack(spec: ModelSpec, struct: bytes) -> dict[State, Array]:
 def starting_from(spec: ModelSpec, memory: Memory) -> ModelSpec:
     """Return the model that starts from these weights. Its identity is the same."""
     assert spec.learning
-    arrays = [memory[field].tolist() for field in spec.program.state if field.shape]
+    arrays = [memory[field].tolist() for field in spec.program.learned if field.shape]
+    if design := spec.filter:
+        weights = arrays[0][:: -1 if isinstance(design, Taps) else 1]
+        return spec.replace(filter=type(design)(**design.model_dump() | {"weights": weights}))
     offsets = arrays.pop() if spec.learning.adapt == "bias" else None
     first = _first_learning_layer(spec)
     learned = [

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from neurogen.fixed import INT16, Integer, to_codes
-from neurogen.graph.elementwise import Clamp, Lookup, Select, Subtract, rescale, saturate, step
+from neurogen.graph.elementwise import Clamp, Lookup, Select, Subtract, fit, rescale, saturate, step
 from neurogen.graph.function import Call, define
+from neurogen.graph.linear import SumOfSquares
 from neurogen.graph.node import Constant, Node, Parameter, number
 from neurogen.graph.reductions import Argmax, Largest, Ratio, Total
 from neurogen.networks.activations import Activation
@@ -80,4 +81,37 @@ class Activated:
         return Subtract(output, number(sum(self.levels) / 2, self.fraction))
 
 
-Head = Softmax | Activated
+class Novelty:
+    """One output, the sum of the squared net inputs. From 1 up, the input is an anomaly."""
+
+    levels = 2.0, 0.0
+    fraction = 8
+
+    @staticmethod
+    def residuals(net: Node) -> Node:
+        return fit(net, 11, INT16)
+
+    def output(self, net: Node) -> Node:
+        residuals = step(self.residuals(net), "residuals", f"{net.name}, rounded", INT16)
+        drop = max((net.size - 1).bit_length(), 8)
+        squares = SumOfSquares(residuals, drop).named("squares_sum", "residuals . residuals")
+        score = step(fit(squares, self.fraction, INT16, rounded=False), "score", "that sum", INT16)
+        score.shape = (1,)  # Outputs are an array.
+        return score
+
+    def decide(self, net: Node, output: Node) -> Node:
+        return _best(Subtract(output, number(1, self.fraction)))
+
+
+Head = Softmax | Activated | Novelty
+
+
+def unless_unsure(best: Node, output: Node, levels: tuple[float, float], percent: int) -> Node:
+    """Make the class -1 where the best one's confidence, as the C API rounds it, is too low."""
+    yes, no = (round(level * 2**output.fraction) for level in levels)
+    lead = Largest(output).named("lead", "the best class's output")
+    least = no - (((yes - no) // 2 - percent * (yes - no)) // 100)
+    answer = Select(Subtract(lead, Constant(least, output.fraction)), best, number(-1, 0))
+    if output.size == 1:  # A lone neuron is as sure of the first class when its output is low.
+        answer = Select(Subtract(Constant(yes + no - least, output.fraction), lead), best, answer)
+    return step(answer, "answer", f"best, or -1 if under {percent}% sure", INT16)

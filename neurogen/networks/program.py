@@ -9,7 +9,9 @@ from neurogen.graph.function import Call, Function, define
 from neurogen.graph.node import Node, Parameter, State
 from neurogen.networks import rules
 from neurogen.networks.dense import Layer, activate, hidden_layer, net_input
-from neurogen.networks.heads import Activated, Head, Softmax
+from neurogen.networks.filters import Filter, Taps
+from neurogen.networks.heads import Activated, Head, Novelty, Softmax, unless_unsure
+from neurogen.networks.hum import Hum, canceller
 from neurogen.networks.plastic import PlasticLayer
 from neurogen.networks.prototypes import Prototypes
 from neurogen.networks.rate import Rate, Surprise
@@ -30,6 +32,16 @@ class Program:
     state: tuple[State, ...] = ()
     rate: Rate | None = None
 
+    @property
+    def padded(self) -> bool:
+        """Whether the struct needs a spare field to fill its last word."""
+        return sum(field.bytes for field in self.state) % 4 > 0
+
+    @property
+    def learned(self) -> tuple[State, ...]:
+        """The fields that are saved. Any after the rate only carry one sample over to the next."""
+        return self.state[: self.state.index(self.rate.field)] if self.rate else self.state
+
 
 @dataclass(frozen=True)
 class Blueprint:
@@ -38,6 +50,8 @@ class Blueprint:
     classifies: bool
     softmax: bool
     learning: Learning | None
+    anomaly: bool = False
+    unsure: int | None = None
 
     @property
     def bits(self) -> int:
@@ -49,11 +63,15 @@ class Blueprint:
 
     def head(self, *nets: Node) -> Head:
         last = self.layers[-1]
-        return (
-            Softmax(nets)
-            if self.softmax
-            else Activated(last.function, self.output, last.output_fraction)
-        )
+        if self.anomaly:
+            return Novelty()
+        if self.softmax:
+            return Softmax(nets)
+        return Activated(last.function, self.output, last.output_fraction)
+
+    def decide(self, head: Head, net: Node, output: Node) -> Node:
+        best = head.decide(net, output)
+        return unless_unsure(best, output, head.levels, self.unsure) if self.unsure else best
 
     def target(self, output: Node) -> Parameter:
         return Parameter("target", output.size, output.fraction, self.output)
@@ -76,7 +94,7 @@ def compose(plan: Blueprint) -> Program:
     net = net_input(x, plan.layers[-1], len(plan.layers))
     head = plan.head(net)
     output = head.output(net)
-    functions = _answers(plan, "", output, head.decide(net, output))
+    functions = _answers(plan, "", output, plan.decide(head, net, output))
     return Program(
         plan.source, plan.target(output), functions, head.levels, _probes(plan, x, [*nets, net])
     )
@@ -132,7 +150,7 @@ def _with_rule(plan: Blueprint, learning: Learning, nets: list[Node], x: Node) -
     functions: dict[str, Function] = {}
     for prefix, net in (("", frozen[-1].net), ("learner_", passes[-1].net)):
         output = head.output(net)
-        best = head.decide(net, output)
+        best = plan.decide(head, net, output)
         functions |= _answers(plan, prefix, output, best)
 
     target = plan.target(output)
@@ -161,9 +179,23 @@ def _with_prototypes(plan: Blueprint) -> Program:
     scores = prototypes.scores(plan.source)
     head = Softmax([scores])
     output = head.output(scores)
-    best, target = prototypes.or_none(head.decide(scores, output)), plan.target(output)
+    best, target = prototypes.or_none(plan.decide(head, scores, output)), plan.target(output)
     functions = _answers(plan, "", output, best) | _answers(plan, "learner_", output, best)
     writes = prototypes.learn(plan.source, target)
     functions["learner_update"] = _update(plan, target, output, best, writes)
     probes = _probes(plan, plan.source, [])
     return Program(plan.source, target, functions, head.levels, probes, prototypes.state)
+
+
+def compose_filter(design: Taps | Hum, learning: Learning) -> Program:
+    """A filter has only `learner_update`, which takes one sample."""
+    source, target = (Parameter(name, 1, 0, INT16) for name in ("in", "target"))
+    rate = Rate.starting_at(learning.rate, boosted=False)
+    if isinstance(design, Hum):
+        cleaned, writes, state = canceller(design, rate, source)
+        result, effects = step(cleaned, "out", "the cleaned sample"), (cleaned, *writes)
+    else:
+        result = taps = Filter(design, learning.rule == "nlms", rate, source, target)
+        effects, state = (taps,), taps.state
+    update = Function("learner_update", (source, target), result, effects)
+    return Program(source, target, {update.name: update}, (1, 0), {}, state, rate)

@@ -17,7 +17,7 @@ from neurogen.graph.node import Node, number
 from neurogen.graph.reductions import Largest, Ratio
 from neurogen.networks.activations import LINEAR, Activation, Ramp, Step
 from neurogen.networks.dense import Record
-from neurogen.networks.heads import Activated, Head, Softmax
+from neurogen.networks.heads import Activated, Head, Novelty, Softmax
 from neurogen.networks.plastic import PlasticLayer
 from neurogen.networks.rate import MAX_RATE, MIN_RATE
 
@@ -79,8 +79,21 @@ def _output_error(last: Pass, target: Node) -> Node:
     return last.narrowed(difference, "error", f"target - {last.output.name}", target.fraction)
 
 
+def _towards_normal(last: Pass, head: Novelty, target: Node) -> Node:
+    """Pull the residuals to zero on a row that is taught as normal, or is untaught and seems so."""
+    residuals, one = head.residuals(last.net), number(1, target.fraction)
+    pull, none = times(residuals, -1), number(0, residuals.fraction)
+    doubt = Largest(target).named("doubt", "0 if normal, 2 if an anomaly, 1 if nobody knows")
+    score = Largest(last.output).named("level", "the score")
+    by_itself = Select(Subtract(score, one), none, Select(Subtract(one, doubt), pull, none))
+    error = Select(Subtract(doubt, one), by_itself, pull)
+    return last.narrowed(error, "error", "-residuals, or 0 on an anomaly", residuals.fraction)
+
+
 def _widrow_hoff(passes: Sequence[Pass], head: Head, target: Node) -> Errors:
     last = passes[-1]
+    if isinstance(head, Novelty):
+        return [(last, _towards_normal(last, head, target))]
     if isinstance(head, Softmax) or head.activation == LINEAR:
         return [(last, _output_error(last, target))]
     fraction, note = last.layer.integer.bits - 6, f"target - {last.net.name}"

@@ -2,20 +2,25 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import cycle
 
 import numpy as np
 
 from neurogen.data.dataset import FILE_NAME, Dataset
 from neurogen.errors import InputError
 from neurogen.model.spec import ModelSpec
-from neurogen.training.checks import check_size
+from neurogen.model.streams import Windows
+from neurogen.training.checks import check_size, for_task
 from neurogen.training.epochs import default_rate
 from neurogen.training.fitting import Fit
+from neurogen.training.framing import plain_windows
 from neurogen.training.options import Options
 from neurogen.training.scaling import Statistics
 from neurogen.training.shape import untrained
 from neurogen.training.trained import Trained, scales_targets
 from neurogen.training.widths import candidates
+
+Ranges = dict[str, tuple[float, float]]
 
 
 def blank(
@@ -31,7 +36,7 @@ def blank(
         raise InputError(f"{rule} would leave --hidden layers untrained. Use --learn backprop.")
     empty = np.empty((0, len(inputs))), np.empty((0, len(targets) or 1))
     data = Dataset(list(inputs), list(targets or [FILE_NAME]), *empty, list(labels))
-    check_size(data, options)
+    check_size(data, for_task(data, options))
 
     # A range with no column stands for every column that has none of its own.
     ranges = dict(options.range)
@@ -40,6 +45,16 @@ def blank(
     ranges = (dict.fromkeys(ranged, common) if common else {}) | dict(options.range)
     if lacking := [name for name in ranged if name not in ranges]:
         raise InputError(f"Say what {lacking[0]!r} can reach, as in --range {lacking[0]}=0:1023.")
+
+    windows = None
+    if options.lags:
+        raise InputError("--lags needs data to train on.")
+    if options.window:
+        channels = [Statistics.spanning(name, *ranges[name]) for name in inputs]
+        windows, ranges = _untrained_windows(channels, options, ranges)
+        data = replace(data, input_names=windows.names, inputs=np.empty((0, len(windows.names))))
+        inputs, ranged = windows.names, [*windows.names, *ranged[len(inputs) :]]
+        options = replace(options, scale=dict(options.scale) | dict.fromkeys(inputs, 1.0))
 
     network = untrained(len(inputs), len(targets), labels, options, rule)
     scaled = [options.scaled] * len(inputs) + [scales_targets(network, options)] * len(targets)
@@ -53,4 +68,27 @@ def blank(
     options = replace(
         options, rate=options.rate or (0.25 if rule == "nlms" else float(f"{rate:.1g}"))
     )
-    return next(candidates(Trained(data, options, Fit(network), given, wanted)))[1]
+    spec = next(candidates(Trained(data, options, Fit(network), given, wanted)))[1]
+    return spec.replace(stream=windows, unsure=options.unsure or None)
+
+
+def _untrained_windows(
+    channels: list[Statistics], options: Options, ranges: Ranges
+) -> tuple[Windows, Ranges]:
+    """Guess that a gesture swings each channel through a quarter of its range."""
+    windows = plain_windows(channels, None, options)
+    swing = (channels[0].high - channels[0].low) * windows.channels.columns[0].gain / 4
+    share = 0.25 * options.trigger if options.motion is None else options.motion
+    level = int(share * swing * len(channels) / (4 if options.trigger else 1))
+    windows = windows.model_copy(update={"trigger" if options.trigger else "least_motion": level})
+    # Prototypes weigh each feature by its range. Frequency is noisy at rest, so it gets a wide one.
+    whole = swing * windows.length
+    spans = [
+        (-2 * whole, 2 * whole),
+        (0, whole),
+        *[(0, 3 * whole)] * 2,
+        (-whole, whole),
+        (0, whole),
+    ]
+    features = zip(windows.names, cycle([*spans, (0, 32768)]))
+    return windows, ranges | dict(features)

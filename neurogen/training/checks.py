@@ -1,5 +1,6 @@
 """What is wrong with a training set or its result: refusals, and warnings."""
 
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -12,6 +13,9 @@ from neurogen.training.network import Network
 from neurogen.training.options import MAX_INPUTS, MAX_LAYERS, MAX_NEURONS, MAX_WEIGHTS, Options
 from neurogen.training.scaling import wild_values
 from neurogen.training.shape import host_rule
+
+_DRIFT_RATE = 0.002
+"""Slow enough that a fault which grows over a hundred readings is not taken for normal."""
 
 
 def count_weights(data: Dataset, options: Options) -> int:
@@ -56,6 +60,24 @@ def check_network(network: Network, title: str) -> None:
         raise InputError(f"{title} has weights that are NaN or infinite. Train it again.")
 
 
+def for_task(data: Dataset, options: Options) -> Options:
+    """Refuse options that the task has no use for, and fill in those that it implies."""
+    if options.unsure and (not data.labels or data.task == "anomaly"):
+        raise InputError("--unsure is for classifiers.")
+    if data.task != "anomaly":
+        return options
+    plain = not (options.hidden or options.rule or options.activation or options.stepwise)
+    if not (plain and options.bias and options.scaled and options.unit == "sum"):
+        raise InputError(
+            "--task anomaly has one kind of model. Leave out --hidden, --rule and such."
+        )
+    if options.learn not in (None, "lms", "nlms"):
+        raise InputError("An anomaly model adapts by --learn lms.")
+    if not options.learning:
+        return options
+    return replace(options, learn="lms", adapt="bias", rate=options.rate or _DRIFT_RATE)
+
+
 def check_job(data: Dataset, options: Options) -> list[str]:
     """Refuse what cannot be trained, and return warnings of what may not be meant."""
     check_size(data, options)
@@ -76,7 +98,7 @@ def check_job(data: Dataset, options: Options) -> list[str]:
 
 def without_glitches(data: Dataset, options: Options) -> tuple[Dataset, list[str]]:
     """Leave wild rows out of a regression. In a classifier they may be the very event sought."""
-    if data.labels:
+    if data.labels and data.task != "anomaly":
         return data, []
     names, values = data.input_names + data.target_names, np.hstack([data.inputs, data.targets])
     wild, inputs = wild_values(values, names, options), len(data.input_names)

@@ -86,6 +86,8 @@ class Network:
 
     layers: Sequence[Dense]
     softmax: bool = False
+    anomaly: bool = False
+    """Whether its answer is the sum of their squares, which from 1 up is an anomaly."""
 
     @classmethod
     def of(cls, *layers: Sequence[Neuron]) -> "Network":
@@ -123,6 +125,8 @@ class Network:
         """Return a row for each case: the largest wins, or a lone one says yes from zero up."""
         nets, values = self.forward(inputs.T)
         activation = self.layers[-1].activation
+        if self.anomaly:
+            return np.asarray((nets[-1].T ** 2).sum(axis=1, keepdims=True) - 1)
         if activation.rises_through_zero:
             return nets[-1].T
         return values[-1].T - sum(activation.levels) / 2
@@ -148,4 +152,4 @@ class Network:
         parts = np.split(flat, np.cumsum([layer.matrix.size for layer in self.layers])[:-1])
         pairs = zip(self.layers, parts, strict=True)
         layers = [replace(old, matrix=part.reshape(old.matrix.shape)) for old, part in pairs]
-        return Network(layers, self.softmax)
+        return replace(self, layers=layers)

@@ -11,6 +11,7 @@ from neurogen.data.dataset import Dataset
 from neurogen.data.table import find_column
 from neurogen.errors import InputError
 from neurogen.fixed import Reals
+from neurogen.model.streams import LEAST_WINDOW, MOST_LAGS, MOST_WINDOW
 from neurogen.networks.rate import MAX_RATE, MIN_RATE
 from neurogen.networks.rules import THROUGH_EVERY_LAYER, DeviceRule, Learning
 
@@ -43,6 +44,12 @@ class Options:
     hidden: Sequence[int] = ()
     activation: str | None = None
     unit: Literal["sum", "product"] = "sum"
+    lags: int = 0
+    window: int | None = None
+    hop: int | None = None
+    trigger: bool = False
+    motion: float | None = None
+    unsure: int | None = None
     seed: int = 0
     rule: HostRule | None = None
     weights: ArrayLike | None = None
@@ -77,6 +84,8 @@ class Options:
             raise InputError(
                 f"--hidden takes up to {MAX_LAYERS} layers of 1 to {MAX_NEURONS} neurons."
             )
+        self._check_stream()
+        check_unsure(self.unsure)
         if self.rate is not None:
             check_rate(self.rate)
         if self.learning is None and self.reference_every > 1:
@@ -85,6 +94,23 @@ class Options:
             raise InputError("--adapt bias needs a model that has a bias.")
         if self.adapt == "bias" and self.learn in THROUGH_EVERY_LAYER:
             raise InputError("--adapt bias is for the last layer alone. Use --learn lms or delta.")
+
+    def _check_stream(self) -> None:
+        if not 0 <= self.lags <= MOST_LAGS:
+            raise InputError(f"--lags must lie between 0 and {MOST_LAGS:,}.")
+        if self.window is None:
+            if self.hop or self.trigger or self.motion is not None:
+                raise InputError("--hop, --trigger and --motion need a --window.")
+        elif self.lags:
+            raise InputError("Use --lags or --window, but not both.")
+        elif not LEAST_WINDOW <= self.window <= MOST_WINDOW:
+            raise InputError(f"--window must lie between {LEAST_WINDOW} and {MOST_WINDOW:,}.")
+        elif self.hop is not None and (self.trigger or not 1 <= self.hop <= self.window):
+            raise InputError(
+                "--hop must lie between 1 and the --window, and not go with --trigger."
+            )
+        elif not 0 <= (self.motion or 0) <= 1:
+            raise InputError("--motion is a share of the training data's, from 0 to 1.")
 
     def for_columns(self, data: Dataset) -> "Options":
         """Return these options with every column under the name that the data has for it."""
@@ -127,3 +153,9 @@ def check_rate(rate: float) -> float:
     if not MIN_RATE <= rate <= MAX_RATE:
         raise InputError(f"--rate must lie between {MIN_RATE:g} and {MAX_RATE:g}.")
     return rate
+
+
+def check_unsure(percent: int | None) -> int | None:
+    if percent not in (None, *range(101)):
+        raise InputError("--unsure is a whole percentage, from 0 to 100.")
+    return percent or None

@@ -7,6 +7,7 @@ from neurogen.fixed import Array, to_reals
 from neurogen.graph.machine import Machine
 from neurogen.model.reference import Lessons, replay
 from neurogen.model.spec import ModelSpec
+from neurogen.networks.filters import Taps
 from neurogen.networks.rate import MIN_RATE
 from neurogen.networks.rules import NORMALISED
 from neurogen.training.holdout import sample
@@ -25,7 +26,7 @@ _BURST, _CHECKS, CHECKED_ROWS = 20, 8, 1000
 def with_rate(spec: ModelSpec, data: Dataset, options: Options) -> tuple[ModelSpec, str | None]:
     """Give a learner its rate, and describe how that fails on these rows if it does."""
     assert spec.learning
-    codes = spec.inputs.encode(data.inputs)[0]
+    codes = spec.encode(data.inputs)[0]
     lessons = Lessons.of(spec, codes, data.targets, options.reference_every)
     rate = options.rate or (choose_rate(spec, lessons) if spec.program.rate else 1.0)
     spec = spec.replace(learning=spec.learning.model_copy(update={"rate": rate}))
@@ -71,9 +72,11 @@ def choose_rate(spec: ModelSpec, lessons: Lessons) -> float:
 def divergence(spec: ModelSpec, lessons: Lessons) -> str | None:
     """Describe how the learner's rate fails on these rows, if it does."""
     assert spec.learning
+    if spec.filter:
+        return _overshoot(spec, lessons.inputs)
     rate, limit = spec.learning.rate, stable_limit(spec, lessons.inputs)
     # Through several layers there is no simple limit, so backprop is always tried.
-    if not spec.program.rate or (rate < limit and spec.learning.rule != "backprop"):
+    if not spec.program.rate or spec.anomaly or (rate < limit and spec.learning.rule != "backprop"):
         return None
     # Past the limit some updates overshoot, but the others may still make up for them.
     taught = lessons[lessons.taught]
@@ -95,6 +98,16 @@ def divergence(spec: ModelSpec, lessons: Lessons) -> str | None:
         f"{spec.learning.rule} diverges at --rate {rate:g}: on these rows it does far worse than "
         f"not learning. {advice}, or leave --rate out."
     )
+
+
+def _overshoot(spec: ModelSpec, samples: Array) -> str | None:
+    assert spec.learning
+    if not isinstance(spec.filter, Taps) or spec.learning.rule != "lms":
+        return None
+    limit = 2 / (spec.terms * np.mean(to_reals(samples, 15) ** 2) + 1e-30)
+    if spec.learning.rate < limit:
+        return None
+    return f"lms diverges on a reference this loud. Use nlms, or a --rate well below {limit:.2g}."
 
 
 def _machine(spec: ModelSpec, rates: Array) -> Machine:

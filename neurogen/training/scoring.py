@@ -6,6 +6,7 @@ from neurogen.data.dataset import Dataset
 from neurogen.fixed import Array
 from neurogen.graph.machine import Machine
 from neurogen.model.columns import FLOAT_MAX
+from neurogen.model.frames import Frames
 from neurogen.model.reference import Lessons, frozen, replay
 from neurogen.model.spec import ModelSpec, Score
 from neurogen.networks.activations import Step
@@ -37,13 +38,21 @@ def scores_of(spec: ModelSpec, data: Dataset, in_float: Array, in_fixed: Array) 
     ]
 
 
+def with_last_value(scores: list[Score], frames: Frames) -> list[Score]:
+    """Add the score that any forecast must beat."""
+    errors = rms(frames.samples.targets[frames.ends - 1] - frames.targets)
+    pairs = zip(scores, errors, strict=True)
+    return [score.model_copy(update={"last_value": float(f"{e:.6g}")}) for score, e in pairs]
+
+
 def _in_units(spec: ModelSpec, results: Array) -> Array:
-    return results if spec.classifies else spec.outputs.decode(results)
+    values = results if spec.answers_by_class else spec.outputs.decode(results)
+    return np.asarray(values >= 1, np.int64) if spec.anomaly else values
 
 
 def answers(spec: ModelSpec, inputs: Array) -> Array:
     """Return the board's quantities in the user's units, or a column of class indices."""
-    return _in_units(spec, frozen(spec, spec.inputs.encode(inputs)[0]))
+    return _in_units(spec, frozen(spec, spec.encode(inputs)[0]))
 
 
 def compare_frozen(
@@ -66,9 +75,11 @@ def compare_frozen(
 def compare_adapting(spec: ModelSpec, data: Dataset, every: int) -> list[Score]:
     """Score the learner's predictions as it learns, with integers and with real numbers."""
     data = data[:REPLAYED_ROWS]
-    lessons = Lessons.of(spec, spec.inputs.encode(data.inputs)[0], data.targets, every)
+    lessons = Lessons.of(spec, spec.encode(data.inputs)[0], data.targets, every)
     in_float = replay(spec, lessons, Machine(spec.program.state, real=True))
-    if not spec.classifies:
+    if spec.anomaly:
+        in_float = 1.0 * (in_float >= 1)
+    elif not spec.classifies:
         codes, columns = np.ldexp(in_float, spec.outputs.fraction), spec.outputs.columns
         in_float = codes / [c.gain for c in columns] + [c.origin for c in columns]
     if not (np.abs(in_float) < FLOAT_MAX).all():

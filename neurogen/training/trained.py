@@ -1,6 +1,7 @@
 """A float network with its scaling: the model that fixed point is measured against."""
 
 from dataclasses import dataclass, replace
+from itertools import cycle
 
 import numpy as np
 
@@ -8,14 +9,16 @@ from neurogen.data.dataset import Dataset
 from neurogen.data.table import as_number
 from neurogen.errors import InputError
 from neurogen.fixed import Array, Reals
+from neurogen.model.frames import Frames
 from neurogen.model.spec import ModelSpec
 from neurogen.networks.activations import Linear
-from neurogen.networks.heads import PROBABILITY_FRACTION
+from neurogen.networks.heads import PROBABILITY_FRACTION, Novelty
 from neurogen.networks.rules import check_rule
 from neurogen.training.decisions import keep_decisions
 from neurogen.training.fitting import Fit, fit
 from neurogen.training.holdout import sample
 from neurogen.training.network import Network
+from neurogen.training.novelty import fit_normal
 from neurogen.training.options import Options
 from neurogen.training.quantise import Width, quantise
 from neurogen.training.scaling import (
@@ -43,9 +46,15 @@ def describe(
     """Measure the inputs and any numeric targets, and choose the units that the network sees."""
     tame = ~wild_values(data.inputs, data.input_names, options) | (not data.labels)
     scale = options.scaled and network.layers[0].unit != "product"
+    # The lags of a channel share one scale, since the board moves codes from one to the next.
+    channels = (isinstance(data, Frames) and data.channels) or len(data.input_names)
+    measured = [
+        Statistics.of(name, data.inputs[:, i::channels][tame[:, i::channels]], options)
+        for i, name in enumerate(data.input_names[:channels])
+    ]
     inputs = [
-        Statistics.of(name, data.inputs[tame[:, i], i], options).scaled(scale, options.bias)
-        for i, name in enumerate(data.input_names)
+        replace(column.scaled(scale, options.bias), name=name)
+        for name, column in zip(data.input_names, cycle(measured))
     ]
     scale = scales_targets(network, options)
     outputs = [
@@ -69,6 +78,8 @@ class Trained:
         sizes = len(data.input_names), len(data.target_names)
         shape = untrained(*sizes, data.labels, options, host_rule(options))
         inputs, outputs = describe(data, shape, options)
+        if data.task == "anomaly":
+            return cls(data, options, Fit(fit_normal(_rows(data, inputs))), inputs, outputs)
         activation = shape.layers[-1].activation
         for column in outputs:
             if (activation.bound and max(column.high, -column.low) > activation.bound) or (
@@ -119,7 +130,9 @@ class Trained:
             inputs = byte_port(self.inputs, width.reach, missing, options)
         else:
             inputs = standard_port(self.inputs, bits, width.reach, missing, options)
-        if data.labels:
+        if network.anomaly:
+            outputs = class_port(["score"], Novelty.fraction)
+        elif data.labels:
             fraction = (
                 PROBABILITY_FRACTION if network.softmax else last.activation.output_fraction(16)
             )
@@ -136,6 +149,7 @@ class Trained:
             classes_of=data.target_names[0] if data.labels else None,
             labels=data.labels,
             softmax=network.softmax,
+            anomaly=network.anomaly or None,
             missing_text=data.missing if missing is None else None,
             unnamed_columns=data.unnamed_columns,
             inputs=inputs,

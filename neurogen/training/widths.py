@@ -1,15 +1,17 @@
 """The widths to try for a model, cheapest first."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from pydantic import ValidationError
 
 from neurogen.errors import InputError
+from neurogen.model.columns import Column
 from neurogen.model.spec import ModelSpec
 from neurogen.networks.rules import THROUGH_EVERY_LAYER
+from neurogen.training.options import Options
 from neurogen.training.quantise import Width
-from neurogen.training.scaling import TooNarrowError
+from neurogen.training.scaling import Statistics, TooNarrowError
 from neurogen.training.trained import Trained
 
 _WIDE = Width(32, 32, 32)
@@ -20,6 +22,8 @@ def _widths(trained: Trained) -> list[Width]:
     learning, layers = trained.options.learning, trained.network.layers
     if layers[0].unit == "product":
         return [_WIDE]
+    if trained.network.anomaly:
+        return [Width(16, 16, 32)]
     if layers[0].unit == "distance":
         return [Width(16, 16, 8 if trained.data else 4)]
     widths = (
@@ -32,14 +36,14 @@ def _widths(trained: Trained) -> list[Width]:
     return [Width(8, 8, margin), Width(16, 8, margin), *widths]
 
 
-def _unmet_resolution(trained: Trained, spec: ModelSpec) -> str | None:
-    """Name a column whose `--resolution` is too fine, with one that is not."""
-    columns = *spec.inputs.columns, *spec.outputs.columns
-    for column, seen in zip(columns, (*trained.inputs, *trained.outputs), strict=False):
-        step = max(column.step, float(np.spacing(np.float32(max(-seen.low, seen.high)))))
-        if step > trained.options.resolution.get(column.name, step):
-            return f"{column.name}={1.05 * step:.2g}"
-    return None
+def check_resolution(
+    columns: Sequence[Column], seen: Sequence[Statistics], options: Options
+) -> None:
+    for column, values in zip(columns, seen, strict=False):
+        step = max(column.step, float(np.spacing(np.float32(max(-values.low, values.high)))))
+        if step > options.resolution.get(column.name, step):
+            best = f"{column.name}={1.05 * step:.2g}"
+            raise TooNarrowError(f"That --resolution is too fine. The best possible is {best}.")
 
 
 def candidates(trained: Trained) -> Iterator[tuple[Width, ModelSpec]]:
@@ -47,16 +51,14 @@ def candidates(trained: Trained) -> Iterator[tuple[Width, ModelSpec]]:
     for width in _widths(trained):
         try:
             spec = trained.to_fixed_point(width)
+            columns = *spec.inputs.columns, *spec.outputs.columns
+            check_resolution(columns, (*trained.inputs, *trained.outputs), trained.options)
         except TooNarrowError as error:
             problem = str(error)
         except ValidationError:
             problem = "The weights are too large for fixed point. Scale the data, or lower --rate."
         else:
-            unmet = _unmet_resolution(trained, spec)
-            problem = (
-                f"That --resolution is too fine. The best possible is {unmet}." if unmet else ""
-            )
-            if not problem:
-                yield width, spec
+            problem = ""
+            yield width, spec
     if problem:
         raise InputError(problem)

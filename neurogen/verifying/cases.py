@@ -11,10 +11,13 @@ from neurogen.emitting.render import label_size
 from neurogen.fixed import INT32, Array, Codes, Integer, clamp
 from neurogen.graph.machine import Machine
 from neurogen.model.columns import Port
+from neurogen.model.frames import Frames
 from neurogen.model.reference import Lessons, target_codes, typical_codes
 from neurogen.model.spec import ModelSpec
+from neurogen.networks.filters import LIMIT, Filter, Taps
 from neurogen.networks.rate import Rate
 from neurogen.verifying.protocol import Batch, Field
+from neurogen.verifying.streams import stream_batches, typical_signals
 
 _MOST_ROWS, _LEAST_ROWS, _TERMS = 1000, 40, 400_000
 """Rows of each kind: fewer for a larger model, so that simulating it takes about as long."""
@@ -34,9 +37,12 @@ class Cases:
     def __init__(self, spec: ModelSpec, data: Dataset | None) -> None:
         self.spec, self.random = spec, np.random.default_rng(0)
         self.machine = Machine(spec.program.state)
-        terms = sum(len(layer.bias) * (len(layer.weights[0]) + 8) for layer in spec.layers)
+        terms = spec.terms + 8 * sum(len(layer.bias) for layer in spec.layers)
         self.count = min(max(_TERMS // terms, _LEAST_ROWS), _MOST_ROWS)
-        self.data = None if data is None else data[:: -(-len(data) // self.count)]
+        self.frames = data if isinstance(data, Frames) else None
+        self.data = None
+        if data:
+            self.data = data[: self.count] if spec.filter else data[:: -(-len(data) // self.count)]
 
     def batches(self) -> list[Batch]:
         spec, count = self.spec, self.count // 4
@@ -51,18 +57,25 @@ class Cases:
             batches += self._labels(groups[-1])
         if spec.learning:
             batches += self._learning(*groups)
+        if spec.stream:
+            batches += stream_batches(spec, self.frames)
         return batches
 
     @property
     def _ports(self) -> tuple[Port, Port]:
         return self.spec.inputs, self.spec.outputs
 
+    @property
+    def _has_taps(self) -> bool:
+        return isinstance(self.spec.filter, Taps)
+
     def _ordinary(self) -> _Rows:
         spec, data = self.spec, self.data
         if data is None:
-            codes = (typical_codes(port, self.count) for port in self._ports)
+            codes = [typical_codes(port, self.count) for port in self._ports]
+            codes = list(typical_signals(self.count)) if spec.filter else codes
             return replace(self._made_up("typical", *codes), ordinary=True)
-        inputs = spec.inputs.encode(data.inputs)[0]
+        inputs = spec.encode(data.inputs)[0]
         if not data.target_names:
             rows = self._made_up("real", inputs, typical_codes(spec.outputs, len(data)))
             return replace(rows, places=data.places(), ordinary=True)
@@ -87,7 +100,7 @@ class Cases:
         )
         codes: Codes = self.random.choice(ends, (rows, len(port.columns)))
         codes[:3] = ends[:3, None]
-        if port is self.spec.inputs:
+        if port is self.spec.inputs and self.spec.layers:
             signs = self.spec.layers[0].arrays()[0][: (rows - 3) // 4] > 0
             codes[3 : 3 + 2 * len(signs)] = ends[np.vstack([signs, ~signs]).astype(int)]
         return codes
@@ -102,6 +115,8 @@ class Cases:
         return Field(name, self.spec.outputs.integer.name, codes)
 
     def _answers(self, rows: _Rows, prefix: str) -> Iterator[Batch]:
+        if self.spec.filter:
+            return
         functions, given = self.spec.program.functions, [self._in(rows.inputs)]
         outputs = self.machine.call(functions[f"{prefix}predict"], rows.inputs)
         yield self._batch(f"{prefix}predict", rows, given, self._out(outputs))
@@ -200,13 +215,12 @@ class Cases:
             yield from self._updates(few)
 
     def _saturate(self) -> Batch:
-        for field in self.spec.program.state:
+        for field in self.spec.program.learned:
             if field.shape:
                 inward = self.random.integers(0, 64, field.shape)
                 upper = self.random.random(field.shape) < 0.5
-                self.machine.memory[field] = np.where(
-                    upper, field.high - inward, field.low + inward
-                )
+                low, high = (-LIMIT, LIMIT) if self._has_taps else (field.low, field.high)
+                self.machine.memory[field] = np.where(upper, high - inward, low + inward)
         return Batch("set_state", "saturated", takes=self._state([self._snapshot()]))
 
     def _set_rates(self, rate: Rate, rates: Sequence[int]) -> Batch:
@@ -215,6 +229,8 @@ class Cases:
             accepted.append([rate.least <= millionths <= rate.most or millionths == 0])
             if accepted[-1][0]:
                 self.machine.memory[rate.field] = np.array([rate.code(millionths)])
+            if isinstance(taps := self.spec.program.functions["learner_update"].result, Filter):
+                self.machine.memory[taps.step] = self.machine.memory[taps.step] * bool(millionths)
             snapshots.append(self._snapshot())
         given = Field("millionths", "uint32", np.array(rates)[:, None], is_array=False)
         gives = (_result(np.array(accepted)),)
@@ -228,20 +244,32 @@ class Cases:
             snapshots.append(self._snapshot())
         given = [self._in(rows.inputs), self._out(rows.targets, "target")]
         batch = self._batch("learner_update", rows, given, self._out(np.stack(outputs)))
+        if self.spec.filter:
+            samples = [("reference", rows.inputs), ("desired", rows.targets)][: 1 + self._has_taps]
+            given = [Field(name, "int16", codes, is_array=False) for name, codes in samples]
+            name = "filter" if self._has_taps else "cancel"
+            batch = self._batch(name, rows, given, _result(np.stack(outputs)))
         yield replace(batch, state=self._state(snapshots))
-        if not self.spec.classifies:
-            return
+        if self.spec.classifies:
+            yield self._lessons("learner_teach", rows)
+        if self.spec.classifies and self.spec.unsupervised:
+            yield self._lessons(
+                "learner_adapt", replace(rows, labels=np.full_like(rows.labels, -1))
+            )
+
+    def _lessons(self, name: str, rows: _Rows) -> Batch:
+        functions, labelled = self.spec.program.functions, name == "learner_teach"
         classes, snapshots = [], []
         for inputs, label in zip(rows.inputs, rows.labels, strict=True):
             classes.append(self.machine.call(functions["learner_classify"], inputs))
-            if self._known(label):
+            if self._known(label) or not labelled:
                 self.machine.call(
                     functions["learner_update"], inputs, target_codes(self.spec, label)
                 )
             snapshots.append(self._snapshot())
-        given = [self._in(rows.inputs), _label(rows.labels)]
-        batch = self._batch("learner_teach", rows, given, _result(np.stack(classes)))
-        yield replace(batch, state=self._state(snapshots))
+        given = [self._in(rows.inputs), *[_label(rows.labels)] * labelled]
+        batch = self._batch(name, rows, given, _result(np.stack(classes)))
+        return replace(batch, state=self._state(snapshots))
 
 
 def _result(values: Array) -> Field:

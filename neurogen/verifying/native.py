@@ -45,5 +45,5 @@ def compiled_replay(spec: ModelSpec, lessons: Lessons, cpu: str = "host") -> Cod
         _, board = places(spec, [cpu])[0]
         tools = toolchain(cpu, board.chip if board else "", Path(scratch))
         replies = tools.run(library, render("verify/replay.c", spec), request)
-    answers = np.frombuffer(replies, "int32" if spec.classifies else output)
+    answers = np.frombuffer(replies, "int32" if spec.answers_by_class else output)
     return answers.reshape(len(lessons), -1).astype(np.int64)

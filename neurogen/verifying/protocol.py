@@ -16,6 +16,8 @@ class Field:
     type: str
     values: Array
     is_array: bool = True
+    written: Array | None = None
+    """The calls that give it a value, if not all do."""
 
     @property
     def size(self) -> int:
@@ -45,7 +47,7 @@ class Batch:
     """Whether these rows are like those that the device will see, and so fit for timing."""
 
     def __len__(self) -> int:
-        return len((*self.takes, *self.gives, *self.state)[0].values)
+        return next((len(it.values) for it in (*self.takes, *self.gives, *self.state)), 1)
 
     @property
     def returns(self) -> bool:
@@ -58,7 +60,8 @@ class Batch:
     @property
     def arguments(self) -> list[str]:
         names = [field.name for field in (*self.takes, *self.gives) if field.name != "result"]
-        return ["&learner"] * self.name.startswith("learner_") + names
+        owner = "learner" if self.name in ("filter", "cancel") else self.name.partition("_")[0]
+        return [f"&{owner}"] * (owner in ("learner", "stream")) + names
 
     def request(self, number: int) -> bytes:
         return pack([Field("request", "uint8", np.full((len(self), 1), number)), *self.takes])
@@ -74,7 +77,9 @@ class Batch:
             got = np.ascontiguousarray(replies[field.name])
             expected = np.ascontiguousarray(field.values, got.dtype)
             bits = f"u{got.itemsize}"
-            for row, i in np.argwhere(got.view(bits) != expected.view(bits))[:1]:
+            differs = got.view(bits) != expected.view(bits)
+            differs &= True if field.written is None else field.written[:, None]
+            for row, i in np.argwhere(differs)[:1]:
                 place = self.places[row] if self.places else f"{self.rows} row {row + 1}"
                 what = f"{field.name}[{i}]" if field.is_array else field.name
                 text = f"{what} is {got[row, i]!s} in C and {expected[row, i]!s} in the reference"

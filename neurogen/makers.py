@@ -1,0 +1,117 @@
+"""The functions that make a `Model`: from data, from ranges alone, or as a filter."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from neurogen.api import Location, Model
+from neurogen.boards import find_board
+from neurogen.data.dataset import Dataset, Selection, read_rows, read_training
+from neurogen.data.labels import sorted_labels
+from neurogen.emitting import budget
+from neurogen.errors import InputError
+from neurogen.model.names import check_name
+from neurogen.networks.filters import LEAST_LIMIT, Taps
+from neurogen.networks.hum import Hum
+from neurogen.networks.rules import Learning
+from neurogen.training import pipeline
+from neurogen.training.blank import blank
+from neurogen.training.checks import both_bits, count_weights
+from neurogen.training.filters import design_hum, design_taps, filter_spec
+from neurogen.training.fitting import Fit
+from neurogen.training.options import Options
+
+
+def new(
+    inputs: Sequence[str],
+    labels: Sequence[str] = (),
+    targets: Sequence[str] = (),
+    options: Options | None = None,
+) -> Model:
+    """Make an untrained learner. `options.range` says what each column can reach."""
+    options = options or Options()
+    check_name(options.name)
+    model = Model(blank(inputs, sorted_labels(labels), targets, options))
+    if options.boards:
+        model.check_fit()
+    return model
+
+
+@dataclass(frozen=True)
+class Training:
+    model: Model
+    data: Dataset
+    fit: Fit
+    """The float network, in standardised units unless `Options.scaled` is off."""
+    warnings: list[str]
+
+
+def train(
+    paths: Sequence[Location],
+    selection: Selection,
+    options: Options | None = None,
+    test: Location | None = None,
+) -> Training:
+    """Train on the tables at `paths`, and score on `test` or else on held-out rows."""
+    options = options or Options()
+    check_name(options.name)
+    boards = [find_board(board) for board in options.boards]
+    selection = replace(selection, history=options.lags > 0)
+    data = read_training([Path(path) for path in paths], selection)
+    if (labels := both_bits(data.labels, options)) != data.labels:
+        data = replace(data, labels=labels, targets=data.targets + labels.index(data.labels[0]))
+    for board in boards:
+        budget.check_weights(count_weights(data, options), board)
+    exam = None
+    if test is not None:
+        columns = replace(selection, inputs=data.input_names, targets=data.target_names)
+        if data.task == "anomaly":
+            raise InputError(
+                "--task anomaly is scored on held-out rows. Try other files with `predict`."
+            )
+        exam = read_rows([Path(test)], columns, data.labels or None, complete=True)
+        data.skipped += exam.skipped
+        data.notes += exam.notes
+    outcome = pipeline.train(data, options.for_columns(data), exam)
+    model = Model(outcome.spec)
+    if boards:
+        model.check_fit()
+    return Training(model, outcome.data, outcome.fit, outcome.warnings)
+
+
+def adaptive_filter(
+    taps: int,
+    rule: str = "nlms",
+    rate: float | None = None,
+    *,
+    leak: float = 0,
+    epsilon: int = 256,
+    max_weight: float = LEAST_LIMIT,
+    sample_rate: float | None = None,
+    name: str = "model",
+    boards: Sequence[str] = (),
+) -> Model:
+    """Make an LMS or NLMS filter on int16 samples. docs/signals.md describes the options."""
+    return _filter(
+        *design_taps(taps, rule, rate, leak, epsilon, max_weight, sample_rate), name, boards
+    )
+
+
+def hum_canceller(
+    frequency: float,
+    sample_rate: float,
+    harmonics: int = 1,
+    rate: float | None = None,
+    *,
+    name: str = "model",
+    boards: Sequence[str] = (),
+) -> Model:
+    """Make a canceller of `frequency`, and of its multiples up to the `harmonics`th."""
+    return _filter(*design_hum(frequency, sample_rate, harmonics, rate), name, boards)
+
+
+def _filter(design: Taps | Hum, learning: Learning, name: str, boards: Sequence[str]) -> Model:
+    model = Model(filter_spec(design, learning, check_name(name))).for_boards(boards)
+    if boards:
+        model.check_fit()
+    return model

@@ -1,0 +1,169 @@
+"""Training on a stream: its lags or windows, and an honest way to hold some of them out."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from neurogen.data.dataset import Dataset
+from neurogen.data.table import as_number
+from neurogen.errors import InputError
+from neurogen.fixed import Array, Codes
+from neurogen.model.frames import Frames, lag_frames, window_frames
+from neurogen.model.spec import ModelSpec
+from neurogen.model.streams import FEATURES, Lags, Windows, motion
+from neurogen.training.options import MAX_INPUTS, Options
+from neurogen.training.scaling import Statistics, standard_port, wild_values
+from neurogen.training.widths import check_resolution
+
+_MOST_VALUES = 200_000_000
+_LEAST_HELD = 4
+_ROOM_TO_LEARN, _ROOM = 16, 8
+
+
+@dataclass(frozen=True)
+class Framing:
+    """The rows to train on, with the options as they apply to those rows."""
+
+    data: Dataset
+    options: Options
+    windows: Windows | None = None
+
+    @classmethod
+    def of(cls, log: Dataset, options: Options) -> "Framing":
+        if not (options.lags or options.window):
+            return cls(log, options)
+        each = options.lags + 1 if options.lags else len(FEATURES)
+        inputs, rows = len(log.input_names) * each, len(log) // (options.hop or options.window or 1)
+        if inputs > MAX_INPUTS + len(log.input_names) or inputs * rows > _MOST_VALUES:
+            raise InputError(
+                f"That makes {rows:,} rows of {inputs:,} inputs. The limits are {MAX_INPUTS:,} "
+                f"inputs and {_MOST_VALUES:,} values. Use fewer --inputs or --lags, or a longer "
+                "--hop."
+            )
+        if options.lags:
+            forecasts = not set(log.target_names).isdisjoint(log.input_names)
+            frames = lag_frames(log, options.lags + (not forecasts), forecasts)
+            return cls(frames, _for_inputs(options, log, frames.input_names))
+        log = _parted_by_class(log)
+        tame = ~wild_values(log.inputs, log.input_names, options)
+        channels = [
+            Statistics.of(n, log.inputs[tame[:, i], i], options)
+            for i, n in enumerate(log.input_names)
+        ]
+        windows = _with_thresholds(
+            plain_windows(channels, as_number(log.missing), options), log, options
+        )
+        frames = window_frames(log, windows)
+        if log.task != "anomaly" and (
+            absent := set(range(len(log.labels))) - set(frames.targets[:, 0])
+        ):
+            raise InputError(
+                f"{log.labels[min(absent)]!r} has no recording to fill --window {windows.length}."
+            )
+        return cls(frames, _for_inputs(options, log, []), windows)
+
+    def cut(self, log: Dataset) -> Dataset:
+        """Cut a test file in the same way. Its still windows count too."""
+        if self.windows:
+            return window_frames(
+                _parted_by_class(log), self.windows.model_copy(update={"least_motion": 0})
+            )
+        if isinstance(frames := self.data, Frames):
+            length = len(frames.input_names) // frames.channels
+            return lag_frames(log, length, frames.length > length)
+        return log
+
+    def joined(self, spec: ModelSpec) -> ModelSpec:
+        """Put the stream in front of a model that was trained on its rows."""
+        if not isinstance(frames := self.data, Frames):
+            return spec
+        log = frames.samples
+        if not self.windows:
+            length = len(frames.input_names) // frames.channels
+            channels = spec.inputs.first(log.input_names)
+            return spec.replace(
+                stream=Lags(channels=channels, length=length, forecasts=frames.length > length)
+            )
+        missing = self.windows.channels.missing
+        return spec.replace(
+            stream=self.windows,
+            missing_text=log.missing if missing is None else None,
+            outputs=spec.outputs.model_copy(
+                update={"missing": None if spec.classifies else missing}
+            ),
+        )
+
+
+def _for_inputs(options: Options, log: Dataset, lags: list[str]) -> Options:
+    """Give each lag its channel's settings. A window's features take none."""
+    sources = dict(zip(lags, log.input_names * len(lags), strict=False))
+    sources |= {name: name for name in log.target_names}
+    settings = {
+        option: {name: given[source] for name, source in sources.items() if source in given}
+        for option in ("range", "resolution", "scale")
+        for given in [getattr(options, option)]
+    }
+    return replace(options, **settings)  # type: ignore[arg-type]
+
+
+def _parted_by_class(log: Dataset) -> Dataset:
+    """End a recording where its label changes, so that no window is of two classes."""
+    takes = np.zeros(len(log), int) if log.takes is None else log.takes
+    changes = np.diff(log.targets[:, 0], prepend=log.targets[0, 0]) != 0
+    return replace(log, takes=takes + changes.cumsum()) if log.labels else log
+
+
+def plain_windows(channels: list[Statistics], missing: float | None, options: Options) -> Windows:
+    assert options.window
+    scaled = [channel.scaled(scale=True, centre=True) for channel in channels]
+    port = standard_port(scaled, 16, _ROOM_TO_LEARN if options.learn else _ROOM, missing, options)
+    check_resolution(port.columns, scaled, options)
+    return Windows(channels=port, length=options.window, hop=options.hop or options.window)
+
+
+def _with_thresholds(windows: Windows, log: Dataset, options: Options) -> Windows:
+    """Set what counts as motion from the least that the training data has."""
+    share = options.motion
+    if share is None:
+        # A classifier would give rest some class, however unlike all of them it is.
+        share = 0.25 if options.trigger or (log.labels and log.task != "anomaly") else 0
+    codes = (windows.channels.encode(log.inputs[it])[0] for it in log.recordings())
+    recordings = [it for it in codes if len(it) >= windows.length]
+    if not share or not recordings:
+        return windows
+    if options.trigger:
+        trigger = min(_trigger_level(it, windows, share) for it in recordings)
+        return windows.model_copy(update={"trigger": trigger})
+    quietest = min(motion(it, windows.length)[:: windows.hop].min() for it in recordings)
+    return windows.model_copy(update={"least_motion": int(share * quietest)})
+
+
+def _trigger_level(codes: Codes, windows: Windows, share: float) -> int:
+    """A share of a recording's liveliest moment, but low enough that it gives a window."""
+    moves = motion(codes, windows.lead)
+    in_time = moves[: len(codes) - windows.length + 1 : windows.lead]
+    return int(min(share * moves.max(), max(share, 0.5) * in_time.max()))
+
+
+def split(frames: Frames) -> tuple[Array, Array]:
+    """Mark the rows to train on and those to score, which share no recording if there are several.
+
+    Lags are scored on the last fifth, as a forecast must be.
+    """
+    held, near = np.zeros(len(frames), bool), np.zeros(len(frames), bool)
+    classes = frames.targets[:, 0] if frames.labels else np.zeros(len(frames))
+    takes = np.zeros(len(frames), int) if frames.takes is None else frames.takes
+    for label in np.unique(classes):
+        members = np.flatnonzero(classes == label)
+        own = np.unique(takes[members])
+        if len(own) > 1 and not frames.channels:
+            held[members] = np.isin(takes[members], own[2::5] if len(own) > 2 else own[1:])
+        elif len(members) >= 5:
+            later = members[-(len(members) // 5) :]
+            held[later] = True
+            overlaps = frames.ends[members] > frames.ends[later[0]] - frames.length
+            near[members] = overlaps & (not frames.channels)
+    trained = ~held & ~near
+    if held.sum() < _LEAST_HELD or set(classes[trained]) != set(classes):
+        return np.ones(len(frames), bool), np.zeros(len(frames), bool)
+    return trained, held
