@@ -1,4 +1,4 @@
-"""Cycles on a simulated Uno, and time on this computer. Usage: python benchmarks/speed.py"""
+"""Time on this computer. Usage: python benchmarks/speed.py"""
 
 import os
 import resource
@@ -9,7 +9,6 @@ import time
 import warnings
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -17,12 +16,11 @@ import numpy as np
 import padasip
 import pandas as pd
 from sklearn.neural_network import MLPClassifier, MLPRegressor
-from tables import dataset, digits, iris
+from tables import dataset, digits
 
 from neurogen import Classifier, Model, Options, Regressor
 from neurogen.training.pipeline import train
 
-BACKPROP = Options(hidden=[8], rule="backprop", learn="backprop", rate=0.5, epochs=1)
 PEER = {"random_state": 0, "max_iter": 3000}
 
 
@@ -35,33 +33,6 @@ def simulated(rows: int) -> pd.DataFrame:
 
 def write_log(path: Path, rows: int) -> None:
     simulated(rows).to_csv(path, index=False)
-
-
-def avr() -> None:
-    images, test = digits()
-    readings = dataset(simulated(2000))
-    print("| Model | Call | Cycles | Worst | Flash | Stack |\n|---|---|---|---|---|---|")
-    for title, data, rows, options, calls in (
-        ("digits 64-16-10", images, test, Options(hidden=[16]), ["classify", "predict"]),
-        ("digits, nlms", images, test, Options(hidden=[16], learn="nlms"), ["learner_teach"]),
-        (
-            "digits, backprop",
-            images,
-            test,
-            replace(BACKPROP, hidden=[16], boards=["megaatmega2560"]),
-            ["learner_teach"],
-        ),
-        ("iris 4-8-3, backprop", *iris(), BACKPROP, ["learner_teach"]),
-        ("8-1", readings, readings, Options(), ["encode", "encode_int", "predict", "decode"]),
-        ("8-1, lms", readings, readings, Options(learn="lms"), ["learner_update"]),
-        ("8-1, nlms", readings, readings, Options(learn="nlms"), ["learner_update"]),
-    ):
-        (check,) = Model(train(data, options).spec).verify(data=rows, on=["avr"]).checks
-        assert check.status == "passed", check.detail
-        for call in calls:
-            cost = check.costs[call]
-            figures = cost.cycles, cost.worst_cycles, cost.flash, cost.stack
-            print(f"| {title} | `{call}` | {' | '.join(f'{n:,}' for n in figures)} |")
 
 
 def best_time(job: Callable[[], object]) -> float:
@@ -133,6 +104,6 @@ def commands() -> None:
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")  # scikit-learn's notes on convergence
-    for benchmark in (commands, avr, peers):
+    for benchmark in (commands, peers):
         benchmark()
         print()

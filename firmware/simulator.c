@@ -10,6 +10,7 @@
 
 enum { STOPWATCH = 0x3E, REQUEST = 0x4A, REPLY = 0x4B }; /* GPIOR0, GPIOR1 and GPIOR2 */
 enum { OUT_MASK = 0xFE0F, OUT_SPH = 0xBE0E, OUT_SPL = 0xBE0D };
+enum { RUNAWAY = 100000000 }; /* Cycles with no START() or STOP() */
 
 static FILE *requests, *replies;
 static avr_cycle_count_t started;
@@ -57,6 +58,10 @@ int main(int argc, char **argv)
 
     /* A new frame sets the stack pointer a byte at a time. It means nothing in between. */
     for (int half_set = 0; avr->state == cpu_Running; avr_run(avr)) {
+        if (avr->cycle - started > RUNAWAY) {
+            fprintf(stderr, "a call did not return within %d cycles\n", RUNAWAY);
+            return EXIT_FAILURE;
+        }
         if (!half_set && stack_pointer(avr) < stack_lowest) {
             stack_lowest = stack_pointer(avr);
         }

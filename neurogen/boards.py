@@ -6,8 +6,18 @@ from dataclasses import dataclass
 from neurogen.errors import InputError
 
 KB, MB = 1024, 1024 * 1024
-CPUS = ("host", "avr", "cortex-m0", "cortex-m4", "rv32", "xtensa")
+CPUS = ("host", "avr", "cortex-m0", "cortex-m3", "cortex-m4", "rv32", "xtensa")
 DEFAULT_BOARD = "uno"
+STAND_INS = (
+    DEFAULT_BOARD,
+    "pico",
+    "bluepill_f103c8",
+    "nano33ble",
+    "esp32-c3-devkitm-1",
+    "esp32dev",
+    "d1_mini",
+)
+"""A board for each kind of core, to verify on a CPU that none of a project's boards has."""
 
 
 @dataclass(frozen=True)
@@ -66,8 +76,7 @@ BOARDS = {
         ("nano33ble", "nordicnrf52", "cortex-m4", "nRF52840", 64, 960 * KB, 256 * KB, _KVSTORE),
         ("uno_r4_minima", *_R4, 256 * KB, 32 * KB, _eeprom(8 * KB)),
         ("uno_r4_wifi", *_R4, 256 * KB, 32 * KB, _eeprom(8 * KB)),
-        # A Cortex-M3 has no DSP instructions, so it runs the M0's code.
-        ("bluepill_f103c8", "ststm32", "cortex-m0", "STM32F103", 72, 64 * KB, 20 * KB, None),
+        ("bluepill_f103c8", "ststm32", "cortex-m3", "STM32F103", 72, 64 * KB, 20 * KB, None),
         ("blackpill_f411ce", "ststm32", "cortex-m4", "STM32F411", 100, 512 * KB, 128 * KB, None),
     )
 }

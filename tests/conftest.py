@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import pytest
 
 from neurogen.cli.app import main
+from neurogen.verifying.cpus import toolchain
 from neurogen.verifying.toolchains import UnavailableError
-from neurogen.verifying.verify import toolchain
 
 
 def pytest_sessionfinish(session):
@@ -18,21 +18,25 @@ def pytest_sessionfinish(session):
         session.exitstatus = pytest.ExitCode.TESTS_FAILED
 
 
-def _tools(cpu, factory):
-    try:
-        return toolchain(cpu, "ATmega328P", factory.mktemp(cpu))
-    except UnavailableError as error:
-        pytest.skip(str(error))
+def _tools(cpu, chip=""):
+    @pytest.fixture(scope="session")
+    def tools(tmp_path_factory):
+        try:
+            return toolchain(cpu, chip, tmp_path_factory.mktemp(cpu))
+        except UnavailableError as error:
+            pytest.skip(str(error))
+
+    return tools
 
 
-@pytest.fixture(scope="session")
-def host(tmp_path_factory):
-    return _tools("host", tmp_path_factory)
-
-
-@pytest.fixture(scope="session")
-def avr(tmp_path_factory):
-    return _tools("avr", tmp_path_factory)
+host = _tools("host")
+avr = _tools("avr", "ATmega328P")
+cortex_m0 = _tools("cortex-m0")
+cortex_m3 = _tools("cortex-m3")
+cortex_m4 = _tools("cortex-m4")
+rv32 = _tools("rv32")
+esp32 = _tools("xtensa", "ESP32")
+esp8266 = _tools("xtensa", "ESP8266")
 
 
 @dataclass

@@ -125,6 +125,7 @@ def test_with_no_compiler_build_says_so_and_verify_fails(cli, monkeypatch):
     save(quantities(), "log.csv")
     monkeypatch.setenv("PATH", "")
     monkeypatch.delenv("CC", raising=False)
+    monkeypatch.setitem(sys.modules, "ziglang", None)
     run = cli("build", "log.csv", "--target", "y0", "-o", "co")
     assert run.status == 0
     assert "Install gcc" in run.err
@@ -135,11 +136,12 @@ def test_with_no_compiler_build_says_so_and_verify_fails(cli, monkeypatch):
     assert not json.loads(cli("boards", "--json").out)["cpus"]["avr"]["available"]
 
 
-def test_a_cpu_with_no_emulator_is_never_called_verified(cli, project, host):
-    cli("generate", "co.json", "-o", "co", "--board", "esp32dev")
+def test_a_cpu_with_no_emulator_is_never_called_verified(cli, project, host, monkeypatch):
+    monkeypatch.setitem(sys.modules, "unicorn", None)
+    cli("generate", "co.json", "-o", "co", "--board", "pico")
     run = cli("verify", "co")
     assert run.status == 1
-    assert "ESP32: not verified" in run.err
+    assert "RP2040: not verified" in run.err
 
 
 def test_regenerating_keeps_edits_and_removes_only_its_own_files(cli, project):

@@ -2,22 +2,36 @@
 
 import json
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
-from neurogen.boards import BOARDS, CPUS, DEFAULT_BOARD, Storage
+from neurogen.boards import BOARDS, CPUS, Storage
 from neurogen.cli.summary import aligned
-from neurogen.verifying.toolchains import UnavailableError
-from neurogen.verifying.verify import toolchain
+from neurogen.verifying.cpus import Place, stand_ins, toolchain
+from neurogen.verifying.toolchains import ToolError, UnavailableError
 
 
-def _obstacle(cpu: str) -> str | None:
+def _ability(place: Place) -> dict[str, Any]:
+    cpu, board = place
+    chip = board.chip if board else ""
     with tempfile.TemporaryDirectory() as scratch:
         try:
-            toolchain(cpu, BOARDS[DEFAULT_BOARD].chip, Path(scratch))
-        except UnavailableError as error:
-            return str(error)
-    return None
+            runs_on, reason = toolchain(cpu, chip, Path(scratch)).description, None
+        except (UnavailableError, ToolError) as error:
+            runs_on, reason = None, str(error)
+    return {"chip": chip, "runs_on": runs_on, "reason": reason}
+
+
+def _abilities(cpu: str) -> dict[str, Any]:
+    cores = [_ability(place) for place in stand_ins(cpu)]
+    available = any(core["runs_on"] for core in cores)
+    return {
+        "available": available,
+        "reason": None if available else cores[0]["reason"],
+        "cores": cores,
+    }
 
 
 def _room(storage: Storage | None) -> str:
@@ -25,9 +39,9 @@ def _room(storage: Storage | None) -> str:
 
 
 def show_boards(as_json: bool) -> None:
-    obstacles = {cpu: _obstacle(cpu) for cpu in CPUS}
+    with ThreadPoolExecutor() as pool:
+        cpus = dict(zip(CPUS, pool.map(_abilities, CPUS), strict=True))
     if as_json:
-        cpus = {cpu: {"available": not why, "reason": why} for cpu, why in obstacles.items()}
         print(json.dumps({"boards": [asdict(b) for b in BOARDS.values()], "cpus": cpus}, indent=2))
         return
     boards = [
@@ -37,5 +51,11 @@ def show_boards(as_json: bool) -> None:
     heading = "board", "chip", "CPU", "MHz", "flash", "RAM", "can save"
     print(*aligned([heading, *boards], left=3), sep="\n")
     print("Any other PlatformIO board id gets portable C, and no check of its memory.")
-    here = [(cpu, f"no: {why}" if why else "yes") for cpu, why in obstacles.items()]
-    print("", *aligned([("CPU", "can this machine verify on it?"), *here], left=2), sep="\n")
+    here = [
+        (cpu, it["chip"], f"yes: {it['runs_on']}" if it["runs_on"] else f"no: {it['reason']}")
+        for cpu, abilities in cpus.items()
+        for it in abilities["cores"]
+    ]
+    print(
+        "", *aligned([("CPU", "as in", "can this machine verify on it?"), *here], left=3), sep="\n"
+    )

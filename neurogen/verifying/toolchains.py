@@ -1,19 +1,22 @@
-"""Build a driver for a CPU and run it there."""
+"""Run tools, and build and run a driver on this computer. Other CPUs extend `Host`."""
 
 import os
+import re
 import shlex
 import shutil
+import signal
 import subprocess
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
+from importlib.util import find_spec
 from pathlib import Path
-
-from elftools.elf.constants import SH_FLAGS
-from elftools.elf.elffile import ELFFile
 
 from neurogen.emitting.render import firmware
 
 _TIME_LIMIT = 300
+_COMPLAINT = re.compile("error:|ERROR|undefined|relocation|overflow|will not fit")
+INSTALL_EMULATORS = "pip install 'neurogen[emulators]'"
 
 
 class UnavailableError(Exception):
@@ -24,24 +27,37 @@ class ToolError(Exception):
     """A compiler refused the code, or the code did not run to its end."""
 
 
-def run_tool(*command: str | Path) -> None:
-    tool = Path(command[0]).name
+def run_tool(*command: str | Path, given: Path | None = None, seconds: int = _TIME_LIMIT) -> bytes:
+    """Return a program's standard output. The file `given` is its standard input."""
+    tool = "zig" if "ziglang" in command else Path(command[0]).name
     try:
-        done = subprocess.run(command, capture_output=True, timeout=_TIME_LIMIT, check=False)
+        with (given or Path(os.devnull)).open("rb") as stdin:
+            done = subprocess.run(
+                command, stdin=stdin, capture_output=True, timeout=seconds, check=False
+            )
     except subprocess.TimeoutExpired as error:
-        raise ToolError(f"{tool} did not finish in {_TIME_LIMIT} s") from error
-    if done.returncode:
+        raise ToolError(f"{tool} did not finish in {seconds} s") from error
+    if status := done.returncode:
         lines = done.stderr.decode(errors="replace").splitlines()
-        errors = [line for line in lines if "error" in line or "undefined" in line] or lines
-        raise ToolError(f"{tool} failed: {errors[0] if errors else f'status {done.returncode}'}")
+        errors = [line for line in lines if _COMPLAINT.search(line)] or lines
+        ending = f"it crashed ({signal.strsignal(-status)})" if status < 0 else f"status {status}"
+        raise ToolError(f"{tool} failed: {errors[0] if errors else ending}")
+    return done.stdout
+
+
+def zig() -> list[str]:
+    """The C compiler that pip can install, or nothing."""
+    return [sys.executable, "-m", "ziglang", "cc"] if find_spec("ziglang") else []
 
 
 def host_compiler() -> list[str]:
     chosen = shlex.split(os.environ.get("CC", ""), posix=os.name == "posix")
-    for command in (chosen, ["cc"], ["gcc"], ["clang"]):
+    for command in (chosen, ["cc"], ["gcc"], ["clang"], zig()):
         if command and shutil.which(command[0]):
             return command
-    raise UnavailableError("no C compiler was found. Install gcc or clang, or set CC")
+    raise UnavailableError(
+        f"no C compiler was found. Install gcc or clang, set CC, or {INSTALL_EMULATORS}"
+    )
 
 
 def build_simulator(source: str, folder: Path) -> None:
@@ -64,6 +80,11 @@ class Host:
     scratch: Path
     flags: Sequence[str] = ("-O1",)
 
+    @property
+    def description(self) -> str:
+        """What really runs the code."""
+        return "host"
+
     def prepare(self) -> None:
         """Get the tools ready, or say what is missing."""
         host_compiler()
@@ -73,14 +94,19 @@ class Host:
         path.write_bytes(content.encode() if isinstance(content, str) else content)
         return path
 
+    def _copy(self, name: str) -> Path:
+        return self._write(name, firmware(name))
+
     def _sources(self, library: Path, driver: str) -> list[str | Path]:
         self._write("test-port.h", firmware("port.h"))  # No model's header can have this name.
         # The library is searched last, so that it cannot hide a header of ours or the system's.
         return ["-std=c99", *self.flags, "-idirafter", library, self._write("driver.c", driver)]
 
-    def _exchange(self, command: Sequence[str | Path], requests: bytes) -> bytes:
+    def _exchange(
+        self, command: Sequence[str | Path], requests: bytes, seconds: int = _TIME_LIMIT
+    ) -> bytes:
         replies = self._write("replies", b"")
-        run_tool(*command, self._write("requests", requests), replies)
+        run_tool(*command, self._write("requests", requests), replies, seconds=seconds)
         return replies.read_bytes()
 
     def run(self, library: Path, driver: str, requests: bytes) -> bytes:
@@ -88,47 +114,5 @@ class Host:
         program = self.scratch / "driver.exe"
         sources = [*self._sources(library, driver), *sorted(library.glob("*.c"))]
         run_tool(*host_compiler(), *sources, "-o", program)
-        return self._exchange([program], requests)
-
-
-@dataclass(frozen=True)
-class Avr(Host):
-    """An AVR under simavr, which counts exact cycles."""
-
-    flags: Sequence[str] = ("-Os",)
-    chip: str = "ATmega328P"
-
-    def prepare(self) -> None:
-        build_simulator("simulator.c", self.scratch)
-
-    def _gcc(self, *arguments: str | Path) -> None:
-        sections = "-ffunction-sections", "-fdata-sections", "-Wl,--gc-sections"
-        run_tool("avr-gcc", f"-mmcu={self.chip.lower()}", *sections, *arguments)
-
-    def run(self, library: Path, driver: str, requests: bytes) -> bytes:
-        for stale in self._objects:
-            stale.unlink()
-        for number, source in enumerate(sorted(library.glob("*.c"))):
-            self._gcc(
-                "-std=c99", *self.flags, "-c", source, "-o", self.scratch / f"model{number}.o"
-            )
-        program = self.scratch / "driver.elf"
-        self._gcc(*self._sources(library, driver), *self._objects, "-o", program)
-        return self._exchange([self.scratch / "simulator", self.chip.lower(), program], requests)
-
-    @property
-    def _objects(self) -> list[Path]:
-        return sorted(self.scratch.glob("model*.o"))
-
-    def size(self, functions: Sequence[str]) -> tuple[int, int]:
-        """After `run`: the flash and static RAM of an empty program linked with these functions."""
-        empty, program = self.scratch / "empty.o", self.scratch / "size.elf"
-        if not empty.exists():
-            self._gcc(
-                "-Os", "-c", self._write("empty.c", "int main(void) { for (;;); }"), "-o", empty
-            )
-        self._gcc(*(f"-Wl,-u,{name}" for name in functions), empty, *self._objects, "-o", program)
-        with program.open("rb") as file:
-            used = [s for s in ELFFile(file).iter_sections() if s["sh_flags"] & SH_FLAGS.SHF_ALLOC]
-        flash = sum(s["sh_size"] for s in used if s["sh_type"] != "SHT_NOBITS")
-        return flash, sum(s["sh_size"] for s in used if s["sh_flags"] & SH_FLAGS.SHF_WRITE)
+        # Nothing counts instructions here, so only a clock can stop a runaway.
+        return self._exchange([program], requests, seconds=30 + len(requests) // 100_000)

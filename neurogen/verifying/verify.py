@@ -7,36 +7,24 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
-import numpy as np
-
-from neurogen.boards import BOARDS, CPUS, DEFAULT_BOARD, Board
+from neurogen.boards import Board
 from neurogen.data.dataset import Dataset
 from neurogen.emitting.budget import Footprint
 from neurogen.emitting.render import boards_of, render
-from neurogen.errors import InputError
-from neurogen.fixed import Array
 from neurogen.model.spec import ModelSpec
-from neurogen.model.state import struct_bytes
 from neurogen.progress import progress
 from neurogen.verifying import protocol
 from neurogen.verifying.cases import Cases
+from neurogen.verifying.costs import Cost, Replies, cost, footprint
+from neurogen.verifying.cpus import places, toolchain
+from neurogen.verifying.cross import Cross
 from neurogen.verifying.protocol import Batch
 from neurogen.verifying.tables import first_table_difference
-from neurogen.verifying.toolchains import Avr, Host, ToolError, UnavailableError
+from neurogen.verifying.toolchains import Host, ToolError, UnavailableError
 
-
-@dataclass(frozen=True)
-class Cost:
-    """One function on a simulated chip."""
-
-    cycles: int
-    """The mean over real rows, or over typical ones where there are none."""
-    worst_cycles: int
-    """The most over all rows that were run."""
-    microseconds: float
-    stack: int
-    flash: int
-    """What linking this function alone adds to an empty program."""
+_INSTANCES = ("learner", "stream")
+_MAY_SKEW = 0x80
+"""Added to a request whose arrays the driver may put at the least alignment of their types."""
 
 
 @dataclass(frozen=True)
@@ -48,11 +36,15 @@ class Check:
     calls: int = 0
     costs: dict[str, Cost] = field(default_factory=dict)
     footprint: Footprint | None = None
+    ran_on: str = ""
+    """The simulated chip or emulated core that stood for `chip`."""
 
 
 @dataclass(frozen=True)
 class Verification:
     checks: list[Check]
+    left_out: list[Check] = field(default_factory=list)
+    """Stand-ins whose tools are missing, where another ran for the same CPU."""
 
     @property
     def passed(self) -> bool:
@@ -60,27 +52,6 @@ class Verification:
 
     def __bool__(self) -> bool:
         return self.passed
-
-
-def toolchain(cpu: str, chip: str, scratch: Path) -> Host:
-    """Return the tools for a CPU, ready to use."""
-    if cpu not in ("host", "avr"):
-        raise UnavailableError(f"neurogen has no emulator for {cpu}")
-    tools = Host(scratch) if cpu == "host" else Avr(scratch, chip=chip)
-    tools.prepare()
-    return tools
-
-
-def places(spec: ModelSpec, cpus: Sequence[str]) -> list[tuple[str, Board | None]]:
-    """Pair each CPU with each of the project's chips that has it."""
-    if unknown := set(cpus) - set(CPUS):
-        raise InputError(f"--on {unknown.pop()!r} is unknown. Choose from: {', '.join(CPUS)}.")
-    chips = {board.chip: board for board in reversed(boards_of(spec)) if board.listed}.values()
-    found: list[tuple[str, Board | None]] = []
-    for cpu in dict.fromkeys(cpus or ["host", *(board.cpu for board in chips)]):
-        spare = BOARDS[DEFAULT_BOARD] if cpu == "avr" else None
-        found += [(cpu, board) for board in chips if board.cpu == cpu] or [(cpu, spare)]
-    return found
 
 
 def verify(
@@ -95,35 +66,41 @@ def verify(
         edit := first_table_difference(spec, library)
     ):
         checks.append(Check("source", "", "failed", edit))
-    return Verification(checks)
+    covered = {c.cpu for c in checks if c.status != "not run"} - {b.cpu for b in boards_of(spec)}
+    left_out = [c for c in checks if c.status == "not run" and c.cpu in covered]
+    return Verification([c for c in checks if c not in left_out], left_out)
 
 
 def _check(
     spec: ModelSpec, library: Path, batches: list[Batch], cpu: str, board: Board | None
 ) -> Check:
-    chip = board.chip if board else ""
+    check = Check(cpu, board.chip if board else "", "passed", _coverage(batches))
     with tempfile.TemporaryDirectory() as scratch:
         try:
-            tools = toolchain(cpu, chip, Path(scratch))
+            tools = toolchain(cpu, check.chip, Path(scratch))
+            check = replace(check, ran_on=tools.description)
             replies = run_batches(spec, library, batches, tools)
             if difference := first_difference(replies):
-                return Check(cpu, chip, "failed", difference)
-            check = Check(cpu, chip, "passed", _coverage(batches), sum(map(len, batches)))
-            if board and isinstance(tools, Avr):
-                return _measured(check, spec, replies, tools, board)
+                return replace(check, status="failed", detail=difference)
+            check = replace(check, calls=sum(map(len, batches)))
+            if board and isinstance(tools, Cross):
+                timed = dict.fromkeys(batch.name for batch in batches if batch.ordinary)
+                costs = {name: cost(spec, name, replies, tools, board.megahertz) for name in timed}
+                return replace(check, costs=costs, footprint=footprint(spec, replies, tools))
         except UnavailableError as error:
-            return Check(cpu, chip, "not run", str(error))
+            return replace(check, status="not run", detail=str(error))
         except ToolError as error:
-            return Check(cpu, chip, "failed", str(error))
+            return replace(check, status="failed", detail=str(error))
     return check
 
 
-Replies = list[tuple[Batch, Array]]
-
-
 def run_batches(spec: ModelSpec, library: Path, batches: list[Batch], tools: Host) -> Replies:
-    driver = render("verify/driver.c", spec, calls=protocol.distinct_calls(batches))
-    replies = tools.run(library, driver, protocol.requests(batches))
+    calls = protocol.distinct_calls(batches)
+    instances = [it for it in _INSTANCES if any(f"&{it}" in call.arguments for call in calls)]
+    driver = render("verify/driver.c", spec, calls=calls, instances=instances, may_skew=_MAY_SKEW)
+    numbers = {call.name: number for number, call in enumerate(calls)}
+    requests = (b.request(numbers[b.name] + (0 if b.ordinary else _MAY_SKEW)) for b in batches)
+    replies = tools.run(library, driver, b"".join(requests))
     if len(replies) != protocol.reply_bytes(batches):
         raise ToolError("the C does not have the shape that model.json describes")
     return list(protocol.split_replies(batches, replies))
@@ -136,23 +113,3 @@ def first_difference(replies: Replies) -> str | None:
 def _coverage(batches: list[Batch]) -> str:
     kinds = ", ".join(f"{len(b):,} {b.rows}" for b in batches if b.name == "predict")
     return f"{sum(map(len, batches)):,} calls on {kinds} rows"
-
-
-def _measured(check: Check, spec: ModelSpec, replies: Replies, tools: Avr, board: Board) -> Check:
-    costs = {}
-    empty_flash, empty_ram = tools.size([])
-    for name in dict.fromkeys(batch.name for batch, _ in replies if batch.ordinary):
-        ordinary = np.concatenate([r for b, r in replies if b.name == name and b.ordinary])
-        every = np.concatenate([records for batch, records in replies if batch.name == name])
-        cycles = round(ordinary["cycles"].mean())
-        costs[name] = Cost(
-            cycles,
-            int(every["cycles"].max()),
-            round(cycles / board.megahertz, 1),
-            int(every["stack"].max()),
-            tools.size([f"{spec.name}_{name}"])[0] - empty_flash,
-        )
-    flash, ram = tools.size([f"{spec.name}_{batch.name}" for batch, _ in replies])
-    stack = max(int(records["stack"].max()) for _, records in replies)
-    footprint = Footprint(flash - empty_flash, ram - empty_ram + struct_bytes(spec), stack)
-    return replace(check, costs=costs, footprint=footprint)

@@ -1,0 +1,83 @@
+"""The models and rows that benchmarks/targets.py times."""
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from joblib import Memory
+from sklearn.datasets import load_digits, load_iris
+from sklearn.model_selection import train_test_split
+from sklearn.neural_network import MLPClassifier
+from sklearn.preprocessing import scale
+
+import neurogen
+from neurogen.data.dataset import Dataset
+from neurogen.training.pipeline import train
+
+CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "neurogen-benchmarks")
+cached = Memory(CACHE, verbose=0).cache
+TAPS, RATE = 32, 0.5
+
+
+@dataclass(frozen=True)
+class Workload:
+    model: neurogen.Model
+    call: str
+    rows: Dataset | None = None
+    source: MLPClassifier | None = None
+    """A float network of the same shape, for the peers."""
+
+
+def table(x: np.ndarray, y: np.ndarray, classes: bool = True) -> Dataset:
+    y = np.c_[y].astype(float)
+    names = [f"x{i}" for i in range(x.shape[1])], [f"y{i}" for i in range(y.shape[1])]
+    return Dataset(*names, x, y, [str(int(it)) for it in np.unique(y)] if classes else [])
+
+
+@cached
+def _fitted(name: str, hidden: int, activation: str) -> tuple[MLPClassifier, list[np.ndarray]]:
+    x, y = (load_digits if name == "digits" else load_iris)(return_X_y=True)
+    x = x / 16 if name == "digits" else scale(x)
+    split = train_test_split(x, y, test_size=0.3, stratify=y, random_state=0)
+    network = MLPClassifier((hidden,), activation=activation, random_state=0, max_iter=3000)
+    return network.fit(split[0], split[2]), split
+
+
+def _imported(name: str, hidden: int, activation: str) -> Workload:
+    """Only scikit-learn's fit is cached, so that a change to importing shows at once."""
+    source, (x, x_test, _, y_test) = _fitted(name, hidden, activation)
+    model = neurogen.from_sklearn(source, x)
+    lost = source.score(x_test, y_test) - np.mean(model.predict(x_test).astype(int) == y_test)
+    assert lost <= 0.005, f"{name} lost {lost:.2%} of its accuracy"
+    return Workload(model, "classify", table(x_test, y_test), source)
+
+
+def _learner(name: str, hidden: int) -> Workload:
+    source, (x, x_test, y, y_test) = _fitted(name, hidden, "logistic")
+    options = neurogen.Options(
+        hidden=[hidden],
+        activation="sigmoid",
+        rule="backprop",
+        learn="backprop",
+        rate=RATE,
+        epochs=1,
+    )
+    model = neurogen.Model(train(table(x, y), options).spec)
+    return Workload(model, "learner_teach", table(x_test, y_test), source)
+
+
+def adaptive_filter(rule: str, taps: int = TAPS) -> Workload:
+    return Workload(neurogen.adaptive_filter(taps=taps, rule=rule, name="co"), "filter")
+
+
+WORKLOADS: dict[str, Callable[[], Workload]] = {
+    "lms32": partial(adaptive_filter, "lms"),
+    "nlms32": partial(adaptive_filter, "nlms"),
+    "digits": partial(_imported, "digits", 16, "relu"),
+    "iris": partial(_imported, "iris", 8, "logistic"),
+    "learn-small": partial(_learner, "iris", 8),
+    "learn-large": partial(_learner, "digits", 16),
+}

@@ -1,0 +1,73 @@
+"""What each function costs on a simulated or emulated core. None of it is from real hardware."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from neurogen.emitting.budget import Footprint
+from neurogen.fixed import Array
+from neurogen.model.spec import ModelSpec
+from neurogen.model.state import struct_bytes
+from neurogen.verifying.cross import Avr, Cross
+from neurogen.verifying.protocol import Batch
+
+Replies = list[tuple[Batch, Array]]
+
+FIGURES = {
+    "cycles": "exact cycles of a simulated chip",
+    "instructions": "executed on an emulated core",
+    "modelled_cycles": "from ARM's published timings, with no wait states",
+}
+
+
+@dataclass(frozen=True)
+class Cost:
+    """One function. A figure that its CPU does not give is None; `FIGURES` says what each is.
+
+    Each is the mean over real rows, or over typical ones where there are none. Its worst is the
+    most over all rows that were run, some of which have their arrays badly aligned.
+    """
+
+    stack: int
+    flash: int
+    """What linking this function alone adds to an empty program."""
+    cycles: int | None = None
+    worst_cycles: int | None = None
+    microseconds: float | None = None
+    instructions: int | None = None
+    worst_instructions: int | None = None
+    modelled_cycles: int | None = None
+    worst_modelled_cycles: int | None = None
+
+
+def cost(spec: ModelSpec, name: str, replies: Replies, tools: Cross, megahertz: int) -> Cost:
+    """Straight after the run that gave `replies`."""
+    lengths = [len(batch) for batch, _ in replies]
+    called = np.repeat([batch.name == name for batch, _ in replies], lengths)
+    ordinary = called & np.repeat([batch.ordinary for batch, _ in replies], lengths)
+
+    def column(field: str) -> Array:
+        return np.concatenate([records[field] for _, records in replies])
+
+    def mean_and_worst(counts: Array) -> tuple[int, int]:
+        return round(counts[ordinary].mean()), int(counts[called].max())
+
+    flash = tools.size([f"{spec.name}_{name}"])[0] - tools.size([])[0]
+    found = Cost(int(column("stack")[called].max()), flash)
+    mean, worst = mean_and_worst(column("cycles"))  # The stopwatch's count, whatever its unit.
+    if isinstance(tools, Avr):
+        time = round(mean / megahertz, 1)
+        return replace(found, cycles=mean, worst_cycles=worst, microseconds=time)
+    found = replace(found, instructions=mean, worst_instructions=worst)
+    if (modelled := tools.modelled_cycles()) is None:
+        return found
+    mean, worst = mean_and_worst(modelled)
+    return replace(found, modelled_cycles=mean, worst_modelled_cycles=worst)
+
+
+def footprint(spec: ModelSpec, replies: Replies, tools: Cross) -> Footprint:
+    names = dict.fromkeys(batch.name for batch, _ in replies if batch.name != "set_state")
+    empty_flash, empty_ram = tools.size([])
+    flash, ram = tools.size([f"{spec.name}_{name}" for name in names])
+    stack = max(int(records["stack"].max()) for _, records in replies)
+    return Footprint(flash - empty_flash, ram - empty_ram + struct_bytes(spec), stack)
