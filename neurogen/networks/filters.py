@@ -17,6 +17,7 @@ from neurogen.networks.dense import Record
 from neurogen.networks.rate import Rate
 
 MOST_TAPS, LEAST_LIMIT, MOST_LIMIT = 8192, 1.75, 7.0
+STEP_BITS = 13
 LIMIT, BUDGET = 7 << 28, 8000
 """A clamped weight, and what may be added to it in units of 2^15, together fit an int32."""
 RECIPROCALS = np.rint(2**21 / (64.5 + np.arange(64))).astype(np.int64)
@@ -104,7 +105,7 @@ class Filter(Procedure):
                 self.leak_shift
             ) >> self.leak_shift
 
-        gain, shift = rate + 1 >> 1, self.step_shift
+        gain, shift = rate >> 1, self.step_shift
         if self.normalised:
             energy = (
                 int(memory[self.energy][0]) + (reference**2 >> self.drop) - (oldest**2 >> self.drop)
@@ -128,7 +129,7 @@ def _step(scaled: int, shift: int, reference: int) -> tuple[int, int]:
 
     The top half of a cost is the step's size, rounded up. The low half counts small steps.
     """
-    if whole := min(max(scaled + half(shift) >> shift, -BUDGET), BUDGET):
+    if whole := min(max(scaled + half(shift) >> shift, -half(STEP_BITS)), half(STEP_BITS) - 1):
         return whole << 16, abs(whole) << 16
     step = scaled << 16 >> shift
     return step, (0x10000 + (reference != 0)) * (step != 0)

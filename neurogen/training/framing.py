@@ -17,7 +17,8 @@ from neurogen.training.widths import check_resolution
 
 _MOST_VALUES = 200_000_000
 _LEAST_HELD = 4
-_ROOM_TO_LEARN, _ROOM = 16, 8
+_REACH = 32
+"""In spreads. A sensor that is mounted another way is then still in range."""
 
 
 @dataclass(frozen=True)
@@ -116,7 +117,7 @@ def _parted_by_class(log: Dataset) -> Dataset:
 def plain_windows(channels: list[Statistics], missing: float | None, options: Options) -> Windows:
     assert options.window
     scaled = [channel.scaled(scale=True, centre=True) for channel in channels]
-    port = standard_port(scaled, 16, _ROOM_TO_LEARN if options.learn else _ROOM, missing, options)
+    port = standard_port(scaled, 16, _REACH, missing, options)
     check_resolution(port.columns, scaled, options)
     return Windows(channels=port, length=options.window, hop=options.hop or options.window)
 

@@ -7,7 +7,7 @@ import numpy as np
 from neurogen.emitting.budget import Footprint
 from neurogen.fixed import Array
 from neurogen.model.spec import ModelSpec
-from neurogen.model.state import struct_bytes
+from neurogen.model.state import state_bytes
 from neurogen.verifying.cross import Avr, Cross
 from neurogen.verifying.protocol import Batch
 
@@ -70,4 +70,4 @@ def footprint(spec: ModelSpec, replies: Replies, tools: Cross) -> Footprint:
     empty_flash, empty_ram = tools.size([])
     flash, ram = tools.size([f"{spec.name}_{name}" for name in names])
     stack = max(int(records["stack"].max()) for _, records in replies)
-    return Footprint(flash - empty_flash, ram - empty_ram + struct_bytes(spec), stack)
+    return Footprint(flash - empty_flash, ram - empty_ram + state_bytes(spec), stack)
