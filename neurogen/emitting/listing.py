@@ -84,7 +84,7 @@ class Scope:
         """The type of the expression that computes `node`, where C's `int` counts as 32 bits."""
         if isinstance(node, Lookup):
             return Integer(2 * node.table.storage.bits) if node.gap else node.table.storage
-        if node.kind == "copy":
+        if node.kind in ("copy", "gather"):
             return self._type(node.operands[0])
         if isinstance(node, Select):
             return max(INT32, *map(self._type, node.operands[1:]), key=lambda integer: integer.bits)
