@@ -71,11 +71,7 @@ def main() -> int:
     print_heading("Workload", "Call", "Multiply-adds", *given.cpus)
     failures = []
     for name in given.workloads:
-        try:
-            workload, terms = SWEEP[name]()
-        except AttributeError as error:
-            failures.append(f"{name}: {error}")
-            continue
+        workload, terms = SWEEP[name]()
         cells = []
         for cpu, it in measure(workload, given.cpus, given.flags).items():
             if isinstance(it, str):

@@ -49,11 +49,7 @@ def show_ours(names: list[str], cpus: list[str], flags: str) -> bool:
     print_heading(*titles, "Worst", "Modelled cycles", "Their worst")
     right = True
     for name in names:
-        try:
-            costs = measure(_workload(name), cpus, flags)
-        except AttributeError as error:
-            costs = dict.fromkeys(cpus, str(error))
-        for cpu, it in costs.items():
+        for cpu, it in measure(_workload(name), cpus, flags).items():
             if isinstance(it, str):
                 right = False
                 print_row(name, cpu, f"FAILED: {it}")

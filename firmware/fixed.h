@@ -55,12 +55,13 @@ INLINE int64_t flash_int64(const int64_t *at)
     return value;
 }
 
+/* LLVM 22 loses the lower limit of `x < low ? low : min(x, high)` if the result is narrowed. */
 INLINE int32_t min32(int32_t x, int32_t high) { return x > high ? high : x; }
 INLINE int32_t max32(int32_t x, int32_t low) { return x < low ? low : x; }
-INLINE int32_t clamp32(int32_t x, int32_t low, int32_t high) { return x < low ? low : min32(x, high); }
+INLINE int32_t clamp32(int32_t x, int32_t low, int32_t high) { return min32(max32(x, low), high); }
 INLINE int64_t min64(int64_t x, int64_t high) { return x > high ? high : x; }
 INLINE int64_t max64(int64_t x, int64_t low) { return x < low ? low : x; }
-INLINE int64_t clamp64(int64_t x, int64_t low, int64_t high) { return x < low ? low : min64(x, high); }
+INLINE int64_t clamp64(int64_t x, int64_t low, int64_t high) { return min64(max64(x, low), high); }
 
 INLINE int32_t add_saturating(int32_t a, int32_t b)
 {

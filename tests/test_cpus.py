@@ -74,7 +74,6 @@ def test_frozen_models_and_learners_match(name, flags, tools, tmp_path):
     assert difference(name, replace(tools, flags=flags.split()), tmp_path) is None
 
 
-@pytest.mark.xfail(strict=True, reason="LLVM 22 drops the lower limit from fixed.h's clamp32")
 def test_clamps_survive_llvm_22(esp32, tmp_path):
     assert difference("nlms", esp32, tmp_path) is None
 

@@ -98,11 +98,6 @@ def distinct_calls(batches: Sequence[Batch]) -> list[Batch]:
     return list({batch.name: batch for batch in batches}.values())
 
 
-def requests(batches: Sequence[Batch]) -> bytes:
-    names = [call.name for call in distinct_calls(batches)]
-    return b"".join(batch.request(names.index(batch.name)) for batch in batches)
-
-
 def reply_bytes(batches: Sequence[Batch]) -> int:
     return sum(len(batch) * batch.reply_type.itemsize for batch in batches)
 

@@ -111,5 +111,5 @@ def first_difference(replies: Replies) -> str | None:
 
 
 def _coverage(batches: list[Batch]) -> str:
-    kinds = ", ".join(f"{len(b):,} {b.rows}" for b in batches if b.name == "predict")
+    kinds = ", ".join(f"{len(b):,} {b.rows}" for b in batches if b.name == "decode")
     return f"{sum(map(len, batches)):,} calls on {kinds} rows"
