@@ -49,7 +49,8 @@ def show_ours(names: list[str], cpus: list[str], flags: str) -> bool:
     print_heading(*titles, "Worst", "Modelled cycles", "Their worst")
     right = True
     for name in names:
-        for cpu, it in measure(_workload(name), cpus, flags).items():
+        costs = measure(_workload(name), cpus, flags)
+        for cpu, it in costs.items():
             if isinstance(it, str):
                 right = False
                 print_row(name, cpu, f"FAILED: {it}")
