@@ -125,27 +125,23 @@ class Model:
         Targets are read if asked for, or with None if present.
         """
         spec, selection, sensors = self.spec, selection or Selection(), self.spec.sensors
-        if isinstance(spec.filter, Hum):  # Its one signal may be named as either.
-            selection, targets = (
-                replace(selection, inputs=selection.inputs or selection.targets),
-                False,
-            )
+        names, width = sensors.names, spec.unnamed_columns
+        if isinstance(spec.filter, Hum):  # Its one signal is a file's only column, or is named.
+            names, width, targets = ["column 1"], 1, False
+            selection = replace(selection, inputs=selection.inputs or selection.targets)
         elif spec.unsupervised and not selection.targets:
             targets = None
         missing = spec.missing_text if sensors.missing is None else repr(sensors.missing)
         selection = replace(
             selection,
-            inputs=selection.inputs or sensors.names,
+            inputs=selection.inputs or names,
             targets=() if targets is False else selection.targets or spec.targets,
             missing=selection.missing or missing,
-            width=None if selection.inputs else spec.unnamed_columns,
+            width=None if selection.inputs else width,
         )
+        files, labels = [Path(path) for path in paths], spec.labels if spec.classifies else None
         data = read_rows(
-            [Path(path) for path in paths],
-            selection,
-            spec.labels if spec.classifies else None,
-            complete=bool(spec.filter),
-            targets_optional=not targets,
+            files, selection, labels, complete=bool(spec.filter), targets_optional=not targets
         )
         for option, got, wanted in (
             ("--inputs", data.input_names, sensors.names),

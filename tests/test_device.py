@@ -6,16 +6,22 @@ import random
 import shutil
 import subprocess
 import sys
+import threading
 import time
 from contextlib import contextmanager
 from pathlib import Path
 from types import SimpleNamespace
+from unittest.mock import Mock
 
+import numpy as np
 import pytest
 from samples import classes, lessons, needs, quantities, save
+from simulate import write
 
-from neurogen import InputError, Model, Options
+import neurogen
+from neurogen import InputError, Model, Options, Selection, adaptive_filter, hum_canceller
 from neurogen.device import ports
+from neurogen.device.capture import record
 from neurogen.device.link import Link
 from neurogen.device.session import Device
 from neurogen.device.simulator import Simulation
@@ -265,3 +271,101 @@ def test_the_port_is_found_when_there_is_one(monkeypatch, built, cli):
     assert "--port sim" in plugged(None)
     assert "./port0 (Uno), ./port1 (Uno)" in plugged(0x2341, 0x1A86)
     assert "The port ./port1 failed: No such file" in plugged(None, 0x2341)
+
+
+def signal_model(kind, logs):
+    if kind in ("echo", "hum"):
+        log = logs / "pulse.csv"
+        if kind == "hum":
+            return hum_canceller(50, 1000, name="co"), log, []
+        return (
+            adaptive_filter(9, name="co"),
+            logs / "greenhouse.csv",
+            ["--inputs", 1, "--target", 2],
+        )
+    files, selection, options = {
+        "gesture": (["shake", "circle"], Selection(), {"window": 16, "learn": "nlms"}),
+        "forecast": (["greenhouse"], Selection(["2"]), {"lags": 2, "learn": "nlms"}),
+        "anomaly": (["motor"], Selection(task="anomaly"), {"window": 16, "learn": "lms"}),
+    }[kind]
+    paths = [logs / f"{name}.csv" for name in files]
+    return neurogen.train(paths, selection, Options(name="co", **options)).model, paths[0], []
+
+
+@pytest.mark.parametrize("kind", ["echo", "hum", "gesture", "forecast", "anomaly"])
+def test_filters_and_streams_on_the_board(kind, built, cli, shell, tmp_path):
+    model, log, columns = signal_model(kind, write(tmp_path / "logs"))
+    lines = log.read_text().splitlines()[:49]
+    log.write_text("\n".join([*lines, ""]))
+    model.generate("co")
+    shutil.copytree(built("frozen") / ".sim", "co/.sim")  # Arduino's core, already compiled.
+    replayed = cli("replay", "co", log, *columns).out
+    assert len(replayed.split()) > 3
+    if kind != "anomaly":  # Typed lines are samples. Unlike `teach`, these leave nothing saved.
+        with board(Path("co")) as (device, port):
+            device._link.request("B")
+            typed = [answer(port, f"{line}\n".encode()) for line in lines[1:]]
+        wanted = [line.split(",")[-1] for line in replayed.split()[1:]]
+        typed = [it for it in typed if it != "."][: len(wanted)]
+        assert typed == wanted or np.array(typed, float) == pytest.approx(
+            np.array(wanted, float), abs=0.006
+        )
+    assert cli("device", "check", "co", "--port", "sim").status == 0
+    assert cli("device", "teach", "co", log, *columns, "--port", "sim").out == replayed
+    assert cli("device", "pull", "co", "--port", "sim", "-o", "pulled.json").status == 0
+    pulled = Model.load("pulled.json").spec
+    assert state.identity(pulled) == state.identity(model.spec)
+    unchanged = pulled.to_json() == model.spec.replace(evaluation=None).to_json()
+    assert unchanged == (kind == "gesture")  # That one was sure of each lesson, and right.
+
+    (sketch,) = Path("co/lib/co/examples").glob("[FS][it]*/*.ino")
+    flags = "-Wall", "-Wextra", "-Werror", "-isystem", Path(__file__).with_name("stand_ins")
+    shell(
+        "g++", "-fsyntax-only", *flags, "-Ico/lib/co/src", "-include", "Arduino.h", "-xc++", sketch
+    )
+
+
+@contextmanager
+def chatter(text, silent_for):
+    """A port on which a sketch prints `text`."""
+    far, near = os.openpty()
+    timer = threading.Timer(silent_for, os.write, (far, text))
+    timer.start()
+    yield os.ttyname(near)
+    timer.join()
+    os.close(far)
+    os.close(near)
+
+
+def test_capture_adds_labelled_recordings_that_train(cli):
+    def capture(label, text, *until):
+        with chatter(text.encode(), 0.5) as port:
+            return cli(
+                "device", "capture", "--label", label, "-o", "fruit.csv", "--port", port, *until
+            )
+
+    apples = "".join(f"red:{200 + i % 7} green:{40 + i % 3}\r\n" for i in range(30))
+    assert capture("apple", f"Ready!\r\n{apples}", "--rows", 20).status == 0
+    pears = (
+        "red:90 green:180\nred:91 green:181\n\nred:92 green:182\nred:93 green:183\nred:94 green:1"
+    )
+    assert capture("pear, ripe", pears, "--seconds", 0.3).status == 0
+    lines = Path("fruit.csv").read_text().splitlines()
+    assert lines[:2] == ["red,green,label", "200,40,apple"]
+    assert [line.partition(",")[0] for line in lines[21:]] == ["", "90", "91", "", "92", "93"]
+    assert cli("train", "fruit.csv", "--target", "label", "-o", "m.json").status == 0
+    assert Model.load("m.json").spec.labels == ["apple", "pear, ripe"]
+
+    run = capture("plum", "a,b,c\n1,2,3\n4,5,6\n", "--seconds", 0.3)
+    (spare,) = Path().glob("fruit-*.csv")
+    assert (run.status, spare.name in run.err) == (2, True)
+    assert spare.read_text() == "a,b,c,label\n1,2,3,plum\n4,5,6,plum\n"
+    assert Path("fruit.csv").read_text().splitlines() == lines
+    assert "printed nothing" in capture("plum", "", "--timeout", 0.2).err
+    assert "--label" in capture("=1+1", "1\n").err
+
+
+def test_capture_drops_a_line_that_was_under_way():
+    read = Mock(side_effect=[b"3,4\n", b"103,104\n105,106\n107,10", KeyboardInterrupt])
+    data = record(SimpleNamespace(read=read, in_waiting=0), None, None, 1)
+    assert data.inputs.tolist() == [[103, 104], [105, 106]]

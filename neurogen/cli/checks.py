@@ -28,6 +28,8 @@ def add_verification(summary: Summary, spec: ModelSpec, verification: Verificati
     for check in verification.checks:
         if check.footprint:
             _add_costs(summary, spec, check)
+            if spec.filter and spec.filter.sample_rate:
+                _add_deadline(summary, spec, check, 1e6 / spec.filter.sample_rate)
 
 
 def _place(check: Check) -> str:
@@ -51,7 +53,7 @@ def _add_costs(summary: Summary, spec: ModelSpec, check: Check) -> None:
     columns |= {"flash": "flash", "stack": "stack"}
     rows = [[f"{check.ran_on}, -Os", *columns.values()]]
     for name, cost in check.costs.items():
-        if name not in _MINOR_CALLS:
+        if name not in _MINOR_CALLS and not _beside_the_point(spec, name):
             rows.append([f"{spec.name}_{name}", *(f"{getattr(cost, key):,.0f}" for key in columns)])
     notes = [f"{columns[key]}: {what}" for key, what in figures.items() if key != "cycles"]
     summary.say("Per call", *aligned(rows), *notes)
@@ -63,3 +65,29 @@ def _add_costs(summary: Summary, spec: ModelSpec, check: Check) -> None:
             f"RAM {used.ram:,} + stack {used.stack:,} of {board.ram:,}"
         )
         summary.say("Memory", *wrap(line, _WIDTH))
+
+
+def _beside_the_point(spec: ModelSpec, call: str) -> bool:
+    """A filter takes counts as they are, and a stream does its own encoding."""
+    return call.startswith(("encode", "decode") if spec.filter else ("encode",) * bool(spec.stream))
+
+
+def _add_deadline(summary: Summary, spec: ModelSpec, check: Check, period: float) -> None:
+    cost = check.costs.get("cancel") or check.costs["filter"]
+    basis, worst = next(
+        (basis, worst)
+        for basis, worst in (
+            ("simulated", cost.worst_cycles),
+            ("modelled", cost.worst_modelled_cycles),
+            ("at one instruction a cycle", cost.worst_instructions),
+        )
+        if worst
+    )
+    for board in (board for board in boards_of(spec) if board.chip == check.chip):
+        time = worst / board.megahertz
+        facts = {"board": board.id, "worst_microseconds": time, "period": period, "basis": basis}
+        summary.facts.setdefault("deadlines", []).append(facts)
+        share = f"{time:,.1f} of the {period:,.4g} us between samples ({time / period:.0%})"
+        summary.say("Deadline", f"{board.id}, at worst: {share}, {basis}")
+        if time > period:
+            summary.warnings.append(f"{board.id} cannot keep up with this --sample-rate.")

@@ -96,7 +96,7 @@ class Summary:
         }
         formats = f"{spec.inputs.bits}-bit inputs, {bits}-bit weights"
         if spec.learning:
-            formats += f"; {text.learning(spec)}"
+            formats = f"{'int16 samples' if spec.filter else formats}; {text.learning(spec)}"
         self.say("Model", f"{spec.name}: {text.description(spec)}", formats)
         if spec.filter:
             return

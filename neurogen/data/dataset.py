@@ -200,7 +200,8 @@ def _locate(table: Table, inputs: list[str], targets: list[str]) -> list[int]:
         if len(table.names) == len(inputs) and set(targets) <= set(inputs):
             return [inputs.index(name) for name in inputs + targets]
         raise _ask_for_positions(table, inputs + targets)
-    columns = [table.column(name) for name in inputs + targets]
+    advice = " To use others, name them with --inputs and --target."
+    columns = [table.column(name, advice) for name in inputs + targets]
     if len(set(columns)) < len({*inputs, *targets}):
         raise _ask_for_positions(table, inputs + targets)
     return columns

@@ -102,11 +102,13 @@ class Table:
     def find(self, name: str) -> int | None:
         return find_column(self.names, name)
 
-    def column(self, name: str) -> int:
+    def column(self, name: str, advice: str = "") -> int:
         found = self.find(name)
         if found is None:
             known = ", ".join(self.names[:20]) + ", ..." * (len(self.names) > 20)
-            raise InputError(f"{self.path} has no column {name!r}. Its columns are: {known}.")
+            raise InputError(
+                f"{self.path} has no column {name!r}. Its columns are: {known}.{advice}"
+            )
         return found
 
     def _distinct(self, column: int) -> tuple[list[str], Array]:

@@ -132,18 +132,21 @@ def _with_thresholds(windows: Windows, log: Dataset, options: Options) -> Window
     recordings = [it for it in codes if len(it) >= windows.length]
     if not share or not recordings:
         return windows
-    if options.trigger:
-        trigger = min(_trigger_level(it, windows, share) for it in recordings)
-        return windows.model_copy(update={"trigger": trigger})
-    quietest = min(motion(it, windows.length)[:: windows.hop].min() for it in recordings)
-    return windows.model_copy(update={"least_motion": int(share * quietest)})
+    if not options.trigger:
+        quietest = min(motion(it, windows.length)[:: windows.hop].min() for it in recordings)
+        return windows.model_copy(update={"least_motion": int(share * quietest)})
+    # A recording may then hold rest too, so each is judged by its liveliest part.
+    trigger = min(_trigger_level(it, windows, share) for it in recordings)
+    quietest = min(motion(it, windows.length).max() for it in recordings)
+    return windows.model_copy(update={"trigger": trigger, "least_motion": int(share * quietest)})
 
 
 def _trigger_level(codes: Codes, windows: Windows, share: float) -> int:
-    """A share of a recording's liveliest moment, but low enough that it gives a window."""
+    """Noise fills more of a short stretch's range, so the share is doubled. But not by so much
+    that this recording would give no window."""
     moves = motion(codes, windows.lead)
     in_time = moves[: len(codes) - windows.length + 1 : windows.lead]
-    return int(min(share * moves.max(), max(share, 0.5) * in_time.max()))
+    return int(min(2 * share * moves.max(), in_time.max()))
 
 
 def split(frames: Frames) -> tuple[Array, Array]:

@@ -50,6 +50,8 @@ public:
     void print(char c) { putchar(c); }
     void print(const char *text) { fputs(text, stdout); }
     void print(const __FlashStringHelper *text) { print(reinterpret_cast<const char *>(text)); }
+    void print(int value) { print((long)value); }
+    void print(long value) { printf("%ld", value); }
     void print(double value, int digits) { printf("%.*f", digits, value); }
     void println() { print('\n'); }
     template <class... Arguments> void println(Arguments... arguments) { print(arguments...), println(); }

@@ -1,0 +1,68 @@
+"""Simulated logs for the recipes, never measured. Usage: python examples/simulate.py FOLDER"""
+
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from scipy.signal import lfilter
+
+AXES = ["ax", "ay", "az"]
+
+
+def pulse_with_hum(seconds=10):
+    """A heartbeat on a 12-bit ADC at 1,000 samples a second: as it is, and with 50 Hz hum."""
+    t = np.arange(1000 * seconds) / 1000
+    clean = 2048 + 600 * np.exp(-(((t % 0.8 - 0.4) / 0.03) ** 2))
+    hum = 300 * np.sin(2 * np.pi * 50 * t + 1) + 80 * np.sin(2 * np.pi * 150 * t)
+    return pd.DataFrame({"clean": clean, "adc": clean + hum}).round().astype(int)
+
+
+def gesture(name, random, samples=64):
+    """An accelerometer, in g, that is shaken, circled or left at rest, with a slight tilt."""
+    turn = 2 * np.pi * np.linspace(0, random.uniform(0.9, 1.1), samples)
+    moves = {
+        "shake": [np.sin(5 * turn), 0 * turn, 0.2 * np.sin(5 * turn)],
+        "circle": [0.6 * np.sin(turn), 0.6 * np.sin(turn + 1.5), 0 * turn],
+        "rest": [0 * turn] * 3,
+    }
+    motion = random.uniform(0.7, 1.3) * np.transpose(moves[name])
+    gravity = random.normal([0, 0, 1], 0.1)
+    return pd.DataFrame(motion + gravity + random.normal(0, 0.01, motion.shape), columns=AXES)
+
+
+def greenhouse(rows=600):
+    """A temperature that follows a heater three samples late."""
+    random = np.random.default_rng(0)
+    heater = np.repeat(random.integers(0, 101, rows // 4), 4)
+    warmth = lfilter([0, 0, 0, 0.02], [1, -0.85], heater - 50) + random.normal(0, 0.03, rows)
+    return pd.DataFrame({"heater": heater, "temperature": 22 + warmth})
+
+
+def motor(samples, random, rattle=0.0):
+    """A motor's vibration in g. A worn bearing adds a rattle."""
+    turn = 2 * np.pi * 0.05 * np.arange(samples)[:, None] + [0, 1.5, 0.7]
+    shaking = [0.2, 0.15, 0.05] * np.sin(turn) + rattle * np.sin(7.3 * turn)
+    return pd.DataFrame(shaking + random.normal([0, 0, 1], 0.02, turn.shape), columns=AXES)
+
+
+def write(folder):
+    """Write each log as FOLDER/NAME.csv, with a blank line between recordings."""
+    random = np.random.default_rng(0)
+    logs = {
+        "pulse": [pulse_with_hum()[["adc"]]],
+        "shake": [gesture("shake", random) for _ in range(20)],
+        "circle": [gesture("circle", random) for _ in range(20)],
+        "greenhouse": [greenhouse()],
+        "motor": [motor(10_000, random)],
+        "worn_motor": [motor(1000, random, rattle=0.05)],
+    }
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, recordings in logs.items():
+        texts = (it.round(3).to_csv(index=False, header=not i) for i, it in enumerate(recordings))
+        (folder / f"{name}.csv").write_bytes("\n".join(texts).encode())
+    return folder
+
+
+if __name__ == "__main__":
+    print("Wrote simulated logs to", write(Path(sys.argv[1] if sys.argv[1:] else "simulated")))
