@@ -100,11 +100,13 @@ class Windows(Record):
         return starts + self.length - 1, features(codes, starts, self.length)
 
     def _triggered(self, codes: Codes, trigger: int) -> Iterator[int]:
-        start, moves = 0, motion(codes, self.lead) >= trigger
+        start, pause, moves = 0, 0, motion(codes, self.lead) >= trigger
         while start + self.length <= len(codes):
             if moves[start]:
                 yield start
-            start += self.length if moves[start] else self.lead
+                start, pause = start + self.length + pause, 0
+            else:
+                start, pause = start + self.lead, self.lead
 
 
 Stream = Annotated[Lags | Windows, Field(discriminator="kind")]
