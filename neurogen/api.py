@@ -27,7 +27,7 @@ from neurogen.model.predictions import Predictions, clamped
 from neurogen.model.spec import ModelSpec
 from neurogen.model.streams import Lags
 from neurogen.networks.hum import Hum
-from neurogen.networks.rules import THROUGH_EVERY_LAYER
+from neurogen.networks.rules import BY_DISTANCE, THROUGH_EVERY_LAYER
 from neurogen.training import pipeline
 from neurogen.training.fitting import Fit
 from neurogen.training.network import Network, Neuron
@@ -97,7 +97,7 @@ class Model:
             raise InputError("A filter has no --adapt, and its --rate must be below 2.")
         if self.spec.anomaly and adapt == "all":
             raise InputError("An anomaly model adapts only its bias.")
-        if adapt == "bias" and learning.rule in ("prototype", *THROUGH_EVERY_LAYER):
+        if adapt == "bias" and learning.rule in (*BY_DISTANCE, *THROUGH_EVERY_LAYER):
             raise InputError(f"--adapt bias does not suit {learning.rule}.")
         changes = {
             "rate": learning.rate if rate is None else check_rate(rate),
@@ -149,7 +149,7 @@ class Model:
         ):
             if len(got) != len(wanted):
                 raise InputError(f"{option} must name a column for each of: {', '.join(wanted)}.")
-        return framed(data, spec.stream)
+        return framed(data, spec)
 
     def _rows(self, X: ArrayLike) -> Reals:
         names = self.spec.sensors.names
@@ -179,7 +179,7 @@ class Model:
         if not self.spec.stream:
             return data
         lost = (self.spec.sensors.encode(data.inputs)[1] == MISSING).any(axis=1)
-        return framed(replace(data, takes=lost.cumsum())[~lost], self.spec.stream)
+        return framed(replace(data, takes=lost.cumsum())[~lost], self.spec)
 
     def predict(self, X: ArrayLike) -> Array:
         """Predict for each row of X: an array in the inputs' order, or a DataFrame.

@@ -18,15 +18,17 @@ from neurogen.api import Model, model_of
 from neurogen.data.dataset import Dataset
 from neurogen.errors import InputError
 from neurogen.fixed import Array, Reals
+from neurogen.networks.rules import BY_DISTANCE
 from neurogen.training.arrays import input_names, target_names
 from neurogen.training.checks import both_bits, check_network
 from neurogen.training.epochs import default_rate, loss
 from neurogen.training.fitting import Fit, with_lessons
 from neurogen.training.holdout import sample
 from neurogen.training.network import Network
-from neurogen.training.options import HostRule, Options, TraceStep
+from neurogen.training.options import HostRule, Kind, Options, TraceStep
 from neurogen.training.patterns import Learners
 from neurogen.training.scaling import standardise
+from neurogen.training.selection import compare, sizes_to_try, winner
 from neurogen.training.shape import host_rule, untrained
 from neurogen.training.trained import Trained, describe
 
@@ -43,8 +45,11 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
 
     def __init__(
         self,
-        hidden: int | Sequence[int] = 0,
+        hidden: int | Sequence[int] | Literal["auto"] = 0,
         *,
+        network: Kind = "dense",
+        members: int = 5,
+        expand: int = 1,
         activation: str | None = None,
         unit: Literal["sum", "product"] = "sum",
         rule: HostRule | None = None,
@@ -60,13 +65,15 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         seed: int = 0,
     ) -> None:
         self.hidden, self.activation, self.unit = hidden, activation, unit
+        self.network, self.members, self.expand = network, members, expand
         self.rule, self.rate, self.weights = rule, rate, weights
         self.bias, self.scaled = bias, scaled
         self.epochs, self.goal, self.patience = epochs, goal, patience
         self.shuffle, self.trace, self.seed = shuffle, trace, seed
 
     def _options(self) -> Options:
-        hidden = [size for size in np.atleast_1d(self.hidden).tolist() if size]
+        sizes = [size for size in np.atleast_1d(self.hidden).tolist() if size]
+        hidden = self.hidden if isinstance(self.hidden, str) else sizes
         trace = self.trace_.append if self.trace else None
         return Options(**self.get_params() | {"hidden": hidden, "trace": trace})
 
@@ -80,7 +87,10 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
 
     def _keep(self, trained: Trained) -> Self:
         """Hold on to enough rows to choose fixed-point formats by."""
-        data = trained.data[sample(len(trained.data), _KEPT_ROWS)]
+        rows = (
+            slice(_KEPT_ROWS) if trained.network.feedback else sample(len(trained.data), _KEPT_ROWS)
+        )
+        data = trained.data[rows]
         self._trained = replace(trained, data=data, options=replace(trained.options, trace=None))
         self.network_: Network = trained.network
         self.weights_ = [layer.weights for layer in trained.network.layers]
@@ -93,7 +103,12 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         self.trace_: list[TraceStep] = []
         self.__dict__.pop("classes_", None)
         with threadpool_limits(1):
-            trained = Trained.on(self._dataset(X, y, first=True), self._options())
+            data, options = self._dataset(X, y, first=True), self._options()
+            found = compare(data, options)
+            hidden = (
+                winner(found, bool(data.labels))[0].hidden if found else sizes_to_try(options)[0]
+            )
+            trained = Trained.on(data, replace(options, hidden=hidden, auto=False))
         for warning in trained.fit.warnings:
             warnings.warn(warning, ConvergenceWarning, stacklevel=2)
         return self._keep(trained)
@@ -103,7 +118,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         self.trace_ = [] if first else self.trace_
         data, options = self._dataset(X, y, first=first), self._options()
         named = host_rule(options)
-        if named == "solve" or self.unit == "product":
+        if named == "solve" or self.unit == "product" or self.network != "dense" or options.auto:
             raise InputError("partial_fit needs a rule that takes one row at a time, such as lms.")
         if first:
             sizes = len(data.input_names), len(data.target_names)
@@ -111,13 +126,13 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
             old = Trained(data[:0], options, Fit(start), *describe(data, start, options))
         else:
             old = self._trained
-        rows, rule = standardise(data.inputs, old.inputs), named or "backprop"
+        rows, rule = old.seen(standardise(data.inputs, old.inputs)), named or "backprop"
         goals = (
             old.network.goals(data.targets)
             if data.labels
             else standardise(data.targets, old.outputs)
         )
-        if rule == "prototype":
+        if rule in BY_DISTANCE:
             network = with_lessons(old.network, rows, goals)
         else:
             rate = self.rate or default_rate(rule, old.network, (rows**2).sum(axis=1) + self.bias)
@@ -182,7 +197,9 @@ class Classifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
     def predict_proba(self, X: ArrayLike) -> Reals:
         """Softmax of each class's evidence. After a named rule it ranks, but is uncalibrated."""
         rows = self._rows(X)
-        evidence = self.network_.evidence(standardise(rows, self._trained.inputs))
+        evidence = self.network_.evidence(
+            self._trained.seen(standardise(rows, self._trained.inputs))
+        )
         if evidence.shape[1] == 1:
             evidence = np.column_stack([np.zeros(len(rows)), evidence])
         return np.asarray(softmax(evidence, axis=1))

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from neurogen.api import Location, Model
@@ -14,12 +15,14 @@ from neurogen.model.names import check_name
 from neurogen.networks.filters import LEAST_LIMIT, Taps
 from neurogen.networks.hum import Hum
 from neurogen.networks.rules import Learning
+from neurogen.sizing import weigh
 from neurogen.training import pipeline
 from neurogen.training.blank import blank
 from neurogen.training.checks import both_bits, count_weights
 from neurogen.training.filters import design_hum, design_taps, filter_spec
 from neurogen.training.fitting import Fit
 from neurogen.training.options import Options
+from neurogen.training.selection import Candidate
 
 
 def new(
@@ -44,6 +47,9 @@ class Training:
     fit: Fit
     """The float network, in standardised units unless `Options.scaled` is off."""
     warnings: list[str]
+    candidates: Sequence[Candidate] = ()
+    """The sizes that `hidden="auto"` compared."""
+    why: str = ""
 
 
 def train(
@@ -57,26 +63,28 @@ def train(
     check_name(options.name)
     boards = [find_board(board) for board in options.boards]
     selection = replace(selection, history=options.lags > 0)
+    if options.clusters or (options.rule == "competitive" and not selection.targets):
+        selection = replace(selection, task=selection.task or "cluster")
     data = read_training([Path(path) for path in paths], selection)
     if (labels := both_bits(data.labels, options)) != data.labels:
         data = replace(data, labels=labels, targets=data.targets + labels.index(data.labels[0]))
-    for board in boards:
+    for board in boards * (not options.auto):
         budget.check_weights(count_weights(data, options), board)
     exam = None
     if test is not None:
         columns = replace(selection, inputs=data.input_names, targets=data.target_names)
-        if data.task == "anomaly":
-            raise InputError(
-                "--task anomaly is scored on held-out rows. Try other files with `predict`."
-            )
+        if data.task in ("anomaly", "cluster"):
+            raise InputError(f"--task {data.task} takes no --test. Try other files with `predict`.")
         exam = read_rows([Path(test)], columns, data.labels or None, complete=True)
         data.skipped += exam.skipped
         data.notes += exam.notes
-    outcome = pipeline.train(data, options.for_columns(data), exam)
+    outcome = pipeline.train(data, options.for_columns(data), exam, partial(weigh, options=options))
     model = Model(outcome.spec)
     if boards:
         model.check_fit()
-    return Training(model, outcome.data, outcome.fit, outcome.warnings)
+    return Training(
+        model, outcome.data, outcome.fit, outcome.warnings, outcome.candidates, outcome.why
+    )
 
 
 def adaptive_filter(

@@ -53,7 +53,14 @@ def train_or_build(
     decimal: a.Decimal = None,
     task: a.TaskOption = None,
     test: a.Test = None,
-    hidden: a.Hidden = "0",
+    hidden: a.Hidden = "auto",
+    max_flash: a.MaxFlash = None,
+    max_ram: a.MaxRam = None,
+    max_time: a.MaxTime = None,
+    network: a.Network = "dense",
+    members: a.Members = 5,
+    expand: a.Expand = 1,
+    clusters: a.Clusters = None,
     activation: a.Activation = None,
     unit: a.Unit = "sum",
     lags: a.Lags = 0,
@@ -103,6 +110,7 @@ def train_or_build(
     training = neurogen.train(data, selection, options, test)
     summary = Summary(training.warnings)
     summary.add_data(training.data)
+    summary.add_candidates(training.candidates, training.why, training.model.spec)
     summary.add_fit(training.fit, options.scaled)
     summary.add_model(training.model.spec)
     if not builds:
@@ -135,6 +143,8 @@ def new(
     learn: a.Learn = None,
     rate: a.Rate = None,
     hidden: a.Hidden = "0",
+    expand: a.Expand = 1,
+    clusters: a.Clusters = None,
     activation: a.Activation = None,
     window: a.Window = None,
     hop: a.Hop = None,

@@ -42,16 +42,31 @@ Decimal = Annotated[
     Literal[".", ","] | None, Option("--decimal", help="The decimal mark, if a file leaves doubt.")
 ]
 TaskOption = Annotated[
-    Literal["classify", "regress", "anomaly"] | None,
-    Option(
-        "--task", help="Default: text, 0/1 and -1/1 are classes. anomaly takes only normal data."
-    ),
+    Literal["classify", "regress", "anomaly", "cluster"] | None,
+    Option("--task", help="Default: text, 0/1 and -1/1 are classes. The last two need no target."),
 ]
 Test = Annotated[
     Path | None, _option("--test", "FILE", "Score on this file. Default: on held-out rows.")
 ]
 Hidden = Annotated[
-    str, Option("--hidden", metavar="N,N", help="Neurons in each hidden layer; 0 for none.")
+    str,
+    Option("--hidden", metavar="N,N", help="Neurons in each hidden layer, 0 for none, or auto."),
+]
+Network = Annotated[
+    Literal["dense", "cascade", "ensemble", "elman", "jordan"],
+    Option("--network", help="How the hidden neurons are joined. The last two have a memory."),
+]
+Members = Annotated[int, Option("--members", metavar="N", help="The networks in an ensemble.")]
+Expand = Annotated[
+    int, _option("--expand", "N", "Add the inputs' powers and products to degree N.")
+]
+Clusters = Annotated[
+    int | None, _option("--clusters", "N", "How many. Default: what suits the data.")
+]
+MaxFlash = Annotated[str | None, _option("--max-flash", "BYTES", "The most flash, such as 8K.")]
+MaxRam = Annotated[str | None, _option("--max-ram", "BYTES", "The most RAM, with the stack.")]
+MaxTime = Annotated[
+    str | None, _option("--max-time", "US", "The longest call, such as 500 or 2ms.")
 ]
 Lags = Annotated[int, _option("--lags", "N", "Take the last N samples as inputs.")]
 Window = Annotated[int | None, _option("--window", "N", "Take features of N samples as inputs.")]
@@ -86,8 +101,8 @@ Rule = Annotated[
     _option(
         "--rule",
         "RULE",
-        "Train by lms, nlms, delta, perceptron, backprop, madaline, solve or prototype. "
-        "Default: whatever is best.",
+        "Train by lms, nlms, delta, perceptron, backprop, madaline, solve, prototype, competitive "
+        "or reward. Default: whatever is best.",
     ),
 ]
 Weights = Annotated[
@@ -111,8 +126,8 @@ Learn = Annotated[
     _option(
         "--learn",
         "RULE",
-        "Go on learning on the device, by nlms, lms, delta, perceptron, backprop, madaline or "
-        "prototype.",
+        "Go on learning on the device, by nlms, lms, delta, perceptron, backprop, madaline, "
+        "prototype, competitive or reward.",
     ),
 ]
 Rate = Annotated[
@@ -147,10 +162,23 @@ Json = Annotated[bool, Option("--json", help="Print the summary as JSON on stand
 
 def layer_sizes(text: str) -> tuple[int, ...]:
     try:
-        sizes = tuple(int(part) for part in text.split(","))
+        sizes = tuple(int(part) for part in ("0" if text == "auto" else text).split(","))
     except ValueError:
-        raise InputError(f"--hidden {text!r} should be 0, or sizes such as 16 or 16,8.") from None
+        raise InputError(
+            f"--hidden {text!r} should be auto, 0, or sizes such as 16 or 16,8."
+        ) from None
     return () if sizes == (0,) else sizes
+
+
+def limit(option: str, text: str | None, units: dict[str, int]) -> float | None:
+    if text is None:
+        return None
+    parts = re.fullmatch(r"(\d+\.?\d*) ?(\D*)", text.strip())
+    if not parts or parts[2].lower() not in ("", *units) or not float(parts[1]):
+        raise InputError(
+            f"{option} {text!r} should be a number, in {' or '.join(units)} if you like."
+        )
+    return float(parts[1]) * units.get(parts[2].lower(), 1)
 
 
 def numbers(text: str) -> list[float]:
@@ -211,10 +239,20 @@ def options(context: Context, default_name: str, **more: Any) -> "Options":
     given = context.params
     same = ("activation", "unit", "seed", "rule", "epochs", "goal", "patience", "shuffle", "learn")
     streams = "lags", "window", "hop", "trigger", "motion", "unsure"
+    kinds = "network", "members", "expand", "clusters"
+    memory = {"k": 1024, "kb": 1024}
     return neurogen.Options(
-        **{key: given[key] for key in (*same, *streams, "rate", "reference_every") if key in given},
+        **{
+            key: given[key]
+            for key in (*same, *streams, *kinds, "rate", "reference_every")
+            if key in given
+        },
         name=given["name"] or name_from(default_name),
         hidden=layer_sizes(given.get("hidden", "0")),
+        auto=given.get("hidden") == "auto",
+        max_flash=limit("--max-flash", given.get("max_flash"), memory),
+        max_ram=limit("--max-ram", given.get("max_ram"), memory),
+        max_time=limit("--max-time", given.get("max_time"), {"us": 1, "ms": 1000}),
         weights=None if given.get("weights") is None else numbers(given["weights"]),
         bias=not given.get("no_bias"),
         scaled=not given.get("no_scale"),

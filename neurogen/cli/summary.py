@@ -4,6 +4,7 @@ import json
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 from warnings import catch_warnings, simplefilter
@@ -16,8 +17,10 @@ from neurogen.emitting.render import boards_of
 from neurogen.model.columns import Port
 from neurogen.model.frames import Frames
 from neurogen.model.spec import Evaluation, ModelSpec, Score
-from neurogen.model.streams import FEATURES, Lags, Windows
+from neurogen.model.streams import FEATURES, AnyStream, Lags, Recurrent
+from neurogen.networks.rules import BY_DISTANCE
 from neurogen.training.fitting import Fit
+from neurogen.training.selection import Candidate
 
 _MOST_COLUMNS = 16
 
@@ -71,7 +74,7 @@ class Summary:
         if COUNTER in data.left_out.values():
             left.append("if that counter is really a sensor, name it in --inputs")
         amount = f"{len(data):,} rows"
-        if isinstance(data, Frames):
+        if isinstance(data, Frames) and data.length > 1:
             self.facts["data"]["samples"] = len(data.samples)
             kind = "rows of lags" if data.channels else "windows"
             amount = f"{len(data):,} {kind}, of {len(data.samples):,} samples"
@@ -113,11 +116,41 @@ class Summary:
         else:
             self._add_port("Outputs", spec.outputs)
         if spec.evaluation:
-            self._add_scores(spec.evaluation, "taken as normal" if spec.anomaly else "accuracy")
+            self._add_scores(
+                spec.evaluation,
+                "taken as normal"
+                if spec.anomaly
+                else "in its cluster"
+                if spec.unsupervised
+                else "accuracy",
+            )
+
+    def add_candidates(self, found: Sequence[Candidate], why: str, spec: ModelSpec) -> None:
+        if not found:
+            return
+        self.facts |= {"candidates": [asdict(it) for it in found], "why": why}
+        sizes = [it.size for it in found if it.size]
+        basis = "simulated" if all(size.measured for size in sizes) else "estimated"
+        rows = [["shape", "accuracy" if spec.classifies else "RMSE", "flash", "RAM", "us"]]
+        for it, size in zip(found, sizes, strict=True):
+            score = (
+                "too big"
+                if it.score is None
+                else f"{it.score:.2f}%"
+                if spec.classifies
+                else f"{it.score:#.4g}"
+            )
+            rows.append(
+                [it.shape, score, *(f"{n:,.0f}" for n in (size.flash, size.ram, size.microseconds))]
+            )
+        method = (
+            f"cross-validated in fixed point; sizes and times {basis} for {boards_of(spec)[0].id}"
+        )
+        self.say("Compared", *aligned(rows), method, why)
 
     def add_fit(self, fit: Fit, scaled: bool) -> None:
         """Show what a named rule arrived at."""
-        if fit.rule in (None, "prototype"):
+        if fit.rule in (None, *BY_DISTANCE):
             return
         layers = fit.network.layers
         self.facts["training"] = {
@@ -189,7 +222,9 @@ def _columns(port: Port) -> list[dict[str, Any]]:
     ]
 
 
-def _stream(stream: Lags | Windows) -> list[str]:
+def _stream(stream: AnyStream) -> list[str]:
+    if isinstance(stream, Recurrent):
+        return [f"each sample, with the {stream.feedback} layer's last {stream.size} value(s)"]
     if isinstance(stream, Lags):
         return [
             f"the last {stream.length} samples, for the {'next' if stream.forecasts else 'newest'}"

@@ -9,7 +9,7 @@ from neurogen.data.table import Table
 from neurogen.errors import InputError
 from neurogen.fixed import Reals
 
-Task = Literal["classify", "regress", "anomaly"]
+Task = Literal["classify", "regress", "anomaly", "cluster"]
 _CLOCK = re.compile(
     r"time|date|stamp|millis|micros|epoch|elapsed|second|index|counter|^count$|^column \d"
     r"|^(t|ts|ms|us|s|secs?|id|i|n|no|nr|row|line|sample|step|#)(\W|_|$)",

@@ -71,6 +71,11 @@ class Dataset:
         by_row = {name: getattr(self, name) for name in self.by_row}
         return replace(self, **{name: it[rows] for name, it in by_row.items() if it is not None})
 
+    def parted(self, kept: Array) -> Self:
+        """The rows that are `kept`, with a recording ending wherever some are left out."""
+        gaps = np.cumsum(~kept)
+        return replace(self, takes=gaps if self.takes is None else self.takes + gaps)[kept]
+
     def recordings(self) -> list[slice]:
         """The runs of rows that follow each other with no gap."""
         starts = [] if self.takes is None else (np.flatnonzero(np.diff(self.takes)) + 1).tolist()
@@ -107,7 +112,7 @@ def read_training(paths: Sequence[Path], selection: Selection) -> Dataset:
     """Choose the columns from the first file, and read the complete rows of all."""
     tables = _tables(paths, selection)
     first = tables[0][1]
-    unlabelled = selection.task == "anomaly"
+    unlabelled = selection.task in ("anomaly", "cluster")
     if unlabelled and selection.targets:
         raise InputError(f"--task {selection.task} has no --target. To leave it out, use --ignore.")
     if not (selection.targets or unlabelled) and len(paths) == len(dict(tables)) == 1:

@@ -18,7 +18,6 @@ from neurogen.graph.machine import Machine
 from neurogen.model import state
 from neurogen.model.predictions import Predictions
 from neurogen.model.reference import Lessons, target_codes, typical_codes
-from neurogen.model.streams import Windows
 from neurogen.networks.hum import Hum
 from neurogen.progress import progress
 
@@ -157,10 +156,7 @@ class Device:
         """Have the board predict, then learn, each row as `Model.replay` does. Then it saves."""
         spec = self._spec
         lessons = Lessons.of(spec, spec.encode(data.inputs)[0], data.targets, reference_every)
-        windows = isinstance(
-            spec.stream, Windows
-        )  # The link carries floats, and not their integers.
-        inputs = spec.inputs.decode(lessons.inputs) if windows else data.inputs
+        inputs = spec.inputs.decode(lessons.inputs) if spec.stream else data.inputs
         truths = lessons.targets if spec.classifies else data.targets
         self._greet_learner()
         results = []

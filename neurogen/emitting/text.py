@@ -12,7 +12,7 @@ from neurogen.graph.node import Node
 from neurogen.model.columns import Column, Port
 from neurogen.model.names import slug
 from neurogen.model.spec import ModelSpec
-from neurogen.model.streams import Lags
+from neurogen.model.streams import Lags, Recurrent
 from neurogen.networks.hum import Hum
 
 _NAMED = {
@@ -109,6 +109,13 @@ def description(spec: ModelSpec) -> str:
     forecasts = isinstance(spec.stream, Lags) and spec.stream.forecasts
     job = "classifies" if spec.classifies else "forecasts" if forecasts else "predicts"
     targets = ", ".join(f'"{target}"' for target in spec.targets)
+    if spec.learning and spec.learning.rule == "competitive":
+        return f"a competitive layer of {len(spec.labels)} points"
+    if spec.layers[0].keeps_inputs:
+        return f"a cascade of {len(spec.layers) - 1} {hidden} neuron(s) that {job} {targets}"
+    if isinstance(spec.stream, Recurrent):
+        hidden += " Elman" if spec.stream.feedback == "hidden" else " Jordan"
+    targets += f" from terms to degree {spec.degree}" * bool(spec.degree)
     if len(spec.layers) == len(spec.layers[0].bias) == 1:
         return f"a {hidden} neuron that {job} {targets}"
     return f"a {hidden} network of shape {spec.shape} that {job} {targets}"
@@ -121,6 +128,8 @@ def learning(spec: ModelSpec) -> str:
         return f"it learns by {rule} at rate {spec.learning.rate:g}"
     if spec.anomaly:
         return f"what is normal follows the readings at rate {spec.learning.rate:g}"
+    if rule == "competitive":
+        return f"the nearest point moves toward each input, at rate {spec.learning.rate:g}"
     if rule == "prototype":
         return "each class learns the mean of its lessons"
     layers = {"backprop": "every layer", "madaline": "the hidden layer"}.get(rule, "the last layer")

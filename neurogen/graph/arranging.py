@@ -3,8 +3,8 @@
 import numpy as np
 
 from neurogen.fixed import Array
-from neurogen.graph.elementwise import Elementwise
-from neurogen.graph.node import Constant, Node
+from neurogen.graph.elementwise import Elementwise, Select, Subtract
+from neurogen.graph.node import Constant, Node, number
 
 
 class Gather(Elementwise):
@@ -34,3 +34,10 @@ class Concatenate(Node):
     def exact(self, *operands: Array) -> Array:
         cases = np.broadcast_shapes(*(part.shape[:-1] for part in operands))
         return np.concatenate([np.broadcast_to(p, (*cases, p.shape[-1])) for p in operands], -1)
+
+
+def one_hot(index: Node, size: int, fraction: int) -> Node:
+    """1 at `index`, and 0 elsewhere."""
+    each = Constant(np.arange(size), 0).named("indices", "The classes' numbers")
+    one, zero = number(1, fraction), number(0, fraction)
+    return Select(Subtract(each, index), Select(Subtract(index, each), one, zero), zero)

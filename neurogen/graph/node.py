@@ -67,12 +67,13 @@ class Parameter(Node):
     def __init__(
         self,
         name: str,
-        size: int,
+        size: int | None,
         fraction: int,
         storage: Integer,
         bounds: tuple[int, int] | None = None,
     ) -> None:
-        super().__init__((), (size,), fraction, bounds or (storage.low, storage.high), storage)
+        shape = () if size is None else (size,)
+        super().__init__((), shape, fraction, bounds or (storage.low, storage.high), storage)
         self.named(name)
 
 

@@ -135,7 +135,7 @@ def _narrowest(
         noise = _LINEAR_NOISE if len(trained.network.layers) == 1 else _NETWORK_NOISE
         allowed = in_float + noise * _spread(wanted)
     for width, spec in candidates(trained):
-        answers = scoring.answers(spec, exam.inputs)
+        answers = scoring.answers(spec, exam)
         gaps = _gaps(exam, answers, wanted)
         if (gaps <= allowed).all() and (len(exam) >= _FEW_ROWS or width.reach >= 32):
             break
@@ -159,7 +159,7 @@ def _changed_by_clamping(
     if not len(glitches):
         return []
     clamped = spec.encode(glitches.inputs)[1] > 0
-    differences = scoring.answers(spec, glitches.inputs) - source.answers(glitches.inputs)
+    differences = scoring.answers(spec, glitches) - source.answers(glitches.inputs)
     changed = clamped & (np.abs(differences) > 10 * most).any(axis=1, keepdims=True)
     if not changed.any():
         return []

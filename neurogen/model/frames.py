@@ -9,7 +9,8 @@ import numpy as np
 from neurogen.data.dataset import Dataset
 from neurogen.errors import InputError
 from neurogen.fixed import Array, Codes
-from neurogen.model.streams import Lags, Windows, lag_names, lagged
+from neurogen.model.spec import ModelSpec
+from neurogen.model.streams import Lags, Recurrent, Windows, lag_names, lagged
 
 
 @dataclass(kw_only=True)
@@ -89,7 +90,17 @@ def window_frames(data: Dataset, windows: Windows) -> Frames:
     return cut
 
 
-def framed(data: Dataset, stream: Lags | Windows | None) -> Dataset:
-    if isinstance(stream, Lags):
-        return lag_frames(data, stream.length, stream.forecasts)
-    return window_frames(data, stream) if stream else data
+def framed(data: Dataset, spec: ModelSpec) -> Dataset:
+    """The rows that a model's stream, if it has one, makes of a log."""
+    stream = spec.stream
+    if not isinstance(stream, Recurrent):
+        if isinstance(stream, Lags):
+            return lag_frames(data, stream.length, stream.forecasts)
+        return window_frames(data, stream) if stream else data
+
+    def frames(recording: slice) -> tuple[Codes, Array]:
+        samples = data.inputs[recording]
+        ends, rows = spec.frames(stream.channels.encode(samples)[0])
+        return ends, np.c_[samples, rows[:, -stream.size :]]
+
+    return _cut(data, 1, "", frames, input_names=stream.names)

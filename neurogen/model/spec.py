@@ -16,13 +16,14 @@ from neurogen.fixed import Array, Codes
 from neurogen.graph.node import Parameter
 from neurogen.model.columns import Port
 from neurogen.model.names import check_name
-from neurogen.model.streams import Lags, Stream, Windows
+from neurogen.model.streams import AnyStream, Recurrent, Stream, Windows
 from neurogen.networks.dense import Layer, Record
 from neurogen.networks.filters import Taps
 from neurogen.networks.heads import MAX_CLASSES
 from neurogen.networks.hum import Hum
+from neurogen.networks.links import MOST_DEGREE, count_terms
 from neurogen.networks.program import Blueprint, Program, compose, compose_filter
-from neurogen.networks.rules import THROUGH_EVERY_LAYER, Learning
+from neurogen.networks.rules import BY_DISTANCE, THROUGH_EVERY_LAYER, Learning
 
 FORMAT = 1
 MOST_BYTES, MOST_LAYERS, MOST_WEIGHTS = 16_000_000, 64, 2_000_000
@@ -74,6 +75,8 @@ class ModelSpec(Record):
     stream: Stream | None = None
     inputs: Port
     outputs: Port
+    degree: int | None = Field(default=None, ge=2, le=MOST_DEGREE)
+    """The highest degree of the inputs' powers and products that the first layer gets."""
     layers: list[Layer] = Field(default=[], max_length=MOST_LAYERS, fail_fast=True)
     filter: Annotated[Taps | Hum, Field(discriminator="kind")] | None = None
     """In place of layers."""
@@ -118,20 +121,26 @@ class ModelSpec(Record):
         ):
             raise ValueError("a filter learns by lms or nlms, at a rate below 2")
 
-    def _check_stream(self, stream: Lags | Windows) -> None:
+    def _check_stream(self, stream: AnyStream) -> None:
         inputs, channels = self.inputs, stream.channels
         if len(stream.names) != len(inputs.columns):
             raise ValueError("the stream does not fill the inputs")
-        if (
-            isinstance(stream, Lags)
-            and channels.model_dump() != inputs.first(channels.names).model_dump()
-        ):
-            raise ValueError("the lags are not in the format of their channels")
+        own = inputs.first(channels.names).model_dump()
+        if not isinstance(stream, Windows) and channels.model_dump() != own:
+            raise ValueError("the inputs are not in the format of their channels")
+        if isinstance(stream, Recurrent):
+            fed = self.layers[-1 if stream.feedback == "output" else 0]
+            learns_hidden = self.learning and self.learning.rule in THROUGH_EVERY_LAYER
+            if len(self.layers) != 2 or learns_hidden or self.anomaly or fed.outputs != stream.size:
+                raise ValueError(
+                    "a context comes from one frozen hidden layer, or from the outputs"
+                )
 
     def _check_layers(self) -> None:
         if not self.layers:
             raise ValueError("it has no layers")
-        feeding = [len(self.inputs.columns), *(len(layer.bias) for layer in self.layers)]
+        terms = count_terms(len(self.inputs.columns), self.degree or 1)
+        feeding = [terms, *(layer.outputs for layer in self.layers)]
         feeding[-1] = 1 if self.anomaly else feeding[-1]
         taking = [*(len(layer.weights[0]) for layer in self.layers), len(self.outputs.columns)]
         if feeding != taking or any(layer.unit != "sum" for layer in self.layers[1:]):
@@ -147,8 +156,15 @@ class ModelSpec(Record):
             self.labels
         ) > MAX_CLASSES:
             raise ValueError(f"a classifier has an output for each of 2 to {MAX_CLASSES} classes")
-        if (self.layers[0].unit == "distance") != bool(learning and learning.rule == "prototype"):
-            raise ValueError("distance units and the prototype rule go together")
+        if (self.layers[0].unit == "distance") != bool(learning and learning.rule in BY_DISTANCE):
+            raise ValueError("distance units go with the prototype and competitive rules")
+        through = learning and learning.rule in THROUGH_EVERY_LAYER
+        if any(layer.keeps_inputs for layer in self.layers[0 if through else -1 :]):
+            raise ValueError("only a frozen hidden layer can keep its inputs")
+        if self.degree and (self.inputs.bits == 8 or self.layers[0].unit != "sum"):
+            raise ValueError(
+                "powers and products need inputs of 16 bits or more, and summing units"
+            )
         if self.anomaly and (
             len(self.labels) != 2 or self.softmax or self.inputs.bits > 16 or self.unsure
         ):
@@ -186,7 +202,8 @@ class ModelSpec(Record):
         port = self.inputs
         source = Parameter("in", len(port.columns), port.fraction, port.integer)
         head = self.classifies, self.softmax, self.learning, bool(self.anomaly), self.unsure
-        return compose(Blueprint(source, self.layers, *head))
+        feedback = self.stream.feedback if isinstance(self.stream, Recurrent) else None
+        return compose(Blueprint(source, self.layers, *head, self.degree or 1, feedback))
 
     @property
     def sensors(self) -> Port:
@@ -201,7 +218,8 @@ class ModelSpec(Record):
     @property
     def unsupervised(self) -> bool:
         """Whether it can learn from a row that has no target."""
-        return bool(self.anomaly) or isinstance(self.filter, Hum)
+        competes = self.learning is not None and self.learning.rule == "competitive"
+        return bool(self.anomaly) or competes or isinstance(self.filter, Hum)
 
     @property
     def terms(self) -> int:
@@ -209,8 +227,21 @@ class ModelSpec(Record):
         weights = (len(layer.bias) * len(layer.weights[0]) for layer in self.layers)
         return len(self.filter.weights) if self.filter else sum(weights)
 
+    def frames(self, codes: Codes) -> tuple[Codes, Codes]:
+        """For a recording's codes: each sample that fills the inputs, and those inputs."""
+        assert self.stream
+        if isinstance(self.stream, Recurrent):
+            return np.arange(len(codes)), self.stream.unrolled(
+                codes, self.program.functions["context"]
+            )
+        ends, rows = self.stream.frames(codes)
+        return ends, self.encode(rows)[0] if isinstance(self.stream, Windows) else rows
+
     def encode(self, rows: Array) -> tuple[Codes, Codes]:
-        """Encode inputs as the board does: window features as integers, and all else as floats."""
+        """Encode inputs as the board does: features as integers, and a context as it is."""
+        if isinstance(stream := self.stream, Recurrent):
+            codes, flags = stream.channels.encode(rows[:, : -stream.size])
+            return np.hstack([codes, rows[:, -stream.size :].astype(np.int64)]), flags
         if isinstance(self.stream, Windows):
             return self.inputs.encode_int(rows.astype(np.int64))
         return self.inputs.encode(rows)

@@ -58,6 +58,8 @@ def identity(spec: ModelSpec) -> int:
     ]
     if stream := spec.stream:
         facts.append([stream.kind, stream.length, port(stream.channels)])
+    if spec.degree:
+        facts.append(spec.degree)
     if design := spec.filter:
         facts.append([design.kind, spec.program.state[0].fraction])
     return zlib.crc32(json.dumps(facts).encode())

@@ -1,14 +1,17 @@
 """From a stream of samples to a network's inputs. This is the reference for NAME_stream.c."""
 
 from collections.abc import Iterator
-from typing import Annotated, Literal, Self
+from itertools import pairwise
+from typing import Annotated, ClassVar, Literal, Self
 
 import numpy as np
 from pydantic import Field, model_validator
 
 from neurogen.fixed import Array, Codes
+from neurogen.graph.function import Function
+from neurogen.graph.machine import Machine
 from neurogen.model.columns import Port
-from neurogen.networks.dense import Record
+from neurogen.networks.dense import MOST_VALUES, Record
 
 MOST_LAGS, LEAST_WINDOW, MOST_WINDOW = 1024, 4, 16_384
 FEATURES = ("mean", "spread", "peak", "dip", "trend", "change", "frequency")
@@ -109,7 +112,36 @@ class Windows(Record):
                 start, pause = start + self.lead, self.lead
 
 
-Stream = Annotated[Lags | Windows, Field(discriminator="kind")]
+class Recurrent(Record):
+    """The inputs are the newest sample, then a context that the network made of the last inputs."""
+
+    kind: Literal["recurrent"] = "recurrent"
+    channels: Port
+    feedback: Literal["hidden", "output"]
+    size: int = Field(ge=1, le=MOST_VALUES)
+    length: ClassVar[int] = 1
+
+    @property
+    def names(self) -> list[str]:
+        return [*self.channels.names, *context_names(self.size)]
+
+    @property
+    def bytes(self) -> int:
+        return (self.size + 1) * self.channels.integer.bytes
+
+    def unrolled(self, codes: Codes, context: Function) -> Codes:
+        rows, machine = np.pad(codes, ((0, 1), (0, self.size))), Machine()
+        for row, following in pairwise(rows):
+            following[-self.size :] = machine.call(context, row)
+        return rows[:-1]
+
+
+def context_names(size: int) -> list[str]:
+    return [f"context {i + 1}" for i in range(size)]
+
+
+AnyStream = Lags | Windows | Recurrent
+Stream = Annotated[AnyStream, Field(discriminator="kind")]
 
 
 def _extremes(codes: Codes, length: int) -> tuple[Codes, Codes]:

@@ -6,6 +6,7 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
 from neurogen.fixed import INT32, INT64, Codes, half, narrowest
+from neurogen.graph.arranging import Concatenate
 from neurogen.graph.elementwise import step
 from neurogen.graph.linear import Product
 from neurogen.graph.node import Constant, Node
@@ -34,6 +35,8 @@ class Layer(Record):
     weight_fraction: int = Field(ge=-32, le=62)
     bias_fraction: int = Field(ge=-32, le=94)
     output_fraction: int = Field(ge=-16, le=30)
+    keeps_inputs: Literal[True] | None = None
+    """Whether the next layer gets this one's inputs too, before its outputs."""
 
     @field_validator("activation")
     @classmethod
@@ -51,6 +54,10 @@ class Layer(Record):
     @property
     def function(self) -> Activation:
         return activation_named(self.activation)
+
+    @property
+    def outputs(self) -> int:
+        return len(self.bias) + len(self.weights[0]) * bool(self.keeps_inputs)
 
     def arrays(self) -> tuple[Codes, Codes]:
         return np.array(self.weights, np.int64), np.array(self.bias, np.int64)
@@ -91,4 +98,8 @@ def hidden_layer(x: Node, layer: Layer, number: int, bits: int) -> tuple[Node, N
     net = net_input(
         x, layer, number, 0 if fraction is None else half(layer.bias_fraction - fraction)
     )
-    return net, activate(net, layer, number, bits, rounded=False)
+    output = activate(net, layer, number, bits, rounded=False)
+    if layer.keeps_inputs:
+        note = f"{x.name}, then {output.name}"
+        output = step(Concatenate(x, output), f"joined_{number}", note, x.storage)
+    return net, output

@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Literal
 
 from neurogen.fixed import INT16, Integer
-from neurogen.graph.elementwise import step
+from neurogen.graph.elementwise import fit, step
 from neurogen.graph.function import Call, Function, define
 from neurogen.graph.node import Node, Parameter, State
-from neurogen.networks import rules
+from neurogen.networks import links, reward, rules
 from neurogen.networks.dense import Layer, activate, hidden_layer, net_input
 from neurogen.networks.filters import Filter, Taps
 from neurogen.networks.heads import Activated, Head, Novelty, Softmax, unless_unsure
@@ -52,6 +53,8 @@ class Blueprint:
     learning: Learning | None
     anomaly: bool = False
     unsure: int | None = None
+    degree: int = 1
+    feedback: Literal["hidden", "output"] | None = None
 
     @property
     def bits(self) -> int:
@@ -78,16 +81,30 @@ class Blueprint:
 
 
 def compose(plan: Blueprint) -> Program:
+    program = _compose(plan)
+    if plan.feedback:
+        fed = (
+            program.probes["features"]
+            if plan.feedback == "hidden"
+            else program.functions["predict"]
+        )
+        context = fit(fed.result, plan.source.fraction, plan.source.storage)
+        context = step(context, "context", f"{fed.result.name}, as inputs", plan.source.storage)
+        program.functions["context"] = Function("context", (plan.source,), context)
+    return program
+
+
+def _compose(plan: Blueprint) -> Program:
     learning = plan.learning
-    if learning and learning.rule == "prototype":
-        return _with_prototypes(plan)
+    if learning and learning.rule in rules.BY_DISTANCE:
+        return _with_prototypes(plan, learning)
     fixed = 0 if learning and learning.rule in rules.THROUGH_EVERY_LAYER else len(plan.layers) - 1
     nets: list[Node] = []
-    x: Node = plan.source
+    x = links.expand(plan.source, plan.degree) if plan.degree > 1 else plan.source
     for number, layer in enumerate(plan.layers[:fixed], 1):
         net, x = hidden_layer(x, layer, number, plan.bits)
         nets.append(net)
-    if fixed:
+    if x is not plan.source:
         x = Call(define("hidden_layers", "The hidden layers.", plan.source, x), plan.source)
     if learning:
         return _with_rule(plan, learning, nets, x)
@@ -155,17 +172,21 @@ def _with_rule(plan: Blueprint, learning: Learning, nets: list[Node], x: Node) -
 
     target = plan.target(output)
     passes[-1] = replace(passes[-1], output=output)
-    errors = rules.ERRORS[learning.rule](passes, head, target)
     surprise = Surprise() if plan.softmax and learning.rule in ("lms", "nlms", "delta") else None
     rate = Rate.starting_at(learning.rate, boosted=bool(surprise))
-    writes = rules.writes(
-        learning.rule, errors, surprise.boost(rate.field) if surprise else rate.field
-    )
     state = [field for layer in layers for field in layer.state]
-    if surprise:
-        writes.append(surprise.track(errors[0][1]))
-        state.append(surprise.field)
-    functions["learner_update"] = _update(plan, target, output, best, writes)
+    if learning.rule == "reward":
+        chance = reward.Chance(learning.seed or 0)
+        functions |= _by_reward(plan, chance, passes[-1], best, target, rate)
+        state.append(chance.field)
+    else:
+        errors = rules.ERRORS[learning.rule](passes, head, target)
+        pace = surprise.boost(rate.field) if surprise else rate.field
+        writes = rules.writes(learning.rule, errors, pace)
+        if surprise:
+            writes.append(surprise.track(errors[0][1]))
+            state.append(surprise.field)
+        functions["learner_update"] = _update(plan, target, output, best, writes)
 
     probes = _probes(plan, frozen[-1].x, [*nets, *(each.net for each in frozen)])
     error = next(n for n in functions["learner_update"].nodes if n.name == f"error{layers[-1].tag}")
@@ -173,18 +194,43 @@ def _with_rule(plan: Blueprint, learning: Learning, nets: list[Node], x: Node) -
     return Program(plan.source, target, functions, head.levels, probes, (*state, rate.field), rate)
 
 
-def _with_prototypes(plan: Blueprint) -> Program:
+def _by_reward(
+    plan: Blueprint, chance: reward.Chance, last: Pass, best: Node, target: Parameter, rate: Rate
+) -> dict[str, Function]:
+    """`update` is a whole trial, whose right choice is known. The other two are its halves."""
+    drawn = chance.choose(last.output)
+    trial = rules.writes(
+        "reward", reward.reinforced(last, drawn, reward.by_label(drawn, target)), rate.field
+    )
+    action, percent = (Parameter(name, None, 0, INT16) for name in ("action", "percent"))
+    given = rules.writes(
+        "reward", reward.reinforced(last, action, reward.in_percent(percent)), rate.field
+    )
+    functions = (
+        _update(plan, target, last.output, best, [*trial, chance.advance]),
+        Function("learner_act", (plan.source,), drawn, (drawn, chance.advance)),
+        Function("learner_reward", (plan.source, action, percent), best, (best, *given)),
+    )
+    return {function.name: function for function in functions}
+
+
+def _with_prototypes(plan: Blueprint, learning: Learning) -> Program:
     (layer,) = plan.layers
-    prototypes = Prototypes(layer)
-    scores = prototypes.scores(plan.source)
+    prototypes = Prototypes(layer, plan.source)
+    scores = prototypes.scores()
     head = Softmax([scores])
     output = head.output(scores)
     best, target = prototypes.or_none(plan.decide(head, scores, output)), plan.target(output)
     functions = _answers(plan, "", output, best) | _answers(plan, "learner_", output, best)
-    writes = prototypes.learn(plan.source, target)
+    state: tuple[State, ...] = prototypes.state
+    if learning.rule == "competitive":
+        rate = Rate.starting_at(learning.rate, boosted=False)
+        writes, state = prototypes.compete(plan.source, target, rate.field), (*state, rate.field)
+    else:
+        rate, writes = None, prototypes.learn(plan.source, target)
     functions["learner_update"] = _update(plan, target, output, best, writes)
     probes = _probes(plan, plan.source, [])
-    return Program(plan.source, target, functions, head.levels, probes, prototypes.state)
+    return Program(plan.source, target, functions, head.levels, probes, state, rate)
 
 
 def compose_filter(design: Taps | Hum, learning: Learning) -> Program:

@@ -21,9 +21,20 @@ from neurogen.networks.heads import Activated, Head, Novelty, Softmax
 from neurogen.networks.plastic import PlasticLayer
 from neurogen.networks.rate import MAX_RATE, MIN_RATE
 
-DeviceRule = Literal["lms", "nlms", "delta", "perceptron", "backprop", "madaline", "prototype"]
+DeviceRule = Literal[
+    "lms",
+    "nlms",
+    "delta",
+    "perceptron",
+    "backprop",
+    "madaline",
+    "prototype",
+    "competitive",
+    "reward",
+]
 THROUGH_EVERY_LAYER = ("backprop", "madaline")
-NORMALISED = ("nlms", "madaline")
+NORMALISED = ("nlms", "madaline", "reward")
+BY_DISTANCE = ("prototype", "competitive")
 
 
 class Learning(Record):
@@ -32,6 +43,7 @@ class Learning(Record):
     adapt: Literal["all", "bias", "weights"] = "all"
     offsets: list[int] | None = None
     """What a device that adapts only the last layer's bias has learned to add to it."""
+    seed: int | None = Field(default=None, ge=0)
 
 
 def check_rule(rule: str, activations: Sequence[Activation], softmax: bool) -> None:
@@ -47,6 +59,9 @@ def check_rule(rule: str, activations: Sequence[Activation], softmax: bool) -> N
     elif rule == "perceptron" and not (steps[-1] or softmax):
         problem = f"corrects a neuron that decides between classes, not a {last} one"
         way_out = "Use a step activation and classes, or lms or delta"
+    elif rule == "reward" and not softmax:
+        problem = "chooses among classes by their probabilities"
+        way_out = "Use a classifier, with no other --rule"
     elif rule == "madaline" and not (all(steps) and len(hidden) == 1):
         problem = "needs one hidden layer and a step activation"
         way_out = "Use --hidden 2 --activation step, or backprop"

@@ -10,6 +10,7 @@ from neurogen.data.dataset import FILE_NAME, Dataset
 from neurogen.errors import InputError
 from neurogen.model.spec import ModelSpec
 from neurogen.model.streams import Windows
+from neurogen.networks.links import expand_rows
 from neurogen.training.checks import check_size, for_task
 from neurogen.training.epochs import default_rate
 from neurogen.training.fitting import Fit
@@ -26,6 +27,11 @@ Ranges = dict[str, tuple[float, float]]
 def blank(
     inputs: Sequence[str], labels: Sequence[str], targets: Sequence[str], options: Options
 ) -> ModelSpec:
+    if options.clusters:
+        labels = labels or [str(i) for i in range(options.clusters)]
+        options = replace(options, learn="competitive", clusters=None)
+    if options.network != "dense":
+        raise InputError(f"--network {options.network} needs data to train on.")
     if (not labels and not targets) or (labels and len(targets) > 1):
         raise InputError("Give --labels a,b for a classifier, or --target NAME for each quantity.")
     ranged = [*inputs, *([] if labels else targets)]
@@ -63,7 +69,8 @@ def blank(
         for name, scale in zip(ranged, scaled, strict=False)
     ]
     given, wanted = columns[: len(inputs)], columns[len(inputs) :]
-    corner = sum((max(c.high - c.origin, c.origin - c.low) / c.unit) ** 2 for c in given) + 1
+    farthest = np.array([[max(c.high - c.origin, c.origin - c.low) / c.unit for c in given]])
+    corner = (expand_rows(farthest, options.expand) ** 2).sum() + 1
     rate = 1.0 if rule == "prototype" else default_rate(rule, network, np.array([corner]))
     options = replace(
         options, rate=options.rate or (0.25 if rule == "nlms" else float(f"{rate:.1g}"))

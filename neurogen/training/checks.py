@@ -9,8 +9,17 @@ from neurogen.data.dataset import Dataset
 from neurogen.errors import InputError
 from neurogen.model.spec import Score
 from neurogen.networks.heads import MAX_CLASSES
+from neurogen.networks.links import count_terms
+from neurogen.training.epochs import USUAL_RATES
 from neurogen.training.network import Network
-from neurogen.training.options import MAX_INPUTS, MAX_LAYERS, MAX_NEURONS, MAX_WEIGHTS, Options
+from neurogen.training.options import (
+    MAX_INPUTS,
+    MAX_LAYERS,
+    MAX_NEURONS,
+    MAX_VALUES,
+    MAX_WEIGHTS,
+    Options,
+)
 from neurogen.training.scaling import wild_values
 from neurogen.training.shape import host_rule
 
@@ -19,8 +28,14 @@ _DRIFT_RATE = 0.002
 
 
 def count_weights(data: Dataset, options: Options) -> int:
-    sizes = [len(data.input_names), *options.hidden, len(data.labels or data.target_names)]
-    return sum(below * size for below, size in pairwise(sizes))
+    inputs = count_terms(len(data.input_names), options.expand)
+    hidden, outputs = list(options.hidden), len(data.labels or data.target_names)
+    if options.network == "cascade":
+        return (inputs + sum(hidden) // 2) * sum(hidden) + (inputs + sum(hidden)) * outputs
+    if options.network == "ensemble":
+        hidden = [size * options.members for size in hidden]
+    inputs += {"hidden": sum(hidden), "output": outputs, None: 0}[options.feedback]
+    return sum(below * size for below, size in pairwise([inputs, *hidden, outputs]))
 
 
 def both_bits(labels: list[str], options: Options) -> list[str]:
@@ -40,6 +55,14 @@ def check_size(data: Dataset, options: Options) -> None:
             f"{target} has {len(data.labels):,} classes, and the limit is {MAX_CLASSES}. "
             "If it is a quantity, use --task regress."
         )
+    terms = count_terms(len(data.input_names), options.expand)
+    if options.expand > 1 and (terms > MAX_INPUTS or terms * len(data) > MAX_VALUES):
+        raise InputError(
+            f"--expand {options.expand} makes {terms:,} terms. The limits are {MAX_INPUTS:,}, and "
+            f"{MAX_VALUES:,} over all rows. Lower it, or use fewer --inputs."
+        )
+    if options.expand > 1 and not options.scaled and np.abs(data.inputs).max(initial=0) > 2:
+        raise InputError("--expand with --no-scale needs inputs between -2 and 2.")
     if (weights := count_weights(data, options)) > MAX_WEIGHTS:
         raise InputError(f"{weights:,} weights are over the limit, {MAX_WEIGHTS:,}. Cut --hidden.")
 
@@ -49,7 +72,7 @@ def check_network(network: Network, title: str) -> None:
     *hidden, last = network.layers
     for what, count, limit in (
         ("inputs", network.layers[0].weights.shape[1], MAX_INPUTS),
-        ("hidden layers", len(hidden), MAX_LAYERS),
+        ("hidden layers", sum(not layer.keeps_inputs for layer in hidden), MAX_LAYERS),
         ("neurons in a layer", max(len(layer.bias) for layer in network.layers), MAX_NEURONS),
         ("classes", len(last.bias) * network.softmax, MAX_CLASSES),
         ("weights", sum(layer.weights.size for layer in network.layers), MAX_WEIGHTS),
@@ -64,13 +87,22 @@ def for_task(data: Dataset, options: Options) -> Options:
     """Refuse options that the task has no use for, and fill in those that it implies."""
     if options.unsure and (not data.labels or data.task == "anomaly"):
         raise InputError("--unsure is for classifiers.")
-    if data.task != "anomaly":
+    if options.clusters and data.task != "cluster":
+        raise InputError("--clusters goes with --task cluster.")
+    if "competitive" in (options.rule, options.learn) or data.task == "cluster":
+        options = replace(options, rate=options.rate or USUAL_RATES["competitive"])
+    if data.task not in ("anomaly", "cluster"):
         return options
-    plain = not (options.hidden or options.rule or options.activation or options.stepwise)
-    if not (plain and options.bias and options.scaled and options.unit == "sum"):
-        raise InputError(
-            "--task anomaly has one kind of model. Leave out --hidden, --rule and such."
-        )
+    special = options.hidden or options.activation or options.stepwise or options.expand > 1
+    usual = options.bias and (options.unit, options.network) == ("sum", "dense")
+    rules = (None, "competitive") if data.task == "cluster" else (None,)
+    if special or not usual or options.rule not in rules or not (options.scaled or rules[-1]):
+        raise InputError(f"--task {data.task} has one kind of model. Leave out --hidden and such.")
+    options = replace(options, auto=False)
+    if data.task == "cluster":
+        if options.learn not in rules:
+            raise InputError("Clusters go on learning by --learn competitive.")
+        return replace(options, learn="competitive")
     if options.learn not in (None, "lms", "nlms"):
         raise InputError("An anomaly model adapts by --learn lms.")
     if not options.learning:
@@ -87,9 +119,9 @@ def check_job(data: Dataset, options: Options) -> list[str]:
             raise InputError(f"{name!r} has only one value, so there is nothing to learn.")
     if options.weights is not None and options.scaled:
         warnings.append("--weights apply to standardised values. For raw units, add --no-scale.")
-    if options.activation not in (None, "linear") and not options.hidden and not rule:
+    if options.activation not in (None, "linear") and not (options.hidden or rule or options.auto):
         warnings.append("--activation had no effect. Add --hidden 8, or --rule delta.")
-    if data.labels and len(data) >= 50:
+    if data.labels and len(data) >= 50 and data.task != "cluster":
         counts = np.bincount(data.targets[:, 0].astype(int))
         if rare := [repr(data.labels[i]) for i in np.flatnonzero(counts <= 2)[:9]]:
             warnings.append(f"Classes with only a row or two may be slips: {', '.join(rare)}.")

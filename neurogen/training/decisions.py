@@ -2,20 +2,21 @@
 
 import numpy as np
 
-from neurogen.fixed import Codes, Reals, clamp, reaches_zero
+from neurogen.fixed import Reals, clamp, reaches_zero
 from neurogen.graph.machine import Machine
 from neurogen.model.spec import ModelSpec
 from neurogen.networks.activations import Step
 from neurogen.training.network import Network
 
 
-def keep_decisions(spec: ModelSpec, network: Network, rows: Reals, codes: Codes) -> ModelSpec:
+def keep_decisions(spec: ModelSpec, network: Network, rows: Reals, inputs: Reals) -> ModelSpec:
     """Move each step's threshold by the least that makes it fire on the rows that it did in float.
 
     Learned weights often leave a row exactly at the threshold, where any rounding could flip it.
     """
     if not any(isinstance(layer.activation, Step) for layer in network.layers) or not len(rows):
         return spec
+    codes = spec.inputs.encode(inputs)[0]
     for number, net in enumerate(network.forward(rows.T)[0]):
         layer = spec.layers[number]
         if not isinstance(layer.function, Step):

@@ -7,7 +7,7 @@ import numpy as np
 
 from neurogen.fixed import Array, Reals
 from neurogen.progress import progress
-from neurogen.training.holdout import held_out, sample
+from neurogen.training.holdout import held_out, sample, spares_rows
 from neurogen.training.network import Network
 
 _MOST_ROWS = 40_000
@@ -43,7 +43,9 @@ class Objective:
         loss, delta = self.misfit(values[-1])
         gradients = []
         for number, layer in reversed(list(enumerate(network.layers))):
-            delta = delta * layer.activation.slope(nets[number], values[number + 1])
+            own = -len(layer.bias)
+            passed = delta[:own] if layer.keeps_inputs else None
+            delta = delta[own:] * layer.activation.slope(nets[number], values[number + 1][own:])
             # An exponent is no simpler for being small.
             penalised = layer.weights * (layer.unit == "sum")
             loss += decay / 2 * float((penalised**2).sum())
@@ -51,6 +53,7 @@ class Objective:
             gradients.append(np.column_stack([by_weight, delta.sum(axis=1)]))
             if number:
                 delta = np.dot(layer.weights.T, delta)
+                delta = delta if passed is None else delta + passed
         return loss, np.concatenate([gradient.ravel() for gradient in reversed(gradients)])
 
     def __getitem__(self, cases: Array) -> "Objective":
@@ -58,26 +61,44 @@ class Objective:
         return Objective(next(parts), next(parts), self.classifies)
 
 
+def _objective(
+    network: Network, inputs: Reals, goals: Reals, classes: Array | None
+) -> tuple[Objective, Array]:
+    rows = sample(len(inputs), _MOST_ROWS, classes)
+    columns = (part[rows].T.astype("f4", "C") for part in (inputs, goals))
+    return Objective(next(columns), next(columns), network.softmax), rows
+
+
+def _most_promising(starts: Sequence[Network], objective: Objective, decay: float) -> Network:
+    if len(starts) == 1:
+        return starts[0]
+    tried = [minimise(start, objective, decay, _TRIAL_STEPS, lambda _: None) for start in starts]
+    return min(tried, key=lambda network: objective.loss_and_gradient(network, decay)[0])
+
+
+def improved(
+    starts: Sequence[Network], inputs: Reals, goals: Reals, classes: Array | None
+) -> Network:
+    """Take the most promising of `starts` some way, at the least weight penalty."""
+    objective, _ = _objective(starts[0], inputs, goals, classes)
+    decay = _DECAYS[starts[0].softmax][0] / (1 if spares_rows(inputs) else 10)
+    best = _most_promising(starts, objective, decay)
+    return minimise(best, objective, decay, _TRIAL_STEPS, lambda _: None)
+
+
 def descend(
     starts: Sequence[Network], inputs: Reals, goals: Reals, classes: Array | None
 ) -> tuple[Network, list[float]]:
     """Fit the most promising of `starts`. Return it, and its loss per row after each step."""
-    rows, first = sample(len(inputs), _MOST_ROWS, classes), starts[0]
-    objective = Objective(
-        inputs[rows].T.astype("f4", "C"), goals[rows].T.astype("f4", "C"), first.softmax
-    )
-    held = held_out(len(rows), None if classes is None else classes[rows])
+    first = starts[0]
+    objective, rows = _objective(first, inputs, goals, classes)
+    held = held_out(len(rows), None if classes is None else classes[rows]) & spares_rows(inputs)
     # A flatter activation needs larger weights for the same curve.
     decays = [decay * first.layers[0].activation.steepest for decay in _DECAYS[first.softmax]]
     decay, history = decays[0] if held.any() else decays[0] / 10, list[float]()
     for start in starts:
         start.layers[0].weights[:, np.ptp(inputs, axis=0) == 0] = 0
-    network = first
-    if len(starts) > 1:
-        tried = [
-            _descend(start, objective, decay, _TRIAL_STEPS, lambda _: None) for start in starts
-        ]
-        network = min(tried, key=lambda network: objective.loss_and_gradient(network, decay)[0])
+    network = _most_promising(starts, objective, decay)
     with progress("Training", 2 * _FIRST_STEPS + 2 * _LATER_STEPS) as advance:
 
         def record(loss: float) -> None:
@@ -86,7 +107,7 @@ def descend(
 
         if held.any():
             network, decay = _choose_decay(network, objective, held, decays, record)
-        return _descend(network, objective, decay, _FIRST_STEPS, record), history
+        return minimise(network, objective, decay, _FIRST_STEPS, record), history
 
 
 def _choose_decay(
@@ -101,7 +122,7 @@ def _choose_decay(
     best, least = (network, decays[0]), np.inf
     for decay in decays:
         steps = _FIRST_STEPS if decay == decays[0] else _LATER_STEPS
-        network = _descend(network, training, decay, steps, record)
+        network = minimise(network, training, decay, steps, record)
         loss, _ = unseen.misfit(network.forward(unseen.inputs)[1][-1])
         if loss >= least:
             break
@@ -109,7 +130,7 @@ def _choose_decay(
     return best
 
 
-def _descend(
+def minimise(
     start: Network, objective: Objective, decay: float, steps: int, record: Callable[[float], None]
 ) -> Network:
     from scipy.optimize import minimize

@@ -15,6 +15,7 @@ from neurogen.training.patterns import Learners, net_goals
 
 ON_MISTAKES = ("perceptron", "madaline")
 _PATTERNS, _MOST_EPOCHS = 100_000, 5000
+USUAL_RATES = {"nlms": 0.05, "perceptron": 1, "madaline": 0.5, "reward": 0.5, "competitive": 0.02}
 _GOAL_FOR_CLASSES = 1e-3
 _EPOCHS_PER_ELECTION = 20
 """Scoring every start costs more than an epoch of a few rows, so between times we follow one."""
@@ -23,8 +24,8 @@ _EPOCHS_PER_ELECTION = 20
 def default_rate(rule: str, network: Network, energies: Reals) -> float:
     """A rate that is stable on inputs whose z.z are `energies`."""
     last = network.layers[-1].activation
-    if rule in ("nlms", *ON_MISTAKES):
-        return {"nlms": 0.05, "perceptron": 1.0, "madaline": 0.5}[rule]
+    if rule in USUAL_RATES:
+        return USUAL_RATES[rule]
     if isinstance(last, Sigmoid):
         return 0.5 / last.gain**2
     energies = np.maximum(energies, 1e-30)

@@ -1,18 +1,22 @@
 """Fit a network to standardised rows: by a named rule for some epochs, or by the best means."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from neurogen.data.dataset import Dataset
 from neurogen.fixed import Array, Reals
+from neurogen.networks.rules import BY_DISTANCE
 from neurogen.training.descent import descend, least_squares
 from neurogen.training.epochs import ON_MISTAKES, default_rate, run_epochs
+from neurogen.training.growth import cascade, ensemble
 from neurogen.training.network import Network
 from neurogen.training.options import Options
 from neurogen.training.patterns import Learners, net_goals
+from neurogen.training.recurrence import fit_through_time
 from neurogen.training.shape import host_rule, untrained
 
+_RECURRENT_STARTS, _PRODUCT_STARTS = 3, 8
 _FEW_ROWS, _STARTS = 100, 16
 """So few rows trap training easily, and are cheap to train on from several starts."""
 
@@ -26,26 +30,40 @@ class Fit:
     rule: str | None = None
 
 
-def fit(inputs: Reals, targets: Reals, labels: Sequence[str], options: Options) -> Fit:
-    """`targets` are standardised quantities, or a column of indices into `labels`."""
-    rule = host_rule(options)
+def fit(inputs: Reals, targets: Reals, data: Dataset, options: Options) -> Fit:
+    """`inputs` and `targets` are `data`'s, standardised. A classifier's are indices of labels."""
+    rule, labels = host_rule(options), data.labels
     linear = not options.hidden and options.unit == "sum"
     exact_start = options.weights is not None or options.trace or options.epochs == 0
-    restarts = not (linear or exact_start) and len(inputs) <= _FEW_ROWS
-    starts = [
-        untrained(inputs.shape[1], targets.shape[1], labels, options, rule, start)
-        for start in range(_STARTS if restarts else 1)
-    ]
+    count = (
+        _STARTS if len(inputs) <= _FEW_ROWS else _PRODUCT_STARTS if options.unit == "product" else 1
+    )
+    count = _RECURRENT_STARTS if options.feedback else 1 if linear or exact_start else count
+
+    def start(number: int, like: Options = options) -> Network:
+        return untrained(len(data.input_names), targets.shape[1], labels, like, rule, number)
+
+    starts = [start(number) for number in range(count)]
     first, classes = starts[0], targets[:, 0] if labels else None
     goals = first.goals(targets) if labels else targets
-    if rule == "prototype":
+    rows = inputs, goals, classes
+    if options.feedback:
+        return Fit(*fit_through_time(starts, inputs, goals, data.recordings()))
+    if options.network == "cascade":
+        plain = start(0, replace(options, network="dense", hidden=(), activation=None))
+        return Fit(
+            *cascade(plain, options.hidden[0], first.layers[0].activation, options.seed, rows)
+        )
+    if options.network == "ensemble":
+        return Fit(*ensemble(start, options.members, options.seed, rows))
+    if rule in BY_DISTANCE:
         return Fit(with_lessons(first, inputs, goals), rule=rule)
     if rule == "solve" or (rule is None and linear and not labels):
         (layer,) = first.layers
         matrix = least_squares(inputs, net_goals(layer, goals), options.bias)
         return Fit(Network([replace(layer, matrix=matrix)]), rule=rule)
     if rule is None:
-        return Fit(*descend(starts, inputs, goals, classes))
+        return Fit(*descend(starts, *rows))
     rate = options.rate or default_rate(rule, first, (inputs**2).sum(axis=1) + options.bias)
     learners = Learners(starts, rule, rate, options.bias)
     network, history = run_epochs(learners, inputs, goals, classes, options)

@@ -11,11 +11,10 @@ from neurogen.fixed import Array, Codes
 from neurogen.model.frames import Frames, lag_frames, window_frames
 from neurogen.model.spec import ModelSpec
 from neurogen.model.streams import FEATURES, Lags, Windows, motion
-from neurogen.training.options import MAX_INPUTS, Options
+from neurogen.training.options import MAX_INPUTS, MAX_VALUES, Options
 from neurogen.training.scaling import Statistics, standard_port, wild_values
 from neurogen.training.widths import check_resolution
 
-_MOST_VALUES = 200_000_000
 _LEAST_HELD = 4
 _REACH = 32
 """In spreads. A sensor that is mounted another way is then still in range."""
@@ -35,10 +34,10 @@ class Framing:
             return cls(log, options)
         each = options.lags + 1 if options.lags else len(FEATURES)
         inputs, rows = len(log.input_names) * each, len(log) // (options.hop or options.window or 1)
-        if inputs > MAX_INPUTS + len(log.input_names) or inputs * rows > _MOST_VALUES:
+        if inputs > MAX_INPUTS + len(log.input_names) or inputs * rows > MAX_VALUES:
             raise InputError(
                 f"That makes {rows:,} rows of {inputs:,} inputs. The limits are {MAX_INPUTS:,} "
-                f"inputs and {_MOST_VALUES:,} values. Use fewer --inputs or --lags, or a longer "
+                f"inputs and {MAX_VALUES:,} values. Use fewer --inputs or --lags, or a longer "
                 "--hop."
             )
         if options.lags:
@@ -55,7 +54,7 @@ class Framing:
             plain_windows(channels, as_number(log.missing), options), log, options
         )
         frames = window_frames(log, windows)
-        if log.task != "anomaly" and (
+        if log.task in (None, "classify") and (
             absent := set(range(len(log.labels))) - set(frames.targets[:, 0])
         ):
             raise InputError(
@@ -127,7 +126,7 @@ def _with_thresholds(windows: Windows, log: Dataset, options: Options) -> Window
     share = options.motion
     if share is None:
         # A classifier would give rest some class, however unlike all of them it is.
-        share = 0.25 if options.trigger or (log.labels and log.task != "anomaly") else 0
+        share = 0.25 if options.trigger or (log.labels and log.task in (None, "classify")) else 0
     codes = (windows.channels.encode(log.inputs[it])[0] for it in log.recordings())
     recordings = [it for it in codes if len(it) >= windows.length]
     if not share or not recordings:

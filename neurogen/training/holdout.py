@@ -1,10 +1,14 @@
 """Which rows to keep from training, for an honest score."""
 
+from dataclasses import replace
+
 import numpy as np
 
+from neurogen.data.dataset import Dataset
 from neurogen.fixed import Array
 
-_LEAST_ROWS, _LEAST_PER_CLASS = 30, 5
+LEAST_ROWS, _LEAST_PER_CLASS = 30, 5
+_RUN_UP = 200
 
 
 def held_out(rows: int, classes: Array | None) -> Array:
@@ -13,7 +17,7 @@ def held_out(rows: int, classes: Array | None) -> Array:
     Neighbours in a log are alike, so scattered test rows would flatter the model.
     """
     held = np.zeros(rows, bool)
-    if rows < _LEAST_ROWS:
+    if rows < LEAST_ROWS:
         return held
     groups = np.zeros(rows) if classes is None else classes
     for group in np.unique(groups):
@@ -31,3 +35,19 @@ def sample(rows: int, most: int, classes: Array | None = None) -> Array:
     order = np.random.default_rng(0).permutation(rows)
     rare = [] if classes is None else [order[classes[order] == c][:50] for c in np.unique(classes)]
     return np.unique(np.concatenate([order[:most], *rare]))
+
+
+def spares_rows(inputs: Array) -> bool:
+    """Whether some can be held out. A truth table cannot: no row of it says anything of another."""
+    rows, columns = inputs.shape
+    if rows == 2**columns and all(len(np.unique(column)) == 2 for column in inputs.T):
+        return len(np.unique(inputs, axis=0)) < rows
+    return rows >= LEAST_ROWS
+
+
+def with_run_up(data: Dataset, scored: Array) -> Dataset:
+    """A stretch of rows, after some with no target that only fill a recurrent network's context."""
+    first = int(scored.argmax())
+    kept = scored.copy()
+    kept[max(first - _RUN_UP, 0) : first] = True
+    return replace(data, targets=np.where(scored[:, None], data.targets, np.nan)).parted(kept)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
+from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -24,6 +25,8 @@ class Dense:
     matrix: Array
     activation: Activation
     unit: Unit = "sum"
+    keeps_inputs: bool = False
+    """Whether the next layer gets this one's inputs too, before its outputs."""
 
     @property
     def weights(self) -> Array:
@@ -88,6 +91,8 @@ class Network:
     softmax: bool = False
     anomaly: bool = False
     """Whether its answer is the sum of their squares, which from 1 up is an anomaly."""
+    feedback: Literal["hidden", "output"] | None = None
+    """Which layer's last outputs follow the sample among the inputs."""
 
     @classmethod
     def of(cls, *layers: Sequence[Neuron]) -> "Network":
@@ -111,7 +116,8 @@ class Network:
         nets, values = [], [inputs]
         for layer in self.layers:
             nets.append(layer.net(values[-1]))
-            values.append(layer.activation(nets[-1]))
+            outputs = layer.activation(nets[-1])
+            values.append(np.vstack([values[-1], outputs]) if layer.keeps_inputs else outputs)
         return nets, values
 
     def __call__(self, X: ArrayLike) -> Reals:

@@ -12,16 +12,28 @@ from neurogen.data.table import find_column
 from neurogen.errors import InputError
 from neurogen.fixed import Reals
 from neurogen.model.streams import LEAST_WINDOW, MOST_LAGS, MOST_WINDOW
+from neurogen.networks.heads import MAX_CLASSES
+from neurogen.networks.links import MOST_DEGREE
 from neurogen.networks.rate import MAX_RATE, MIN_RATE
-from neurogen.networks.rules import THROUGH_EVERY_LAYER, DeviceRule, Learning
+from neurogen.networks.rules import BY_DISTANCE, THROUGH_EVERY_LAYER, DeviceRule, Learning
 
 T = TypeVar("T")
 MAX_INPUTS, MAX_NEURONS, MAX_LAYERS, MAX_WEIGHTS = 4096, 1024, 8, 500_000
-
+MAX_VALUES, MOST_CASCADED = 200_000_000, 32
 
 HostRule = Literal[
-    "lms", "nlms", "delta", "perceptron", "backprop", "madaline", "solve", "prototype"
+    "lms",
+    "nlms",
+    "delta",
+    "perceptron",
+    "backprop",
+    "madaline",
+    "solve",
+    "prototype",
+    "competitive",
+    "reward",
 ]
+Kind = Literal["dense", "cascade", "ensemble", "elman", "jordan"]
 
 
 @dataclass(frozen=True)
@@ -42,6 +54,12 @@ class Options:
 
     name: str = "model"
     hidden: Sequence[int] = ()
+    auto: bool = False
+    """Choose `hidden`, as `hidden="auto"` also asks."""
+    network: Kind = "dense"
+    members: int = 5
+    expand: int = 1
+    clusters: int | None = None
     activation: str | None = None
     unit: Literal["sum", "product"] = "sum"
     lags: int = 0
@@ -65,12 +83,19 @@ class Options:
     adapt: Literal["all", "bias"] = "all"
     reference_every: int = 1
     boards: Sequence[str] = ()
+    max_flash: float | None = None
+    max_ram: float | None = None
+    max_time: float | None = None
     resolution: Mapping[str, float] = field(default_factory=dict)
     scale: Mapping[str, float] = field(default_factory=dict)
     range: Mapping[str, tuple[float, float]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
+        if isinstance(self.hidden, str) and self.hidden == "auto":
+            object.__setattr__(self, "hidden", ())
+            object.__setattr__(self, "auto", True)
         for option, value, choices in (
+            ("--network", self.network, get_args(Kind)),
             ("--rule", self.rule, get_args(HostRule)),
             ("--learn", self.learn, get_args(DeviceRule)),
             ("--unit", self.unit, ("sum", "product")),
@@ -85,15 +110,50 @@ class Options:
                 f"--hidden takes up to {MAX_LAYERS} layers of 1 to {MAX_NEURONS} neurons."
             )
         self._check_stream()
+        self._check_network()
         check_unsure(self.unsure)
         if self.rate is not None:
             check_rate(self.rate)
         if self.learning is None and self.reference_every > 1:
             raise InputError("--reference-every needs a learner. Add --learn nlms.")
-        if self.adapt == "bias" and (not self.bias or "prototype" in (self.learn, self.rule)):
+        if self.adapt == "bias" and (not self.bias or {self.learn, self.rule} & {*BY_DISTANCE}):
             raise InputError("--adapt bias needs a model that has a bias.")
         if self.adapt == "bias" and self.learn in THROUGH_EVERY_LAYER:
             raise InputError("--adapt bias is for the last layer alone. Use --learn lms or delta.")
+
+    def _check_network(self) -> None:
+        for option, value, least, most in (
+            ("--expand", self.expand, 1, MOST_DEGREE),
+            ("--members", self.members, 2, 64),
+            ("--clusters", 2 if self.clusters is None else self.clusters, 2, MAX_CLASSES),
+        ):
+            if value not in range(least, most + 1):
+                raise InputError(f"{option} must be a whole number from {least} to {most}.")
+        by_distance = {self.rule, self.learn} & {*BY_DISTANCE}
+        if self.expand > 1 and (self.unit != "sum" or self.feedback or by_distance):
+            raise InputError("--expand does not go with product units, prototypes or a context.")
+        if self.network == "dense":
+            return
+        kind = f"--network {self.network}"
+        if self.rule or self.stepwise or self.unit != "sum" or not (self.bias and self.scaled):
+            raise InputError(
+                f"{kind} has its own way of training. Leave out --rule and its options."
+            )
+        if self.learn in (*THROUGH_EVERY_LAYER, *BY_DISTANCE):
+            raise InputError(f"{kind} goes on learning only in its last layer. Use --learn nlms.")
+        most = {"cascade": MOST_CASCADED, "ensemble": MAX_NEURONS // self.members}.get(
+            self.network, 64
+        )
+        if not self.auto and (len(self.hidden) != 1 or self.hidden[0] > most):
+            raise InputError(f"{kind} takes one number for --hidden, from 1 to {most}, or auto.")
+        if self.feedback and (self.lags or self.window):
+            raise InputError(f"{kind} keeps its own memory. Leave out --lags and --window.")
+
+    @property
+    def feedback(self) -> Literal["hidden", "output"] | None:
+        return (
+            "hidden" if self.network == "elman" else "output" if self.network == "jordan" else None
+        )
 
     def _check_stream(self) -> None:
         if not 0 <= self.lags <= MOST_LAGS:
@@ -141,12 +201,13 @@ class Options:
     def learning(self) -> Learning | None:
         """The learner, with a placeholder rate where the rate is still to be chosen."""
         rule = self.learn
-        if rule is None and self.rule == "prototype":
-            rule = "prototype"
+        if rule is None and self.rule in ("prototype", "competitive"):
+            rule = self.rule
         elif rule is None and self.adapt == "bias":
             rule = "delta" if self.rule in ("delta", "backprop") else "lms"
         adapt = self.adapt if self.bias else "weights"
-        return Learning(rule=rule, rate=self.rate or 0.1, adapt=adapt) if rule else None
+        seed = self.seed if rule == "reward" else None
+        return Learning(rule=rule, rate=self.rate or 0.1, adapt=adapt, seed=seed) if rule else None
 
 
 def check_rate(rate: float) -> float:

@@ -62,9 +62,14 @@ def quantise(
     """`rows` are standardised inputs. A classifier's outputs have no statistics."""
     values = network.forward(rows.T)[1]
     x, layers = _port_signal(*inputs), []
+    if rows.shape[1] > len(
+        x.unit
+    ):  # Products of the inputs, which their codes stand for as they are.
+        x = _Signal(x.integer, x.fraction, np.ones(rows.shape[1]))
     for number, dense in enumerate(network.layers):
         is_last, activation = dense is network.layers[-1], dense.activation
         fraction = outputs[0].fraction if is_last else activation.output_fraction(width.activations)
+        fraction = x.fraction if dense.keeps_inputs else fraction
         seen, gain = (values[number].T - x.zero) / x.unit, np.ones(len(dense.bias))
         if dense.unit != "sum":
             layer = _unfolded(dense, x, fraction)
@@ -82,7 +87,10 @@ def quantise(
                     dense = replace(dense, matrix=dense.matrix * gain[:, None])
                 layer = _frozen(dense, x, seen, width, weight_fraction, fraction)
         layers.append(layer)
-        x = _Signal(activation.integer(width.activations), fraction, 1 / gain)
+        unit, zero = 1 / gain, np.zeros_like(gain)
+        if dense.keeps_inputs:
+            unit, zero = np.r_[x.unit, unit], np.r_[x.zero + 0 * x.unit, zero]
+        x = _Signal(activation.integer(width.activations), fraction, unit, zero)
     return layers
 
 
@@ -113,6 +121,7 @@ def _layer(
     return Layer(
         activation=str(dense.activation),
         unit=dense.unit,
+        keeps_inputs=dense.keeps_inputs or None,
         weights=weights.tolist(),
         bias=to_codes(bias, bias_fraction).tolist(),
         weight_fraction=weight_fraction,

@@ -5,11 +5,12 @@ import numpy as np
 from neurogen.data.dataset import Dataset
 from neurogen.fixed import Array, to_reals
 from neurogen.graph.machine import Machine
+from neurogen.model.frames import framed
 from neurogen.model.reference import Lessons, replay
 from neurogen.model.spec import ModelSpec
 from neurogen.networks.filters import Taps
 from neurogen.networks.rate import MIN_RATE
-from neurogen.networks.rules import NORMALISED
+from neurogen.networks.rules import BY_DISTANCE, NORMALISED
 from neurogen.training.holdout import sample
 from neurogen.training.options import Options
 from neurogen.training.scoring import REPLAYED_ROWS
@@ -26,6 +27,7 @@ _BURST, _CHECKS, CHECKED_ROWS = 20, 8, 1000
 def with_rate(spec: ModelSpec, data: Dataset, options: Options) -> tuple[ModelSpec, str | None]:
     """Give a learner its rate, and describe how that fails on these rows if it does."""
     assert spec.learning
+    data = framed(data[: 10 * REPLAYED_ROWS], spec) if spec.stream else data
     codes = spec.encode(data.inputs)[0]
     lessons = Lessons.of(spec, codes, data.targets, options.reference_every)
     rate = options.rate or (choose_rate(spec, lessons) if spec.program.rate else 1.0)
@@ -38,7 +40,7 @@ def stable_limit(spec: ModelSpec, inputs: Array) -> float:
     assert spec.learning
     limit = 2.0
     if (
-        spec.learning.rule in (*NORMALISED, "perceptron", "prototype")
+        spec.learning.rule in (*NORMALISED, "perceptron", *BY_DISTANCE)
         or spec.learning.adapt == "bias"
     ):
         return limit
@@ -76,7 +78,11 @@ def divergence(spec: ModelSpec, lessons: Lessons) -> str | None:
         return _overshoot(spec, lessons.inputs)
     rate, limit = spec.learning.rate, stable_limit(spec, lessons.inputs)
     # Through several layers there is no simple limit, so backprop is always tried.
-    if not spec.program.rate or spec.anomaly or (rate < limit and spec.learning.rule != "backprop"):
+    if (
+        not spec.program.rate
+        or spec.unsupervised
+        or (rate < limit and spec.learning.rule != "backprop")
+    ):
         return None
     # Past the limit some updates overshoot, but the others may still make up for them.
     taught = lessons[lessons.taught]

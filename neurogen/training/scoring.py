@@ -6,7 +6,7 @@ from neurogen.data.dataset import Dataset
 from neurogen.fixed import Array
 from neurogen.graph.machine import Machine
 from neurogen.model.columns import FLOAT_MAX
-from neurogen.model.frames import Frames
+from neurogen.model.frames import Frames, framed
 from neurogen.model.reference import Lessons, frozen, replay
 from neurogen.model.spec import ModelSpec, Score
 from neurogen.networks.activations import Step
@@ -45,22 +45,27 @@ def with_last_value(scores: list[Score], frames: Frames) -> list[Score]:
     return [score.model_copy(update={"last_value": float(f"{e:.6g}")}) for score, e in pairs]
 
 
+def _known(data: Dataset, in_float: Array, in_fixed: Array) -> tuple[Dataset, Array, Array]:
+    scored = ~np.isnan(data.targets).any(axis=1)
+    return data[scored], in_float[scored], in_fixed[scored]
+
+
 def _in_units(spec: ModelSpec, results: Array) -> Array:
     values = results if spec.answers_by_class else spec.outputs.decode(results)
     return np.asarray(values >= 1, np.int64) if spec.anomaly else values
 
 
-def answers(spec: ModelSpec, inputs: Array) -> Array:
+def answers(spec: ModelSpec, data: Dataset) -> Array:
     """Return the board's quantities in the user's units, or a column of class indices."""
-    return _in_units(spec, frozen(spec, spec.encode(inputs)[0]))
+    return _in_units(spec, frozen(spec, spec.encode(framed(data, spec).inputs)[0]))
 
 
 def compare_frozen(
     trained: Trained, spec: ModelSpec, data: Dataset, slack: float = 1
 ) -> tuple[list[Score], bool]:
     """Score both models, and say whether fixed point is as good."""
-    in_float = trained.predict(data.inputs)
-    in_fixed = answers(spec, data.inputs)
+    both = trained.predict(data.inputs, data.recordings()), answers(spec, data)
+    data, in_float, in_fixed = _known(data, *both)
     scores = scores_of(spec, data, in_float, in_fixed)
     if spec.classifies:
         # A step neuron must keep the decision of every row that it was trained on.
@@ -74,7 +79,7 @@ def compare_frozen(
 @np.errstate(over="ignore", invalid="ignore")  # Unlike integers, real weights can run away.
 def compare_adapting(spec: ModelSpec, data: Dataset, every: int) -> list[Score]:
     """Score the learner's predictions as it learns, with integers and with real numbers."""
-    data = data[:REPLAYED_ROWS]
+    data = framed(data[:REPLAYED_ROWS], spec)
     lessons = Lessons.of(spec, spec.encode(data.inputs)[0], data.targets, every)
     in_float = replay(spec, lessons, Machine(spec.program.state, real=True))
     if spec.anomaly:
@@ -84,7 +89,7 @@ def compare_adapting(spec: ModelSpec, data: Dataset, every: int) -> list[Score]:
         in_float = codes / [c.gain for c in columns] + [c.origin for c in columns]
     if not (np.abs(in_float) < FLOAT_MAX).all():
         return []
-    return scores_of(spec, data, in_float, _in_units(spec, replay(spec, lessons)))
+    return scores_of(spec, *_known(data, in_float, _in_units(spec, replay(spec, lessons))))
 
 
 def _as_good(scores: list[Score], slack: float, floors: Array) -> bool:

@@ -7,17 +7,28 @@ from itertools import pairwise
 import numpy as np
 
 from neurogen.errors import InputError
-from neurogen.networks.activations import LINEAR, Activation, Relu, Sigmoid, Step, activation_named
-from neurogen.networks.rules import check_rule
+from neurogen.networks.activations import (
+    LINEAR,
+    Activation,
+    Relu,
+    Sigmoid,
+    Step,
+    Tabulated,
+    Tanh,
+    activation_named,
+)
+from neurogen.networks.links import count_terms
+from neurogen.networks.rules import BY_DISTANCE, check_rule
 from neurogen.training.network import Dense, Network
 from neurogen.training.options import Options
 
-_SINGLE_LAYER_RULES = ("lms", "nlms", "delta", "perceptron", "solve", "prototype")
+_SINGLE_LAYER_RULES = ("lms", "nlms", "delta", "perceptron", "solve", "reward", *BY_DISTANCE)
+_BY_PROBABILITY = (None, "reward", *BY_DISTANCE)
 
 
 def host_rule(options: Options) -> str | None:
     """The rule that trains on the host, named or implied. With None, any means will do."""
-    if options.rule or options.learn in ("madaline", "prototype"):
+    if options.rule or options.learn in ("madaline", *BY_DISTANCE):
         return options.rule or options.learn
     activation = activation_named(options.activation or "linear")
     if options.hidden:
@@ -35,7 +46,14 @@ def host_rule(options: Options) -> str | None:
 
 def _activations(rule: str | None, labels: Sequence[str], options: Options) -> list[Activation]:
     given = activation_named(options.activation) if options.activation else None
-    if rule in (None, "prototype"):
+    if options.network in ("cascade", "elman", "jordan"):
+        # Their hidden outputs share a format with the inputs, so must have a fixed scale.
+        if given and not isinstance(given, Tabulated):
+            raise InputError(
+                f"--network {options.network} needs tanh, sigmoid or gaussian neurons."
+            )
+        return [given or Tanh(), LINEAR]
+    if rule in _BY_PROBABILITY:
         return [*[given or Relu()] * len(options.hidden), LINEAR]
     usual: Activation = Step(1, -1 if "-1" in labels or rule == "madaline" else 0)
     if rule in ("delta", "backprop"):
@@ -55,12 +73,13 @@ def untrained(
 ) -> Network:
     """Make the network that training starts from. Each `start` has other random weights."""
     activations = _activations(rule, labels, options)
-    softmax = bool(labels) and rule in (None, "prototype")
+    softmax = bool(labels) and rule in _BY_PROBABILITY
     _check(rule, activations, softmax, labels, options)
     if labels:
         outputs = 1 if len(labels) == 2 and not softmax else len(labels)
     random, layers = np.random.default_rng([options.seed, start]), []
-    sizes = [inputs, *options.hidden, outputs]
+    context = {"hidden": sum(options.hidden), "output": outputs, None: 0}[options.feedback]
+    sizes = [count_terms(inputs, options.expand) + context, *options.hidden, outputs]
     for (below, size), activation in zip(pairwise(sizes), activations, strict=True):
         # A lone layer has no symmetry to break, but a gaussian has no slope at zero.
         flat = not options.hidden and options.unit == "sum" and activation.rises_through_zero
@@ -68,10 +87,10 @@ def untrained(
         layers.append(
             Dense(np.column_stack([weights, bias * options.bias]) * (not flat), activation)
         )
-    layers[0] = replace(layers[0], unit="distance" if rule == "prototype" else options.unit)
+    layers[0] = replace(layers[0], unit="distance" if rule in BY_DISTANCE else options.unit)
     if rule == "madaline":
         layers[-1] = _vote(layers[0], layers[-1])
-    network = Network(layers, softmax)
+    network = Network(layers, softmax, feedback=options.feedback)
     return network if options.weights is None else _with_weights(network, options)
 
 
@@ -86,18 +105,20 @@ def _check(
         raise InputError(
             f"{rule} trains a single layer. Use --hidden 0, or the rule backprop or madaline."
         )
-    if rule in ("solve", "prototype") and options.stepwise:
+    if rule in ("solve", *BY_DISTANCE) and options.stepwise:
         raise InputError(f"{rule} finds its weights in one go. For --weights or epochs, use lms.")
-    if rule == "prototype" and (options.activation or options.rate):
+    if rule == "prototype" and (
+        options.activation or (options.rate and options.learn != "competitive")
+    ):
         raise InputError("Prototypes have no activation and no rate. Try --learn delta.")
     if options.rate and not options.learning and rule in (None, "solve"):
         raise InputError("--rate is for learning step by step. Add --learn nlms, or --rule lms.")
-    if not labels and {rule, options.learn} & {"perceptron", "madaline", "prototype"}:
+    if not labels and {rule, options.learn} & {"perceptron", "madaline", "reward", *BY_DISTANCE}:
         raise InputError(
             f"{rule or options.learn} learns classes. Use --task classify, or lms for a quantity."
         )
-    if (rule == "prototype") != (options.learn == "prototype") and options.learn:
-        raise InputError("A model of prototypes goes on learning only by --learn prototype.")
+    if (rule in BY_DISTANCE) != (options.learn in BY_DISTANCE) and options.learn:
+        raise InputError("Prototypes go on learning only by --learn prototype or competitive.")
     if options.unit == "product":
         learns_exponents = options.learn and (not options.hidden or options.learn == "backprop")
         if rule or learns_exponents:

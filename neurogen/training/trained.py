@@ -1,5 +1,6 @@
 """A float network with its scaling: the model that fixed point is measured against."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import cycle
 
@@ -11,9 +12,11 @@ from neurogen.errors import InputError
 from neurogen.fixed import Array, Reals
 from neurogen.model.frames import Frames
 from neurogen.model.spec import ModelSpec
+from neurogen.model.streams import Recurrent, context_names
 from neurogen.networks.activations import Linear
 from neurogen.networks.heads import PROBABILITY_FRACTION, Novelty
-from neurogen.networks.rules import check_rule
+from neurogen.networks.links import expand_rows
+from neurogen.networks.rules import BY_DISTANCE, check_rule
 from neurogen.training.decisions import keep_decisions
 from neurogen.training.fitting import Fit, fit
 from neurogen.training.holdout import sample
@@ -21,6 +24,7 @@ from neurogen.training.network import Network
 from neurogen.training.novelty import fit_normal
 from neurogen.training.options import Options
 from neurogen.training.quantise import Width, quantise
+from neurogen.training.recurrence import context_size, with_context
 from neurogen.training.scaling import (
     Statistics,
     byte_port,
@@ -31,7 +35,7 @@ from neurogen.training.scaling import (
 )
 from neurogen.training.shape import host_rule, untrained
 
-_MEASURED_ROWS = 20_000
+_MEASURED_ROWS, _MEASURED_STEPS = 20_000, 2000
 
 
 def scales_targets(network: Network, options: Options) -> bool:
@@ -40,22 +44,25 @@ def scales_targets(network: Network, options: Options) -> bool:
     return options.scaled and isinstance(last.activation, Linear) and last.unit == "sum"
 
 
-def describe(
-    data: Dataset, network: Network, options: Options
-) -> tuple[list[Statistics], list[Statistics]]:
-    """Measure the inputs and any numeric targets, and choose the units that the network sees."""
+def describe_inputs(data: Dataset, options: Options, scale: bool) -> list[Statistics]:
     tame = ~wild_values(data.inputs, data.input_names, options) | (not data.labels)
-    scale = options.scaled and network.layers[0].unit != "product"
     # The lags of a channel share one scale, since the board moves codes from one to the next.
     channels = (isinstance(data, Frames) and data.channels) or len(data.input_names)
     measured = [
         Statistics.of(name, data.inputs[:, i::channels][tame[:, i::channels]], options)
         for i, name in enumerate(data.input_names[:channels])
     ]
-    inputs = [
+    return [
         replace(column.scaled(scale, options.bias), name=name)
         for name, column in zip(data.input_names, cycle(measured))
     ]
+
+
+def describe(
+    data: Dataset, network: Network, options: Options
+) -> tuple[list[Statistics], list[Statistics]]:
+    """Measure the inputs and any numeric targets, and choose the units that the network sees."""
+    inputs = describe_inputs(data, options, options.scaled and network.layers[0].unit != "product")
     scale = scales_targets(network, options)
     outputs = [
         Statistics.of(name, data.targets[:, i], options).scaled(scale, options.bias)
@@ -79,7 +86,7 @@ class Trained:
         shape = untrained(*sizes, data.labels, options, host_rule(options))
         inputs, outputs = describe(data, shape, options)
         if data.task == "anomaly":
-            return cls(data, options, Fit(fit_normal(_rows(data, inputs))), inputs, outputs)
+            return cls(data, options, Fit(fit_normal(_tamed(data, inputs))), inputs, outputs)
         activation = shape.layers[-1].activation
         for column in outputs:
             if (activation.bound and max(column.high, -column.low) > activation.bound) or (
@@ -90,9 +97,8 @@ class Trained:
                     f"{column.low:g} to {column.high:g}. Use a linear one, or a hidden layer."
                 )
         targets = standardise(data.targets, outputs) if outputs else data.targets
-        return cls(
-            data, options, fit(_rows(data, inputs), targets, data.labels, options), inputs, outputs
-        )
+        rows = expand_rows(_tamed(data, inputs), options.expand)
+        return cls(data, options, fit(rows, targets, data, options), inputs, outputs)
 
     def with_options(self, options: Options) -> "Trained":
         """Return the same network, to be converted for other ranges or another learner."""
@@ -100,7 +106,7 @@ class Trained:
             activations = [layer.activation for layer in self.network.layers]
             check_rule(options.learning.rule, activations, self.network.softmax)
         has_prototypes = self.network.layers[0].unit == "distance"
-        if options.learning and has_prototypes != (options.learning.rule == "prototype"):
+        if options.learning and has_prototypes != (options.learning.rule in BY_DISTANCE):
             raise InputError("Only a model of prototypes learns by prototype, and by nothing else.")
         inputs, outputs = (
             [replace(c, declared=options.range.get(c.name, c.declared)) for c in columns]
@@ -112,24 +118,34 @@ class Trained:
     def network(self) -> Network:
         return self.fit.network
 
-    def predict(self, inputs: Reals) -> Array:
+    def seen(self, rows: Reals, recordings: Sequence[slice] = ()) -> Reals:
+        """What the first layer makes of standardised rows: with their terms, or their context."""
+        if self.network.feedback:
+            return with_context(self.network, rows, recordings or [slice(0, len(rows))])
+        return expand_rows(rows, self.options.expand)
+
+    def predict(self, inputs: Reals, recordings: Sequence[slice] = ()) -> Array:
         """Return quantities in the user's units, or a column of class indices."""
-        rows = standardise(inputs, self.inputs)
+        rows = self.seen(standardise(inputs, self.inputs), recordings)
         if self.data.labels:
             return self.network.classify(rows)
         units, origins = np.transpose([(column.unit, column.origin) for column in self.outputs])
         return np.asarray(self.network(rows) * units + origins)
 
     def measured_rows(self) -> Dataset:
+        if self.network.feedback:
+            return self.data[:_MEASURED_STEPS]
         return self.data[sample(len(self.data), _MEASURED_ROWS)]
 
     def to_fixed_point(self, width: Width) -> ModelSpec:
         data, options, network = self.data, self.options, self.network
         missing, bits, last = as_number(data.missing), width.activations, network.layers[-1]
+        fed_back = context_names(context_size(network) if network.feedback else 0)
+        columns = [*self.inputs, *(Statistics.spanning(name, -2, 2) for name in fed_back)]
         if bits == 8:
-            inputs = byte_port(self.inputs, width.reach, missing, options)
+            inputs = byte_port(columns, width.reach, missing, options)
         else:
-            inputs = standard_port(self.inputs, bits, width.reach, missing, options)
+            inputs = standard_port(columns, bits, width.reach, missing, options)
         if network.anomaly:
             outputs = class_port(["score"], Novelty.fraction)
         elif data.labels:
@@ -142,7 +158,11 @@ class Trained:
                 self.outputs, bits, width.reach, missing, options, predicted=True
             )
         measured = self.measured_rows()
-        rows, ports = _rows(measured, self.inputs), ((inputs, self.inputs), (outputs, self.outputs))
+        rows = self.seen(_tamed(measured, self.inputs), measured.recordings())
+        ports, stream = ((inputs, columns), (outputs, self.outputs)), None
+        if network.feedback:
+            channels = inputs.first(data.input_names)
+            stream = Recurrent(channels=channels, feedback=network.feedback, size=len(fed_back))
         spec = ModelSpec(
             name=options.name,
             boards=list(options.boards),
@@ -152,15 +172,17 @@ class Trained:
             anomaly=network.anomaly or None,
             missing_text=data.missing if missing is None else None,
             unnamed_columns=data.unnamed_columns,
+            stream=stream,
+            degree=options.expand if options.expand > 1 else None,
             inputs=inputs,
             outputs=outputs,
             layers=quantise(network, rows, width, *ports, options.learning),
             learning=options.learning,
         )
-        return keep_decisions(spec, network, rows, inputs.encode(measured.inputs)[0])
+        return keep_decisions(spec, network, rows, measured.inputs)
 
 
-def _rows(data: Dataset, columns: list[Statistics]) -> Reals:
+def _tamed(data: Dataset, columns: list[Statistics]) -> Reals:
     """Standardise the inputs, with wild ones pulled in to about where the board will clamp them."""
     low, high = np.transpose([column.limits(0.25) for column in columns])
     return standardise(np.clip(data.inputs, low, high), columns)

@@ -26,6 +26,8 @@ def _widths(trained: Trained) -> list[Width]:
         return [Width(16, 16, 32)]
     if layers[0].unit == "distance":
         return [Width(16, 16, 8 if trained.data else 4)]
+    if trained.options.expand > 1 or trained.network.feedback or layers[0].keeps_inputs:
+        return [Width(16, 16, 32), _WIDE]  # What they compute shares the inputs' format.
     widths = (
         [Width(16, 16, 32), _WIDE] if learning else [Width(16, 16, 32), Width(16, 16, 4), _WIDE]
     )

@@ -19,7 +19,7 @@ from neurogen.networks.rate import Rate
 from neurogen.verifying.protocol import Batch, Field
 from neurogen.verifying.streams import stream_batches, typical_signals
 
-_MOST_ROWS, _LEAST_ROWS, _TERMS = 1000, 40, 400_000
+MOST_ROWS, _LEAST_ROWS, _TERMS = 1000, 40, 400_000
 """Rows of each kind: fewer for a larger model, so that simulating it takes about as long."""
 
 
@@ -34,11 +34,11 @@ class _Rows:
 
 
 class Cases:
-    def __init__(self, spec: ModelSpec, data: Dataset | None) -> None:
+    def __init__(self, spec: ModelSpec, data: Dataset | None, most: int = MOST_ROWS) -> None:
         self.spec, self.random = spec, np.random.default_rng(0)
         self.machine = Machine(spec.program.state)
         terms = spec.terms + 8 * sum(len(layer.bias) for layer in spec.layers)
-        self.count = min(max(_TERMS // terms, _LEAST_ROWS), _MOST_ROWS)
+        self.count = min(max(_TERMS // terms, _LEAST_ROWS), most)
         self.frames = data if isinstance(data, Frames) else None
         self.data = None
         if data:
@@ -101,7 +101,7 @@ class Cases:
         codes: Codes = self.random.choice(ends, (rows, len(port.columns)))
         codes[:3] = ends[:3, None]
         if port is self.spec.inputs and self.spec.layers:
-            signs = self.spec.layers[0].arrays()[0][: (rows - 3) // 4] > 0
+            signs = self.spec.layers[0].arrays()[0][: (rows - 3) // 4, : codes.shape[1]] > 0
             codes[3 : 3 + 2 * len(signs)] = ends[np.vstack([signs, ~signs]).astype(int)]
         return codes
 
@@ -256,6 +256,23 @@ class Cases:
             yield self._lessons(
                 "learner_adapt", replace(rows, labels=np.full_like(rows.labels, -1))
             )
+
+        if "learner_act" in functions:
+            actions = replace(_label(rows.labels), name="action")
+            percents = replace(
+                actions, name="percent", values=self.random.integers(-120, 121, rows.labels.shape)
+            )
+            yield self._calls("learner_act", rows, self._in(rows.inputs))
+            yield self._calls("learner_reward", rows, self._in(rows.inputs), actions, percents)
+
+    def _calls(self, name: str, rows: _Rows, *given: Field) -> Batch:
+        results, snapshots = [], []
+        for arguments in zip(*(field.values for field in given), strict=True):
+            results.append(self.machine.call(self.spec.program.functions[name], *arguments))
+            snapshots.append(self._snapshot())
+        return replace(
+            self._batch(name, rows, given, _result(np.stack(results))), state=self._state(snapshots)
+        )
 
     def _lessons(self, name: str, rows: _Rows) -> Batch:
         functions, labelled = self.spec.program.functions, name == "learner_teach"

@@ -9,7 +9,6 @@ from neurogen.model.columns import MISSING
 from neurogen.model.frames import Frames
 from neurogen.model.reference import typical_codes
 from neurogen.model.spec import ModelSpec
-from neurogen.model.streams import Windows
 from neurogen.verifying.protocol import Batch, Field
 
 _MOST_VALUES = 12_000
@@ -43,8 +42,8 @@ def _recordings(spec: ModelSpec, data: Frames | None) -> Iterator[tuple[str, Arr
     bursts[length // 5, -1] = np.nan
     yield "random", bursts
     ends = port.decode(np.array([[port.low], [port.high]]))
-    steps = np.arange(length)
-    for pattern in (steps * 0, steps % 2, steps * 2 // length):
+    steps = np.arange(length if length > 1 else 30)
+    for pattern in (steps * 0, steps % 2, steps * 2 // len(steps)):
         yield "extreme", ends[pattern]
 
 
@@ -55,11 +54,8 @@ def _answers(spec: ModelSpec, codes: Codes, flags: Codes) -> tuple[Array, Codes]
     gaps = np.flatnonzero((flags == MISSING).any(axis=1))
     for start, stop in zip([0, *gaps + 1], [*gaps, len(codes)], strict=True):
         if stop - start >= spec.stream.length:
-            ends, rows = spec.stream.frames(codes[start:stop])
-            filled[start + ends] = True
-            inputs[start + ends] = (
-                spec.encode(rows)[0] if isinstance(spec.stream, Windows) else rows
-            )
+            ends, rows = spec.frames(codes[start:stop])
+            filled[start + ends], inputs[start + ends] = True, rows
     return filled, inputs
 
 

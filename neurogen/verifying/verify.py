@@ -14,7 +14,7 @@ from neurogen.emitting.render import boards_of, render
 from neurogen.model.spec import ModelSpec
 from neurogen.progress import progress
 from neurogen.verifying import protocol
-from neurogen.verifying.cases import Cases
+from neurogen.verifying.cases import MOST_ROWS, Cases
 from neurogen.verifying.costs import Cost, Replies, cost, footprint
 from neurogen.verifying.cpus import places, toolchain
 from neurogen.verifying.cross import Cross
@@ -55,12 +55,16 @@ class Verification:
 
 
 def verify(
-    spec: ModelSpec, library: Path, data: Dataset | None = None, cpus: Sequence[str] = ()
+    spec: ModelSpec,
+    library: Path,
+    data: Dataset | None = None,
+    cpus: Sequence[str] = (),
+    rows: int = MOST_ROWS,
 ) -> Verification:
     """Check the C in the folder `library`, by default on the host and the boards' CPUs."""
     wanted = places(spec, cpus)
     with progress("Verifying"), ThreadPoolExecutor() as pool:
-        batches = Cases(spec, data).batches()
+        batches = Cases(spec, data, rows).batches()
         checks = list(pool.map(lambda place: _check(spec, library, batches, *place), wanted))
     if any(c.status == "passed" for c in checks) and (
         edit := first_table_difference(spec, library)

@@ -1,0 +1,66 @@
+"""What a model would take of a board, set against the board and the user's own limits."""
+
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+from neurogen.boards import Board
+from neurogen.emitting import budget
+from neurogen.emitting.budget import Footprint, TooBigError
+from neurogen.emitting.folder import write_folder
+from neurogen.emitting.render import boards_of, source_files
+from neurogen.model.spec import ModelSpec
+from neurogen.training.options import Options
+from neurogen.training.selection import Size
+from neurogen.verifying.verify import verify
+
+_MEASURED_ROWS = 40
+
+
+def _measure(spec: ModelSpec, board: Board) -> tuple[Footprint, float] | None:
+    """The footprint and the slowest call's cycles, if this machine can run the board's CPU."""
+    with tempfile.TemporaryDirectory() as scratch:
+        write_folder(Path(scratch), source_files(spec))
+        alone = spec.replace(boards=[board.name])
+        check = verify(alone, Path(scratch), None, [board.cpu], _MEASURED_ROWS).checks[0]
+    if not check.footprint:
+        return None
+    learns = "learner_teach" if spec.classifies else "learner_update"
+    cost = check.costs[learns if spec.learning else "classify" if spec.classifies else "predict"]
+    return (
+        check.footprint,
+        cost.worst_cycles or cost.worst_modelled_cycles or cost.worst_instructions or 0,
+    )
+
+
+def _on(spec: ModelSpec, board: Board, options: Options) -> Size:
+    used, cycles, measured = budget.estimate(spec), budget.estimate_cycles(spec, board), None
+    limits = options.max_flash, options.max_ram, options.max_time
+    excess = None
+    try:
+        if options.boards:
+            budget.check_fit(spec, board, used)
+    except TooBigError as error:
+        excess = error.excess
+    # Running each candidate takes seconds, so it is done only to hold one to a limit.
+    if any(limits) and not excess and board.listed and (measured := _measure(spec, board)):
+        used, cycles = measured
+    time = cycles / (board.megahertz or 16)
+    size = Size(used.flash, used.ram + used.stack, round(time, 1), bool(measured))
+    for needed, unit, option, limit in zip(
+        (size.flash, size.ram, time),
+        ("bytes of flash", "bytes of RAM", "us a call"),
+        ("--max-flash", "--max-ram", "--max-time"),
+        limits,
+        strict=True,
+    ):
+        if limit and needed > limit:
+            about = "" if measured else "about "
+            over = f"needs {about}{needed:,.0f} {unit} on {board.id}, and {option} is {limit:,.0f}"
+            excess = f"{excess}; it {over}" if excess else over
+    return replace(size, excess=excess)
+
+
+def weigh(spec: ModelSpec, options: Options) -> Size:
+    first, *others = (_on(spec, board, options) for board in boards_of(spec))
+    return replace(first, excess=next(filter(None, (it.excess for it in (first, *others))), None))
