@@ -191,7 +191,7 @@ def test_a_context_stays_within_its_proven_bounds_for_a_million_steps(kind, host
     assert kind == "jordan" or 0.9 * proven.high < high <= 2**proven.fraction
 
 
-@pytest.mark.parametrize(("bits", "units"), [(4, 2), (6, 3)])
+@pytest.mark.parametrize(("bits", "units"), [(4, 2), (5, 2), (7, 4)])
 def test_a_cascade_solves_parity_with_fewer_neurons_than_a_layer_could(bits, units):
     table = parity(bits)
     assert error(trained(table, network="cascade", hidden=[units]), table) == 0

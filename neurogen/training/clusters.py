@@ -4,6 +4,7 @@ import warnings
 from dataclasses import replace
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from neurogen.data.dataset import Dataset
 from neurogen.errors import InputError
@@ -30,7 +31,7 @@ def with_clusters(data: Dataset, options: Options) -> Dataset:
         raise InputError(
             f"{counts[0]} clusters need as many different rows, and there are {distinct}."
         )
-    with warnings.catch_warnings(action="ignore"):
+    with warnings.catch_warnings(action="ignore"), threadpool_limits(1):
         fits = [
             KMeans(k, n_init=4, tol=0, random_state=options.seed % 2**32).fit(some) for k in counts
         ]

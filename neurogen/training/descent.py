@@ -2,8 +2,11 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cache
+from typing import Any
 
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 from neurogen.fixed import Array, Reals
 from neurogen.progress import progress
@@ -130,6 +133,13 @@ def _choose_decay(
     return best
 
 
+@cache
+def _on_one_thread(function: Callable[..., Any]) -> Callable[..., Any]:
+    """SciPy brings its own BLAS, which a limit that was set before its import does not reach."""
+    limited: Callable[..., Any] = ThreadpoolController().wrap(limits=1)(function)
+    return limited
+
+
 def minimise(
     start: Network, objective: Objective, decay: float, steps: int, record: Callable[[float], None]
 ) -> Network:
@@ -144,7 +154,7 @@ def minimise(
         )
         return loss / cases, gradient.astype(np.float64) / cases
 
-    found = minimize(
+    found = _on_one_thread(minimize)(
         evaluate,
         start.parameters,
         jac=True,

@@ -6,6 +6,7 @@ import numpy as np
 
 from neurogen.data.dataset import Dataset
 from neurogen.fixed import Array, Reals
+from neurogen.networks.product_unit import SMALLEST
 from neurogen.networks.rules import BY_DISTANCE
 from neurogen.training.descent import descend, least_squares
 from neurogen.training.epochs import ON_MISTAKES, default_rate, run_epochs
@@ -16,9 +17,7 @@ from neurogen.training.patterns import Learners, net_goals
 from neurogen.training.recurrence import fit_through_time
 from neurogen.training.shape import host_rule, untrained
 
-_RECURRENT_STARTS, _PRODUCT_STARTS = 3, 8
-_FEW_ROWS, _STARTS = 100, 16
-"""So few rows trap training easily, and are cheap to train on from several starts."""
+_FEW_ROWS, _FEW_NEURONS = 100, 8
 
 
 @dataclass(frozen=True)
@@ -30,20 +29,31 @@ class Fit:
     rule: str | None = None
 
 
+def _count_starts(rows: int, rule: str | None, options: Options) -> int:
+    """Few rows, few neurons and product units all trap training easily, so try several."""
+    exact_start = options.weights is not None or options.trace or options.epochs == 0
+    if exact_start or (not options.hidden and options.unit == "sum"):
+        return 1
+    if options.feedback:
+        return 3
+    if rows <= _FEW_ROWS:
+        return 16
+    if options.unit == "product":
+        return 8
+    return 4 if rule is None and sum(options.hidden) <= _FEW_NEURONS else 1
+
+
 def fit(inputs: Reals, targets: Reals, data: Dataset, options: Options) -> Fit:
     """`inputs` and `targets` are `data`'s, standardised. A classifier's are indices of labels."""
     rule, labels = host_rule(options), data.labels
     linear = not options.hidden and options.unit == "sum"
-    exact_start = options.weights is not None or options.trace or options.epochs == 0
-    count = (
-        _STARTS if len(inputs) <= _FEW_ROWS else _PRODUCT_STARTS if options.unit == "product" else 1
-    )
-    count = _RECURRENT_STARTS if options.feedback else 1 if linear or exact_start else count
 
     def start(number: int, like: Options = options) -> Network:
         return untrained(len(data.input_names), targets.shape[1], labels, like, rule, number)
 
-    starts = [start(number) for number in range(count)]
+    starts = [start(number) for number in range(_count_starts(len(inputs), rule, options))]
+    if options.unit == "product" and not labels and (data.targets[:, 0] > 0).all():
+        starts[-1] = _as_power_law(starts[-1], inputs, data.targets[:, :1], targets)
     first, classes = starts[0], targets[:, 0] if labels else None
     goals = first.goals(targets) if labels else targets
     rows = inputs, goals, classes
@@ -69,6 +79,16 @@ def fit(inputs: Reals, targets: Reals, data: Dataset, options: Options) -> Fit:
     network, history = run_epochs(learners, inputs, goals, classes, options)
     warnings = _unseparated(rule, network, inputs, classes, options.bias) if history else []
     return Fit(network, history, warnings, rule)
+
+
+def _as_power_law(network: Network, inputs: Reals, quantity: Reals, targets: Reals) -> Network:
+    """Start the first product unit from a straight line through the logarithms."""
+    first, *later = network.layers
+    logs = np.log(np.maximum(np.abs(inputs), SMALLEST))
+    first.matrix[0] = [*least_squares(logs, np.log(quantity), bias=True)[0, :-1].clip(-8, 8), 0]
+    if len(later) == 1:
+        later[0].matrix[:] = least_squares(network.forward(inputs.T)[1][1].T, targets, bias=True)
+    return network
 
 
 def with_lessons(prototypes: Network, inputs: Reals, chosen: Reals) -> Network:

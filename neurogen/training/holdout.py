@@ -41,8 +41,8 @@ def spares_rows(inputs: Array) -> bool:
     """Whether some can be held out. A truth table cannot: no row of it says anything of another."""
     rows, columns = inputs.shape
     if rows == 2**columns and all(len(np.unique(column)) == 2 for column in inputs.T):
-        return len(np.unique(inputs, axis=0)) < rows
-    return rows >= LEAST_ROWS
+        return bool(len(np.unique(inputs, axis=0)) < rows)
+    return len(inputs) >= LEAST_ROWS
 
 
 def with_run_up(data: Dataset, scored: Array) -> Dataset:

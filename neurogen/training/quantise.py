@@ -72,6 +72,9 @@ def quantise(
         fraction = x.fraction if dense.keeps_inputs else fraction
         seen, gain = (values[number].T - x.zero) / x.unit, np.ones(len(dense.bias))
         if dense.unit != "sum":
+            if dense.unit == "product" and not is_last and activation.bound is None:
+                peak = np.abs(values[number + 1]).max(initial=1) * width.headroom
+                fraction = min(fraction, 31 - math.ceil(math.log2(peak)))
             layer = _unfolded(dense, x, fraction)
         else:
             dense = _folded(dense, x, _port_signal(*outputs) if is_last and outputs[1] else None)

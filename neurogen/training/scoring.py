@@ -46,7 +46,7 @@ def with_last_value(scores: list[Score], frames: Frames) -> list[Score]:
 
 
 def _known(data: Dataset, in_float: Array, in_fixed: Array) -> tuple[Dataset, Array, Array]:
-    scored = ~np.isnan(data.targets).any(axis=1)
+    scored = ~np.isnan(data.targets[:, 0])
     return data[scored], in_float[scored], in_fixed[scored]
 
 

@@ -80,6 +80,12 @@ def _blocks(data: Dataset, by_class: bool) -> Array:
     return blocks
 
 
+def _in_runs(classes: Array, blocks: Array) -> bool:
+    """Whether leaving a block out would leave out most of some class."""
+    counts = (np.bincount(blocks[classes == label]) for label in np.unique(classes))
+    return any(2 * each.max() > each.sum() for each in counts)
+
+
 def _folds(data: Dataset, options: Options) -> Iterator[tuple[Dataset, Dataset]]:
     if data.labels and not spares_rows(data.inputs):
         yield data, data
@@ -87,7 +93,9 @@ def _folds(data: Dataset, options: Options) -> Iterator[tuple[Dataset, Dataset]]
     most = max(min(_MOST_ROWS, _MOST_VALUES // len(data.input_names)), 1000)
     classes = data.targets[:, 0] if data.labels else None
     data = data[:most] if options.feedback else data[sample(len(data), most, classes)]
-    blocks = _blocks(data, by_class=bool(data.labels) and not options.feedback)
+    blocks = _blocks(data, by_class=False)
+    if data.labels and not options.feedback and _in_runs(data.targets[:, 0], blocks):
+        blocks = _blocks(data, by_class=True)
     for block in np.unique(blocks):
         held = blocks == block
         yield data.parted(~held), with_run_up(data, held) if options.feedback else data[held]
