@@ -35,7 +35,7 @@ from neurogen.training.options import Options, check_rate, check_unsure
 from neurogen.training.rates import divergence
 from neurogen.training.trained import Trained, describe
 from neurogen.verifying import native
-from neurogen.verifying.verify import Verification, verify
+from neurogen.verifying.verify import Check, Verification, verify
 
 Location = str | PathLike[str]
 
@@ -227,10 +227,16 @@ class Model:
         for board in render.boards_of(self.spec):
             budget.check_fit(self.spec, board, budget.estimate(self.spec))
 
-    def generate(self, folder: Location, *, force: bool = False) -> list[str]:
-        """Write a PlatformIO project. Return the user's edited files, which are left alone."""
+    def generate(
+        self, folder: Location, *, force: bool = False, checks: Sequence[Check] = ()
+    ) -> list[str]:
+        """Write a PlatformIO project. Return the user's edited files, which are left alone.
+
+        `checks`, from `verify`, go into its report.
+        """
         self.check_fit()
-        notes, files = list(cautions(self.spec, Path(folder))), render.project_files(self.spec)
+        notes = list(cautions(self.spec, Path(folder)))
+        files = render.project_files(self.spec, checks=checks, estimate=budget.estimate(self.spec))
         kept = write_folder(Path(folder), files, render.USERS_FILES, force)
         for note in notes:
             warn(note, stacklevel=2)
@@ -259,7 +265,7 @@ class Model:
             for check in verification.checks:
                 if check.footprint and check.chip == board.chip:
                     budget.check_fit(self.spec, board, check.footprint)
-        return verification, self.generate(folder, force=force)
+        return verification, self.generate(folder, force=force, checks=verification.checks)
 
 
 def model_of(trained: Trained) -> Model:

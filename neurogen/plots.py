@@ -10,11 +10,14 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
 
+from neurogen.api import Model
+from neurogen.data.dataset import Dataset
 from neurogen.errors import InputError
 from neurogen.fixed import INT32, Array, Reals, to_codes, to_reals
 from neurogen.graph.function import Function
 from neurogen.graph.machine import Machine
 from neurogen.graph.node import Parameter
+from neurogen.model.predictions import Predictions
 from neurogen.networks.activations import Tabulated, activation_named
 from neurogen.training.network import Neuron
 
@@ -71,6 +74,39 @@ def learning_curve(estimator: _HasHistory, ax: Axes | None = None) -> Axes:
     ax.set(
         xlabel="epoch" if by_rule else "step", ylabel="mean squared error" if by_rule else "loss"
     )
+    return ax
+
+
+def replay(model: Model, data: Dataset, learning: Predictions, ax: Axes | None = None) -> Axes:
+    """Draw a running score of the first target, frozen and in what `Model.replay` gave."""
+    spec, ax = model.spec, _axes(ax)
+    if not data.target_names:
+        values = learning.values[:, 0] if learning.novelty is None else learning.novelty
+        ax.plot(
+            *[data.inputs[:, 0], "0.7"] * bool(spec.filter),
+            values,
+            "." if values.dtype.kind == "U" else "-",
+        )
+        ax.set_xlabel("row")
+        ax.set_ylabel(
+            spec.outputs.names[0] if values.dtype.kind != "U" else "class", parse_math=False
+        )
+        return ax
+    rows, truths = max(len(data) // 50, min(len(data), 5)), pd.Series(data.targets[:, 0])
+    for name, style, answers in (("frozen", "C7--", model.run(data)), ("learning", "C0", learning)):
+        given = pd.Series(answers.values[:, 0])
+        if spec.classifies:
+            right = given.map({label: i for i, label in enumerate(spec.labels)}) == truths
+            score = (
+                100 * right.astype(float).mask(truths.isna()).rolling(rows, min_periods=1).mean()
+            )
+        else:
+            score = ((given - truths) ** 2).rolling(rows, min_periods=1).mean() ** 0.5
+        ax.plot(score, style, label=name)
+    measure = "accuracy, %" if spec.classifies else f"RMSE of {spec.targets[0]}"
+    ax.set_ylabel(f"{measure}, over {rows:,} rows", parse_math=False)
+    ax.set_xlabel("row")
+    ax.legend()
     return ax
 
 

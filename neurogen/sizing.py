@@ -12,17 +12,19 @@ from neurogen.emitting.render import boards_of, source_files
 from neurogen.model.spec import ModelSpec
 from neurogen.training.options import Options
 from neurogen.training.selection import Size
+from neurogen.verifying.cases import MOST_ROWS
 from neurogen.verifying.verify import verify
 
-_MEASURED_ROWS = 40
+_CANDIDATE_ROWS = 40
 
 
 def _measure(spec: ModelSpec, board: Board) -> tuple[Footprint, float] | None:
     """The footprint and the slowest call's cycles, if this machine can run the board's CPU."""
     with tempfile.TemporaryDirectory() as scratch:
         write_folder(Path(scratch), source_files(spec))
+        rows = MOST_ROWS if spec.evaluation else _CANDIDATE_ROWS
         alone = spec.replace(boards=[board.name])
-        check = verify(alone, Path(scratch), None, [board.cpu], _MEASURED_ROWS).checks[0]
+        check = verify(alone, Path(scratch), None, [board.cpu], rows).checks[0]
     if not check.footprint:
         return None
     learns = "learner_teach" if spec.classifies else "learner_update"
@@ -36,7 +38,7 @@ def _measure(spec: ModelSpec, board: Board) -> tuple[Footprint, float] | None:
 def _on(spec: ModelSpec, board: Board, options: Options) -> Size:
     used, cycles, measured = budget.estimate(spec), budget.estimate_cycles(spec, board), None
     limits = options.max_flash, options.max_ram, options.max_time
-    excess = None
+    excess, overs = None, []
     try:
         if options.boards:
             budget.check_fit(spec, board, used)
@@ -57,7 +59,9 @@ def _on(spec: ModelSpec, board: Board, options: Options) -> Size:
         if limit and needed > limit:
             about = "" if measured else "about "
             over = f"needs {about}{needed:,.0f} {unit} on {board.id}, and {option} is {limit:,.0f}"
-            excess = f"{excess}; it {over}" if excess else over
+            overs.append(over)
+    if overs and not excess:
+        excess = f"{'; it '.join(overs)}. Use {budget.to_shrink(spec)}, or allow it more"
     return replace(size, excess=excess)
 
 

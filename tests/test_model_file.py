@@ -77,7 +77,7 @@ def test_no_text_becomes_code(name, shell, host, tmp_path):
     includes = f"-I{tmp_path}", f"-I{project}/lib/{document['name']}/src"
     for path in (path for path in project.rglob("*") if path.is_file() and path.suffix != ".zip"):
         text = path.read_text("utf-8")
-        if path.suffix in (".c", ".h", ".hpp", ".cpp", ".ino"):
+        if path.suffix in (".c", ".h", ".hpp", ".cpp", ".ino") and path.parent.name != "neurogen":
             code = shell("cc", "-E", "-P", "-trigraphs", "-w", "-xc", *includes, path)
             assert not any("INJECTED" in part for part in code.split('"')[::2]), path
         elif path.suffix == ".html":

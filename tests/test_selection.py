@@ -61,8 +61,8 @@ def test_the_folds_are_contiguous_and_hold_no_reported_row(monkeypatch):
 
 def test_a_limit_is_met_as_the_board_measures_it(cli, avr):
     free = facts(cli, rings(300), command="build")
-    time = free["checks"][1]["costs"]["classify"]["worst_cycles"] / 16
-    bound = facts(cli, rings(300), "--max-time", f"{time - 1}us", command="build")
+    time = free["checks"][1]["costs"]["classify"]["worst_cycles"] / 16 * 0.9
+    bound = facts(cli, rings(300), "--max-time", f"{time:.0f}us", command="build")
     assert bound["shape"] != free["shape"]
     assert bound["checks"][1]["costs"]["classify"]["worst_cycles"] / 16 < time
     assert bound["why"].endswith("of those that fit")

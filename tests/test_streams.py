@@ -149,7 +149,9 @@ def test_gaps_end_a_recording_but_messages_and_double_spacing_do_not(cli):
     found = {}
     for name, lines in texts.items():
         Path("log.csv").write_text("\n".join(["x,y", *lines, ""]))
-        run = cli("train", "log.csv", "--target", "y", "--lags", 2, "-o", "m.json", "--json")
+        run = cli(
+            "train", "log.csv", "--target", "y", "--lags", 2, "--hidden", 0, "-o", "m", "--json"
+        )
         found[name] = json.loads(run.out)["data"]["rows"]
     assert found == {"plain": 38, "message": 38, "double": 38, "blank": 36, "lost": 36}
 

@@ -211,14 +211,23 @@ def replay(
     rate: Annotated[float | None, typer.Option(metavar="R", help="Try another rate.")] = None,
     adapt: a.Adapt = None,
     reference_every: a.ReferenceEvery = 1,
+    plot: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Draw frozen against learning: PNG, SVG or PDF."),
+    ] = None,
     json: a.Json = False,
 ) -> None:
     """Predict, then learn, row by row as the board will. Prints CSV."""
-    from neurogen.cli.predictions import show_predictions
+    from neurogen.cli.predictions import save_plot, show_predictions
 
+    if plot and plot.suffix.lower() not in (".png", ".svg", ".pdf"):
+        raise InputError("--plot takes a file that ends in .png, .svg or .pdf.")
     loaded = neurogen.Model.load(model).learning_by(rate, adapt)
     rows = loaded.read(data, a.selection(target, inputs, missing, decimal), targets=True)
-    show_predictions(loaded.spec, rows, loaded.replay(rows, reference_every), json)
+    predictions = loaded.replay(rows, reference_every)
+    if plot:
+        save_plot(plot, loaded, rows, predictions)
+    show_predictions(loaded.spec, rows, predictions, json)
 
 
 @app.command()

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 def import_model(
     context: typer.Context,
-    network: Annotated[Path, typer.Argument(metavar="NET.onnx", help="A dense network.")],
+    file: Annotated[Path, typer.Argument(metavar="NET.onnx", help="A dense network.")],
     data: Annotated[
         list[Path],
         typer.Option(metavar="FILE", help="Sample readings, which set the ranges. Repeatable."),
@@ -53,14 +53,14 @@ def import_model(
     a.refuse_to_overwrite(output, force)
     options = a.options(context, output.stem, boards=board or ())
     selection = a.selection(target, inputs, missing, decimal, ignore, task)
-    source, sample = from_tables(read_file(network), data, selection, a.names(labels))
+    source, sample = from_tables(read_file(file), data, selection, a.names(labels))
     imported = convert(source, sample, options)
     imported.model.save(output)
 
     summary = Summary(imported.warnings)
     summary.add_data(sample)
     summary.add_model(imported.model.spec)
-    _add_agreement(summary, imported, network)
+    _add_agreement(summary, imported, file)
     if not (task or sample.targets.size or source.targets == 1):
         summary.say("", "if its outputs are the scores of classes, add --task classify")
     summary.add_output(output)

@@ -3,12 +3,15 @@
 import csv
 import io
 import sys
+from pathlib import Path
 
 import numpy as np
 
+from neurogen.api import Model
 from neurogen.cli.summary import Summary
 from neurogen.data.dataset import Dataset
 from neurogen.data.table import as_number
+from neurogen.emitting.folder import write_file
 from neurogen.model.predictions import Predictions
 from neurogen.model.spec import ModelSpec
 
@@ -39,6 +42,17 @@ def _write_csv(spec: ModelSpec, data: Dataset, predictions: Predictions) -> None
         rows = zip(data[block].places(files), *columns, strict=True)
         csv.writer(lines, lineterminator="\n").writerows(rows)
         sys.stdout.write(lines.getvalue())
+
+
+def save_plot(path: Path, model: Model, data: Dataset, predictions: Predictions) -> None:
+    from matplotlib.figure import Figure
+
+    from neurogen.plots import replay
+
+    figure, image = Figure((9, 4), layout="constrained"), io.BytesIO()
+    replay(model, data, predictions, figure.subplots())
+    figure.savefig(image, format=path.suffix[1:])
+    write_file(path, image.getvalue())
 
 
 def show_predictions(

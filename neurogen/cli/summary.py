@@ -15,8 +15,9 @@ from neurogen.emitting import text
 from neurogen.emitting.listing import listing_of
 from neurogen.emitting.render import boards_of
 from neurogen.model.columns import Port
+from neurogen.model.evaluation import Evaluation, Score
 from neurogen.model.frames import Frames
-from neurogen.model.spec import Evaluation, ModelSpec, Score
+from neurogen.model.spec import ModelSpec
 from neurogen.model.streams import FEATURES, AnyStream, Lags, Recurrent
 from neurogen.networks.rules import BY_DISTANCE
 from neurogen.training.fitting import Fit

@@ -11,7 +11,7 @@ from neurogen.graph.function import Call
 from neurogen.graph.linear import Product, Sum, Update
 from neurogen.model.spec import ModelSpec
 from neurogen.model.state import state_bytes
-from neurogen.model.streams import Windows
+from neurogen.model.streams import Lags, Windows
 
 # What the Arduino core, its serial port and a small sketch add on an Uno, rounded up.
 _SKETCH_FLASH, _SKETCH_RAM = 3500, 330
@@ -75,24 +75,25 @@ def estimate_cycles(spec: ModelSpec, board: Board) -> float:
     return cycles
 
 
-def _to_shrink(spec: ModelSpec | None) -> str:
+def to_shrink(spec: ModelSpec | None) -> str:
     if spec and spec.filter:
         return "fewer --taps"
+    neurons = "--hidden neurons or " * (not spec or len(spec.layers) > 1)
     if spec and isinstance(spec.stream, Windows):
         overlaps = "a shorter --window, a longer --hop, " * (spec.stream.overlap > 1)
-        return f"{overlaps}fewer --inputs or --hidden neurons"
-    return f"fewer {'--lags, ' * bool(spec and spec.stream)}--hidden neurons or --inputs"
+        return f"{overlaps}fewer {neurons}--inputs"
+    return f"fewer {neurons}{'--lags or ' * bool(spec and isinstance(spec.stream, Lags))}--inputs"
 
 
 class TooBigError(InputError):
     def __init__(
         self, spec: ModelSpec | None, board: Board, memory: str, needed: int, available: int
     ) -> None:
-        self.excess = f"needs {needed:,} bytes of {memory}, and {board.id} has {available:,}"
-        super().__init__(
-            f"The model is too big for {board.id}: it needs {needed:,} bytes of {memory}, and "
-            f"there are {available:,}. Use {_to_shrink(spec)}, or a larger --board."
+        self.excess = (
+            f"needs {needed:,} bytes of {memory}, and there are {available:,}. "
+            f"Use {to_shrink(spec)}, or a larger --board"
         )
+        super().__init__(f"The model is too big for {board.id}: it {self.excess}.")
 
 
 def check_weights(weights: int, board: Board) -> None:

@@ -12,7 +12,7 @@ import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescape
 
 from neurogen.boards import DEFAULT_BOARD, Board, find_board
-from neurogen.emitting import avr, text
+from neurogen.emitting import avr, charts, text
 from neurogen.emitting.listing import kernel_name, listing_of
 from neurogen.fixed import INT32, Codes
 from neurogen.graph.machine import Machine
@@ -52,6 +52,7 @@ def _environment() -> Environment:
     environment.filters.update(identity=state.identity, storage_bytes=state.storage_bytes)
     environment.globals.update(zip=zip, INT32=INT32, AVR_REACH=avr.REACH, FEATURES=FEATURES)
     environment.globals.update(FILTER=filters, avr_multiply=avr.multiply_words)
+    environment.globals.update(CHARTS=charts)
     return environment
 
 
@@ -140,13 +141,13 @@ def _zipped(folder: str, files: dict[str, str]) -> bytes:
     return archive.getvalue()
 
 
-def project_files(spec: ModelSpec) -> dict[str, str | bytes]:
+def project_files(spec: ModelSpec, **for_report: object) -> dict[str, str | bytes]:
     """The whole project, by relative path."""
     library = _library_files(spec)
     return {
         "model.json": spec.to_json(),
         "platformio.ini": render("project/platformio.ini", spec, boards=boards_of(spec)),
-        "report.html": render("project/report.html", spec),
+        "report.html": render("project/report.html", spec, boards=boards_of(spec), **for_report),
         "src/main.cpp": render("project/main.cpp", spec),
         "test/test_custom_runner.py": render("project/test_custom_runner.py", spec),
         "test/test_golden/test_golden.cpp": render(

@@ -12,8 +12,9 @@ from neurogen.fixed import Array, Reals
 from neurogen.importing.rows import with_drawn_classes, without_glitches
 from neurogen.importing.source import Source
 from neurogen.importing.units import standardised
+from neurogen.model.evaluation import Evaluation
 from neurogen.model.names import check_name
-from neurogen.model.spec import Evaluation, ModelSpec
+from neurogen.model.spec import ModelSpec
 from neurogen.training import scoring
 from neurogen.training.checks import no_better_than_guessing
 from neurogen.training.holdout import sample

@@ -15,6 +15,7 @@ from neurogen.errors import InputError
 from neurogen.fixed import Array, Codes
 from neurogen.graph.node import Parameter
 from neurogen.model.columns import Port
+from neurogen.model.evaluation import Evaluation
 from neurogen.model.names import check_name
 from neurogen.model.streams import AnyStream, Recurrent, Stream, Windows
 from neurogen.networks.dense import Layer, Record
@@ -28,31 +29,6 @@ from neurogen.networks.rules import BY_DISTANCE, THROUGH_EVERY_LAYER, Learning
 FORMAT = 1
 MOST_BYTES, MOST_LAYERS, MOST_WEIGHTS = 16_000_000, 64, 2_000_000
 """Well above what training and importing make. They keep a damaged file from stalling the proof."""
-
-
-class Score(Record):
-    """Accuracy in percent, or one target's RMSE in its own units."""
-
-    target: str
-    metric: Literal["accuracy", "rmse"]
-    float_model: float
-    fixed_point: float
-    last_value: float | None = None
-    """With lags, the score of repeating the target's last value."""
-
-
-class Evaluation(Record):
-    scored_on: Literal[
-        "held-out rows",
-        "held-out windows",
-        "later rows",
-        "the test file",
-        "its own training rows",
-        "the sample",
-    ]
-    rows: int
-    frozen: list[Score] = Field(fail_fast=True)
-    adapting: list[Score] = Field(default=[], fail_fast=True)
 
 
 class ModelSpec(Record):
@@ -255,7 +231,7 @@ class ModelSpec(Record):
     def to_json(self) -> str:
         text = json.dumps(self.model_dump(exclude_none=True), indent=2)
         # One line per neuron. Strings hold no raw line breaks, so this cannot match inside one.
-        numbers = r"\[\n[-\d,\s]+\]"
+        numbers = r"\[\n[-+.e\d,\s]+\]"
         return re.sub(numbers, lambda match: json.dumps(json.loads(match[0])), text) + "\n"
 
     @classmethod

@@ -7,7 +7,7 @@ import numpy as np
 
 from neurogen.data.dataset import Dataset
 from neurogen.errors import InputError
-from neurogen.model.spec import Score
+from neurogen.model.evaluation import Score
 from neurogen.networks.heads import MAX_CLASSES
 from neurogen.networks.links import count_terms
 from neurogen.training.epochs import USUAL_RATES

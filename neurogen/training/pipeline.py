@@ -8,17 +8,26 @@ from threadpoolctl import threadpool_limits
 
 from neurogen.data.dataset import Dataset
 from neurogen.errors import InputError
+from neurogen.model.evaluation import Evaluation
 from neurogen.model.frames import Frames
-from neurogen.model.spec import Evaluation, ModelSpec
+from neurogen.model.spec import ModelSpec
 from neurogen.training.checks import check_job, for_task, no_better_than_guessing, without_glitches
 from neurogen.training.clusters import with_clusters
+from neurogen.training.evidence import evidence
 from neurogen.training.fitting import Fit
 from neurogen.training.framing import Framing, split
 from neurogen.training.holdout import LEAST_ROWS, held_out, spares_rows, with_run_up
 from neurogen.training.novelty import LEAST_NORMAL_ROWS
 from neurogen.training.options import Options
 from neurogen.training.rates import with_rate
-from neurogen.training.scoring import compare_adapting, compare_frozen, falls_short, with_last_value
+from neurogen.training.scoring import (
+    REPLAYED_ROWS,
+    answers_while_learning,
+    compare_adapting,
+    compare_frozen,
+    falls_short,
+    with_last_value,
+)
 from neurogen.training.selection import Candidate, Weigh, compare, sizes_to_try, winner
 from neurogen.training.trained import Trained
 from neurogen.training.widths import candidates
@@ -62,7 +71,7 @@ def train(
             # Trained on all the rows, it needed wider formats than it was judged at.
             found[found.index(chosen)] = replace(chosen, size=size, score=None)
     if size and size.excess and (options.max_flash or options.max_ram or options.max_time):
-        raise InputError(f"The model {size.excess}. Make it smaller, or allow it more.")
+        raise InputError(f"The model {size.excess}.")
     spec = framing.joined(outcome.spec).replace(unsure=options.unsure or None)
     warnings = [*doubts, *left_out, *outcome.fit.warnings, *outcome.warnings]
     return Outcome(spec, outcome.fit, warnings, rows, found, why)
@@ -115,15 +124,17 @@ def finish(shipped: Trained, scored_on: str, scored: Trained, exam: Dataset) -> 
         if all(score.fixed_point >= (score.last_value or 0) for score in frozen):
             warnings.append("Repeating the target's last value does as well as this model.")
 
-    adapting = []
+    adapting, learning = [], None
     if spec.learning:
         spec, diverges = with_rate(spec, data, options)
         if diverges:
             warnings.append(diverges)
         else:
-            twin = twin.replace(learning=spec.learning)
-            adapting = compare_adapting(twin, run, options.reference_every)
+            twin, first = twin.replace(learning=spec.learning), run[:REPLAYED_ROWS]
+            learning = answers_while_learning(twin, first, options.reference_every)
+            adapting = compare_adapting(twin, first, options.reference_every, learning)
     evaluation = {"scored_on": scored_on, "rows": len(exam), "frozen": frozen, "adapting": adapting}
+    evaluation |= evidence(twin, run, data, shipped.fit.history, learning)
     return Outcome(
         spec.replace(evaluation=Evaluation.model_validate(evaluation)), shipped.fit, warnings, data
     )

@@ -6,9 +6,10 @@ from neurogen.data.dataset import Dataset
 from neurogen.fixed import Array
 from neurogen.graph.machine import Machine
 from neurogen.model.columns import FLOAT_MAX
+from neurogen.model.evaluation import Score
 from neurogen.model.frames import Frames, framed
 from neurogen.model.reference import Lessons, frozen, replay
-from neurogen.model.spec import ModelSpec, Score
+from neurogen.model.spec import ModelSpec
 from neurogen.networks.activations import Step
 from neurogen.training.trained import Trained
 
@@ -60,6 +61,14 @@ def answers(spec: ModelSpec, data: Dataset) -> Array:
     return _in_units(spec, frozen(spec, spec.encode(framed(data, spec).inputs)[0]))
 
 
+def answers_while_learning(spec: ModelSpec, data: Dataset, every: int) -> Array:
+    return _in_units(spec, replay(spec, _lessons(spec, data, every)))
+
+
+def _lessons(spec: ModelSpec, data: Dataset, every: int) -> Lessons:
+    return Lessons.of(spec, spec.encode(framed(data, spec).inputs)[0], data.targets, every)
+
+
 def compare_frozen(
     trained: Trained, spec: ModelSpec, data: Dataset, slack: float = 1
 ) -> tuple[list[Score], bool]:
@@ -77,11 +86,9 @@ def compare_frozen(
 
 
 @np.errstate(over="ignore", invalid="ignore")  # Unlike integers, real weights can run away.
-def compare_adapting(spec: ModelSpec, data: Dataset, every: int) -> list[Score]:
-    """Score the learner's predictions as it learns, with integers and with real numbers."""
-    data = framed(data[:REPLAYED_ROWS], spec)
-    lessons = Lessons.of(spec, spec.encode(data.inputs)[0], data.targets, every)
-    in_float = replay(spec, lessons, Machine(spec.program.state, real=True))
+def compare_adapting(spec: ModelSpec, data: Dataset, every: int, in_fixed: Array) -> list[Score]:
+    """Score what `answers_while_learning` gave, beside the same learner in real numbers."""
+    in_float = replay(spec, _lessons(spec, data, every), Machine(spec.program.state, real=True))
     if spec.anomaly:
         in_float = 1.0 * (in_float >= 1)
     elif not spec.classifies:
@@ -89,7 +96,7 @@ def compare_adapting(spec: ModelSpec, data: Dataset, every: int) -> list[Score]:
         in_float = codes / [c.gain for c in columns] + [c.origin for c in columns]
     if not (np.abs(in_float) < FLOAT_MAX).all():
         return []
-    return scores_of(spec, *_known(data, in_float, _in_units(spec, replay(spec, lessons))))
+    return scores_of(spec, *_known(data, in_float, in_fixed))
 
 
 def _as_good(scores: list[Score], slack: float, floors: Array) -> bool:

@@ -39,7 +39,7 @@ class Size:
     microseconds: float
     measured: bool
     excess: str | None = None
-    """What it needs, if that is more than a board or a limit allows."""
+    """What it needs, if that is more than a board or a limit allows, and what to do."""
 
 
 Weigh = Callable[[ModelSpec], Size]
@@ -153,8 +153,7 @@ def winner(found: Sequence[Candidate], classifies: bool) -> tuple[Candidate, str
     if not scores:
         least = min(found, key=lambda it: it.size.flash if it.size else 0)
         raise InputError(
-            f"No candidate fits. The smallest, {least.shape}, {least.size and least.size.excess}. "
-            "Use fewer --inputs, or allow it more."
+            f"No candidate fits. The smallest, {least.shape}, {least.size and least.size.excess}."
         )
     best = (max if classifies else min)(scores, key=scores.__getitem__)
     margin = POINTS if classifies else SHARE * scores[best]

@@ -1,0 +1,36 @@
+"""Lay out the report's charts. templates/project/charts.html.j2 draws them as SVG."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+WIDTH, HEIGHT = 520, 160
+
+
+@dataclass(frozen=True)
+class Chart:
+    ticks: list[tuple[float, str]]
+    """The height and the label of each line across."""
+    series: list[list[tuple[float, float]]]
+    """Points, each in the middle of its share of the width."""
+
+
+def chart(*series: Sequence[float], from_zero: bool = False) -> Chart:
+    values = np.clip(series, -1e30, 1e30)
+    low, high = (0 if from_zero else values.min()), values.max()
+    span = max(high - low, 1e-3 * abs(high), 1e-30)
+    decade = 10 ** np.floor(np.log10(span / 4))
+    step = next(decade * size for size in (1, 2, 5, 10) if span / (decade * size) <= 4.001)
+    levels = step * np.arange(
+        np.floor(low / step), max(np.ceil(high / step), np.floor(low / step) + 1) + 1
+    )
+
+    def heights(numbers: Sequence[float]) -> list[float]:
+        return [
+            round(float(HEIGHT * (levels[-1] - it) / (levels[-1] - levels[0])), 1) for it in numbers
+        ]
+
+    across = ((np.arange(values.shape[1]) + 0.5) * WIDTH / values.shape[1]).round(1).tolist()
+    ticks = list(zip(heights(levels), (f"{level + 0:.6g}" for level in levels), strict=True))
+    return Chart(ticks, [list(zip(across, heights(each), strict=True)) for each in values])
