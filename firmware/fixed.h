@@ -13,6 +13,11 @@ typedef char narrowing_wraps[(int16_t)0xFFFFu == -1 ? 1 : -1];
 #define NEUROGEN_AVR
 #endif
 
+/* These have no instruction for the top half of a product, and their libraries' is slow. */
+#if (defined(__ARM_ARCH_6M__) || defined(__XTENSA_CALL0_ABI__)) && !defined(NEUROGEN_PORTABLE)
+#define NEUROGEN_SHORT_MULTIPLY
+#endif
+
 #ifdef __GNUC__
 #define INLINE static inline __attribute__((always_inline))
 #else
@@ -65,43 +70,200 @@ INLINE int64_t clamp64(int64_t x, int64_t low, int64_t high) { return min64(max6
 
 INLINE int32_t add_saturating(int32_t a, int32_t b)
 {
+#ifdef NEUROGEN_AVR
+    /* After an overflow, the carry is the sign of the true sum. */
+    __asm__("add %A0, %A1\n adc %B0, %B1\n adc %C0, %C1\n adc %D0, %D1\n brvc 1f\n"
+            "sbc %A0, %A0\n com %A0\n mov %B0, %A0\n movw %C0, %A0\n subi %D0, 0x80\n"
+            "1:"
+            : "+d"(a)
+            : "r"(b));
+    return a;
+#else
     const int32_t wrapped = (int32_t)((uint32_t)a + (uint32_t)b);
     if (((a ^ wrapped) & (b ^ wrapped)) < 0) {
         return b < 0 ? INT32_MIN : INT32_MAX;
     }
     return wrapped;
+#endif
 }
 
 INLINE int64_t shift_right64(int64_t x, uint8_t count) { return x >> count; }
 
+#ifdef NEUROGEN_AVR
+/* At -Os, avr-gcc shifts a bit at a time in a loop, and calls its library for wide products. */
+
+/* Apply the instructions `code` to x, up to seven times. */
+#define AVR_REPEAT(times, code, x)                                   \
+    do {                                                             \
+        if ((times) & 4) { __asm__(code code code code : "+r"(x)); } \
+        if ((times) & 2) { __asm__(code code : "+r"(x)); }           \
+        if ((times) & 1) { __asm__(code : "+r"(x)); }                \
+    } while (0)
+
+INLINE int16_t top_half(int32_t x)
+{
+    union { int32_t whole; int16_t halves[2]; } same;
+    same.whole = x;
+    return same.halves[1];
+}
+
+INLINE int16_t middle_half(int32_t x)
+{
+    int16_t middle;
+    __asm__("mov %A0, %B1\n mov %B0, %C1" : "=&r"(middle) : "r"(x));
+    return middle;
+}
+
+/* x < limit, for a constant limit. */
+INLINE int is_below(int32_t x, int32_t limit)
+{
+    return (uint16_t)limit == 0 ? top_half(x) < top_half(limit) : x < limit;
+}
+#endif
+
 INLINE int32_t shift_right32(int32_t x, uint8_t count)
 {
 #ifdef NEUROGEN_AVR
-    /* At -Os, avr-gcc loops over single bits at seven cycles each. Move whole bytes first. */
-#define SHIFT_ONCE "asr %D0\n ror %C0\n ror %B0\n ror %A0\n"
+    const uint8_t bits = count & 7;
     if (count & 16) { x >>= 16; __asm__("" : "+r"(x)); }
     if (count & 8) { x >>= 8; __asm__("" : "+r"(x)); }
-    if (count & 4) { __asm__(SHIFT_ONCE SHIFT_ONCE SHIFT_ONCE SHIFT_ONCE : "+r"(x)); }
-    if (count & 2) { __asm__(SHIFT_ONCE SHIFT_ONCE : "+r"(x)); }
-    if (count & 1) { __asm__(SHIFT_ONCE : "+r"(x)); }
+    if (__builtin_constant_p(count) && bits >= 6) {
+        /* It is shorter to go a byte too far, and come back. */
+        uint8_t lost = (uint8_t)x;
+        __asm__("lsl %1\n mov %A0, %B0\n mov %B0, %C0\n mov %C0, %D0\n"
+                "rol %A0\n rol %B0\n rol %C0\n sbc %D0, %D0" : "+r"(x), "+r"(lost));
+        if (bits == 6) {
+            __asm__("lsl %1\n rol %A0\n rol %B0\n rol %C0\n rol %D0" : "+r"(x), "+r"(lost));
+        }
+    } else if (__builtin_constant_p(count) && count >= 8) {
+        AVR_REPEAT(bits, "asr %C0\n ror %B0\n ror %A0\n", x);
+    } else {
+        AVR_REPEAT(bits, "asr %D0\n ror %C0\n ror %B0\n ror %A0\n", x);
+    }
     return x;
 #else
     return x >> count;
 #endif
 }
 
+/* The helpers whose names end in 16 are for values that are proven to fit 16 bits, which saves an
+ * 8-bit CPU most of the work. They still take and give int32_t, which costs the others nothing. */
+
+/* x >> count, where that fits an int16_t. */
+INLINE int32_t shift_to16(int32_t x, uint8_t count)
+{
+#ifdef NEUROGEN_AVR
+    /* Only three bytes matter. Move them towards the nearer byte boundary. */
+    if (count <= 4) {
+        AVR_REPEAT(count, "lsr %C0\n ror %B0\n ror %A0\n", x);
+        return (int16_t)x;
+    }
+    if (count <= 8) {
+        AVR_REPEAT(8 - count, "lsl %A0\n rol %B0\n rol %C0\n", x);
+        return middle_half(x);
+    }
+    if (count <= 11) {
+        AVR_REPEAT(count - 8, "lsr %D0\n ror %C0\n ror %B0\n", x);
+        return middle_half(x);
+    }
+    if (count <= 16) {
+        AVR_REPEAT(16 - count, "lsl %B0\n rol %C0\n rol %D0\n", x);
+        return top_half(x);
+    }
+    int16_t top = (int16_t)(top_half(x) >> (count & 8));
+    AVR_REPEAT(count, "asr %B0\n ror %A0\n", top);
+    return top;
+#else
+    return x >> count;
+#endif
+}
+
+/* x >> count, kept within limits that fit an int16_t. An int32_t must be able to pass both. */
+INLINE int32_t shift_and_clamp16(int32_t x, uint8_t count, int32_t low, int32_t high)
+{
+#ifdef NEUROGEN_AVR
+    const int32_t unit = INT32_C(1) << count;
+    int16_t result = (int16_t)low;
+    if (!is_below(x, low * unit)) {
+        result = (int16_t)(is_below(x, (high + 1) * unit) ? shift_to16(x, count) : high);
+    }
+    __asm__("" : "+r"(result)); /* Or each branch would be widened to 32 bits. */
+    return result;
+#else
+    return clamp32(x >> count, low, high);
+#endif
+}
+
+INLINE int32_t clamp16(int32_t x, int32_t low, int32_t high) { return shift_and_clamp16(x, 0, low, high); }
+
+/* a * b, where both fit an int16_t. */
+INLINE int32_t multiply16(int32_t a, int32_t b)
+{
+#ifdef NEUROGEN_AVR
+    /* A signed product leaves its sign in the carry. */
+    int32_t product;
+    uint8_t zero;
+    __asm__("clr %1\n muls %B2, %B3\n movw %C0, r0\n mul %A2, %A3\n movw %A0, r0\n"
+            "mulsu %B2, %A3\n sbc %D0, %1\n add %B0, r0\n adc %C0, r1\n adc %D0, %1\n"
+            "mulsu %B3, %A2\n sbc %D0, %1\n add %B0, r0\n adc %C0, r1\n adc %D0, %1\n"
+            "clr __zero_reg__"
+            : "=&r"(product), "=&r"(zero)
+            : "a"((int16_t)a), "a"((int16_t)b));
+    return product;
+#else
+    return a * b;
+#endif
+}
+
+/* a * b, where a fits an int16_t and b a uint16_t. */
+INLINE int32_t multiply_unsigned16(int32_t a, int32_t b)
+{
+#ifdef NEUROGEN_AVR
+    int32_t product;
+    __asm__("mulsu %B1, %B2\n movw %C0, r0\n mul %A1, %A2\n movw %A0, r0\n"
+            "mul %A1, %B2\n add %B0, r0\n adc %C0, r1\n clr r1\n adc %D0, r1\n"
+            "mulsu %B1, %A2\n brcc 1f\n dec %D0\n"
+            "1: add %B0, r0\n adc %C0, r1\n clr __zero_reg__\n adc %D0, __zero_reg__"
+            : "=&r"(product)
+            : "a"((int16_t)a), "a"((uint16_t)b));
+    return product;
+#else
+    return a * b;
+#endif
+}
+
+#ifdef NEUROGEN_AVR
+/* (a * b + c) / 2^8 */
+INLINE uint32_t multiply_byte(uint8_t a, uint32_t b, uint32_t c)
+{
+    /* The products with every other byte of b do not overlap, so each pair is one addition. */
+    uint16_t low;
+    __asm__("mul %2, %A3\n movw %1, r0\n mul %2, %C3\n"
+            "add %A0, %A1\n adc %B0, %B1\n adc r0, %C0\n adc r1, %D0\n"
+            "mov %A0, %B0\n mov %B0, r0\n mov %C0, r1\n clr %D0\n rol %D0\n"
+            "mul %2, %B3\n movw %1, r0\n mul %2, %D3\n"
+            "add %A0, %A1\n adc %B0, %B1\n adc %C0, r0\n adc %D0, r1\n clr __zero_reg__"
+            : "+&r"(c), "=&r"(low)
+            : "r"(a), "r"(b));
+    return c;
+}
+#endif
+
 /* (a * b + c) / 2^32 */
 INLINE uint32_t high_word(uint32_t a, uint32_t b, uint32_t c)
 {
-#ifdef NEUROGEN_AVR
-    /* In 16-bit halves: avr-gcc's 64-bit arithmetic takes several times as long. */
-    uint16_t a0 = (uint16_t)a, a1 = (uint16_t)(a >> 16), b0 = (uint16_t)b, b1 = (uint16_t)(b >> 16);
-    __asm__("" : "+r"(a0), "+r"(a1), "+r"(b0), "+r"(b1));
-    const uint32_t middle = (uint32_t)a0 * b1 + (c >> 16) + (((uint32_t)a0 * b0 + (uint16_t)c) >> 16);
-    if (a1 == 0) {
-        return middle >> 16;
+#if defined(NEUROGEN_AVR)
+    const uint16_t top = (uint16_t)top_half((int32_t)a);
+    c = multiply_byte((uint8_t)((uint16_t)a >> 8), b, multiply_byte((uint8_t)a, b, c));
+    if (top == 0) {
+        return c >> 16;
     }
-    return (uint32_t)a1 * b1 + (middle >> 16) + (((uint32_t)a1 * b0 + (uint16_t)middle) >> 16);
+    c = multiply_byte((uint8_t)top, b, c);
+    return top >> 8 == 0 ? c >> 8 : multiply_byte((uint8_t)(top >> 8), b, c);
+#elif defined(NEUROGEN_SHORT_MULTIPLY)
+    const uint32_t a0 = a & 0xFFFF, a1 = a >> 16, b0 = b & 0xFFFF, b1 = b >> 16;
+    const uint32_t middle = a0 * b1 + (c >> 16) + ((a0 * b0 + (c & 0xFFFF)) >> 16);
+    return a1 * b1 + (middle >> 16) + ((a1 * b0 + (middle & 0xFFFF)) >> 16);
 #else
     return (uint32_t)(((uint64_t)a * b + c) >> 32);
 #endif
@@ -113,7 +275,15 @@ INLINE int fits_24_bits(int32_t x) { return (int8_t)(x >> 16) == (int16_t)(x >> 
 /* Round down to a 16-bit mantissa times 1, 2^8 or 2^16. */
 INLINE int32_t coarsen(int32_t x)
 {
+#ifdef NEUROGEN_AVR
+    __asm__("mov r0, %B0\n lsl r0\n sbc r0, r0\n cp r0, %C0\n cpc r0, %D0\n breq 1f\n clr %A0\n"
+            "mov r0, %C0\n lsl r0\n sbc r0, r0\n cpse r0, %D0\n clr %B0\n"
+            "1:"
+            : "+r"(x));
+    return x;
+#else
     return fits_16_bits(x) ? x : x & (fits_24_bits(x) ? -INT32_C(0x100) : -INT32_C(0x10000));
+#endif
 }
 
 /* A table's value between two entries, which are 2^gap positions apart. */
@@ -123,6 +293,23 @@ INLINE int32_t interpolate16(const int16_t *table, int32_t position, uint8_t gap
     const int16_t below = flash_int16(entry), rise = (int16_t)(flash_int16(entry + 1) - below);
     const int16_t beyond = (int16_t)(position & ((1 << gap) - 1));
     return below + (((int32_t)rise * beyond + (1 << (gap - 1))) >> gap);
+}
+
+/* The same, where a position's high byte chooses the entry and its low byte lies beyond it. */
+INLINE int32_t interpolate_bytes(const int16_t *table, int32_t position)
+{
+#ifdef NEUROGEN_AVR
+    int16_t value, rise;
+    __asm__("add r30, %B3\n adc r31, r1\n add r30, %B3\n adc r31, r1\n"
+            "lpm %A0, Z+\n lpm %B0, Z+\n lpm %A1, Z+\n lpm %B1, Z\n sub %A1, %A0\n sbc %B1, %B0\n"
+            "mulsu %B1, %A3\n add %A0, r0\n adc %B0, r1\n"
+            "mul %A1, %A3\n lsl r0\n adc %A0, r1\n clr __zero_reg__\n adc %B0, __zero_reg__"
+            : "=&r"(value), "=&a"(rise), "+&z"(table)
+            : "a"((uint16_t)position));
+    return value;
+#else
+    return interpolate16(table, position, 8);
+#endif
 }
 
 INLINE int64_t interpolate32(const int32_t *table, int64_t position, uint8_t gap)

@@ -5,13 +5,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import product
 
-from neurogen.fixed import INT16, UINT8, Integer
-from neurogen.graph.linear import LearnedProduct, Product, SumOfSquares, Update
+from neurogen.fixed import INT8, INT16, Integer
+from neurogen.graph.linear import Attract, Distances, LearnedProduct, Product, SumOfSquares, Update
 from neurogen.graph.node import Node
 
 LARGEST_TABLE, REACH = 32 * 1024 - 1, 60 * 1024
 """avr-gcc's largest array, and how much of flash a 16-bit pointer is sure to reach."""
 _INT24 = Integer(24)
+_UNROLL = 4
+_DISPLACEMENT = 63
+"""The most that LDD and ADIW can add to a pointer."""
 _SUM_REGISTERS = [f"r{number}" for number in range(17, 5, -1)]
 # These match the legend in templates/kernels/avr.j2. Signed multiplications need r16 to r23.
 _WEIGHT, _INPUT, _SIGN, _ZERO = ("r18", "r19"), ("r20", "r21"), "r22", "r23"
@@ -40,11 +43,7 @@ class Plan:
     dropped_bytes: int = 0
     accumulates: bool = True
     rows: int = 1
-
-    @property
-    def skips_zeros(self) -> bool:
-        """Unsigned bytes are often pixels, counts or relu outputs, and so often zero."""
-        return self.x == UINT8 and self.rows > 1
+    skips_zeros: bool = False
 
     def sum_registers(self, rows: int) -> list[list[str]]:
         size = self.sum_bytes
@@ -79,28 +78,103 @@ class Plan:
         return code
 
 
-def plan(node: Node) -> Plan | None:
+@dataclass(frozen=True)
+class Row:
+    """One sum of learned weights, `stride` bytes apart: some terms in line, then a loop of more."""
+
+    plan: Plan
+    stride: int
+
+    @property
+    def passes(self) -> int:
+        return 0 if self.plan.count <= 2 * _UNROLL else (self.plan.count - 1) // _UNROLL
+
+    @property
+    def defers_carries(self) -> bool:
+        """Whether r22 collects what the middle products carry into the sum's top half."""
+        return self.plan.x.bytes == 2 and self.plan.dropped_bytes == 1
+
+    @property
+    def carries_fit(self) -> bool:
+        """Whether r22 can hold them to the end of the row. A term adds 1 at most, or takes 1."""
+        return self.plan.count <= INT8.high
+
+    @property
+    def start(self) -> "Run":
+        return self._run(self.plan.count - _UNROLL * self.passes, fresh=True)
+
+    @property
+    def loop(self) -> "Run":
+        return self._run(_UNROLL, fresh=False)
+
+    def _run(self, count: int, *, fresh: bool) -> "Run":
+        groups, offset = [], 0
+        for term in range(count):
+            loads = [f"ld {register}, X+" for register in _INPUT[: self.plan.x.bytes]]
+            if offset + 3 > _DISPLACEMENT:
+                loads, offset = [*loads, *move(30, offset)], 0
+            groups.append([*loads, f"ldd r18, Z+{offset + 2}", f"ldd r19, Z+{offset + 3}"])
+            groups += self._term(fresh=fresh and term == 0)
+            offset += self.stride
+        return Run(groups, offset)
+
+    def _term(self, *, fresh: bool) -> list[list[str]]:
+        if not self.defers_carries:
+            clear = [["clr r14", "clr r15", "movw r16, r14"]] * fresh
+            return clear + self.plan.multiply(("r14", "r15", "r16", "r17"))
+        # The highest product and what is kept of the lowest do not overlap, so they add as one.
+        outer = ["mul r18, r20", f"mov {'r14' if fresh else 'r13'}, r1", "muls r19, r21"]
+        if fresh:
+            outer += ["sbc r17, r17", "mov r15, r0", "mov r16, r1", "clr r22"]
+        else:
+            outer += ["sbc r17, r23", "add r14, r13", "adc r15, r0", "adc r16, r1", "adc r17, r23"]
+        add, sign = ["add r14, r0", "adc r15, r1", "adc r22, r23"], "sbc r22, r23"
+        by_input = ["mulsu r21, r18", sign] if self.plan.x.signed else ["mul r21, r18"]
+        return [outer, ["mulsu r19, r20", sign, *add], [*by_input, *add]]
+
+
+@dataclass(frozen=True)
+class Run:
+    """Instructions in groups, after which the next weight is `ahead` bytes beyond Z."""
+
+    groups: list[list[str]]
+    ahead: int
+
+
+def move(pointer: int, distance: int) -> list[str]:
+    """Return the instructions that move X (26) or Z (30)."""
+    if abs(distance) > _DISPLACEMENT:
+        return [f"subi r{pointer}, lo8({-distance})", f"sbci r{pointer + 1}, hi8({-distance})"]
+    return [f"{'adiw' if distance > 0 else 'sbiw'} r{pointer}, {abs(distance)}"] if distance else []
+
+
+def plan(node: Node) -> Plan | Row | None:
     """Plan a kernel, or return None where the portable one serves."""
-    x = node.operands[-1]
+    inputs = node.operands[-1]
+    count, x = inputs.size, Integer(inputs.storage.bits, signed=inputs.low < 0)
     if isinstance(node, Update):
-        return Plan(x.size, x.storage, INT16, accumulates=False) if node.by_mantissa else None
+        return Plan(count, x, INT16, accumulates=False) if node.by_mantissa else None
+    if isinstance(node, Distances | Attract):
+        return Plan(count, x, None)
     if not isinstance(node, Product | LearnedProduct | SumOfSquares):
         return None
     if node.storage.bits > 32 or node.drop not in (0, 8):
         return None
     dropped = node.drop // 8
     if isinstance(node, SumOfSquares):
-        return Plan(x.size, x.storage, None, dropped_bytes=dropped)
+        return Plan(count, x, None, dropped_bytes=dropped)
     if isinstance(node, LearnedProduct):
-        return Plan(x.size, x.storage, INT16, dropped_bytes=dropped)
+        return Row(Plan(count, x, INT16, dropped_bytes=dropped), 4 * node.strides[1])
     weight = node.weights.storage
     if weight.bits > 16:
         return None
     sum_bytes = 3 if _INT24.holds(node.low, node.high) else 4
     # Four partial products a row: more than two rows would put the loop out of a branch's reach.
-    most = 2 if weight.bytes * x.storage.bytes == 4 else len(_SUM_REGISTERS) // sum_bytes
+    most = 2 if weight.bytes * x.bytes == 4 else len(_SUM_REGISTERS) // sum_bytes
     rows = math.ceil(node.size / math.ceil(node.size / most))
-    return Plan(x.size, x.storage, weight, sum_bytes, dropped, rows=rows)
+    # What has zero as its limit is often pixels, counts or relu outputs, and so often zero.
+    skips_zeros = inputs.low == 0 and rows * weight.bytes * x.bytes > 1
+    return Plan(count, x, weight, sum_bytes, dropped, rows=rows, skips_zeros=skips_zeros)
 
 
 def multiply_words(total: Sequence[str], accumulates: bool = True) -> list[list[str]]:
