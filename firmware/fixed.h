@@ -18,6 +18,11 @@ typedef char narrowing_wraps[(int16_t)0xFFFFu == -1 ? 1 : -1];
 #define NEUROGEN_SHORT_MULTIPLY
 #endif
 
+#if (defined(__SOFTFP__) || (defined(__riscv) && !defined(__riscv_flen)) || \
+     defined(__XTENSA_CALL0_ABI__)) && !defined(NEUROGEN_PORTABLE)
+#define NEUROGEN_SOFT_FLOAT
+#endif
+
 #ifdef __GNUC__
 #define INLINE static inline __attribute__((always_inline))
 #else
@@ -100,6 +105,9 @@ INLINE int64_t shift_right64(int64_t x, uint8_t count) { return x >> count; }
         if ((times) & 1) { __asm__(code : "+r"(x)); }                \
     } while (0)
 
+/* Keep the compiler from merging what made x with what uses it, which it does in 32 bits. */
+#define AVR_OPAQUE(x) __asm__("" : "+d"(x))
+
 INLINE int16_t top_half(int32_t x)
 {
     union { int32_t whole; int16_t halves[2]; } same;
@@ -112,12 +120,6 @@ INLINE int16_t middle_half(int32_t x)
     int16_t middle;
     __asm__("mov %A0, %B1\n mov %B0, %C1" : "=&r"(middle) : "r"(x));
     return middle;
-}
-
-/* x < limit, for a constant limit. */
-INLINE int is_below(int32_t x, int32_t limit)
-{
-    return (uint16_t)limit == 0 ? top_half(x) < top_half(limit) : x < limit;
 }
 #endif
 
@@ -178,17 +180,23 @@ INLINE int32_t shift_to16(int32_t x, uint8_t count)
 #endif
 }
 
-/* x >> count, kept within limits that fit an int16_t. An int32_t must be able to pass both. */
+/* x >> count, kept within limits that fit an int16_t. count is under 16. */
 INLINE int32_t shift_and_clamp16(int32_t x, uint8_t count, int32_t low, int32_t high)
 {
 #ifdef NEUROGEN_AVR
-    const int32_t unit = INT32_C(1) << count;
-    int16_t result = (int16_t)low;
-    if (!is_below(x, low * unit)) {
-        result = (int16_t)(is_below(x, (high + 1) * unit) ? shift_to16(x, count) : high);
+    /* Measured from the lower limit, one unsigned comparison tests both. */
+    const int32_t least = low * (INT32_C(1) << count);
+    const uint32_t span = (uint32_t)(high - low + 1) << count;
+    uint32_t above = (uint32_t)x - (uint32_t)least;
+    uint16_t steps;
+    AVR_OPAQUE(above);
+    if (__builtin_expect((uint16_t)span ? above < span : (uint16_t)top_half((int32_t)above) < span >> 16, 1)) {
+        steps = (uint16_t)shift_to16((int32_t)above, count);
+    } else {
+        steps = (int32_t)(above + (uint32_t)least) < least ? 0 : (uint16_t)(high - low);
     }
-    __asm__("" : "+r"(result)); /* Or each branch would be widened to 32 bits. */
-    return result;
+    AVR_OPAQUE(steps);
+    return (int16_t)(steps + (uint16_t)low);
 #else
     return clamp32(x >> count, low, high);
 #endif
@@ -295,8 +303,8 @@ INLINE int32_t interpolate16(const int16_t *table, int32_t position, uint8_t gap
     return below + (((int32_t)rise * beyond + (1 << (gap - 1))) >> gap);
 }
 
-/* The same, where a position's high byte chooses the entry and its low byte lies beyond it. */
-INLINE int32_t interpolate_bytes(const int16_t *table, int32_t position)
+/* The same at x - start, whose high byte chooses the entry and whose low byte lies beyond it. */
+INLINE int32_t interpolate_bytes(const int16_t *table, int32_t x, int32_t start)
 {
 #ifdef NEUROGEN_AVR
     int16_t value, rise;
@@ -305,10 +313,10 @@ INLINE int32_t interpolate_bytes(const int16_t *table, int32_t position)
             "mulsu %B1, %A3\n add %A0, r0\n adc %B0, r1\n"
             "mul %A1, %A3\n lsl r0\n adc %A0, r1\n clr __zero_reg__\n adc %B0, __zero_reg__"
             : "=&r"(value), "=&a"(rise), "+&z"(table)
-            : "a"((uint16_t)position));
+            : "a"((uint16_t)((uint16_t)x - (uint16_t)start)));
     return value;
 #else
-    return interpolate16(table, position, 8);
+    return interpolate16(table, x - start, 8);
 #endif
 }
 

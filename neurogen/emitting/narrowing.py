@@ -15,8 +15,8 @@ class Helper:
     name: str
     operands: tuple[Node, ...]
     numbers: tuple[int, ...] = ()
-    offset: int = 0
-    """What is added to the first operand."""
+    rounding: int = 0
+    """What is added to the operand first."""
     table: Constant | None = None
     """A table, which goes before the operands."""
 
@@ -48,7 +48,7 @@ def _clamp(node: Clamp) -> Helper | None:
     if not _fits(node):
         return None
     source, shift, rounding = x, 0, 0
-    if isinstance(x, Rescale) and not x.name and x.shift > 0 and x.work == INT32:
+    if isinstance(x, Rescale) and not x.name and 0 < x.shift < 16 and x.work == INT32:
         (source,), shift, rounding = x.operands, x.shift, x.rounding
         # A relu. Its limit is the result's too, so one test serves both.
         if isinstance(source, Clamp) and not source.name and source.operands[0].high == source.high:
@@ -64,7 +64,7 @@ def _clamp(node: Clamp) -> Helper | None:
 def _lookup(node: Lookup) -> Helper | None:
     (x,) = node.operands
     if node.gap == 8 and node.table.storage == INT16 and x.high - node.start <= UINT16.high:
-        return Helper("interpolate_bytes", (x,), offset=-node.start, table=node.table)
+        return Helper("interpolate_bytes", (x,), (node.start,), table=node.table)
     return None
 
 
