@@ -180,6 +180,19 @@ INLINE int32_t shift_to16(int32_t x, uint8_t count)
 #endif
 }
 
+/* The same, rounded to nearest with ties upward. */
+INLINE int32_t round_to16(int32_t x, uint8_t count)
+{
+#ifdef NEUROGEN_AVR
+    if (count >= 12 && count <= 16) {
+        AVR_REPEAT(16 - count, "lsl %B0\n rol %C0\n rol %D0\n", x);
+        __asm__("lsl %B0\n adc %C0, __zero_reg__\n adc %D0, __zero_reg__" : "+r"(x));
+        return top_half(x);
+    }
+#endif
+    return shift_to16(x + (INT32_C(1) << (count - 1)), count);
+}
+
 /* x >> count, kept within limits that fit an int16_t. count is under 16. */
 INLINE int32_t shift_and_clamp16(int32_t x, uint8_t count, int32_t low, int32_t high)
 {
@@ -188,15 +201,12 @@ INLINE int32_t shift_and_clamp16(int32_t x, uint8_t count, int32_t low, int32_t 
     const int32_t least = low * (INT32_C(1) << count);
     const uint32_t span = (uint32_t)(high - low + 1) << count;
     uint32_t above = (uint32_t)x - (uint32_t)least;
-    uint16_t steps;
     AVR_OPAQUE(above);
-    if (__builtin_expect((uint16_t)span ? above < span : (uint16_t)top_half((int32_t)above) < span >> 16, 1)) {
-        steps = (uint16_t)shift_to16((int32_t)above, count);
-    } else {
-        steps = (int32_t)(above + (uint32_t)least) < least ? 0 : (uint16_t)(high - low);
+    if ((uint16_t)span ? above >= span : (uint16_t)top_half((int32_t)above) >= span >> 16) {
+        above = (int32_t)(above + (uint32_t)least) < least ? 0 : span - 1;
     }
-    AVR_OPAQUE(steps);
-    return (int16_t)(steps + (uint16_t)low);
+    AVR_OPAQUE(above);
+    return (int16_t)((uint16_t)shift_to16((int32_t)above, count) + (uint16_t)low);
 #else
     return clamp32(x >> count, low, high);
 #endif

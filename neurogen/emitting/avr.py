@@ -16,6 +16,7 @@ _UNROLL = 4
 _DISPLACEMENT = 63
 """The most that LDD and ADIW can add to a pointer."""
 _SUM_REGISTERS = [f"r{number}" for number in range(17, 5, -1)]
+_HELD_REGISTERS = [f"r{number}" for number in range(4, 14)]
 # These match the legend in templates/kernels/avr.j2. Signed multiplications need r16 to r23.
 _WEIGHT, _INPUT, _SIGN, _ZERO = ("r18", "r19"), ("r20", "r21"), "r22", "r23"
 
@@ -44,6 +45,18 @@ class Plan:
     accumulates: bool = True
     rows: int = 1
     skips_zeros: bool = False
+    holds_inputs: bool = False
+    """Whether the inputs are loaded once, for all the rows, and their loop is written out."""
+
+    @property
+    def held(self) -> list[str]:
+        return _HELD_REGISTERS[: self.count * self.x.bytes] if self.holds_inputs else []
+
+    def fetch(self, term: int) -> list[str]:
+        """Return the instructions that bring an input to r21:r20."""
+        if self.holds_inputs:
+            return [f"{'movw' if self.x.bytes > 1 else 'mov'} r20, {self.held[term * self.x.bytes]}"]
+        return [f"ld {register}, X+" for register in _INPUT[: self.x.bytes]]
 
     def sum_registers(self, rows: int) -> list[list[str]]:
         size = self.sum_bytes
@@ -110,7 +123,7 @@ class Row:
     def _run(self, count: int, *, fresh: bool) -> "Run":
         groups, offset = [], 0
         for term in range(count):
-            loads = [f"ld {register}, X+" for register in _INPUT[: self.plan.x.bytes]]
+            loads = self.plan.fetch(term)
             if offset + 3 > _DISPLACEMENT:
                 loads, offset = [*loads, *move(30, offset)], 0
             groups.append([*loads, f"ldd r18, Z+{offset + 2}", f"ldd r19, Z+{offset + 3}"])
@@ -123,11 +136,12 @@ class Row:
             clear = [["clr r14", "clr r15", "movw r16, r14"]] * fresh
             return clear + self.plan.multiply(("r14", "r15", "r16", "r17"))
         # The highest product and what is kept of the lowest do not overlap, so they add as one.
-        outer = ["mul r18, r20", f"mov {'r14' if fresh else 'r13'}, r1", "muls r19, r21"]
+        spare = "r25" if self.plan.holds_inputs else "r13"
+        outer = ["mul r18, r20", f"mov {'r14' if fresh else spare}, r1", "muls r19, r21"]
         if fresh:
             outer += ["sbc r17, r17", "mov r15, r0", "mov r16, r1", "clr r22"]
         else:
-            outer += ["sbc r17, r23", "add r14, r13", "adc r15, r0", "adc r16, r1", "adc r17, r23"]
+            outer += ["sbc r17, r23", f"add r14, {spare}", "adc r15, r0", "adc r16, r1", "adc r17, r23"]
         add, sign = ["add r14, r0", "adc r15, r1", "adc r22, r23"], "sbc r22, r23"
         by_input = ["mulsu r21, r18", sign] if self.plan.x.signed else ["mul r21, r18"]
         return [outer, ["mulsu r19, r20", sign, *add], [*by_input, *add]]
@@ -148,12 +162,18 @@ def move(pointer: int, distance: int) -> list[str]:
     return [f"{'adiw' if distance > 0 else 'sbiw'} r{pointer}, {abs(distance)}"] if distance else []
 
 
+def _holds_inputs(count: int, rows: int) -> bool:
+    """It takes a few rows to pay for the registers, and one byte tells only 64 rows apart."""
+    return 2 * count <= len(_HELD_REGISTERS) and 4 <= rows <= 64
+
+
 def plan(node: Node) -> Plan | Row | None:
     """Plan a kernel, or return None where the portable one serves."""
     inputs = node.operands[-1]
     count, x = inputs.size, Integer(inputs.storage.bits, signed=inputs.low < 0)
     if isinstance(node, Update):
-        return Plan(count, x, INT16, accumulates=False) if node.by_mantissa else None
+        holds = _holds_inputs(count, node.shape[0])
+        return Plan(count, x, INT16, accumulates=False, holds_inputs=holds) if node.by_mantissa else None
     if isinstance(node, Distances | Attract):
         return Plan(count, x, None)
     if not isinstance(node, Product | LearnedProduct | SumOfSquares):
@@ -164,7 +184,8 @@ def plan(node: Node) -> Plan | Row | None:
     if isinstance(node, SumOfSquares):
         return Plan(count, x, None, dropped_bytes=dropped)
     if isinstance(node, LearnedProduct):
-        return Row(Plan(count, x, INT16, dropped_bytes=dropped), 4 * node.strides[1])
+        holds = _holds_inputs(count, node.size)
+        return Row(Plan(count, x, INT16, dropped_bytes=dropped, holds_inputs=holds), 4 * node.strides[1])
     weight = node.weights.storage
     if weight.bits > 16:
         return None

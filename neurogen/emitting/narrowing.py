@@ -40,7 +40,8 @@ def _rescale(node: Rescale) -> Helper | None:
         factor = 1 << -node.shift
         pays = _fits(x) and 4 < factor <= INT16.high and factor != 256
         return Helper("multiply16", (x,), (factor,)) if pays else None
-    return Helper("shift_to16", (x,), (node.shift,), node.rounding) if _fits(node) else None
+    name = "round_to16" if node.rounding else "shift_to16"
+    return Helper(name, (x,), (node.shift,)) if _fits(node) else None
 
 
 def _clamp(node: Clamp) -> Helper | None:
