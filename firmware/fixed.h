@@ -97,12 +97,12 @@ INLINE int64_t shift_right64(int64_t x, uint8_t count) { return x >> count; }
 #ifdef NEUROGEN_AVR
 /* At -Os, avr-gcc shifts a bit at a time in a loop, and calls its library for wide products. */
 
-/* Apply the instructions `code` to x, up to seven times. */
-#define AVR_REPEAT(times, code, x)                                   \
-    do {                                                             \
-        if ((times) & 4) { __asm__(code code code code : "+r"(x)); } \
-        if ((times) & 2) { __asm__(code code : "+r"(x)); }           \
-        if ((times) & 1) { __asm__(code : "+r"(x)); }                \
+/* Apply the instructions `code` to their operands, up to seven times. */
+#define AVR_REPEAT(times, code, ...)                                     \
+    do {                                                                 \
+        if ((times) & 4) { __asm__(code code code code : __VA_ARGS__); } \
+        if ((times) & 2) { __asm__(code code : __VA_ARGS__); }           \
+        if ((times) & 1) { __asm__(code : __VA_ARGS__); }                \
     } while (0)
 
 /* Keep the compiler from merging what made x with what uses it, which it does in 32 bits. */
@@ -138,9 +138,9 @@ INLINE int32_t shift_right32(int32_t x, uint8_t count)
             __asm__("lsl %1\n rol %A0\n rol %B0\n rol %C0\n rol %D0" : "+r"(x), "+r"(lost));
         }
     } else if (__builtin_constant_p(count) && count >= 8) {
-        AVR_REPEAT(bits, "asr %C0\n ror %B0\n ror %A0\n", x);
+        AVR_REPEAT(bits, "asr %C0\n ror %B0\n ror %A0\n", "+r"(x));
     } else {
-        AVR_REPEAT(bits, "asr %D0\n ror %C0\n ror %B0\n ror %A0\n", x);
+        AVR_REPEAT(bits, "asr %D0\n ror %C0\n ror %B0\n ror %A0\n", "+r"(x));
     }
     return x;
 #else
@@ -157,40 +157,27 @@ INLINE int32_t shift_to16(int32_t x, uint8_t count)
 #ifdef NEUROGEN_AVR
     /* Only three bytes matter. Move them towards the nearer byte boundary. */
     if (count <= 4) {
-        AVR_REPEAT(count, "lsr %C0\n ror %B0\n ror %A0\n", x);
+        AVR_REPEAT(count, "lsr %C0\n ror %B0\n ror %A0\n", "+r"(x));
         return (int16_t)x;
     }
     if (count <= 8) {
-        AVR_REPEAT(8 - count, "lsl %A0\n rol %B0\n rol %C0\n", x);
+        AVR_REPEAT(8 - count, "lsl %A0\n rol %B0\n rol %C0\n", "+r"(x));
         return middle_half(x);
     }
     if (count <= 11) {
-        AVR_REPEAT(count - 8, "lsr %D0\n ror %C0\n ror %B0\n", x);
+        AVR_REPEAT(count - 8, "lsr %D0\n ror %C0\n ror %B0\n", "+r"(x));
         return middle_half(x);
     }
     if (count <= 16) {
-        AVR_REPEAT(16 - count, "lsl %B0\n rol %C0\n rol %D0\n", x);
+        AVR_REPEAT(16 - count, "lsl %B0\n rol %C0\n rol %D0\n", "+r"(x));
         return top_half(x);
     }
     int16_t top = (int16_t)(top_half(x) >> (count & 8));
-    AVR_REPEAT(count, "asr %B0\n ror %A0\n", top);
+    AVR_REPEAT(count, "asr %B0\n ror %A0\n", "+r"(top));
     return top;
 #else
     return x >> count;
 #endif
-}
-
-/* The same, rounded to nearest with ties upward. */
-INLINE int32_t round_to16(int32_t x, uint8_t count)
-{
-#ifdef NEUROGEN_AVR
-    if (count >= 12 && count <= 16) {
-        AVR_REPEAT(16 - count, "lsl %B0\n rol %C0\n rol %D0\n", x);
-        __asm__("lsl %B0\n adc %C0, __zero_reg__\n adc %D0, __zero_reg__" : "+r"(x));
-        return top_half(x);
-    }
-#endif
-    return shift_to16(x + (INT32_C(1) << (count - 1)), count);
 }
 
 /* x >> count, kept within limits that fit an int16_t. count is under 16. */
@@ -230,6 +217,26 @@ INLINE int32_t multiply16(int32_t a, int32_t b)
     return product;
 #else
     return a * b;
+#endif
+}
+
+/* a * b / 2^count, rounded, where that fits an int16_t as a and b do. count is from 12 to 16. */
+INLINE int32_t multiply_and_round16(int32_t a, int32_t b, uint8_t count)
+{
+#ifdef NEUROGEN_AVR
+    int16_t top;
+    uint8_t below, zero;
+    __asm__("clr %2\n muls %B3, %B4\n movw %0, r0\n mul %A3, %A4\n mov %1, r1\n"
+            "mulsu %B3, %A4\n sbc %B0, %2\n add %1, r0\n adc %A0, r1\n adc %B0, %2\n"
+            "mulsu %B4, %A3\n sbc %B0, %2\n add %1, r0\n adc %A0, r1\n adc %B0, %2\n"
+            "clr __zero_reg__"
+            : "=&r"(top), "=&r"(below), "=&r"(zero)
+            : "a"((int16_t)a), "a"((int16_t)b));
+    AVR_REPEAT(16 - count, "lsl %1\n rol %A0\n rol %B0\n", "+r"(top), "+r"(below));
+    __asm__("lsl %1\n adc %A0, __zero_reg__\n adc %B0, __zero_reg__" : "+r"(top), "+r"(below));
+    return top;
+#else
+    return (a * b + (INT32_C(1) << (count - 1))) >> count;
 #endif
 }
 

@@ -40,8 +40,12 @@ def _rescale(node: Rescale) -> Helper | None:
         factor = 1 << -node.shift
         pays = _fits(x) and 4 < factor <= INT16.high and factor != 256
         return Helper("multiply16", (x,), (factor,)) if pays else None
-    name = "round_to16" if node.rounding else "shift_to16"
-    return Helper(name, (x,), (node.shift,)) if _fits(node) else None
+    if not _fits(node):
+        return None
+    is_product = isinstance(x, Multiply) and not x.name and all(map(_fits, x.operands))
+    if is_product and node.rounding and 12 <= node.shift <= 16:
+        return Helper("multiply_and_round16", x.operands, (node.shift,))
+    return Helper("shift_to16", (x,), (node.shift,), node.rounding)
 
 
 def _clamp(node: Clamp) -> Helper | None:
