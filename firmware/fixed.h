@@ -29,6 +29,22 @@ typedef char narrowing_wraps[(int16_t)0xFFFFu == -1 ? 1 : -1];
 #define INLINE static inline
 #endif
 
+/* APART goes before a loop. At -Os, avr-gcc keeps an array's address from one loop to the next, runs
+ * out of registers, and then steps the pointer on the stack. It keeps nothing from a loop that it
+ * believes may be skipped. The test makes no instruction. */
+#if defined(NEUROGEN_AVR) && defined(__OPTIMIZE_SIZE__)
+INLINE int seems_optional(void)
+{
+    __asm__ goto("" : : : : skipped);
+    return 1;
+skipped:
+    return 0;
+}
+#define APART if (seems_optional())
+#else
+#define APART
+#endif
+
 /* These two would copy constants to their small RAM unless told otherwise. In flash, an AVR needs
  * another instruction to read them, and an ESP8266 faults unless it reads whole words. */
 #if defined(__AVR__) || defined(ARDUINO_ARCH_ESP8266)
