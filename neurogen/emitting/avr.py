@@ -66,14 +66,22 @@ class Plan:
         """Return the instructions for `total` += weight * x (or =), a list per multiplication."""
         x = _bytes(_INPUT, self.x)
         pairs = list(product(_bytes(_WEIGHT, self.weight) if self.weight else x, x))
+        if self._doubles:
+            pairs.remove((x[0], x[1]))
         # The highest and the lowest do not overlap, so a fresh total can take them by moves.
         pairs = [pairs[-1], *pairs[:-1]]
         filled = set(range(self.sum_bytes)) if self.accumulates else set()
         return [self._partial(total, a, b, filled) for a, b in pairs]
 
+    @property
+    def _doubles(self) -> bool:
+        """Whether a square's two middle products are made as one, by FMULSU, which doubles."""
+        return self.weight is None and self.x == INT16
+
     def _partial(self, total: Sequence[str], a: _Byte, b: _Byte, filled: set[int]) -> list[str]:
         a, b = (b, a) if b.signed else (a, b)
         mnemonic = "muls" if b.signed else "mulsu" if a.signed else "mul"
+        mnemonic = "fmulsu" if self._doubles and a != b else mnemonic
         code = [f"{mnemonic} {a.register}, {b.register}"]
         place = a.place + b.place - self.dropped_bytes
         if a.signed and place + 2 < self.sum_bytes:
@@ -182,7 +190,7 @@ def plan(node: Node) -> Plan | Row | None:
         return None
     dropped = node.drop // 8
     if isinstance(node, SumOfSquares):
-        return Plan(count, x, None, dropped_bytes=dropped)
+        return Plan(count, inputs.storage, None, dropped_bytes=dropped)
     if isinstance(node, LearnedProduct):
         holds = _holds_inputs(count, node.size)
         return Row(Plan(count, x, INT16, dropped_bytes=dropped, holds_inputs=holds), 4 * node.strides[1])

@@ -1,4 +1,4 @@
-"""Choose the helpers of fixed.h that do in 16 bits what the bounds show needs no more."""
+"""Choose the helpers of firmware/narrow.h that do in 16 bits what the bounds show needs no more."""
 
 from dataclasses import dataclass
 
@@ -41,7 +41,8 @@ def _rescale(node: Rescale) -> Helper | None:
         pays = _fits(x) and 4 < factor <= INT16.high and factor != 256
         return Helper("multiply16", (x,), (factor,)) if pays else None
     if not _fits(node):
-        return None
+        unsigned = Helper("shift_to_unsigned16", (x,), (node.shift,), node.rounding)
+        return unsigned if _fits(node, UINT16) else None
     is_product = isinstance(x, Multiply) and not x.name and all(map(_fits, x.operands))
     if is_product and node.rounding and 12 <= node.shift <= 16:
         return Helper("multiply_and_round16", x.operands, (node.shift,))
