@@ -98,7 +98,7 @@ def source_files(spec: ModelSpec, *, core_only: bool = False) -> dict[str, str]:
         f"{spec.name}.h": render("library/header.h", spec),
         f"{spec.name}.c": render("library/source.c", spec),
         **{f"{spec.name}_{it}": render(f"library/{it}", spec) for it in (*extras, "kernels.h")},
-        f"{spec.name}_fixed.h": firmware("fixed.h"),
+        f"{spec.name}_fixed.h": firmware("fixed.h") + "\n" + firmware("narrow.h"),
     }
 
 
