@@ -119,6 +119,36 @@ def test_avr_matches_past_a_byte_of_counting(name, avr, tmp_path):
     assert difference(name, replace(avr, chip="ATmega2560"), tmp_path) is None
 
 
+@pytest.mark.parametrize(
+    "shape", ["1-4", "5-4", "9-2", "12-1", "127-1", "128-1", "2-65", "70-2 means"]
+)
+def test_avr_matches_around_each_change_of_loop(shape, avr, tmp_path):
+    sizes = map(int, shape.removesuffix(" means").split("-"))
+    if shape.endswith("means"):
+        spec = at_width(data := classes(*sizes), Width(16, 16, 4), learn="prototype")
+    else:
+        spec = at_width(data := quantities(*sizes), WORDS, learn="lms", rate=0.01)
+    cases = Cases(spec, data[:20])
+    cases.count = 40
+    tools = replace(avr, chip="ATmega2560")
+    replies = run_batches(spec, library(spec, tmp_path), cases.batches(), tools)
+    assert first_difference(replies) is None
+
+
+@needs("avr-gcc")
+def test_an_attiny_gets_the_portable_code(shell, tmp_path):
+    """It has no MUL, so it would refuse the tuned code."""
+    spec = at_width(classes(), BYTES, hidden=[8], activation="sigmoid", epochs=1)
+    (library(spec, tmp_path) / "main.c").write_text("""
+        #include "model.h"
+        float units[MODEL_INPUTS];
+        model_input_t in[MODEL_INPUTS];
+        model_output_t out[MODEL_OUTPUTS];
+        int main(void) { model_encode(units, in); model_predict(in, out); }""")
+    options = "-mmcu=attiny85", "-Os", "-ffunction-sections", "-Wl,--gc-sections"
+    shell("avr-gcc", *options, *sorted(tmp_path.glob("*.c")), cwd=tmp_path)
+
+
 def test_fused_multiplies_do_not_change_the_bits(host, tmp_path):
     flags = ["-O3", "-march=native", "-ffp-contract=fast"]
     assert difference("lms", replace(host, flags=flags), tmp_path) is None

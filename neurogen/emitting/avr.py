@@ -55,7 +55,9 @@ class Plan:
     def fetch(self, term: int) -> list[str]:
         """Return the instructions that bring an input to r21:r20."""
         if self.holds_inputs:
-            return [f"{'movw' if self.x.bytes > 1 else 'mov'} r20, {self.held[term * self.x.bytes]}"]
+            return [
+                f"{'movw' if self.x.bytes > 1 else 'mov'} r20, {self.held[term * self.x.bytes]}"
+            ]
         return [f"ld {register}, X+" for register in _INPUT[: self.x.bytes]]
 
     def sum_registers(self, rows: int) -> list[list[str]]:
@@ -149,7 +151,13 @@ class Row:
         if fresh:
             outer += ["sbc r17, r17", "mov r15, r0", "mov r16, r1", "clr r22"]
         else:
-            outer += ["sbc r17, r23", f"add r14, {spare}", "adc r15, r0", "adc r16, r1", "adc r17, r23"]
+            outer += [
+                "sbc r17, r23",
+                f"add r14, {spare}",
+                "adc r15, r0",
+                "adc r16, r1",
+                "adc r17, r23",
+            ]
         add, sign = ["add r14, r0", "adc r15, r1", "adc r22, r23"], "sbc r22, r23"
         by_input = ["mulsu r21, r18", sign] if self.plan.x.signed else ["mul r21, r18"]
         return [outer, ["mulsu r19, r20", sign, *add], [*by_input, *add]]
@@ -181,7 +189,11 @@ def plan(node: Node) -> Plan | Row | None:
     count, x = inputs.size, Integer(inputs.storage.bits, signed=inputs.low < 0)
     if isinstance(node, Update):
         holds = _holds_inputs(count, node.shape[0])
-        return Plan(count, x, INT16, accumulates=False, holds_inputs=holds) if node.by_mantissa else None
+        return (
+            Plan(count, x, INT16, accumulates=False, holds_inputs=holds)
+            if node.by_mantissa
+            else None
+        )
     if isinstance(node, Distances | Attract):
         return Plan(count, x, None)
     if not isinstance(node, Product | LearnedProduct | SumOfSquares):
@@ -193,7 +205,9 @@ def plan(node: Node) -> Plan | Row | None:
         return Plan(count, inputs.storage, None, dropped_bytes=dropped)
     if isinstance(node, LearnedProduct):
         holds = _holds_inputs(count, node.size)
-        return Row(Plan(count, x, INT16, dropped_bytes=dropped, holds_inputs=holds), 4 * node.strides[1])
+        return Row(
+            Plan(count, x, INT16, dropped_bytes=dropped, holds_inputs=holds), 4 * node.strides[1]
+        )
     weight = node.weights.storage
     if weight.bits > 16:
         return None
