@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from itertools import product
 
 from neurogen.fixed import INT8, INT16, Integer
+from neurogen.graph.elementwise import Lookup
+from neurogen.graph.function import Call
 from neurogen.graph.linear import Attract, Distances, LearnedProduct, Product, SumOfSquares, Update
 from neurogen.graph.node import Node
 
@@ -102,20 +104,25 @@ class Plan:
 
 
 @dataclass(frozen=True)
+class Run:
+    """Instructions in groups, after which the next weight is `ahead` bytes beyond Z."""
+
+    groups: list[list[str]]
+    ahead: int
+
+
+@dataclass(frozen=True)
 class Row:
     """One sum of learned weights, `stride` bytes apart: some terms in line, then a loop of more."""
 
     plan: Plan
     stride: int
+    defers_carries: bool
+    """Whether r22 collects what the middle products carry into the sum's top half."""
 
     @property
     def passes(self) -> int:
         return 0 if self.plan.count <= 2 * _UNROLL else (self.plan.count - 1) // _UNROLL
-
-    @property
-    def defers_carries(self) -> bool:
-        """Whether r22 collects what the middle products carry into the sum's top half."""
-        return self.plan.x.bytes == 2 and self.plan.dropped_bytes == 1
 
     @property
     def carries_fit(self) -> bool:
@@ -123,14 +130,14 @@ class Row:
         return self.plan.count <= INT8.high
 
     @property
-    def start(self) -> "Run":
+    def start(self) -> Run:
         return self._run(self.plan.count - _UNROLL * self.passes, fresh=True)
 
     @property
-    def loop(self) -> "Run":
+    def loop(self) -> Run:
         return self._run(_UNROLL, fresh=False)
 
-    def _run(self, count: int, *, fresh: bool) -> "Run":
+    def _run(self, count: int, *, fresh: bool) -> Run:
         groups, offset = [], 0
         for term in range(count):
             loads = self.plan.fetch(term)
@@ -163,19 +170,17 @@ class Row:
         return [outer, ["mulsu r19, r20", sign, *add], [*by_input, *add]]
 
 
-@dataclass(frozen=True)
-class Run:
-    """Instructions in groups, after which the next weight is `ahead` bytes beyond Z."""
-
-    groups: list[list[str]]
-    ahead: int
-
-
 def move(pointer: int, distance: int) -> list[str]:
     """Return the instructions that move X (26) or Z (30)."""
     if abs(distance) > _DISPLACEMENT:
         return [f"subi r{pointer}, lo8({-distance})", f"sbci r{pointer + 1}, hi8({-distance})"]
     return [f"{'adiw' if distance > 0 else 'sbiw'} r{pointer}, {abs(distance)}"] if distance else []
+
+
+def _often_zero(x: Node) -> bool:
+    """Pixels, counts and relu outputs rest at a limit of zero. A sigmoid only nears it."""
+    source = x.function.result if isinstance(x, Call) else x
+    return x.low == 0 and not isinstance(source, Lookup)
 
 
 def _holds_inputs(count: int, rows: int) -> bool:
@@ -205,9 +210,8 @@ def plan(node: Node) -> Plan | Row | None:
         return Plan(count, inputs.storage, None, dropped_bytes=dropped)
     if isinstance(node, LearnedProduct):
         holds = _holds_inputs(count, node.size)
-        return Row(
-            Plan(count, x, INT16, dropped_bytes=dropped, holds_inputs=holds), 4 * node.strides[1]
-        )
+        terms = Plan(count, x, INT16, dropped_bytes=dropped, holds_inputs=holds)
+        return Row(terms, 4 * node.strides[1], inputs.storage == INT16 and dropped == 1)
     weight = node.weights.storage
     if weight.bits > 16:
         return None
@@ -215,8 +219,7 @@ def plan(node: Node) -> Plan | Row | None:
     # Four partial products a row: more than two rows would put the loop out of a branch's reach.
     most = 2 if weight.bytes * x.bytes == 4 else len(_SUM_REGISTERS) // sum_bytes
     rows = math.ceil(node.size / math.ceil(node.size / most))
-    # What has zero as its limit is often pixels, counts or relu outputs, and so often zero.
-    skips_zeros = inputs.low == 0 and rows * weight.bytes * x.bytes > 1
+    skips_zeros = _often_zero(inputs) and rows * weight.bytes * x.bytes > 1
     return Plan(count, x, weight, sum_bytes, dropped, rows=rows, skips_zeros=skips_zeros)
 
 
