@@ -1,5 +1,6 @@
 /* Helpers for values that are proven to fit 16 bits, which saves an 8-bit CPU most of the work.
- * They still take and give int32_t, which costs the others nothing. This follows fixed.h. */
+ * They still take and give int32_t, which costs the others nothing. This follows fixed.h.
+ * Some are macros, so that they use any version of its helpers that a core has by then. */
 #ifndef NEUROGEN_NARROW_H
 #define NEUROGEN_NARROW_H
 
@@ -55,9 +56,9 @@ INLINE int32_t shift_to_unsigned16(int32_t x, uint8_t count)
 }
 
 /* x >> count, kept within limits that fit an int16_t. count is under 16. */
+#ifdef NEUROGEN_AVR
 INLINE int32_t shift_and_clamp16(int32_t x, uint8_t count, int32_t low, int32_t high)
 {
-#ifdef NEUROGEN_AVR
     /* Measured from the lower limit, one unsigned comparison tests both. */
     const int32_t least = low * (INT32_C(1) << count);
     const uint32_t span = (uint32_t)(high - low + 1) << count;
@@ -68,12 +69,11 @@ INLINE int32_t shift_and_clamp16(int32_t x, uint8_t count, int32_t low, int32_t 
     }
     AVR_OPAQUE(above);
     return (int16_t)((uint16_t)shift_to16((int32_t)above, count) + (uint16_t)low);
-#else
-    return clamp32(x >> count, low, high);
-#endif
 }
-
-INLINE int32_t clamp16(int32_t x, int32_t low, int32_t high) { return shift_and_clamp16(x, 0, low, high); }
+#else
+#define shift_and_clamp16(x, count, low, high) clamp32(shift_right32(x, count), low, high)
+#endif
+#define clamp16(x, low, high) shift_and_clamp16(x, 0, low, high)
 
 /* a * b, where both fit an int16_t. */
 INLINE int32_t multiply16(int32_t a, int32_t b)
@@ -132,9 +132,9 @@ INLINE int32_t multiply_unsigned16(int32_t a, int32_t b)
 }
 
 /* interpolate16() at x - start, whose high byte chooses the entry and whose low byte lies beyond it. */
+#ifdef NEUROGEN_AVR
 INLINE int32_t interpolate_bytes(const int16_t *table, int32_t x, int32_t start)
 {
-#ifdef NEUROGEN_AVR
     int16_t value, rise;
     __asm__("add r30, %B3\n adc r31, r1\n add r30, %B3\n adc r31, r1\n"
             "lpm %A0, Z+\n lpm %B0, Z+\n lpm %A1, Z+\n lpm %B1, Z\n sub %A1, %A0\n sbc %B1, %B0\n"
@@ -143,9 +143,9 @@ INLINE int32_t interpolate_bytes(const int16_t *table, int32_t x, int32_t start)
             : "=&r"(value), "=&a"(rise), "+&z"(table)
             : "a"((uint16_t)((uint16_t)x - (uint16_t)start)));
     return value;
-#else
-    return interpolate16(table, x - start, 8);
-#endif
 }
+#else
+#define interpolate_bytes(table, x, start) interpolate16(table, (int32_t)(x) - (start), 8)
+#endif
 
 #endif
