@@ -121,13 +121,6 @@ INLINE int64_t shift_right64(int64_t x, uint8_t count) { return x >> count; }
         if ((times) & 2) { __asm__(code code : __VA_ARGS__); }           \
         if ((times) & 1) { __asm__(code : __VA_ARGS__); }                \
     } while (0)
-
-INLINE int16_t top_half(int32_t x)
-{
-    union { int32_t whole; int16_t halves[2]; } same;
-    same.whole = x;
-    return same.halves[1];
-}
 #endif
 
 INLINE int32_t shift_right32(int32_t x, uint8_t count)
@@ -155,34 +148,30 @@ INLINE int32_t shift_right32(int32_t x, uint8_t count)
 #endif
 }
 
-#ifdef NEUROGEN_AVR
-/* (a * b + c) / 2^8 */
-INLINE uint32_t multiply_byte(uint8_t a, uint32_t b, uint32_t c)
-{
-    /* The products with every other byte of b do not overlap, so each pair is one addition. */
-    uint16_t low;
-    __asm__("mul %2, %A3\n movw %1, r0\n mul %2, %C3\n"
-            "add %A0, %A1\n adc %B0, %B1\n adc r0, %C0\n adc r1, %D0\n"
-            "mov %A0, %B0\n mov %B0, r0\n mov %C0, r1\n clr %D0\n rol %D0\n"
-            "mul %2, %B3\n movw %1, r0\n mul %2, %D3\n"
-            "add %A0, %A1\n adc %B0, %B1\n adc %C0, r0\n adc %D0, r1\n clr __zero_reg__"
-            : "+&r"(c), "=&r"(low)
-            : "r"(a), "r"(b));
-    return c;
-}
-#endif
+/* c = (c + b * a byte of a) / 2^8, where c's bytes are in the order given, lowest first. The lowest
+ * becomes the highest. The products with every other byte of b do not overlap, so they add as one. */
+#define AVR_MULTIPLY_BYTE(byte, c0, c1, c2, c3)                                                      \
+    "mul %" #byte "[a], %A[b]\n movw %[low], r0\n mul %" #byte "[a], %C[b]\n"                        \
+    "add %" #c0 "[c], %A[low]\n adc %" #c1 "[c], %B[low]\n adc %" #c2 "[c], r0\n adc %" #c3 "[c], r1\n" \
+    "clr %" #c0 "[c]\n rol %" #c0 "[c]\n"                                                            \
+    "mul %" #byte "[a], %B[b]\n movw %[low], r0\n mul %" #byte "[a], %D[b]\n"                        \
+    "add %" #c1 "[c], %A[low]\n adc %" #c2 "[c], %B[low]\n adc %" #c3 "[c], r0\n adc %" #c0 "[c], r1\n"
 
 /* (a * b + c) / 2^32 */
 INLINE uint32_t high_word(uint32_t a, uint32_t b, uint32_t c)
 {
 #if defined(NEUROGEN_AVR)
-    const uint16_t top = (uint16_t)top_half((int32_t)a);
-    c = multiply_byte((uint8_t)((uint16_t)a >> 8), b, multiply_byte((uint8_t)a, b, c));
-    if (top == 0) {
-        return c >> 16;
-    }
-    c = multiply_byte((uint8_t)top, b, c);
-    return top >> 8 == 0 ? c >> 8 : multiply_byte((uint8_t)(top >> 8), b, c);
+    /* Where a's top bytes are zero, all that is left of their steps is to clear a byte of c. */
+    uint16_t low;
+    __asm__(AVR_MULTIPLY_BYTE(A, A, B, C, D) AVR_MULTIPLY_BYTE(B, B, C, D, A)
+            "mov r0, %C[a]\n or r0, %D[a]\n brne 1f\n clr %C[c]\n"
+            "2: clr %D[c]\n rjmp 3f\n"
+            "1:" AVR_MULTIPLY_BYTE(C, C, D, A, B) "tst %D[a]\n breq 2b\n"
+            AVR_MULTIPLY_BYTE(D, D, A, B, C)
+            "3: clr __zero_reg__"
+            : [c] "+&r"(c), [low] "=&r"(low)
+            : [a] "r"(a), [b] "r"(b));
+    return c;
 #elif defined(NEUROGEN_SHORT_MULTIPLY)
     const uint32_t a0 = a & 0xFFFF, a1 = a >> 16, b0 = b & 0xFFFF, b1 = b >> 16;
     const uint32_t middle = a0 * b1 + (c >> 16) + ((a0 * b0 + (c & 0xFFFF)) >> 16);

@@ -8,6 +8,13 @@
 /* Keep the compiler from merging what made x with what uses it, which it does in 32 bits. */
 #define AVR_OPAQUE(x) __asm__("" : "+d"(x))
 
+INLINE int16_t top_half(int32_t x)
+{
+    union { int32_t whole; int16_t halves[2]; } same;
+    same.whole = x;
+    return same.halves[1];
+}
+
 INLINE int16_t middle_half(int32_t x)
 {
     int16_t middle;
