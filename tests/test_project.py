@@ -245,7 +245,7 @@ def test_the_integer_path_links_no_float_code_and_tables_stay_in_flash(avr, shel
         return shell("avr-nm", tmp_path / "a.elf")
 
     integer_path = symbols("encode_int", "learner_init", "learner_teach", "decode_int", "label")
-    assert "__mulsf3" in symbols("encode")
+    assert "__mulsf3" in symbols("decode")
     assert "sf3" not in integer_path
     assert "malloc" not in integer_path
     assert "__do_copy_data" not in integer_path
