@@ -13,10 +13,37 @@ typedef char narrowing_wraps[(int16_t)0xFFFFu == -1 ? 1 : -1];
 #define NEUROGEN_AVR
 #endif
 
+/* These have no instruction for the top half of a product, and their libraries' is slow. */
+#if (defined(__ARM_ARCH_6M__) || defined(__XTENSA_CALL0_ABI__)) && !defined(NEUROGEN_PORTABLE)
+#define NEUROGEN_SHORT_MULTIPLY
+#endif
+
+/* These do their float arithmetic in software. */
+#if (defined(__SOFTFP__) || (defined(__riscv) && !defined(__riscv_flen)) || \
+     defined(__XTENSA_CALL0_ABI__)) && !defined(NEUROGEN_PORTABLE)
+#define NEUROGEN_SOFT_FLOAT
+#endif
+
 #ifdef __GNUC__
 #define INLINE static inline __attribute__((always_inline))
 #else
 #define INLINE static inline
+#endif
+
+/* APART goes before a loop. At -Os, avr-gcc keeps an array's address from one loop to the next, runs
+ * out of registers, and then steps the pointer on the stack. It keeps nothing from a loop that it
+ * believes may be skipped. The test makes no instruction. */
+#if defined(NEUROGEN_AVR) && defined(__OPTIMIZE_SIZE__)
+INLINE int seems_optional(void)
+{
+    __asm__ goto("" : : : : skipped);
+    return 1;
+skipped:
+    return 0;
+}
+#define APART if (seems_optional())
+#else
+#define APART
 #endif
 
 /* These two would copy constants to their small RAM unless told otherwise. In flash, an AVR needs
@@ -65,43 +92,90 @@ INLINE int64_t clamp64(int64_t x, int64_t low, int64_t high) { return min64(max6
 
 INLINE int32_t add_saturating(int32_t a, int32_t b)
 {
+#ifdef NEUROGEN_AVR
+    /* After an overflow, the carry is the sign of the true sum. */
+    __asm__("add %A0, %A1\n adc %B0, %B1\n adc %C0, %C1\n adc %D0, %D1\n brvc 1f\n"
+            "sbc %A0, %A0\n com %A0\n mov %B0, %A0\n movw %C0, %A0\n subi %D0, 0x80\n"
+            "1:"
+            : "+d"(a)
+            : "r"(b));
+    return a;
+#else
     const int32_t wrapped = (int32_t)((uint32_t)a + (uint32_t)b);
     if (((a ^ wrapped) & (b ^ wrapped)) < 0) {
         return b < 0 ? INT32_MIN : INT32_MAX;
     }
     return wrapped;
+#endif
 }
 
 INLINE int64_t shift_right64(int64_t x, uint8_t count) { return x >> count; }
 
+#ifdef NEUROGEN_AVR
+/* At -Os, avr-gcc shifts a bit at a time in a loop, and calls its library for wide products. */
+
+/* Apply the instructions `code` to their operands, up to seven times. */
+#define AVR_REPEAT(times, code, ...)                                     \
+    do {                                                                 \
+        if ((times) & 4) { __asm__(code code code code : __VA_ARGS__); } \
+        if ((times) & 2) { __asm__(code code : __VA_ARGS__); }           \
+        if ((times) & 1) { __asm__(code : __VA_ARGS__); }                \
+    } while (0)
+#endif
+
 INLINE int32_t shift_right32(int32_t x, uint8_t count)
 {
 #ifdef NEUROGEN_AVR
-    /* At -Os, avr-gcc loops over single bits at seven cycles each. Move whole bytes first. */
-#define SHIFT_ONCE "asr %D0\n ror %C0\n ror %B0\n ror %A0\n"
+    const uint8_t bits = count & 7;
     if (count & 16) { x >>= 16; __asm__("" : "+r"(x)); }
     if (count & 8) { x >>= 8; __asm__("" : "+r"(x)); }
-    if (count & 4) { __asm__(SHIFT_ONCE SHIFT_ONCE SHIFT_ONCE SHIFT_ONCE : "+r"(x)); }
-    if (count & 2) { __asm__(SHIFT_ONCE SHIFT_ONCE : "+r"(x)); }
-    if (count & 1) { __asm__(SHIFT_ONCE : "+r"(x)); }
+    if (__builtin_constant_p(count) && bits >= 6) {
+        /* It is shorter to go a byte too far, and come back. */
+        uint8_t lost = (uint8_t)x;
+        __asm__("lsl %1\n mov %A0, %B0\n mov %B0, %C0\n mov %C0, %D0\n"
+                "rol %A0\n rol %B0\n rol %C0\n sbc %D0, %D0" : "+r"(x), "+r"(lost));
+        if (bits == 6) {
+            __asm__("lsl %1\n rol %A0\n rol %B0\n rol %C0\n rol %D0" : "+r"(x), "+r"(lost));
+        }
+    } else if (__builtin_constant_p(count) && count >= 8) {
+        AVR_REPEAT(bits, "asr %C0\n ror %B0\n ror %A0\n", "+r"(x));
+    } else {
+        AVR_REPEAT(bits, "asr %D0\n ror %C0\n ror %B0\n ror %A0\n", "+r"(x));
+    }
     return x;
 #else
     return x >> count;
 #endif
 }
 
+/* c = (c + b * a byte of a) / 2^8, where c's bytes are in the order given, lowest first. The lowest
+ * becomes the highest. The products with every other byte of b do not overlap, so they add as one. */
+#define AVR_MULTIPLY_BYTE(byte, c0, c1, c2, c3)                                                      \
+    "mul %" #byte "[a], %A[b]\n movw %[low], r0\n mul %" #byte "[a], %C[b]\n"                        \
+    "add %" #c0 "[c], %A[low]\n adc %" #c1 "[c], %B[low]\n adc %" #c2 "[c], r0\n adc %" #c3 "[c], r1\n" \
+    "clr %" #c0 "[c]\n rol %" #c0 "[c]\n"                                                            \
+    "mul %" #byte "[a], %B[b]\n movw %[low], r0\n mul %" #byte "[a], %D[b]\n"                        \
+    "add %" #c1 "[c], %A[low]\n adc %" #c2 "[c], %B[low]\n adc %" #c3 "[c], r0\n adc %" #c0 "[c], r1\n"
+
 /* (a * b + c) / 2^32 */
 INLINE uint32_t high_word(uint32_t a, uint32_t b, uint32_t c)
 {
-#ifdef NEUROGEN_AVR
-    /* In 16-bit halves: avr-gcc's 64-bit arithmetic takes several times as long. */
-    uint16_t a0 = (uint16_t)a, a1 = (uint16_t)(a >> 16), b0 = (uint16_t)b, b1 = (uint16_t)(b >> 16);
-    __asm__("" : "+r"(a0), "+r"(a1), "+r"(b0), "+r"(b1));
-    const uint32_t middle = (uint32_t)a0 * b1 + (c >> 16) + (((uint32_t)a0 * b0 + (uint16_t)c) >> 16);
-    if (a1 == 0) {
-        return middle >> 16;
-    }
-    return (uint32_t)a1 * b1 + (middle >> 16) + (((uint32_t)a1 * b0 + (uint16_t)middle) >> 16);
+#if defined(NEUROGEN_AVR)
+    /* Where a's top bytes are zero, all that is left of their steps is to clear a byte of c. */
+    uint16_t low;
+    __asm__(AVR_MULTIPLY_BYTE(A, A, B, C, D) AVR_MULTIPLY_BYTE(B, B, C, D, A)
+            "mov r0, %C[a]\n or r0, %D[a]\n brne 1f\n clr %C[c]\n"
+            "2: clr %D[c]\n rjmp 3f\n"
+            "1:" AVR_MULTIPLY_BYTE(C, C, D, A, B) "tst %D[a]\n breq 2b\n"
+            AVR_MULTIPLY_BYTE(D, D, A, B, C)
+            "3: clr __zero_reg__"
+            : [c] "+&r"(c), [low] "=&r"(low)
+            : [a] "r"(a), [b] "r"(b));
+    return c;
+#elif defined(NEUROGEN_SHORT_MULTIPLY)
+    const uint32_t a0 = a & 0xFFFF, a1 = a >> 16, b0 = b & 0xFFFF, b1 = b >> 16;
+    const uint32_t middle = a0 * b1 + (c >> 16) + ((a0 * b0 + (c & 0xFFFF)) >> 16);
+    return a1 * b1 + (middle >> 16) + ((a1 * b0 + (middle & 0xFFFF)) >> 16);
 #else
     return (uint32_t)(((uint64_t)a * b + c) >> 32);
 #endif
@@ -113,7 +187,15 @@ INLINE int fits_24_bits(int32_t x) { return (int8_t)(x >> 16) == (int16_t)(x >> 
 /* Round down to a 16-bit mantissa times 1, 2^8 or 2^16. */
 INLINE int32_t coarsen(int32_t x)
 {
+#ifdef NEUROGEN_AVR
+    __asm__("mov r0, %B0\n lsl r0\n sbc r0, r0\n cp r0, %C0\n cpc r0, %D0\n breq 1f\n clr %A0\n"
+            "mov r0, %C0\n lsl r0\n sbc r0, r0\n cpse r0, %D0\n clr %B0\n"
+            "1:"
+            : "+r"(x));
+    return x;
+#else
     return fits_16_bits(x) ? x : x & (fits_24_bits(x) ? -INT32_C(0x100) : -INT32_C(0x10000));
+#endif
 }
 
 /* A table's value between two entries, which are 2^gap positions apart. */

@@ -12,7 +12,7 @@ import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescape
 
 from neurogen.boards import DEFAULT_BOARD, Board, find_board
-from neurogen.emitting import avr, charts, text
+from neurogen.emitting import avr, charts, narrowing, text
 from neurogen.emitting.listing import kernel_name, listing_of
 from neurogen.fixed import INT32, Codes
 from neurogen.graph.machine import Machine
@@ -46,12 +46,13 @@ def _environment() -> Environment:
         environment.filters[name] = getattr(text, name)
     environment.filters["c"] = lambda integer: f"{integer.name}_t"
     environment.filters["avr_plan"] = avr.plan
+    environment.filters["helper"] = narrowing.helper
     environment.filters["kernel"] = kernel_name
     environment.filters["parenthesised"] = lambda code, needed: f"({code})" if needed else code
     environment.filters["crc32"] = lambda name: zlib.crc32(name.encode())
     environment.filters.update(identity=state.identity, storage_bytes=state.storage_bytes)
     environment.globals.update(zip=zip, INT32=INT32, AVR_REACH=avr.REACH, FEATURES=FEATURES)
-    environment.globals.update(FILTER=filters, avr_multiply=avr.multiply_words)
+    environment.globals.update(FILTER=filters, avr_multiply=avr.multiply_words, avr_move=avr.move)
     environment.globals.update(CHARTS=charts)
     return environment
 
@@ -98,7 +99,7 @@ def source_files(spec: ModelSpec, *, core_only: bool = False) -> dict[str, str]:
         f"{spec.name}.h": render("library/header.h", spec),
         f"{spec.name}.c": render("library/source.c", spec),
         **{f"{spec.name}_{it}": render(f"library/{it}", spec) for it in (*extras, "kernels.h")},
-        f"{spec.name}_fixed.h": firmware("fixed.h"),
+        f"{spec.name}_fixed.h": firmware("fixed.h") + "\n" + firmware("narrow.h"),
     }
 
 
