@@ -82,11 +82,9 @@ def replay(model: Model, data: Dataset, learning: Predictions, ax: Axes | None =
     spec, ax = model.spec, _axes(ax)
     if not data.target_names:
         values = learning.values[:, 0] if learning.novelty is None else learning.novelty
-        ax.plot(
-            *[data.inputs[:, 0], "0.7"] * bool(spec.filter),
-            values,
-            "." if values.dtype.kind == "U" else "-",
-        )
+        if spec.filter:
+            ax.plot(data.inputs[:, 0], color="0.7")
+        ax.plot(values, "." if values.dtype.kind == "U" else "-")
         ax.set_xlabel("row")
         ax.set_ylabel(
             spec.outputs.names[0] if values.dtype.kind != "U" else "class", parse_math=False

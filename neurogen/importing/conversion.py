@@ -84,7 +84,7 @@ def _convert(source: Source, data: Dataset, options: Options) -> Imported:
         if diverges:
             warnings.append(diverges)
         elif knows_truth:
-            adapting = scoring.compare_adapting(spec, exam, options.reference_every)
+            adapting = scoring.compare_adapting(spec, exam, options.reference_every)[0]
     if knows_truth:
         scores = scoring.scores_of(spec, exam, wanted, answers)
         result = Evaluation(

@@ -8,7 +8,7 @@ from threadpoolctl import threadpool_limits
 
 from neurogen.data.dataset import Dataset
 from neurogen.errors import InputError
-from neurogen.model.evaluation import Evaluation
+from neurogen.model.evaluation import Evaluation, Score
 from neurogen.model.frames import Frames
 from neurogen.model.spec import ModelSpec
 from neurogen.training.checks import check_job, for_task, no_better_than_guessing, without_glitches
@@ -21,8 +21,6 @@ from neurogen.training.novelty import LEAST_NORMAL_ROWS
 from neurogen.training.options import Options
 from neurogen.training.rates import with_rate
 from neurogen.training.scoring import (
-    REPLAYED_ROWS,
-    answers_while_learning,
     compare_adapting,
     compare_frozen,
     falls_short,
@@ -124,15 +122,14 @@ def finish(shipped: Trained, scored_on: str, scored: Trained, exam: Dataset) -> 
         if all(score.fixed_point >= (score.last_value or 0) for score in frozen):
             warnings.append("Repeating the target's last value does as well as this model.")
 
-    adapting, learning = [], None
+    adapting, learning = list[Score](), None
     if spec.learning:
         spec, diverges = with_rate(spec, data, options)
         if diverges:
             warnings.append(diverges)
         else:
-            twin, first = twin.replace(learning=spec.learning), run[:REPLAYED_ROWS]
-            learning = answers_while_learning(twin, first, options.reference_every)
-            adapting = compare_adapting(twin, first, options.reference_every, learning)
+            twin = twin.replace(learning=spec.learning)
+            adapting, learning = compare_adapting(twin, run, options.reference_every)
     evaluation = {"scored_on": scored_on, "rows": len(exam), "frozen": frozen, "adapting": adapting}
     evaluation |= evidence(twin, run, data, shipped.fit.history, learning)
     return Outcome(

@@ -61,14 +61,6 @@ def answers(spec: ModelSpec, data: Dataset) -> Array:
     return _in_units(spec, frozen(spec, spec.encode(framed(data, spec).inputs)[0]))
 
 
-def answers_while_learning(spec: ModelSpec, data: Dataset, every: int) -> Array:
-    return _in_units(spec, replay(spec, _lessons(spec, data, every)))
-
-
-def _lessons(spec: ModelSpec, data: Dataset, every: int) -> Lessons:
-    return Lessons.of(spec, spec.encode(framed(data, spec).inputs)[0], data.targets, every)
-
-
 def compare_frozen(
     trained: Trained, spec: ModelSpec, data: Dataset, slack: float = 1
 ) -> tuple[list[Score], bool]:
@@ -86,17 +78,20 @@ def compare_frozen(
 
 
 @np.errstate(over="ignore", invalid="ignore")  # Unlike integers, real weights can run away.
-def compare_adapting(spec: ModelSpec, data: Dataset, every: int, in_fixed: Array) -> list[Score]:
-    """Score what `answers_while_learning` gave, beside the same learner in real numbers."""
-    in_float = replay(spec, _lessons(spec, data, every), Machine(spec.program.state, real=True))
+def compare_adapting(spec: ModelSpec, data: Dataset, every: int) -> tuple[list[Score], Array]:
+    """Score the learner as it learns, in reals and in integers. Return the latter's answers."""
+    data = framed(data[:REPLAYED_ROWS], spec)
+    lessons = Lessons.of(spec, spec.encode(data.inputs)[0], data.targets, every)
+    in_float = replay(spec, lessons, Machine(spec.program.state, real=True))
+    in_fixed = _in_units(spec, replay(spec, lessons))
     if spec.anomaly:
         in_float = 1.0 * (in_float >= 1)
     elif not spec.classifies:
         codes, columns = np.ldexp(in_float, spec.outputs.fraction), spec.outputs.columns
         in_float = codes / [c.gain for c in columns] + [c.origin for c in columns]
     if not (np.abs(in_float) < FLOAT_MAX).all():
-        return []
-    return scores_of(spec, *_known(data, in_float, in_fixed))
+        return [], in_fixed
+    return scores_of(spec, *_known(data, in_float, in_fixed)), in_fixed
 
 
 def _as_good(scores: list[Score], slack: float, floors: Array) -> bool:
