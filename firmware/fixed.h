@@ -201,8 +201,10 @@ INLINE int32_t coarsen(int32_t x)
 /* A table's value between two entries, which are 2^gap positions apart. */
 INLINE int32_t interpolate16(const int16_t *table, int32_t position, uint8_t gap)
 {
-    const int16_t *entry = &table[position >> gap];
-    const int16_t below = flash_int16(entry), rise = (int16_t)(flash_int16(entry + 1) - below);
+    const int32_t index = position >> gap;
+    /*@ split index; // Has Frama-C take each entry by itself. */
+    const int16_t *entry = &table[index];
+    const int16_t below = flash_int16(entry), rise = (int16_t)((int32_t)flash_int16(entry + 1) - below);
     const int16_t beyond = (int16_t)(position & ((1 << gap) - 1));
     return below + (((int32_t)rise * beyond + (1 << (gap - 1))) >> gap);
 }

@@ -50,11 +50,12 @@ def alarms(model: Model, machine: str, edit: tuple[str, str] | None = None) -> l
         write_folder(Path(scratch), files)
         command = [
             *("frama-c", "-machdep", machine, "-eva", "-eva-slevel", "2000", "-eva-no-print"),
+            *("-eva-split-limit", "300", "-eva-subdivide-non-linear", "40"),
             "-no-warn-right-shift-negative",  # C leaves it to the compiler, and fixed.h checks it.
-            f"-cpp-extra-args=-I. {' '.join(f'-D{macro}' for macro in macros)}",
-            *("model.c", DRIVER),
+            f"-cpp-extra-args=-I{scratch} {' '.join(f'-D{macro}' for macro in macros)}",
+            *(Path(scratch, "model.c"), DRIVER),
         ]
-        done = subprocess.run(command, cwd=scratch, capture_output=True, text=True, check=False)
+        done = subprocess.run(command, capture_output=True, text=True, check=False)
     # It exits with 0 whatever it finds, and finds nothing in code that it never reached.
     total = re.search(r"(\d+) alarms? generated", done.stdout)
     if done.returncode or not total or (not edit and "NON TERMINATING" in done.stdout):

@@ -1,4 +1,4 @@
-"""Ten million updates through the compiled C, of drifting, constant, silent and full-scale input."""
+"""Ten million updates in the compiled C, of drifting, constant, silent and full-scale input."""
 
 from dataclasses import replace
 
@@ -16,7 +16,10 @@ DRIVER = """
 #include "test-port.h"
 PORT_MAIN {
     static model_learner_t learner;
-    static struct { model_input_t in[MODEL_INPUTS]; model_output_t target[MODEL_OUTPUTS]; } rows[500];
+    static struct {
+        model_input_t in[MODEL_INPUTS];
+        model_output_t target[MODEL_OUTPUTS];
+    } rows[500];
     model_output_t out[MODEL_OUTPUTS];
     uint32_t count;
     PORT_OPEN();

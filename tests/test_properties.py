@@ -1,4 +1,4 @@
-"""Seeded random models, model files, logs and console input. NEUROGEN_SEEDS=FIRST:LAST runs more."""
+"""Seeded random models, model files, logs and console input. NEUROGEN_SEEDS=0:500 runs more."""
 
 import json
 import os
@@ -225,7 +225,7 @@ CONSOLE = """
 int main() {
     static Model model;
     static ModelConsole console(model, Serial);
-    for (model.begin(); millis() < 2000; yield()) console.poll();
+    for (model.begin(); !feof(stdin); yield()) console.poll();
 }
 """
 

@@ -61,6 +61,7 @@ class Scope:
         return ", ".join(map(self.name, nodes))
 
     def element(self, node: Node, index: str | int) -> str:
+        index = 0 if node.size == 1 else index  # A vector of one goes with each of another's.
         if isinstance(node, Constant):
             read = f"flash_{node.storage.name}(&{node.name}[{index}])"
             return read if node.shape else literal(int(node.codes))
