@@ -206,7 +206,9 @@ INLINE int32_t interpolate16(const int16_t *table, int32_t position, uint8_t gap
     const int16_t *entry = &table[index];
     const int16_t below = flash_int16(entry), rise = (int16_t)((int32_t)flash_int16(entry + 1) - below);
     const int16_t beyond = (int16_t)(position & ((1 << gap) - 1));
-    return below + (((int32_t)rise * beyond + (1 << (gap - 1))) >> gap);
+    const int32_t value = below + (((int32_t)rise * beyond + (1 << (gap - 1))) >> gap);
+    /*@ merge index; */
+    return value;
 }
 
 INLINE int64_t interpolate32(const int32_t *table, int64_t position, uint8_t gap)
