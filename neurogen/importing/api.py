@@ -65,7 +65,7 @@ def read_file(path: Path) -> Source:
         if path.suffix.lower() in suffixes:
             raise InputError(f"{path} is not an ONNX file, and was not opened. {way_out}")
     if not find_spec("onnx"):
-        raise InputError("Reading ONNX needs the extra neurogen[onnx]. Run: pip install onnx")
+        raise InputError("Reading ONNX needs the onnx package. Run: pip install onnx")
     from neurogen.importing.onnx_graph import read_onnx
 
     return read_onnx(path)

@@ -16,7 +16,7 @@ from neurogen.emitting.render import firmware
 
 _TIME_LIMIT = 300
 _COMPLAINT = re.compile("error:|ERROR|undefined|relocation|overflow|will not fit")
-INSTALL_EMULATORS = "pip install 'neurogen[emulators]'"
+INSTALL_EMULATORS = "pip install unicorn ziglang"
 
 
 class UnavailableError(Exception):
