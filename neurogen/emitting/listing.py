@@ -6,13 +6,31 @@ from functools import lru_cache
 
 import numpy as np
 
+from neurogen.emitting import cores
+from neurogen.emitting.packing import pack
 from neurogen.emitting.text import literal
 from neurogen.fixed import INT16, INT32, Codes, Integer
 from neurogen.graph.elementwise import Add, Elementwise, Lookup, Multiply, Rescale, Select, Wrap
 from neurogen.graph.function import Call, Function
-from neurogen.graph.linear import Attract, BackProduct, Product, Sum, Update
+from neurogen.graph.linear import Accumulate, Attract, BackProduct, Product, Sum, Update
 from neurogen.graph.node import Constant, Node, State
 from neurogen.networks.program import Program
+
+_UNROLLED = 128
+"""The most operations in a loop that is written out."""
+
+
+@dataclass(frozen=True)
+class Packed:
+    """A table as some cores have it, where the preprocessor's `test` holds."""
+
+    test: str
+    macro: str
+    passes: list[Codes]
+
+    @property
+    def size(self) -> int:
+        return sum(map(len, self.passes))
 
 
 @dataclass(frozen=True)
@@ -22,6 +40,17 @@ class Table:
     fraction: int
     storage: Integer
     rows: Codes
+    reader: Product | None = None
+
+    @property
+    def packed(self) -> list[Packed]:
+        if not self.reader:
+            return []
+        return [
+            Packed(test, plan.packing.macro, pack(self.reader, plan.packing, plan.rows))
+            for plan, test in cores.plans(self.reader).items()
+            if plan.packing
+        ]
 
     @property
     def dimensions(self) -> str:
@@ -39,6 +68,18 @@ def kernel_name(node: Node) -> str:
     return f"{verb}_{node.operands[0].name}"
 
 
+def _expression(node: Node) -> list[Node]:
+    """The operations in a step's own statement."""
+    inner = (operand for operand in node.operands if not Scope.is_stored(operand))
+    return [node, *(each for operand in inner for each in _expression(operand))]
+
+
+def _by_element(node: Node) -> bool:
+    """Whether each element of a step needs only the same element of other vectors."""
+    gathers = any(each.kind == "gather" for each in _expression(node))
+    return node.size > 1 and isinstance(node, Elementwise | Accumulate) and not gathers
+
+
 class Scope:
     """One C function: which nodes are its statements, and what each is called."""
 
@@ -51,6 +92,22 @@ class Scope:
         ]
         if function.result.shape and function.result in self.variables:
             self.variables.remove(function.result)
+
+    @property
+    def loops(self) -> list[list[Node]]:
+        """The steps, with neighbours together where one loop over the elements can do them all."""
+        loops: list[list[Node]] = []
+        for node in self.steps:
+            last = loops[-1][-1] if loops else None
+            if last and last.size == node.size and _by_element(last) and _by_element(node):
+                loops[-1].append(node)
+            else:
+                loops.append([node])
+        return loops
+
+    def unrolls(self, size: int, steps: Iterable[Node]) -> bool:
+        """Whether a loop is short enough to be written out, on a core that has the flash."""
+        return size <= 16 and size * sum(len(_expression(node)) for node in steps) <= _UNROLLED
 
     def name(self, node: Node) -> str:
         if isinstance(node, State):
@@ -132,8 +189,11 @@ class Listing:
 
         # Kernels read a frozen matrix an input at a time, so it is stored that way.
         constants = {table.name: table for node in nodes for table in node.tables if table.shape}
+        readers = {it.weights.name: it for it in self.kernels if isinstance(it, Product)}
         self.tables = [
-            Table(c.name, c.note, c.fraction, c.storage, np.atleast_2d(c.codes.T))
+            Table(
+                c.name, c.note, c.fraction, c.storage, np.atleast_2d(c.codes.T), readers.get(c.name)
+            )
             for c in constants.values()
         ] + [
             Table(

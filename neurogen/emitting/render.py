@@ -12,7 +12,7 @@ import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescape
 
 from neurogen.boards import DEFAULT_BOARD, Board, find_board
-from neurogen.emitting import avr, text
+from neurogen.emitting import avr, cores, text
 from neurogen.emitting.listing import kernel_name, listing_of
 from neurogen.fixed import INT32, Codes
 from neurogen.graph.machine import Machine
@@ -46,6 +46,7 @@ def _environment() -> Environment:
         environment.filters[name] = getattr(text, name)
     environment.filters["c"] = lambda integer: f"{integer.name}_t"
     environment.filters["avr_plan"] = avr.plan
+    environment.filters["core_plans"] = cores.plans
     environment.filters["kernel"] = kernel_name
     environment.filters["parenthesised"] = lambda code, needed: f"({code})" if needed else code
     environment.filters["crc32"] = lambda name: zlib.crc32(name.encode())
