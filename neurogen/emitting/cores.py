@@ -5,14 +5,31 @@ from dataclasses import dataclass
 
 from neurogen.emitting import packing
 from neurogen.emitting.packing import Packing
-from neurogen.fixed import INT16, INT32
-from neurogen.graph.linear import LearnedProduct, Product, SumOfSquares, Update
+from neurogen.fixed import INT8, INT16, INT32
+from neurogen.graph.linear import Attract, Distances, LearnedProduct, Product, SumOfSquares, Update
 from neurogen.graph.node import Node
 
-M0, M3, M4, RISC_V, XTENSA = CORES = "CORTEX_M0", "CORTEX_M3", "CORTEX_M4", "RISC_V", "XTENSA"
-"""Each ends the name of a macro that templates/kernels/cores.j2 defines."""
-_FEW_TERMS = 48
+
+@dataclass(frozen=True)
+class Core:
+    name: str
+    """The end of a macro that templates/kernels/cores.j2 defines."""
+    sums: int
+    """How many sums stay in registers through a pass over the inputs."""
+    reach: float
+    """How many bytes past its pointer a load can read."""
+
+
+M0, M3, M4, RISC_V, XTENSA = CORES = (
+    Core("CORTEX_M0", 4, math.inf),
+    Core("CORTEX_M3", 8, 4096),
+    Core("CORTEX_M4", 4, 4096),
+    Core("RISC_V", 16, 2048),
+    Core("XTENSA", 8, 512),
+)
+FEW_TERMS = 48
 """Up to here, a loop would spend as long on starting and stopping as on multiplying."""
+_TERMS_A_TURN = 32
 
 
 @dataclass(frozen=True)
@@ -25,47 +42,91 @@ class Plan:
     inputs: int = 1
     skips_zeros: bool = False
     inline: bool = False
+    far_rows: bool = False
+    """Whether each row needs its own pointer, since a load does not reach the last."""
+    holds_inputs: bool = False
+    """Whether all the inputs stay in registers, from row to row."""
     packing: Packing | None = None
 
 
 def _even_share(count: int, most: int, multiple: int = 1) -> int:
-    """How many to take at a time, so that the last turn is not left nearly empty."""
+    """How many to take at a time, so that the last pass is not left nearly empty."""
     share = math.ceil(count / math.ceil(count / most))
     return min(math.ceil(share / multiple) * multiple, count)
 
 
 def _turn(count: int, most: int) -> int:
-    """How many to take at a time, where a remainder would need code of its own."""
+    """How many to take at a time, so that few are left over to need code of their own."""
     if count <= most:
         return count
     return min(range(most, most // 2, -1), key=lambda by: count % by)
 
 
-def _product(node: Product | LearnedProduct, core: str) -> Plan:
-    x = node.operands[-1]
-    few = node.size * x.size <= _FEW_TERMS
-    if few and isinstance(node, Product):
-        return Plan("words", "written_out", inline=True)
+def strides(node: Product | LearnedProduct | Distances) -> tuple[int, int]:
+    """How far apart the weights of two sums are stored, and those of two terms."""
+    return (node.operands[1].size, 1) if isinstance(node, Distances) else node.strides
 
-    def passes(template: str, macro: str, most: int, terms: int, packed: Packing | None) -> Plan:
-        rows = _even_share(node.size, most, packed.rows if packed else 1)
-        inputs = x.size if few and core != M0 else _turn(x.size, max(terms // rows, 1))
-        # Inputs that start at zero are often pixels, counts or relu outputs, and so often zero.
-        skips = x.low == 0 and rows >= 3 and not few
-        return Plan(template, macro, rows, inputs, skips, few, packed)
 
-    if isinstance(node, Product) and core == M4 and (packed := packing.for_cortex_m4(node)):
+def _skips_zeros(node: Node, rows: int) -> bool:
+    """Inputs that start at zero are often pixels, counts or relu outputs, and so often zero."""
+    return node.operands[-1].low == 0 and rows >= 3 and not isinstance(node, Distances)
+
+
+def paired_bias(node: Product) -> list[int]:
+    """Each bias, less the products of its row's weights in pairs."""
+    weights = node.weights.codes
+    return [int(it) for it in node.bias.codes - (weights[:, :-1:2] * weights[:, 1::2]).sum(axis=1)]
+
+
+def _written_out(node: Product, core: Core) -> Plan:
+    """Two terms can share a product if each weight fits in an addition, as on an M0 none does."""
+    x = node.operands[0]
+    reach = x.size * (max(-x.low, x.high) - INT8.low) ** 2 + max(map(abs, paired_bias(node)))
+    pairs = packing.has_bytes(node) and min(node.size, x.size) > 1 and reach <= INT32.high
+    return Plan("words", "written_in_pairs" if pairs and core != M0 else "written_out", inline=True)
+
+
+def _frozen(node: Product, core: Core) -> Plan:
+    count = node.operands[0].size
+    if node.size * count <= FEW_TERMS:
+        return _written_out(node, core)
+    if core == M4 and (packed := packing.for_cortex_m4(node)):
         rows = _even_share(node.size, 4, packed.rows)
-        inputs = 4 * _turn(x.size // 4, 4)
-        return Plan("cortex_m4", "packed_product", rows, inputs, packing=packed)
-    if isinstance(node, Product) and core == XTENSA:
-        return passes("xtensa", "packed_product", 8, 32, packing.for_xtensa(node))
-    if core == M4 and (node.drop or isinstance(node, LearnedProduct)) and node.drop <= 16:
-        return passes("cortex_m4", "product", 8, 32, None)
+        return Plan("cortex_m4", "packed_product", rows, 4 * _turn(count // 4, 4), packing=packed)
+    if core == XTENSA:
+        packed = packing.for_xtensa(node)
+        rows = _even_share(node.size, core.sums, packed.rows)
+        inputs, skips = _turn(count, _TERMS_A_TURN // rows), _skips_zeros(node, rows)
+        return Plan("xtensa", "packed_product", rows, inputs, skips, packing=packed)
+    return _strided(node, core, node.weights.storage.bytes)
+
+
+def _strided(node: Product | LearnedProduct | Distances, core: Core, weight_bytes: int) -> Plan:
+    """Plan a product over weights as they are stored."""
+    count = node.operands[-1].size
+    row_bytes, input_bytes = (weight_bytes * stride for stride in strides(node))
+    few = node.size * count <= FEW_TERMS and core != M0
+    most = core.sums if isinstance(node, Product) else min(core.sums, 8)
+    rows = node.size if few else _even_share(node.size, most)
     if core == M0:
-        return passes("cortex_m0", "product", 4, 16 if node.size > 2 else 8, None)
-    most = {RISC_V: 16 if isinstance(node, Product) else 8, XTENSA: 4}.get(core, 8)
-    return passes("words", "product", most, 32, None)
+        inputs = _turn(count, 4 if rows > 2 else 8 // rows)
+        return Plan("cortex_m0", "product", rows, inputs, _skips_zeros(node, rows))
+    if far := (rows - 1) * row_bytes + _TERMS_A_TURN > core.reach:
+        rows = _even_share(node.size, 4)
+    most = max(min(_TERMS_A_TURN // rows, int(core.reach) // input_bytes), 1)
+    inputs = count if few else _turn(count, most)
+    # SMLAW drops 16 bits, so the inputs must have room to be scaled up to that.
+    if core == M4 and not isinstance(node, Distances) and node.drop <= 16:
+        return Plan("cortex_m4", "product", rows, inputs, inline=few, far_rows=far)
+    return Plan("words", "product", rows, inputs, _skips_zeros(node, rows) and not few, few, far)
+
+
+def _update(count: int, core: Core) -> Plan:
+    if core == M0:  # Any longer, and a branch would not reach the code that saturates.
+        return Plan("cortex_m0", "update", inputs=8 if count % 8 < 4 else 4)
+    if core == M4:
+        return Plan("cortex_m4", "update", inputs=4 * _turn(max(count // 4, 1), 4))
+    return Plan("words", "update", inputs=_turn(count, 16), holds_inputs=2 * count <= core.sums)
 
 
 def _is_narrow(node: Node) -> bool:
@@ -78,32 +139,30 @@ def _is_narrow(node: Node) -> bool:
     )
 
 
-def plan(node: Node, core: str) -> Plan | None:
+def plan(node: Node, core: Core) -> Plan | None:
     """Plan a kernel, or return None where the portable one serves."""
-    if not _is_narrow(node):
-        return None
     count = node.operands[-1].size
-    if isinstance(node, Product | LearnedProduct):
-        return _product(node, core)
-    if isinstance(node, SumOfSquares):
-        return Plan("words", "sum_of_squares", inputs=_turn(count, 8))
-    if isinstance(node, Update) and node.by_mantissa:
-        if core == M0:
-            return Plan("cortex_m0", "update", inputs=8 if count % 8 < 4 else 4)
-        if core == M4:
-            return Plan("cortex_m4", "update", inputs=4 * _turn(max(count // 4, 1), 4))
-        return Plan("words", "update", inputs=_turn(count, 16))
+    match node if _is_narrow(node) else None:
+        case Product() as it:
+            return _frozen(it, core)
+        case LearnedProduct() | Distances() as it:
+            return _strided(it, core, INT32.bytes)
+        case SumOfSquares():
+            return Plan("words", "sum_of_squares", inputs=_turn(count, 8))
+        case Update(by_mantissa=True):
+            return _update(count, core)
+        case Attract(shift=shift) if 16 < shift < 30:
+            return Plan("words", "attract")
     return None
 
 
 def plans(node: Node) -> dict[Plan, str]:
     """Each tuned form of a kernel, with the preprocessor's test for the cores that take it."""
-    cores: dict[Plan, list[str]] = {}
+    takers: dict[Plan, list[str]] = {}
     for core in CORES:
         if found := plan(node, core):
-            cores.setdefault(found, []).append(core)
+            takers.setdefault(found, []).append(f"defined(NEUROGEN_{core.name})")
     return {
-        found: " || ".join(f"defined(NEUROGEN_{it})" for it in (["TUNED"] if all_ else names))
-        for found, names in cores.items()
-        for all_ in [len(names) == len(CORES)]
+        found: " || ".join(tests) if len(tests) < len(CORES) else "defined(NEUROGEN_TUNED)"
+        for found, tests in takers.items()
     }

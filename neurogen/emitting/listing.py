@@ -107,7 +107,7 @@ class Scope:
 
     def unrolls(self, size: int, steps: Iterable[Node]) -> bool:
         """Whether a loop is short enough to be written out, on a core that has the flash."""
-        return size <= 16 and size * sum(len(_expression(node)) for node in steps) <= _UNROLLED
+        return size <= 8 and size * sum(len(_expression(node)) for node in steps) <= _UNROLLED
 
     def name(self, node: Node) -> str:
         if isinstance(node, State):
@@ -168,6 +168,13 @@ class Scope:
     def assignment_narrows(self, node: Node) -> bool:
         computed = self._computed_type(node)
         return not node.storage.holds(computed.low, computed.high)
+
+    @property
+    def is_brief(self) -> bool:
+        """Whether it is only layers so small that calling it would add much to its time."""
+        sums = [node for node in self.steps if isinstance(node, Sum)]
+        terms = sum(node.size * node.operands[-1].size for node in sums)
+        return 0 < terms <= cores.FEW_TERMS and not self.function.stateful
 
     @property
     def stack_bytes(self) -> int:

@@ -26,7 +26,7 @@ BYTES, STACKED = Packing("BYTES", 2, 2), Packing("STACKED", 2, 2)
 RAISED = Packing("RAISED", 4, 1)
 
 
-def _has_bytes(node: Product) -> bool:
+def has_bytes(node: Product) -> bool:
     return INT8.holds(node.weights.low, node.weights.high) and not node.drop
 
 
@@ -34,7 +34,7 @@ def for_cortex_m4(node: Product) -> Packing | None:
     x, weights = node.operands[0], node.weights.codes
     if node.drop or x.size < 4:
         return None
-    if not _has_bytes(node):
+    if not has_bytes(node):
         return HALVES_OF_INPUTS
     # A stacked weight is 256 times its size, and so is its sum.
     ends = np.stack([weights * x.low, weights * x.high, 0 * weights])
@@ -43,7 +43,7 @@ def for_cortex_m4(node: Product) -> Packing | None:
 
 
 def for_xtensa(node: Product) -> Packing:
-    return RAISED if _has_bytes(node) else HALVES_OF_ROWS
+    return RAISED if has_bytes(node) else HALVES_OF_ROWS
 
 
 def _in_fours(node: Product) -> Codes:

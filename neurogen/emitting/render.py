@@ -47,6 +47,7 @@ def _environment() -> Environment:
     environment.filters["c"] = lambda integer: f"{integer.name}_t"
     environment.filters["avr_plan"] = avr.plan
     environment.filters["core_plans"] = cores.plans
+    environment.filters.update(strides=cores.strides, paired_bias=cores.paired_bias)
     environment.filters["kernel"] = kernel_name
     environment.filters["parenthesised"] = lambda code, needed: f"({code})" if needed else code
     environment.filters["crc32"] = lambda name: zlib.crc32(name.encode())
