@@ -132,7 +132,7 @@ def _update(count: int, core: Core) -> Plan:
 def _is_narrow(node: Node) -> bool:
     """Whether it multiplies signed 16-bit numbers, and has 32-bit results."""
     factors = [node.operands[-1], *([node.weights] if isinstance(node, Product) else [])]
-    if isinstance(node, LearnedProduct) and node.spare != 16:
+    if isinstance(node, LearnedProduct) and node.spare != INT16.bits:
         return False
     return node.storage == INT32 and all(
         it.storage.bits <= 16 and INT16.holds(it.low, it.high) for it in factors

@@ -43,7 +43,8 @@ def for_cortex_m4(node: Product) -> Packing | None:
 
 
 def for_xtensa(node: Product) -> Packing:
-    return RAISED if has_bytes(node) else HALVES_OF_ROWS
+    """Raised bytes cost a pass to total the inputs, which a few rows would not repay."""
+    return RAISED if has_bytes(node) and node.size > RAISED.rows else HALVES_OF_ROWS
 
 
 def _in_fours(node: Product) -> Codes:
