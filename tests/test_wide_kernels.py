@@ -153,16 +153,19 @@ GROUPS = (
     ),
 )
 
+# Each array starts one element past a multiple of eight bytes: the least alignment of its type.
 SOURCE = """
 {% import "operations/steps.j2" as steps %}
 #include "kernels.h"
 void receive_bytes(void *to, unsigned count), reply_bytes(const void *from, unsigned count);
 {% for table in listing.tables %}{% include "kernels/table.j2" %}{% endfor %}
 {% macro placed(node, name) %}
-static struct { {{ node.storage | c }} before, at[{{ node.size }}]; } {{ name }}_room __attribute__((aligned(8)));
+static struct { {{ node.storage | c }} before, at[{{ node.size }}]; }
+    {{ name }}_room __attribute__((aligned(8)));
 {% endmacro %}
 {% for scope in listing.entries %}
-{% set function, state = scope.function, scope.function.nodes | selectattr("kind", "eq", "state") | list %}
+{% set function = scope.function %}
+{% set state = function.nodes | selectattr("kind", "eq", "state") | list %}
 static {{ function.result.storage | c if scope.returned else "void" }} {{ function.name }}_step(
     {% for it in state %}{{ function.name }}_t *self, {% endfor %}
     {% for it in function.parameters %}const {{ it.storage | c }} *{{ it.name }}, {% endfor %}
@@ -230,7 +233,7 @@ def prepared(cases, calls=CALLS):
         void receive_bytes(void *to, unsigned count) {{ receive(to, count); }}
         void reply_bytes(const void *from, unsigned count) {{ reply(from, count); }}
         void {", ".join(f"{name}(void)" for name in functions)};
-        PORT_MAIN {{ PORT_OPEN(); for (;;) {{ {" ".join(f"{name}();" for name in functions)} }} }}"""
+        PORT_MAIN {{ PORT_OPEN(); for (;;) {{ {"(); ".join(functions)}(); }} }}"""
 
     def raw(node, codes):
         return np.asarray(codes).astype(node.storage.name).tobytes()
@@ -307,6 +310,7 @@ def test_kernels_match_under_clang(tools, tmp_path, monkeypatch):
 
 
 def test_the_tuned_c_has_no_undefined_behaviour(host, tmp_path):
+    """RISC-V's kernels have no instructions of their own, so the host can run them."""
     flags = "-O1 -D__riscv -fsanitize=undefined -fno-sanitize-recover=all"
     assert difference(sum(GROUPS, ()), host, flags, tmp_path) is None
 
