@@ -146,6 +146,7 @@ GROUPS = (
         (frozen, 3, 18, "s16"),
         (frozen, 260, 4, "u8", 0, 255),
         (learned, 9, 9, "s8", 0),
+        (learned, 1, 23, "s16"),
         (distances, 5, 11, "s16"),
         (update, 1, 4, "relu"),
         (update, 2, 70, "s16"),

@@ -109,7 +109,7 @@ def _strided(node: Product | LearnedProduct | Distances, core: Core, weight_byte
     most = core.sums if isinstance(node, Product) else min(core.sums, 8)
     rows = node.size if few else _even_share(node.size, most)
     if core == M0:
-        inputs = _turn(count, 4 if rows > 2 else 8 // rows)
+        inputs = _turn(count, 4) if rows > 1 else min(count, 8)
         return Plan("cortex_m0", "product", rows, inputs, _skips_zeros(node, rows))
     if far := (rows - 1) * row_bytes + _TERMS_A_TURN > core.reach:
         rows = _even_share(node.size, 4)
