@@ -77,7 +77,8 @@ def _expression(node: Node) -> list[Node]:
 def _by_element(node: Node) -> bool:
     """Whether each element of a step needs only the same element of other vectors."""
     gathers = any(each.kind == "gather" for each in _expression(node))
-    return node.size > 1 and isinstance(node, Elementwise | Accumulate) and not gathers
+    # avr-gcc writes out a short loop of two turns, but not once it has been joined to another.
+    return node.size > 2 and isinstance(node, Elementwise | Accumulate) and not gathers
 
 
 class Scope:
