@@ -12,7 +12,7 @@ import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescape
 
 from neurogen.boards import DEFAULT_BOARD, Board, find_board
-from neurogen.emitting import avr, charts, narrowing, text
+from neurogen.emitting import avr, charts, cores, narrowing, text
 from neurogen.emitting.listing import kernel_name, listing_of
 from neurogen.fixed import INT32, Codes
 from neurogen.graph.machine import Machine
@@ -47,6 +47,8 @@ def _environment() -> Environment:
     environment.filters["c"] = lambda integer: f"{integer.name}_t"
     environment.filters["avr_plan"] = avr.plan
     environment.filters["helper"] = narrowing.helper
+    environment.filters["core_plans"] = cores.plans
+    environment.filters.update(strides=cores.strides, paired_bias=cores.paired_bias)
     environment.filters["kernel"] = kernel_name
     environment.filters["parenthesised"] = lambda code, needed: f"({code})" if needed else code
     environment.filters["crc32"] = lambda name: zlib.crc32(name.encode())
