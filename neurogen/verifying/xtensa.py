@@ -76,13 +76,18 @@ class Esp32(Esp8266):
         # None of QEMU's cores has the high half of a product.
         target = "-mcpu=esp32", "-mattr=-windowed,-mul32high"
         run_tool("llc-22", *target, "-function-sections", "-data-sections", code, "-o", assembly)
-        assembly.write_text(_with_literals_in_place(assembly.read_text("utf-8")), "utf-8")
+        mended = _with_literals_in_place(assembly.read_text("utf-8"), output.stem)
+        assembly.write_text(mended, "utf-8")
         run_tool("llvm-mc-22", "-triple=xtensa", *target, "-filetype=obj", assembly, "-o", output)
 
 
-def _with_literals_in_place(assembly: str) -> str:
-    """LLVM 22 misplaces literal pools, so write each as words at the top of its function."""
+def _with_literals_in_place(assembly: str, unit: str) -> str:
+    """LLVM 22 misplaces literal pools, so write each as words at the top of its function.
+
+    It also miscounts the way to some of them. A weak symbol leaves that to the linker.
+    """
     pool = r"\t\.literal_position\n((?:\t\.literal .*\n)*)"
     up_to_its_function = r"((?:.*\n)*?\t\.type\t.*@function\n)"
     assembly = re.sub(pool + up_to_its_function, r"\2.p2align 2\n\1", assembly)
-    return re.sub(r"\.literal ([^,]+),", r"\1: .long", assembly)
+    assembly = re.sub(r"\.literal ([^,]+),", r".weak \1\n\1: .long", assembly)
+    return assembly.replace(".LCPI", f"literal_{unit}_")
