@@ -114,9 +114,9 @@ def test_a_mismatch_names_the_first_row_and_value(cli, project, host):
     assert re.search(r"learner_update, log.csv:2: self.bias\[0\] is -?\d+ in C and", run.err)
 
 
-@pytest.mark.parametrize("size", ["small", "medium", "large"])
+@pytest.mark.parametrize("size", [r"times 2\^8", r"r19:r18\. ", r"times 2\^16"])
 def test_an_avr_kernel_that_does_not_saturate_fails_only_there(size, cli, project, avr):
-    edit("co/lib/co/src/co_kernels.h", rf"(?s)(update_weights_{size}.*?)br\w+ 3f", r"\1nop")
+    edit("co/lib/co/src/co_kernels.h", rf"(?s)(A step of [^*]*{size}.*?)rcall \df", r"\1nop")
     checks = json.loads(cli("verify", "co", "--json").out)["checks"]
     assert [check["status"] for check in checks] == ["passed", "failed"]
 
@@ -177,7 +177,7 @@ def test_an_edited_library_is_replaced_only_by_force(cli, project):
         ("one.csv --target y0", "only one class"),
         ("log.csv --target y0 --hidden 200,200", "too big for uno"),
         ("log.csv --target y0 --hidden 400 --learn nlms", "bytes of RAM"),
-        ("log.csv --target y0 --hidden 150,150 --board megaatmega2560", "in one array"),
+        ("log.csv --target y0 --hidden 150,150 --epochs 0 --board megaatmega2560", "in one array"),
         ("log.csv --target y0 --hidden many", "--hidden"),
         ("log.csv --target y0 --board a/b", "not a PlatformIO board id"),
         ("log.csv --target y0 --name 2nd", "--name model_2nd"),
@@ -257,6 +257,6 @@ def test_the_same_table_gives_the_same_model_however_it_arrives(cli, monkeypatch
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(Path("log.csv").read_bytes())))
     models = set()
     for data in ("log.csv", "log.tsv", "log.xlsx", "pairs.txt", "units.txt", "-"):
-        assert cli("train", data, "--target", "y0", "-o", "m.json").status == 0
+        assert cli("train", data, "--target", "y0", "--hidden", 2, "-o", "m.json").status == 0
         models.add(Path("m.json").read_text())
     assert len(models) == 1

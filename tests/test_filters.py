@@ -141,8 +141,7 @@ def test_every_cpu_has_the_same_bits(tools, request, tmp_path):
     models = [*(adaptive_filter(**design) for design in DESIGNS), hum_canceller(60, 441, 3, 0.2)]
     levels = ["-O0"], ["-O2"], ["-Os", "-flto"], ["-Os"], ["-Os", "-DNEUROGEN_PORTABLE"]
     for number, (model, flags) in enumerate(zip(models, levels, strict=True)):
-        cases = Cases(model.spec, None)
-        cases.count = 120
+        cases = Cases(model.spec, None, 120)
         folder = library(model.spec, tmp_path / str(number))
         replies = run_batches(model.spec, folder, cases.batches(), replace(tools, flags=flags))
         assert first_difference(replies) is None

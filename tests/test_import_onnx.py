@@ -218,7 +218,7 @@ def test_a_damaged_file_is_imported_or_refused_in_one_line(fitted, file):
 
 def test_without_onnx_the_message_says_what_to_install(file, monkeypatch):
     monkeypatch.setitem(sys.modules, "onnx", None)
-    with pytest.raises(InputError, match=r"neurogen\[onnx\]"):
+    with pytest.raises(InputError, match="pip install onnx"):
         from_onnx(file, X)
 
 

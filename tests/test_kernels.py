@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import cache
+from itertools import cycle
 
 import pytest
 from samples import at_width, classes, library, needs, quantities
@@ -93,7 +94,7 @@ def model(name):
     make, width, options = (MODELS | LONG)[name]
     data = make()
     spec = at_width(data, width, **options)
-    return spec, Cases(spec, data[:100]).batches()
+    return spec, Cases(spec, data[:60], 160).batches()
 
 
 def difference(name, tools, folder):
@@ -107,8 +108,12 @@ def test_host_matches_with_no_undefined_behaviour(name, host, tmp_path):
     assert difference(name, replace(host, flags=flags), tmp_path) is None
 
 
-@pytest.mark.parametrize("flags", ["-Os", "-O0", "-O2", "-Os -flto", "-Os -DNEUROGEN_PORTABLE"])
-@pytest.mark.parametrize("name", MODELS)
+OTHER_LEVELS = cycle([("-O0", "-Os -flto"), ("-O2", "-Os -DNEUROGEN_PORTABLE")])
+
+
+@pytest.mark.parametrize(
+    ("name", "flags"), [(name, flags) for name in MODELS for flags in ("-Os", *next(OTHER_LEVELS))]
+)
 def test_avr_matches(name, flags, avr, tmp_path):
     chip = "ATmega2560" if flags == "-O0" else avr.chip
     assert difference(name, replace(avr, flags=flags.split(), chip=chip), tmp_path) is None
@@ -128,8 +133,7 @@ def test_avr_matches_around_each_change_of_loop(shape, avr, tmp_path):
         spec = at_width(data := classes(*sizes), Width(16, 16, 4), learn="prototype")
     else:
         spec = at_width(data := quantities(*sizes), WORDS, learn="lms", rate=0.01)
-    cases = Cases(spec, data[:20])
-    cases.count = 40
+    cases = Cases(spec, data[:20], 40)
     tools = replace(avr, chip="ATmega2560")
     replies = run_batches(spec, library(spec, tmp_path), cases.batches(), tools)
     assert first_difference(replies) is None

@@ -57,9 +57,7 @@ def test_features_are_what_the_manual_says():
 def test_streams_have_the_same_bits_in_c(options, logs, host, avr, shell, tmp_path):
     training = gestures(logs, **options)
     spec, folder = training.model.spec, library(training.model.spec, tmp_path)
-    cases = Cases(spec, training.data)
-    cases.count = 40
-    batches = cases.batches()
+    batches = Cases(spec, training.data, 40).batches()
     filled = np.concatenate([b.gives[0].values for b in batches if b.name == "stream_push"])
     assert 0 < filled.mean() < 1
     for tools in (replace(host, flags=SANITISED), avr):

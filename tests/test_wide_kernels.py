@@ -226,7 +226,7 @@ def prepared(cases, calls=CALLS):
     )
     kernels = _environment().get_template("library/kernels.h.j2").render(**context, notice="")
     files = {
-        "test_fixed.h": firmware("fixed.h"),
+        "test_fixed.h": firmware("fixed.h") + firmware("narrow.h"),
         "kernels.h": kernels + structs,
         "cases.c": _environment().overlay(autoescape=False).from_string(SOURCE).render(**context),
     }
