@@ -47,6 +47,8 @@ __all__ = [
 
 def __getattr__(name: str) -> Any:
     # Imported on first use, so that `neurogen --help` does not wait for numpy and pandas.
+    if name == "plots":
+        return import_module("neurogen.plots")
     for home, names in _HOMES.items():
         if name in names:
             return getattr(import_module(f"neurogen.{home}"), name)

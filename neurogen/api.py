@@ -21,7 +21,7 @@ from neurogen.errors import InputError
 from neurogen.fixed import Array, Reals
 from neurogen.model import reference
 from neurogen.model.columns import MISSING
-from neurogen.model.frames import framed
+from neurogen.model.frames import Frames, framed
 from neurogen.model.names import check_name
 from neurogen.model.predictions import Predictions, clamped
 from neurogen.model.spec import ModelSpec
@@ -31,13 +31,17 @@ from neurogen.networks.rules import BY_DISTANCE, THROUGH_EVERY_LAYER
 from neurogen.training import pipeline
 from neurogen.training.fitting import Fit
 from neurogen.training.network import Network, Neuron
-from neurogen.training.options import Options, check_rate, check_unsure
+from neurogen.training.options import LIMITS, Options, check_rate, check_unsure
 from neurogen.training.rates import divergence
 from neurogen.training.trained import Trained, describe
 from neurogen.verifying import native
 from neurogen.verifying.verify import Check, Verification, verify
 
 Location = str | PathLike[str]
+
+
+def as_paths(paths: Location | Sequence[Location]) -> list[Path]:
+    return [Path(paths)] if isinstance(paths, str | PathLike) else [Path(it) for it in paths]
 
 
 @dataclass(frozen=True)
@@ -93,8 +97,10 @@ class Model:
         learning = self.spec.learning
         if not learning:
             raise InputError("This model does not learn. Train it with --learn nlms.")
-        if self.spec.filter and (adapt or (rate or 0) >= 2):
-            raise InputError("A filter has no --adapt, and its --rate must be below 2.")
+        if self.spec.filter and adapt:
+            raise InputError("A filter has no --adapt.")
+        if self.spec.filter and (rate or 0) > self.spec.filter.most_rate:
+            raise InputError(f"This filter's --rate is at most {self.spec.filter.most_rate:.3g}.")
         if self.spec.anomaly and adapt == "all":
             raise InputError("An anomaly model adapts only its bias.")
         if adapt == "bias" and learning.rule in (*BY_DISTANCE, *THROUGH_EVERY_LAYER):
@@ -111,11 +117,11 @@ class Model:
             return self
         if not self.spec.classifies or self.spec.anomaly:
             raise InputError("--unsure is for classifiers.")
-        return Model(self.spec.replace(unsure=check_unsure(percent)))
+        return Model(self.spec.replace(unsure=check_unsure(percent, self.spec.labels)))
 
     def read(
         self,
-        paths: Sequence[Location],
+        paths: Location | Sequence[Location],
         selection: Selection | None = None,
         *,
         targets: bool | None = None,
@@ -139,7 +145,7 @@ class Model:
             missing=selection.missing or missing,
             width=None if selection.inputs else width,
         )
-        files, labels = [Path(path) for path in paths], spec.labels if spec.classifies else None
+        files, labels = as_paths(paths), spec.labels if spec.classifies else None
         data = read_rows(
             files, selection, labels, complete=bool(spec.filter), targets_optional=not targets
         )
@@ -193,6 +199,15 @@ class Model:
         values = self.run(self.dataset(rows)).values
         return values[:, 0] if values.shape[1] == 1 else values
 
+    def forecast(self, data: Dataset) -> dict[str, float]:
+        """What follows the last sample of `data`, if this model forecasts and there are enough."""
+        lags = self.spec.stream
+        if not (isinstance(lags, Lags) and lags.forecasts and isinstance(data, Frames)):
+            return {}
+        samples = data.samples.inputs[data.samples.recordings()[-1]][-lags.length :]
+        values = np.ravel(self.predict(samples)) if len(samples) == lags.length else ()
+        return {name: float(str(it)) for name, it in zip(self.spec.targets, values, strict=False)}
+
     def run(self, data: Dataset) -> Predictions:
         """Predict with the weights as they were trained. A hum canceller learns as it goes."""
         if isinstance(self.spec.filter, Hum):
@@ -211,8 +226,6 @@ class Model:
         spec = self.learning_by().spec
         codes = spec.encode(data.inputs)[0]
         lessons = reference.Lessons.of(spec, codes, data.targets, reference_every)
-        if spec.filter and not lessons.taught.all():
-            raise InputError("A filter learns from every sample, so each needs its desired value.")
         if not len(lessons):
             return Predictions.of(self.spec, data, np.zeros((0, len(spec.targets)), int))
         results = native.compiled_replay(spec, lessons, on) if on else native.replay(spec, lessons)
@@ -271,9 +284,10 @@ class Model:
 def model_of(trained: Trained) -> Model:
     """Convert a float network to fixed point, judging the formats on its own rows."""
     check_name(trained.options.name)
+    trained.options.refuse("lags", "window", "clusters", *LIMITS)
     options = trained.options.for_columns(trained.data)
     trained = trained.with_options(options)
     outcome = pipeline.finish(trained, "its own training rows", trained, trained.data)
     for warning in outcome.warnings:
         warn(warning, stacklevel=3)
-    return Model(outcome.spec)
+    return Model(outcome.spec).unsure_below(options.unsure)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from neurogen.api import Location, Model
+from neurogen.api import Location, Model, as_paths
 from neurogen.boards import find_board
 from neurogen.data.dataset import Dataset, Selection, read_rows, read_training
 from neurogen.data.labels import sorted_labels
@@ -53,7 +53,7 @@ class Training:
 
 
 def train(
-    paths: Sequence[Location],
+    paths: Location | Sequence[Location],
     selection: Selection,
     options: Options | None = None,
     test: Location | None = None,
@@ -63,9 +63,9 @@ def train(
     check_name(options.name)
     boards = [find_board(board) for board in options.boards]
     selection = replace(selection, history=options.lags > 0)
-    if options.clusters or (options.rule == "competitive" and not selection.targets):
+    if (options.clusters or options.rule == "competitive") and not selection.targets:
         selection = replace(selection, task=selection.task or "cluster")
-    data = read_training([Path(path) for path in paths], selection)
+    data = read_training(as_paths(paths), selection)
     if (labels := both_bits(data.labels, options)) != data.labels:
         data = replace(data, labels=labels, targets=data.targets + labels.index(data.labels[0]))
     for board in boards * (not options.auto):

@@ -83,7 +83,8 @@ def replay(model: Model, data: Dataset, learning: Predictions, ax: Axes | None =
     if not data.target_names:
         values = learning.values[:, 0] if learning.novelty is None else learning.novelty
         if spec.filter:
-            ax.plot(data.inputs[:, 0], color="0.7")
+            ax.plot(data.inputs[:, 0], color="0.7", label="as it came")
+            ax.legend()
         ax.plot(values, "." if values.dtype.kind == "U" else "-")
         ax.set_xlabel("row")
         ax.set_ylabel(

@@ -28,10 +28,10 @@ def _measure(spec: ModelSpec, board: Board) -> tuple[Footprint, float] | None:
     if not check.footprint:
         return None
     learns = "learner_teach" if spec.classifies else "learner_update"
-    cost = check.costs[learns if spec.learning else "classify" if spec.classifies else "predict"]
-    return (
-        check.footprint,
-        cost.worst_cycles or cost.worst_modelled_cycles or cost.worst_instructions or 0,
+    calls = learns if spec.learning else "classify" if spec.classifies else "predict", "stream_push"
+    costs = [check.costs[call] for call in calls if call in check.costs]
+    return check.footprint, sum(
+        it.worst_cycles or it.worst_modelled_cycles or it.worst_instructions or 0 for it in costs
     )
 
 

@@ -171,6 +171,16 @@ def test_the_eeprom_is_shared_with_the_sketch_and_taken_back_from_old_firmware(
     assert saves(blank(RIGHT, 96)) == ["0"]
 
 
+def test_a_model_that_lost_its_place_and_comes_back_keeps_its_new_save(build, boot):
+    large = build("atmelavr", *using(blank(LEFT, 110)))
+    for _ in range(3):
+        boot(large, "L")
+    assert boot(build("atmelavr", *using(blank(RIGHT, 10))), "L")[0][2] == "1"
+    ((status, _, saved, answer),) = boot(large, "L")
+    assert (status, saved) == ("0", "1")
+    assert boot(large, "-")[0][:2] == ["3", answer]
+
+
 @pytest.mark.parametrize(("inputs", "fits"), [(120, True), (121, False)])
 def test_the_build_warns_of_exactly_the_state_that_cannot_be_saved(
     inputs, fits, build, boot, tmp_path_factory, recwarn
@@ -212,7 +222,7 @@ def test_the_button_example_teaches_two_classes(build, boot):
     assert [boot(program, ANALOG=level)[-1] for level in ("200", "800")] == [["apple"], ["pear"]]
 
 
-@pytest.mark.parametrize("name", ["B1", "PI", "int", "serial", "Serial", "reading", "console"])
+@pytest.mark.parametrize("name", ["B1", "PI", "int", "serial", "Serial", "reading", "result"])
 def test_no_name_collides_with_arduinos(name, build, boot):
     assert boot(build("ststm32", [blank(name)], "SerialAnswers.ino"), text="1,2,3\n")
 

@@ -318,6 +318,14 @@ def test_filters_and_streams_on_the_board(kind, built, cli, shell, tmp_path):
     unchanged = pulled.to_json() == model.spec.replace(evaluation=None).to_json()
     assert unchanged == (kind == "gesture")  # That one was sure of each lesson, and right.
 
+    if kind == "echo":
+        with board(Path("co")) as (device, _):
+            with pytest.raises(InputError, match="desired value"):
+                device.teach(model.dataset([1, 2, 3]))
+            device.teach(model.dataset([9000] * 5, [9000] * 5))
+            device.push(model)
+            assert device._get() == state.pack(model.spec, Machine(model.spec.program.state).memory)
+
     (sketch,) = Path("co/lib/co/examples").glob("[FS][it]*/*.ino")
     flags = "-Wall", "-Wextra", "-Werror", "-isystem", Path(__file__).with_name("stand_ins")
     shell(

@@ -193,6 +193,7 @@ def test_the_commands(cli, avr, tmp_path):
         ("--taps 8 --leak 0.5", "--leak must"),
         ("--taps 8 --rate nan", "--rate must"),
         ("--hum 50", "--sample-rate"),
+        ("--hum 50 --sample-rate 1000 --harmonics 3 --rate 0.5", "--rate must"),
         ("--hum 50 --sample-rate 100 --harmonics 2", "100 Hz looks constant"),
         ("--hum 50 --sample-rate 1000 --leak 0.001", "goes with --taps"),
     ],

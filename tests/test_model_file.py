@@ -117,3 +117,12 @@ def test_a_broken_file_is_refused_with_its_cause(make, cause, tmp_path):
 def test_an_editors_byte_order_mark_and_line_ends_do_no_harm(tmp_path):
     text = (STORED / "lms.json").read_text().replace("\n", "\r\n")
     assert load(text.encode("utf-8-sig"), tmp_path).spec.to_json() == text.replace("\r", "")
+
+
+def test_odd_formats_are_refused_or_compile(host, tmp_path):
+    coarse, fine = stored("deep_tanh"), stored("wide_nlms")
+    coarse["layers"][0]["output_fraction"] -= 17
+    coarse["layers"][1]["weight_fraction"] += 17
+    assert load(json.dumps(coarse), tmp_path).verify(on=["host"])
+    fine["layers"][-1]["weight_fraction"] = 60
+    assert "could overflow" in load(json.dumps(fine), tmp_path)

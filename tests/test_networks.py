@@ -366,3 +366,24 @@ def test_the_command_line_has_each_kind(arguments, says, cli):
     assert len(cli("predict", "m.json", log).out.splitlines()) == 91
     if "learns" in run.err or "moves" in run.err:
         assert len(cli("replay", "m.json", log).out.splitlines()) == 91
+
+
+def test_a_recurrent_classifier_learns_and_is_scored_on_every_file_of_a_long_log(monkeypatch):
+    monkeypatch.setattr("neurogen.training.trained.MOST_STEPS", 300)
+    which = np.repeat([0, 1, 2], [900, 100, 100])
+    log = dataset(np.random.default_rng(0).normal(3 * which, 0.3)[:, None], which, "012")
+    evaluation = trained(replace(log, takes=which), network="elman", hidden=[2]).spec.evaluation
+    assert np.diag(evaluation.confusion).tolist() == [180, 20, 20]
+
+
+@pytest.mark.parametrize(
+    ("make", "cause"),
+    [
+        (lambda: Options(network="jordan", hidden=[2], learn="nlms"), "Use elman"),
+        (lambda: Regressor().fit([[0], [1]], [0, 1]).to_model(lags=2), "`lags` works only"),
+        (lambda: new(["x"], "ab", options=Options(max_flash=10)), "`max_flash` works only"),
+    ],
+)
+def test_what_cannot_work_is_refused(make, cause):
+    with pytest.raises(InputError, match=cause):
+        make()

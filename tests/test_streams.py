@@ -1,6 +1,7 @@
 """Lags, windows, unsure answers and anomalies."""
 
 import json
+import subprocess
 from dataclasses import replace
 from pathlib import Path
 
@@ -244,6 +245,7 @@ def test_an_anomaly_model_sees_broken_correlation_and_follows_drift_but_no_fault
         ("shake.csv circle.csv --window 8 --lags 2", "not both"),
         ("shake.csv circle.csv --trigger", "need a --window"),
         ("greenhouse.csv --target 2 --lags 700", "--lags 700 needs 701"),
+        ("greenhouse.csv --target 1 --target 2 --inputs 1 --lags 2", "every --target"),
         ("greenhouse.csv --target 2 --unsure 50", "for classifiers"),
         ("worn_motor.csv --task anomaly --window 200", "needs 10 rows or windows, and has 5"),
         ("motor.csv --task anomaly --target az", "no --target"),
@@ -254,3 +256,34 @@ def test_bad_input_is_refused(arguments, cause, logs, cli, tmp_path):
     run = cli("build", *words, "-o", "out")
     assert (run.status, list(tmp_path.iterdir())) == (2, [])
     assert cause in run.err
+
+
+def test_rest_among_the_recordings_does_not_set_the_trigger_off(logs, cli):
+    gesture("rest", np.random.default_rng(0), 640).to_csv("rest.csv", index=False)
+    moves, options = (
+        [logs / "shake.csv", logs / "circle.csv"],
+        ["--window", 64, "--trigger", "-o", "m.json"],
+    )
+    assert "needs no class for rest" in cli("train", *moves, "rest.csv", *options).err
+    assert cli("train", *moves, *options).status == 0
+    run = cli("predict", "m.json", "rest.csv")
+    assert (run.status, run.out) == (0, "source,class\n")
+    assert "1 recording(s) that did not trigger" in run.err
+
+
+def test_predict_gives_the_forecast_after_the_last_line(logs, cli):
+    cli("train", logs / "greenhouse.csv", "--target", 2, "--lags", 4, "--hidden", 0, "-o", "m.json")
+    (last := greenhouse()[-4:].round(3)).to_csv("last.csv", index=False)
+    following = json.loads(cli("predict", "m.json", "last.csv", "--json").out)["next"]
+    assert [following["temperature"]] == pytest.approx(Model.load("m.json").predict(last))
+
+
+def test_a_sample_cannot_pass_for_a_reading(logs, tmp_path):
+    gestures(logs, window=64, name="moves").model.generate(tmp_path)
+    sketch = "#include <moves.hpp>\nint f(Moves &m, float *x) { return m.push(x) + m.predict(%s); }"
+    command = "g++", "-fsyntax-only", f"-I{tmp_path}/lib/moves/src", "-xc++", "-"
+    runs = [
+        subprocess.run(command, input=sketch % it, text=True, capture_output=True)
+        for it in ("m.latest", "x")
+    ]
+    assert [run.returncode for run in runs] == [0, 1]

@@ -175,7 +175,10 @@ struct Store {
             Tag own = tag;
             own.copy = (uint16_t)(own.copy + copy);
             own.check = own.sum();
-            if (room(size, top) < needed || !put(top - sizeof own, &own, sizeof own)) {
+            // A copy from before this space was freed may still lie here, and must not come back.
+            const uint8_t blank[] = {0xFF, 0xFF, 0xFF, 0xFF, 0xFF, 0xFF};
+            if (room(size, top) < needed || !put(top - sizeof own - own.bytes, blank, sizeof blank) ||
+                !put(top - sizeof own, &own, sizeof own)) {
                 return false;
             }
             tops[copy] = top;

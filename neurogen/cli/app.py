@@ -192,12 +192,17 @@ def predict(
 ) -> None:
     """Print what the board will predict for each row, as CSV."""
     from neurogen.cli.predictions import show_predictions
+    from neurogen.cli.summary import Summary
 
     loaded = neurogen.Model.load(model).unsure_below(unsure)
     rows = loaded.read(
         data, a.selection(target, inputs, missing, decimal), targets=bool(target) or None
     )
-    show_predictions(loaded.spec, rows, loaded.run(rows), json)
+    summary = Summary()
+    if following := loaded.forecast(rows):
+        summary.facts["next"] = following
+        summary.say("Next", *(f"{target}: {value}" for target, value in following.items()))
+    show_predictions(loaded.spec, rows, loaded.run(rows), json, summary)
 
 
 @app.command()

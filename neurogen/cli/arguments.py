@@ -66,7 +66,8 @@ Clusters = Annotated[
 MaxFlash = Annotated[str | None, _option("--max-flash", "BYTES", "The most flash, such as 8K.")]
 MaxRam = Annotated[str | None, _option("--max-ram", "BYTES", "The most RAM, with the stack.")]
 MaxTime = Annotated[
-    str | None, _option("--max-time", "US", "The longest call, such as 500 or 2ms.")
+    str | None,
+    _option("--max-time", "US", "The longest that an answer or a lesson may take: 500 or 2ms."),
 ]
 Lags = Annotated[int, _option("--lags", "N", "Take the last N samples as inputs.")]
 Window = Annotated[int | None, _option("--window", "N", "Take features of N samples as inputs.")]
@@ -83,7 +84,7 @@ Motion = Annotated[
     ),
 ]
 Unsure = Annotated[
-    int | None, _option("--unsure", "PERCENT", "Give no class below this confidence.")
+    int | None, _option("--unsure", "PERCENT", "Give no class below this confidence, such as 60.")
 ]
 Activation = Annotated[
     str | None,

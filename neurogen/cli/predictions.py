@@ -3,6 +3,7 @@
 import csv
 import io
 import sys
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +15,7 @@ from neurogen.data.table import as_number
 from neurogen.emitting.folder import write_file
 from neurogen.model.predictions import Predictions
 from neurogen.model.spec import ModelSpec
+from neurogen.networks.hum import Hum
 
 _BLOCK = 1 << 16
 
@@ -51,7 +53,9 @@ def save_plot(path: Path, model: Model, data: Dataset, predictions: Predictions)
 
     figure, image = Figure((9, 4), layout="constrained"), io.BytesIO()
     replay(model, data, predictions, figure.subplots())
-    figure.savefig(image, format=path.suffix[1:])
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph")  # A name's script is not in the font.
+        figure.savefig(image, format=path.suffix[1:])
     write_file(path, image.getvalue())
 
 
@@ -76,6 +80,9 @@ def show_predictions(
             for metric, value in scores.items()
         )
         summary.say("Score", f"{target}: {', '.join(figures)}")
+    if isinstance(spec.filter, Hum):
+        summary.facts["removed_rms"] = removed = float((data.inputs - predictions.values).std())
+        summary.say("Removed", f"{removed:.4g} counts RMS, of {data.inputs.std():.4g}")
     if predictions.novelty is not None:
         summary.facts["anomalies"] = found = int((predictions.novelty >= 1).sum())
         summary.say("Anomalies", f"{found:,} of {len(data):,} score 1 or more")

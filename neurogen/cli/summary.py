@@ -75,7 +75,7 @@ class Summary:
         if COUNTER in data.left_out.values():
             left.append("if that counter is really a sensor, name it in --inputs")
         amount = f"{len(data):,} rows"
-        if isinstance(data, Frames) and data.length > 1:
+        if isinstance(data, Frames) and (data.length > 1 or data.channels):
             self.facts["data"]["samples"] = len(data.samples)
             kind = "rows of lags" if data.channels else "windows"
             amount = f"{len(data):,} {kind}, of {len(data.samples):,} samples"

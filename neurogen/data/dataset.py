@@ -11,7 +11,7 @@ import numpy as np
 from neurogen.data import vetting
 from neurogen.data.choosing import COUNTER, Task, default_inputs, default_task, refuse_dropped_sweep
 from neurogen.data.folders import files_by_class
-from neurogen.data.labels import index_labels, label_cells
+from neurogen.data.labels import index_labels, is_among, label_cells
 from neurogen.data.table import Table
 from neurogen.errors import InputError
 from neurogen.fixed import Array, Reals
@@ -36,6 +36,11 @@ class Selection:
     """How many columns a file must have for positions in it to mean what they did in training."""
     history: bool = False
     """Whether a target's earlier values may be inputs."""
+
+    def __post_init__(self) -> None:
+        for name in ("targets", "inputs", "ignore"):
+            if isinstance(columns := getattr(self, name), str):
+                object.__setattr__(self, name, [columns])
 
 
 @dataclass
@@ -116,7 +121,10 @@ def read_training(paths: Sequence[Path], selection: Selection) -> Dataset:
     if unlabelled and selection.targets:
         raise InputError(f"--task {selection.task} has no --target. To leave it out, use --ignore.")
     if not (selection.targets or unlabelled) and len(paths) == len(dict(tables)) == 1:
-        raise InputError(f"Name the column to predict with --target: {', '.join(first.names)}.")
+        raise InputError(
+            f"Name the column to predict with --target: {', '.join(first.names)}. "
+            "Or give a file for each class, or --task anomaly or cluster."
+        )
     targets = list(dict.fromkeys(map(first.column, selection.targets)))
     task = (selection.task or default_task(first, targets)) if targets or unlabelled else "classify"
     own_past = targets if selection.history and task == "regress" else []
@@ -162,6 +170,15 @@ def read_rows(
         inputs = _positions(tables, inputs, selection.width)
     if by_file and targets_optional and not all(label in (labels or ()) for label, _ in tables):
         targets, by_file = [], False
+    if (
+        by_file
+        and labels
+        and (strangers := [t for label, t in tables if not is_among(label, labels)])
+    ):
+        raise InputError(
+            f"{strangers[0].path} has no column {FILE_NAME!r}, and its name is not one of the "
+            f"classes: {', '.join(labels)}. Rename it, or name its labels with --target."
+        )
     if (targets and not targets_optional) or by_file:
         return _gather(tables, inputs, targets, labels, by_file, complete)
     unscored = {}
@@ -183,6 +200,8 @@ def read_readings(path: Path) -> Dataset:
 
 
 def _ask_for_positions(table: Table, names: list[str]) -> InputError:
+    if len(names) == 1:
+        return InputError(f"{table.path} has several columns. Choose one, as in --inputs 2.")
     return InputError(
         f"{table.path} is not laid out as the model's training file was. Give the positions, "
         f"as in --inputs 1,2 --target 3, of: {', '.join(names)}."

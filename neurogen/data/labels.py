@@ -38,6 +38,11 @@ def sorted_labels(texts: Sequence[str]) -> list[str]:
     return [first_spelling[key] for key in sorted(first_spelling)]
 
 
+def is_among(text: str, labels: Sequence[str]) -> bool:
+    keys = _keys([text, *labels])
+    return any(keys[text] == keys[label] for label in labels)
+
+
 def index_labels(cells: Array, known: list[str]) -> tuple[list[str], Reals]:
     """Return the classes, found here unless `known`, and a column of each cell's index or NaN."""
     rows, written = pd.factorize(cells)

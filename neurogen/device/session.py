@@ -182,10 +182,17 @@ class Device:
                 f"These weights do not suit {self._spec.name}: the columns, labels, formats or "
                 "frozen layers differ. Generate and upload new firmware instead."
             )
-        learner = state.pack(model.spec, Machine(model.spec.program.state).memory)
         self._greet_learner()
+        program, theirs = self._spec.program, model.spec.program.learned
+        # What a filter carries from sample to sample belongs with its weights, so it starts afresh.
+        memory = Machine(program.state).memory
+        memory |= {
+            own: np.atleast_1d(it.start) for own, it in zip(program.learned, theirs, strict=True)
+        }
+        if program.rate:
+            memory[program.rate.field] = state.unpack(self._spec, self._get())[program.rate.field]
         self._store("V")  # What a broken link will bring back.
-        self._set(learner[: state.learned_bytes(model.spec)])
+        self._set(state.pack(self._spec, memory))
         self._store("V")
 
     def reset(self) -> None:

@@ -108,6 +108,8 @@ def source_files(spec: ModelSpec, *, core_only: bool = False) -> dict[str, str]:
 def _examples(spec: ModelSpec) -> list[str]:
     if spec.filter or spec.stream:
         return ["Filter" if spec.filter else "Stream"]
+    if "learner_act" in spec.program.functions:
+        return ["Predict", "Reward"]
     taught = spec.learning is not None and not spec.unsupervised
     return ["Predict", *["TeachClasses" if spec.classifies else "Calibrate"] * taught]
 

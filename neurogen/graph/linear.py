@@ -201,6 +201,8 @@ class Update(Write):
     def __init__(self, weights: State, step: Node, x: Node) -> None:
         super().__init__(weights, step, x)
         self.shift = step.fraction + x.fraction - weights.fraction
+        if self.shift < 1:
+            raise OverflowError("the weights are finer than their steps")
         self.by_mantissa = isinstance(step, Coarsen) and x.storage.bits <= 16 and self.shift == 8
         """Whether 16-bit multiplications and whole-byte shifts are enough."""
         low, high = _product_bounds((step.low, step.high), (x.low, x.high))

@@ -1,10 +1,12 @@
 """How a model did in training. These are summaries: none holds a row of the data."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import Field
 
 from neurogen.networks.dense import Record
+
+Count = Annotated[int, Field(ge=0, le=10**12)]
 
 
 class Score(Record):
@@ -22,7 +24,7 @@ class Histogram(Record):
     """Errors, counted in even steps from -reach to reach."""
 
     reach: float
-    counts: list[int] = Field(min_length=1, max_length=100, fail_fast=True)
+    counts: list[Count] = Field(min_length=1, max_length=100, fail_fast=True)
 
 
 class Evaluation(Record):
@@ -34,10 +36,10 @@ class Evaluation(Record):
         "its own training rows",
         "the sample",
     ]
-    rows: int
+    rows: Count
     frozen: list[Score] = Field(fail_fast=True)
     adapting: list[Score] = Field(default=[], fail_fast=True)
-    confusion: list[list[int]] | None = Field(default=None, fail_fast=True)
+    confusion: list[list[Count]] | None = Field(default=None, fail_fast=True)
     """A row for each true class, and a column for each answer."""
     residuals: list[Histogram] | None = Field(default=None, fail_fast=True)
     losses: list[float] | None = Field(default=None, fail_fast=True)

@@ -62,8 +62,8 @@ def _cut(
     return Frames(**kept | more, samples=data, ends=ends, length=length)
 
 
-def lag_frames(data: Dataset, length: int, forecasts: bool) -> Frames:
-    """A forecast is paired with the row that it is for."""
+def lag_frames(data: Dataset, length: int, forecasts: bool, *, scored: bool = True) -> Frames:
+    """A forecast is paired with the row that it is for. Unless `scored`, there may be none yet."""
     span = length + forecasts
 
     def frames(recording: slice) -> tuple[Codes, Array]:
@@ -74,7 +74,8 @@ def lag_frames(data: Dataset, length: int, forecasts: bool) -> Frames:
 
     names = lag_names(data.input_names, length, forecasts)
     option = f"--lags {span - 1}"
-    return _cut(data, span, option, frames, input_names=names, channels=len(data.input_names))
+    needed = span if scored else length
+    return _cut(data, needed, option, frames, input_names=names, channels=len(data.input_names))
 
 
 def window_frames(data: Dataset, windows: Windows) -> Frames:
@@ -85,7 +86,13 @@ def window_frames(data: Dataset, windows: Windows) -> Frames:
     cut = _cut(data, windows.length, option, frames, input_names=windows.names, missing=None)
     sizes = np.array([it.stop - it.start for it in data.recordings()])
     possible = ((sizes - windows.length) // windows.hop + 1).clip(0).sum()
-    if windows.trigger is None and (still := possible - len(cut)):
+    if windows.trigger is not None:
+        if idle := np.count_nonzero(sizes >= windows.length) - len(cut.recordings()) * bool(cut):
+            cut.skipped = [
+                *cut.skipped,
+                f"{idle:,} recording(s) that did not trigger a whole window",
+            ]
+    elif still := possible - len(cut):
         cut.skipped = [*cut.skipped, f"{still:,} window(s) at rest; see --motion"]
     return cut
 
@@ -95,7 +102,7 @@ def framed(data: Dataset, spec: ModelSpec) -> Dataset:
     stream = spec.stream
     if not isinstance(stream, Recurrent):
         if isinstance(stream, Lags):
-            return lag_frames(data, stream.length, stream.forecasts)
+            return lag_frames(data, stream.length, stream.forecasts, scored=False)
         return window_frames(data, stream) if stream else data
 
     def frames(recording: slice) -> tuple[Codes, Array]:

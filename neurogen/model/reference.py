@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from neurogen.errors import InputError
 from neurogen.fixed import INT16, Array, Codes, clamp, half, to_reals
 from neurogen.graph.machine import Machine
 from neurogen.model.columns import Port
@@ -58,6 +59,8 @@ class Lessons:
         targets = targets if targets.shape[1] else np.full((len(targets), 1), np.nan)
         taught = ~np.isnan(targets).any(axis=1) | spec.unsupervised
         taught &= np.arange(len(targets)) % every == 0
+        if spec.filter and not taught.all():
+            raise InputError("A filter learns from every sample, so each needs its desired value.")
         if spec.classifies:
             unknown = -1 if spec.unsupervised else 0
             return cls(inputs, np.nan_to_num(targets, nan=unknown).astype(np.int64), taught)

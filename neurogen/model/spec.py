@@ -15,19 +15,19 @@ from neurogen.errors import InputError
 from neurogen.fixed import Array, Codes
 from neurogen.graph.node import Parameter
 from neurogen.model.columns import Port
+from neurogen.model.consistency import faults
 from neurogen.model.evaluation import Evaluation
 from neurogen.model.names import check_name
-from neurogen.model.streams import AnyStream, Recurrent, Stream, Windows
+from neurogen.model.streams import Recurrent, Stream, Windows
 from neurogen.networks.dense import Layer, Record
 from neurogen.networks.filters import Taps
-from neurogen.networks.heads import MAX_CLASSES
 from neurogen.networks.hum import Hum
-from neurogen.networks.links import MOST_DEGREE, count_terms
+from neurogen.networks.links import MOST_DEGREE
 from neurogen.networks.program import Blueprint, Program, compose, compose_filter
-from neurogen.networks.rules import BY_DISTANCE, THROUGH_EVERY_LAYER, Learning
+from neurogen.networks.rules import Learning
 
 FORMAT = 1
-MOST_BYTES, MOST_LAYERS, MOST_WEIGHTS = 16_000_000, 64, 2_000_000
+MOST_BYTES, MOST_LAYERS = 16_000_000, 64
 """Well above what training and importing make. They keep a damaged file from stalling the proof."""
 
 
@@ -71,12 +71,8 @@ class ModelSpec(Record):
 
     @model_validator(mode="after")
     def _proven(self) -> Self:
-        if self.filter:
-            self._check_filter()
-        else:
-            self._check_layers()
-        if self.stream:
-            self._check_stream(self.stream)
+        if fault := next(faults(self), None):
+            raise ValueError(fault)
         try:
             output, _ = self.program.output, self.outputs.decoders
         except OverflowError as error:
@@ -84,71 +80,6 @@ class ModelSpec(Record):
         if (output.storage, output.fraction) != (self.outputs.integer, self.outputs.fraction):
             raise ValueError("the outputs' format is not the last layer's")
         return self
-
-    def _check_filter(self) -> None:
-        others = self.layers, self.stream, self.classes_of, self.labels, self.anomaly, self.unsure
-        ports = {(port.bits, len(port.columns)) for port in (self.inputs, self.outputs)}
-        if any(others) or ports != {(16, 1)}:
-            raise ValueError("a filter has one 16-bit input and output, and no layers or classes")
-        if (
-            not self.learning
-            or self.learning.rule not in ("lms", "nlms")
-            or self.learning.rate >= 2
-        ):
-            raise ValueError("a filter learns by lms or nlms, at a rate below 2")
-
-    def _check_stream(self, stream: AnyStream) -> None:
-        inputs, channels = self.inputs, stream.channels
-        if len(stream.names) != len(inputs.columns):
-            raise ValueError("the stream does not fill the inputs")
-        own = inputs.first(channels.names).model_dump()
-        if not isinstance(stream, Windows) and channels.model_dump() != own:
-            raise ValueError("the inputs are not in the format of their channels")
-        if isinstance(stream, Recurrent):
-            fed = self.layers[-1 if stream.feedback == "output" else 0]
-            learns_hidden = self.learning and self.learning.rule in THROUGH_EVERY_LAYER
-            if len(self.layers) != 2 or learns_hidden or self.anomaly or fed.outputs != stream.size:
-                raise ValueError(
-                    "a context comes from one frozen hidden layer, or from the outputs"
-                )
-
-    def _check_layers(self) -> None:
-        if not self.layers:
-            raise ValueError("it has no layers")
-        terms = count_terms(len(self.inputs.columns), self.degree or 1)
-        feeding = [terms, *(layer.outputs for layer in self.layers)]
-        feeding[-1] = 1 if self.anomaly else feeding[-1]
-        taking = [*(len(layer.weights[0]) for layer in self.layers), len(self.outputs.columns)]
-        if feeding != taking or any(layer.unit != "sum" for layer in self.layers[1:]):
-            raise ValueError("the layers do not join the inputs to the outputs")
-        if self.terms > MOST_WEIGHTS:
-            raise ValueError(f"it has {self.terms:,} weights, and the limit is {MOST_WEIGHTS:,}")
-        learning = self.learning
-        if learning and learning.adapt == "bias" and learning.rule in THROUGH_EVERY_LAYER:
-            raise ValueError(f"{learning.rule} cannot adapt the bias alone")
-        if self.classifies != bool(self.labels) or self.softmax > self.classifies:
-            raise ValueError("classes_of, labels and softmax disagree")
-        if (self.classifies and max(feeding[-1], 2) != len(self.labels)) or len(
-            self.labels
-        ) > MAX_CLASSES:
-            raise ValueError(f"a classifier has an output for each of 2 to {MAX_CLASSES} classes")
-        if (self.layers[0].unit == "distance") != bool(learning and learning.rule in BY_DISTANCE):
-            raise ValueError("distance units go with the prototype and competitive rules")
-        through = learning and learning.rule in THROUGH_EVERY_LAYER
-        if any(layer.keeps_inputs for layer in self.layers[0 if through else -1 :]):
-            raise ValueError("only a frozen hidden layer can keep its inputs")
-        if self.degree and (self.inputs.bits == 8 or self.layers[0].unit != "sum"):
-            raise ValueError(
-                "powers and products need inputs of 16 bits or more, and summing units"
-            )
-        if self.anomaly and (
-            len(self.labels) != 2 or self.softmax or self.inputs.bits > 16 or self.unsure
-        ):
-            raise ValueError("an anomaly model has two labels, and inputs of at most 16 bits")
-        if self.anomaly and learning and (learning.rule, learning.adapt) != ("lms", "bias"):
-            raise ValueError("an anomaly model learns only its bias, by lms")
-        if self.unsure and not self.classifies:
-            raise ValueError("only a classifier can be unsure")
 
     @property
     def classifies(self) -> bool:
@@ -169,6 +100,8 @@ class ModelSpec(Record):
         if self.filter:
             return f"{len(self.filter.weights)}-1"
         sizes = [len(self.inputs.columns), *(len(layer.bias) for layer in self.layers)]
+        if self.layers[0].keeps_inputs:
+            sizes = [sizes[0], len(self.layers) - 1, sizes[-1]]
         return "-".join(map(str, sizes))
 
     @cached_property

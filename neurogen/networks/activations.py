@@ -228,9 +228,9 @@ def _table(activation: Tabulated, bits: int, fraction: int) -> tuple[Constant, i
     values = activation(np.ldexp(codes, -activation.net_fraction(bits, fraction)))
     integer = activation.integer(bits)
     entries = clamp(to_codes(values, fraction), integer.low, integer.high)
-    name = str(activation).translate(str.maketrans(":.", "_p"))
+    name = f"{activation}_q{fraction}".translate(str.maketrans(":.-", "_pm"))
     table = Constant(entries, fraction, integer)
-    return table.named(f"{name}_q{fraction}", f"{activation}, evenly sampled"), start, gap
+    return table.named(name, f"{activation}, evenly sampled"), start, gap
 
 
 @dataclass(frozen=True)

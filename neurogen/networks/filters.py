@@ -6,7 +6,7 @@ that pass: a budget bounds how far any weight has moved, and all are clamped whe
 """
 
 import math
-from typing import Literal, Self
+from typing import ClassVar, Literal, Self
 
 import numpy as np
 from pydantic import Field, model_validator
@@ -41,6 +41,8 @@ class Taps(Record):
         if self.leak * len(self.weights) > 0.25 or 0 < self.leak < 1e-9:
             raise ValueError("leak must be 0, or from 1e-9 to a quarter of 1 / taps")
         return self
+
+    most_rate: ClassVar[float] = 1.99
 
     @property
     def limit(self) -> float:

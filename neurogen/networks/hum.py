@@ -48,6 +48,10 @@ class Hum(Record):
         return len(self.weights) // 2
 
     @property
+    def most_rate(self) -> float:
+        return 1 / self.harmonics
+
+    @property
     def turns(self) -> Array:
         """How far each harmonic turns in a sample."""
         return np.arange(1, self.harmonics + 1) * self.frequency / self.sample_rate % 1

@@ -43,7 +43,8 @@ def expand(x: Node, degree: int) -> Node:
     for number, (terms, factors) in enumerate(_recipes(x.size, degree), 2):
         lower = Constant(terms, 0).named(f"terms_{number}", "Which term of the degree below")
         by = Constant(factors, 0).named(f"factors_{number}", "Times which input")
-        halved = Scale(Multiply(Gather(levels[-1], lower), Gather(x, by)), -1)
+        pair = (Gather(levels[-1], lower), Gather(x, by)) if x.size > 1 else (levels[-1], x)
+        halved = Scale(Multiply(*pair), -1)
         level = Clamp(rescale(halved, x.fraction), -limit, limit)
         levels.append(step(level, f"degree_{number}", "the products, halved", x.storage))
     return step(Concatenate(*levels), "links", "the terms of every degree", x.storage)

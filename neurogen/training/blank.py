@@ -15,7 +15,7 @@ from neurogen.training.checks import check_size, for_task
 from neurogen.training.epochs import default_rate
 from neurogen.training.fitting import Fit
 from neurogen.training.framing import plain_windows
-from neurogen.training.options import Options
+from neurogen.training.options import LIMITS, Options
 from neurogen.training.scaling import Statistics
 from neurogen.training.shape import untrained
 from neurogen.training.trained import Trained, scales_targets
@@ -27,6 +27,7 @@ Ranges = dict[str, tuple[float, float]]
 def blank(
     inputs: Sequence[str], labels: Sequence[str], targets: Sequence[str], options: Options
 ) -> ModelSpec:
+    options.refuse("lags", "auto", *LIMITS)
     if options.clusters:
         labels = labels or [str(i) for i in range(options.clusters)]
         options = replace(options, learn="competitive", clusters=None)
@@ -53,8 +54,6 @@ def blank(
         raise InputError(f"Say what {lacking[0]!r} can reach, as in --range {lacking[0]}=0:1023.")
 
     windows = None
-    if options.lags:
-        raise InputError("--lags needs data to train on.")
     if options.window:
         channels = [Statistics.spanning(name, *ranges[name]) for name in inputs]
         windows, ranges = _untrained_windows(channels, options, ranges)
@@ -86,7 +85,7 @@ def _untrained_windows(
     windows = plain_windows(channels, None, options)
     swing = (channels[0].high - channels[0].low) * windows.channels.columns[0].gain / 4
     share = 0.25 * options.trigger if options.motion is None else options.motion
-    level = int(share * swing * len(channels) / (4 if options.trigger else 1))
+    level = int(share * swing * len(channels) / (8 if options.trigger else 1))
     windows = windows.model_copy(update={"trigger" if options.trigger else "least_motion": level})
     # Prototypes weigh each feature by its range. Frequency is noisy at rest, so it gets a wide one.
     whole = swing * windows.length

@@ -19,6 +19,7 @@ from neurogen.training.options import (
     MAX_VALUES,
     MAX_WEIGHTS,
     Options,
+    check_unsure,
 )
 from neurogen.training.scaling import wild_values
 from neurogen.training.shape import host_rule
@@ -87,8 +88,11 @@ def for_task(data: Dataset, options: Options) -> Options:
     """Refuse options that the task has no use for, and fill in those that it implies."""
     if options.unsure and (not data.labels or data.task == "anomaly"):
         raise InputError("--unsure is for classifiers.")
+    check_unsure(options.unsure, data.labels)
+    if options.members != Options.members and options.network != "ensemble":
+        raise InputError("--members goes with --network ensemble.")
     if options.clusters and data.task != "cluster":
-        raise InputError("--clusters goes with --task cluster.")
+        raise InputError("--clusters finds its own classes, so takes no --target or other --task.")
     if "competitive" in (options.rule, options.learn) or data.task == "cluster":
         options = replace(options, rate=options.rate or USUAL_RATES["competitive"])
     if data.task not in ("anomaly", "cluster"):
@@ -144,7 +148,7 @@ def without_glitches(data: Dataset, options: Options) -> tuple[Dataset, list[str
     warning = (
         f"Left out {wild.any(axis=1).sum():,} row(s) with a value far from all others, such as "
         f"{names[column]} = {values[row, column]:g} at {data[row : row + 1].places()[0]}. "
-        "If such values are real, give their --range."
+        "They are not scored either. If such values are real, give their --range."
     )
     return data[np.flatnonzero(~wild.any(axis=1))], [warning]
 

@@ -14,6 +14,7 @@ from neurogen.training.scaling import standardise
 from neurogen.training.trained import describe_inputs
 
 _TRIED, _MOST_ROWS, _JUDGED_ROWS = range(2, 11), 20_000, 2000
+_DISTINCT, _MOST_SHOWN = 0.35, 10
 
 
 def with_clusters(data: Dataset, options: Options) -> Dataset:
@@ -35,8 +36,24 @@ def with_clusters(data: Dataset, options: Options) -> Dataset:
         fits = [
             KMeans(k, n_init=4, tol=0, random_state=options.seed % 2**32).fit(some) for k in counts
         ]
-    best = max(fits, key=lambda it: len(fits) > 1 and silhouette_score(judged, it.predict(judged)))
+    found = [fit.predict(judged) for fit in fits]
+    scores = [silhouette_score(judged, it) if 1 < len(set(it)) < len(it) else 0 for it in found]
+    best = fits[int(np.argmax(scores))]
     # Numbered along the first input, so that the names do not hang on the seed.
     ranks = np.argsort(np.lexsort(best.cluster_centers_.T[::-1]))
     labels = [str(i) for i in range(len(ranks))]
-    return replace(data, labels=labels, targets=ranks[best.predict(rows), None].astype(float))
+    members = ranks[best.predict(rows)]
+    verdict = (
+        "so they stand apart"
+        if max(scores) >= _DISTINCT
+        else "so they overlap, and may mean nothing"
+    )
+    notes = [f"found {len(labels)} clusters; their silhouette is {max(scores):.2f}, {verdict}"]
+    for cluster in np.unique(members)[:_MOST_SHOWN]:
+        own = data.inputs[members == cluster]
+        means = ", ".join(
+            f"{name} {mean:.4g}"
+            for name, mean in zip(data.input_names[:4], own.mean(axis=0), strict=False)
+        )
+        notes.append(f"cluster {cluster} has {len(own):,} rows, around {means}")
+    return replace(data, labels=labels, targets=1.0 * members[:, None], notes=[*data.notes, *notes])

@@ -40,7 +40,7 @@ def design_taps(
         raise InputError("A filter's --learn is lms or nlms.")
     # lms is stable below 2 / taps even if every sample is at full scale.
     usual = 0.1 if rule == "nlms" else float(f"{0.6 / taps:.1g}")
-    _within("--rate", usual if rate is None else rate, MIN_RATE, 1.99)
+    _within("--rate", usual if rate is None else rate, MIN_RATE, Taps.most_rate)
     _within("--leak", leak or 1e-9, 1e-9, 0.25 / taps)
     _within("--epsilon", epsilon, 1, 16384)
     _within("--max-weight", max_weight, 0, MOST_LIMIT)
@@ -64,8 +64,8 @@ def design_hum(
     _within("--harmonics", harmonics, 1, MOST_HARMONICS)
     usual = float(f"{min(2 / (_SETTLING_SECONDS * sample_rate), 0.1, 0.5 / harmonics):.2g}")
     rate = max(usual, MIN_RATE) if rate is None else rate
-    _within("--rate", rate, MIN_RATE, 1 / harmonics)
     hum = Hum(frequency=frequency, sample_rate=sample_rate, weights=[0] * 2 * harmonics)
+    _within("--rate", rate, MIN_RATE, hum.most_rate)
     if (still := np.minimum(hum.turns, 1 - hum.turns) < rate / 8).any():
         raise InputError(
             f"At --sample-rate {sample_rate:g}, {frequency * (still.argmax() + 1):g} Hz looks "

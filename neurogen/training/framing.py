@@ -1,6 +1,7 @@
 """Training on a stream: its lags or windows, and an honest way to hold some of them out."""
 
 from dataclasses import dataclass, replace
+from itertools import compress
 
 import numpy as np
 
@@ -15,7 +16,7 @@ from neurogen.training.options import MAX_INPUTS, MAX_VALUES, Options
 from neurogen.training.scaling import Statistics, standard_port, wild_values
 from neurogen.training.widths import check_resolution
 
-_LEAST_HELD = 4
+_LEAST_HELD, _STILL = 4, 0.15
 _REACH = 32
 """In spreads. A sensor that is mounted another way is then still in range."""
 
@@ -27,6 +28,7 @@ class Framing:
     data: Dataset
     options: Options
     windows: Windows | None = None
+    forecasts: bool = False
 
     @classmethod
     def of(cls, log: Dataset, options: Options) -> "Framing":
@@ -41,9 +43,11 @@ class Framing:
                 "--hop."
             )
         if options.lags:
-            forecasts = not set(log.target_names).isdisjoint(log.input_names)
-            frames = lag_frames(log, options.lags + (not forecasts), forecasts)
-            return cls(frames, _for_inputs(options, log, frames.input_names))
+            past = [target in log.input_names for target in log.target_names]
+            if any(past) != all(past):
+                raise InputError("With --lags, name every --target in --inputs, or none.")
+            frames = lag_frames(log, options.lags + (not all(past)), all(past))
+            return cls(frames, _for_inputs(options, log, frames.input_names), None, all(past))
         log = _parted_by_class(log)
         tame = ~wild_values(log.inputs, log.input_names, options)
         channels = [
@@ -57,9 +61,12 @@ class Framing:
         if log.task in (None, "classify") and (
             absent := set(range(len(log.labels))) - set(frames.targets[:, 0])
         ):
-            raise InputError(
-                f"{log.labels[min(absent)]!r} has no recording to fill --window {windows.length}."
-            )
+            still = ", or none that moves. --trigger needs no class for rest" * options.trigger
+            lacks = f"has no recording to fill --window {windows.length}{still}"
+            raise InputError(f"{log.labels[min(absent)]!r} {lacks}.")
+        if log.task == "classify" and not options.trigger and len(frames) == len(log.recordings()):
+            advice = "if each is one gesture, add --trigger to find them in a live stream"
+            frames.notes = [*frames.notes, f"each recording is one window; {advice}"]
         return cls(frames, _for_inputs(options, log, []), windows)
 
     def cut(self, log: Dataset) -> Dataset:
@@ -68,21 +75,22 @@ class Framing:
             return window_frames(
                 _parted_by_class(log), self.windows.model_copy(update={"least_motion": 0})
             )
-        if isinstance(frames := self.data, Frames):
-            length = len(frames.input_names) // frames.channels
-            return lag_frames(log, length, frames.length > length)
-        return log
+        return lag_frames(log, self._lags, self.forecasts) if self.options.lags else log
+
+    @property
+    def _lags(self) -> int:
+        return self.options.lags + (not self.forecasts)
 
     def joined(self, spec: ModelSpec) -> ModelSpec:
-        """Put the stream in front of a model that was trained on its rows."""
+        """Put the stream in front of a model that was trained on its rows, and doubt behind it."""
+        spec = spec.replace(unsure=self.options.unsure) if self.options.unsure else spec
         if not isinstance(frames := self.data, Frames):
             return spec
         log = frames.samples
         if not self.windows:
-            length = len(frames.input_names) // frames.channels
             channels = spec.inputs.first(log.input_names)
             return spec.replace(
-                stream=Lags(channels=channels, length=length, forecasts=frames.length > length)
+                stream=Lags(channels=channels, length=self._lags, forecasts=self.forecasts)
             )
         missing = self.windows.channels.missing
         return spec.replace(
@@ -134,9 +142,12 @@ def _with_thresholds(windows: Windows, log: Dataset, options: Options) -> Window
     if not options.trigger:
         quietest = min(motion(it, windows.length)[:: windows.hop].min() for it in recordings)
         return windows.model_copy(update={"least_motion": int(share * quietest)})
-    # A recording may then hold rest too, so each is judged by its liveliest part.
-    trigger = min(_trigger_level(it, windows, share) for it in recordings)
-    quietest = min(motion(it, windows.length).max() for it in recordings)
+    # A recording may then hold rest too, so each is judged by its liveliest part. One of nothing
+    # but rest would set the trigger off all the time.
+    peaks = np.array([motion(it, windows.length).max() for it in recordings])
+    moving = peaks >= _STILL * np.quantile(peaks, 0.9)
+    trigger = min(_trigger_level(it, windows, share) for it in compress(recordings, moving))
+    quietest = peaks[moving].min()
     return windows.model_copy(update={"trigger": trigger, "least_motion": int(share * quietest)})
 
 

@@ -1,14 +1,10 @@
 """Which rows to keep from training, for an honest score."""
 
-from dataclasses import replace
-
 import numpy as np
 
-from neurogen.data.dataset import Dataset
 from neurogen.fixed import Array
 
 LEAST_ROWS, _LEAST_PER_CLASS = 30, 5
-_RUN_UP = 200
 
 
 def held_out(rows: int, classes: Array | None) -> Array:
@@ -43,11 +39,3 @@ def spares_rows(inputs: Array) -> bool:
     if rows == 2**columns and all(len(np.unique(column)) == 2 for column in inputs.T):
         return bool(len(np.unique(inputs, axis=0)) < rows)
     return len(inputs) >= LEAST_ROWS
-
-
-def with_run_up(data: Dataset, scored: Array) -> Dataset:
-    """A stretch of rows, after some with no target that only fill a recurrent network's context."""
-    first = int(scored.argmax())
-    kept = scored.copy()
-    kept[max(first - _RUN_UP, 0) : first] = True
-    return replace(data, targets=np.where(scored[:, None], data.targets, np.nan)).parted(kept)

@@ -20,6 +20,7 @@ from neurogen.networks.rules import BY_DISTANCE, THROUGH_EVERY_LAYER, DeviceRule
 T = TypeVar("T")
 MAX_INPUTS, MAX_NEURONS, MAX_LAYERS, MAX_WEIGHTS = 4096, 1024, 8, 500_000
 MAX_VALUES, MOST_CASCADED = 200_000_000, 32
+LIMITS = "max_flash", "max_ram", "max_time"
 
 HostRule = Literal[
     "lms",
@@ -91,7 +92,8 @@ class Options:
     range: Mapping[str, tuple[float, float]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        if isinstance(self.hidden, str) and self.hidden == "auto":
+        named = isinstance(self.hidden, str) and self.hidden == "auto"
+        if named or (self.network != "dense" and not len(self.hidden)):
             object.__setattr__(self, "hidden", ())
             object.__setattr__(self, "auto", True)
         for option, value, choices in (
@@ -146,6 +148,8 @@ class Options:
         )
         if not self.auto and (len(self.hidden) != 1 or self.hidden[0] > most):
             raise InputError(f"{kind} takes one number for --hidden, from 1 to {most}, or auto.")
+        if self.network == "jordan" and self.learning:
+            raise InputError("Learning would change what a Jordan network feeds back. Use elman.")
         if self.feedback and (self.lags or self.window):
             raise InputError(f"{kind} keeps its own memory. Leave out --lags and --window.")
 
@@ -171,6 +175,10 @@ class Options:
             )
         elif not 0 <= (self.motion or 0) <= 1:
             raise InputError("--motion is a share of the training data's, from 0 to 1.")
+
+    def refuse(self, *fields: str) -> None:
+        if given := [name for name in fields if getattr(self, name)]:
+            raise InputError(f"`{given[0]}` works only in training on files, by `neurogen.train`.")
 
     def for_columns(self, data: Dataset) -> "Options":
         """Return these options with every column under the name that the data has for it."""
@@ -216,7 +224,9 @@ def check_rate(rate: float) -> float:
     return rate
 
 
-def check_unsure(percent: int | None) -> int | None:
+def check_unsure(percent: int | None, labels: Sequence[str] = ()) -> int | None:
     if percent not in (None, *range(101)):
         raise InputError("--unsure is a whole percentage, from 0 to 100.")
+    if percent and "unsure" in labels:
+        raise InputError("With --unsure, no class may be called 'unsure'. Rename it.")
     return percent or None

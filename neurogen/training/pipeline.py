@@ -16,9 +16,9 @@ from neurogen.training.clusters import with_clusters
 from neurogen.training.evidence import evidence
 from neurogen.training.fitting import Fit
 from neurogen.training.framing import Framing, split
-from neurogen.training.holdout import LEAST_ROWS, held_out, spares_rows, with_run_up
+from neurogen.training.holdout import LEAST_ROWS, held_out, spares_rows
 from neurogen.training.novelty import LEAST_NORMAL_ROWS
-from neurogen.training.options import Options
+from neurogen.training.options import LIMITS, Options
 from neurogen.training.rates import with_rate
 from neurogen.training.scoring import (
     compare_adapting,
@@ -27,6 +27,7 @@ from neurogen.training.scoring import (
     with_last_value,
 )
 from neurogen.training.selection import Candidate, Weigh, compare, sizes_to_try, winner
+from neurogen.training.sequences import parts, with_run_up
 from neurogen.training.trained import Trained
 from neurogen.training.widths import candidates
 
@@ -68,9 +69,9 @@ def train(
                 break
             # Trained on all the rows, it needed wider formats than it was judged at.
             found[found.index(chosen)] = replace(chosen, size=size, score=None)
-    if size and size.excess and (options.max_flash or options.max_ram or options.max_time):
+    if size and size.excess and any(getattr(options, limit) for limit in LIMITS):
         raise InputError(f"The model {size.excess}.")
-    spec = framing.joined(outcome.spec).replace(unsure=options.unsure or None)
+    spec = framing.joined(outcome.spec)
     warnings = [*doubts, *left_out, *outcome.fit.warnings, *outcome.warnings]
     return Outcome(spec, outcome.fit, warnings, rows, found, why)
 
@@ -80,8 +81,8 @@ def _split(data: Dataset, options: Options) -> tuple[str, Dataset, Dataset]:
     if isinstance(data, Frames):
         title, (kept, held) = "later rows" if data.channels else "held-out windows", split(data)
     elif options.feedback and len(data) >= LEAST_ROWS:
-        held = np.arange(len(data)) >= 0.8 * len(data)
-        return "later rows", data[~held], with_run_up(data, held)
+        held = parts(data, 5) == 4
+        return "later rows", data.parted(~held), with_run_up(data, held)
     else:
         held = held_out(len(data), data.targets[:, 0] if data.labels else None)
         title, held = "held-out rows", held & spares_rows(data.inputs)
@@ -120,11 +121,13 @@ def finish(shipped: Trained, scored_on: str, scored: Trained, exam: Dataset) -> 
     if isinstance(exam, Frames) and exam.channels and not exam.labels:
         frozen = with_last_value(frozen, exam)
         if all(score.fixed_point >= (score.last_value or 0) for score in frozen):
-            warnings.append("Repeating the target's last value does as well as this model.")
+            warnings.append(
+                "Repeating the target's last value does as well as this model, or better."
+            )
 
     adapting, learning = list[Score](), None
     if spec.learning:
-        spec, diverges = with_rate(spec, data, options)
+        spec, diverges = with_rate(spec, data, options, scored.data)
         if diverges:
             warnings.append(diverges)
         else:

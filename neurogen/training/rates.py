@@ -13,7 +13,9 @@ from neurogen.networks.rate import MIN_RATE
 from neurogen.networks.rules import BY_DISTANCE, NORMALISED
 from neurogen.training.holdout import sample
 from neurogen.training.options import Options
+from neurogen.training.recurrence import MOST_STEPS
 from neurogen.training.scoring import REPLAYED_ROWS
+from neurogen.training.sequences import at_most
 
 _RATES = np.array(
     [float(f"{digit}e{power}") for power in range(0, -7, -1) for digit in (5, 3, 2, 1)]
@@ -24,13 +26,22 @@ _MOST_POINTS_LOST = 0.3
 _BURST, _CHECKS, CHECKED_ROWS = 20, 8, 1000
 
 
-def with_rate(spec: ModelSpec, data: Dataset, options: Options) -> tuple[ModelSpec, str | None]:
-    """Give a learner its rate, and describe how that fails on these rows if it does."""
+def with_rate(
+    spec: ModelSpec, data: Dataset, options: Options, tried_on: Dataset | None = None
+) -> tuple[ModelSpec, str | None]:
+    """Give a learner a rate that is stable on `data`, and describe how it fails there if it does.
+
+    Rates are compared on `tried_on`, which leaves out the rows that the learner is scored on.
+    """
     assert spec.learning
-    data = framed(data[: 10 * REPLAYED_ROWS], spec) if spec.stream else data
-    codes = spec.encode(data.inputs)[0]
-    lessons = Lessons.of(spec, codes, data.targets, options.reference_every)
-    rate = options.rate or (choose_rate(spec, lessons) if spec.program.rate else 1.0)
+
+    def lessons_of(rows: Dataset) -> Lessons:
+        rows = framed(at_most(rows, MOST_STEPS), spec) if spec.stream else rows
+        return Lessons.of(spec, spec.encode(rows.inputs)[0], rows.targets, options.reference_every)
+
+    lessons, rate = lessons_of(data), options.rate or 1.0
+    if spec.program.rate and not options.rate:
+        rate = choose_rate(spec, lessons_of(tried_on or data), stable_limit(spec, lessons.inputs))
     spec = spec.replace(learning=spec.learning.model_copy(update={"rate": rate}))
     return spec, divergence(spec, lessons)
 
@@ -52,12 +63,12 @@ def stable_limit(spec: ModelSpec, inputs: Array) -> float:
 
 
 @np.errstate(all="ignore")  # The fastest rates may overflow.
-def choose_rate(spec: ModelSpec, lessons: Lessons) -> float:
+def choose_rate(spec: ModelSpec, lessons: Lessons, limit: float) -> float:
     """Take the fastest rate that costs next to nothing, since drift is why a learner exists.
 
     A quarter of the stable limit leaves room for inputs twice as far out as any seen.
     """
-    rates = _RATES[stable_limit(spec, lessons.inputs) / 4 >= _RATES][:_TRIED]
+    rates = _RATES[limit / 4 >= _RATES][:_TRIED]
     if not len(rates):
         return MIN_RATE
     if spec.classifies:

@@ -14,7 +14,7 @@ from neurogen.progress import progress
 from neurogen.training.descent import Objective, minimise
 from neurogen.training.network import Network
 
-_PIECE, _MOST_ROWS = 24, 20_000
+_PIECE, MOST_STEPS = 24, 20_000
 _TRIAL_ROUNDS, _ROUNDS, _STEPS, _DECAY = 2, 8, 20, 0.3
 
 
@@ -103,11 +103,11 @@ def unrolled(
 ) -> _Unrolled:
     firsts, stops, continues = np.transpose(
         [(t, it.stop, t > it.start) for it in recordings for t in range(it.start, it.stop, _PIECE)]
-    )[:, : _MOST_ROWS // _PIECE]
+    )
     places = firsts + np.arange(_PIECE)[:, None]
-    places, used = np.where(places < stops, places, -1), min(stops[-1], firsts[-1] + _PIECE)
+    places = np.where(places < stops, places, -1)
     starts = np.zeros((context_size(network), len(firsts)), "f4")
-    columns = (np.ascontiguousarray(it[:used].T, "f4") for it in (inputs, goals))
+    columns = (np.ascontiguousarray(it.T, "f4") for it in (inputs, goals))
     return _Unrolled(next(columns), next(columns), network.softmax, places, continues, starts)
 
 

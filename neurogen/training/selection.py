@@ -13,9 +13,10 @@ from neurogen.model.spec import ModelSpec
 from neurogen.networks.activations import Step, activation_named
 from neurogen.progress import progress
 from neurogen.training.checks import count_weights
-from neurogen.training.holdout import sample, spares_rows, with_run_up
+from neurogen.training.holdout import sample, spares_rows
 from neurogen.training.options import MAX_WEIGHTS, Options
 from neurogen.training.scoring import answers, compare_frozen, rms
+from neurogen.training.sequences import at_most, parts, with_run_up
 from neurogen.training.trained import Trained
 from neurogen.training.widths import candidates
 
@@ -91,14 +92,17 @@ def _folds(data: Dataset, options: Options) -> Iterator[tuple[Dataset, Dataset]]
         yield data, data
         return
     most = max(min(_MOST_ROWS, _MOST_VALUES // len(data.input_names)), 1000)
-    classes = data.targets[:, 0] if data.labels else None
-    data = data[:most] if options.feedback else data[sample(len(data), most, classes)]
+    if options.feedback:
+        data = at_most(data, most)
+        for held in (parts(data, BLOCKS) == block for block in range(BLOCKS)):
+            yield data.parted(~held), with_run_up(data, held)
+        return
+    data = data[sample(len(data), most, data.targets[:, 0] if data.labels else None)]
     blocks = _blocks(data, by_class=False)
-    if data.labels and not options.feedback and _in_runs(data.targets[:, 0], blocks):
+    if data.labels and _in_runs(data.targets[:, 0], blocks):
         blocks = _blocks(data, by_class=True)
     for block in np.unique(blocks):
-        held = blocks == block
-        yield data.parted(~held), with_run_up(data, held) if options.feedback else data[held]
+        yield data[blocks != block], data[blocks == block]
 
 
 def _judge(
@@ -165,4 +169,6 @@ def winner(found: Sequence[Candidate], classifies: bool) -> tuple[Candidate, str
         if chosen is best
         else f"is the smallest within {near} of the best, {best.shape}"
     )
+    if len(found) == 1 and classifies and scores[best] >= 100 - POINTS:
+        why = f"is within {near} of perfect, so nothing larger was tried"
     return chosen, f"{chosen.shape} {why}" + ", of those that fit" * (len(scores) < len(found))

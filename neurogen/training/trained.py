@@ -24,7 +24,7 @@ from neurogen.training.network import Network
 from neurogen.training.novelty import fit_normal
 from neurogen.training.options import Options
 from neurogen.training.quantise import Width, quantise
-from neurogen.training.recurrence import context_size, with_context
+from neurogen.training.recurrence import MOST_STEPS, context_size, with_context
 from neurogen.training.scaling import (
     Statistics,
     byte_port,
@@ -33,6 +33,7 @@ from neurogen.training.scaling import (
     standardise,
     wild_values,
 )
+from neurogen.training.sequences import at_most
 from neurogen.training.shape import host_rule, untrained
 
 _MEASURED_ROWS, _MEASURED_STEPS = 20_000, 2000
@@ -96,9 +97,10 @@ class Trained:
                     f"A {activation} neuron cannot reach {column.name!r}, which runs from "
                     f"{column.low:g} to {column.high:g}. Use a linear one, or a hidden layer."
                 )
-        targets = standardise(data.targets, outputs) if outputs else data.targets
-        rows = expand_rows(_tamed(data, inputs), options.expand)
-        return cls(data, options, fit(rows, targets, data, options), inputs, outputs)
+        taught = at_most(data, MOST_STEPS) if options.feedback else data
+        targets = standardise(taught.targets, outputs) if outputs else taught.targets
+        rows = expand_rows(_tamed(taught, inputs), options.expand)
+        return cls(data, options, fit(rows, targets, taught, options), inputs, outputs)
 
     def with_options(self, options: Options) -> "Trained":
         """Return the same network, to be converted for other ranges or another learner."""
@@ -134,7 +136,7 @@ class Trained:
 
     def measured_rows(self) -> Dataset:
         if self.network.feedback:
-            return self.data[:_MEASURED_STEPS]
+            return at_most(self.data, _MEASURED_STEPS)
         return self.data[sample(len(self.data), _MEASURED_ROWS)]
 
     def to_fixed_point(self, width: Width) -> ModelSpec:

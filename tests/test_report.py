@@ -1,0 +1,54 @@
+"""report.html, and the plot that `replay` draws."""
+
+import json
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+from samples import classes, frame, quantities
+
+from neurogen import Model
+
+MARKUP = '"><script>$\\x$ 温度'
+
+
+def test_a_classifiers_report_has_its_evidence_and_keeps_text_as_text(cli, avr):
+    data = classes(2)
+    data.labels[0] = data.input_names[0] = MARKUP
+    frame(data).to_csv("log.csv", index=False)
+    run = cli(
+        "build", "log.csv", "--target", "y0", "--hidden", 3, "--learn", "nlms", "-o", "m", "--json"
+    )
+    facts, page = json.loads(run.out), Path("m/report.html").read_text("utf-8")
+    confusion, (score,) = np.array(facts["evaluation"]["confusion"]), facts["evaluation"]["frozen"]
+    assert 100 * confusion.trace() / confusion.sum() == pytest.approx(
+        score["fixed_point"], abs=0.001
+    )
+    cells = re.findall(r"%\)\">(\d+)", page)
+    assert list(map(int, cells)) == confusion[confusion > 0].tolist()
+    assert page.count("<polyline") == 3  # Frozen, learning and the loss.
+    assert f"{facts['checks'][1]['costs']['classify']['cycles']:,}" in page
+    assert ("<script" in page, "&lt;script&gt;" in page) == (False, True)
+    assert not re.search(r"src=|href=|url\(|@import", page)
+
+    cli("generate", "m", "-o", "again")
+    assert "a generous estimate" in Path("again/report.html").read_text("utf-8")
+
+
+def test_a_quantitys_errors_are_drawn_and_replay_plots(cli):
+    data = quantities()
+    data.target_names = [MARKUP]
+    frame(data).to_csv("log.csv", index=False)
+    cli("train", "log.csv", "--target", 4, "--learn", "lms", "-o", "m.json")
+    model = Model.load("m.json")
+    (errors,) = model.spec.evaluation.residuals
+    assert sum(errors.counts) == model.spec.evaluation.rows
+    model.generate("m")
+    page = Path("m/report.html").read_text("utf-8")
+    assert (page.count("V160"), "<script" in page) == (len(errors.counts), False)
+
+    run = cli("replay", "m.json", "log.csv", "--plot", "drift.png")
+    assert (run.status, "Warning" in run.err) == (0, False)
+    assert Path("drift.png").read_bytes().startswith(b"\x89PNG")
+    assert cli("replay", "m.json", "log.csv", "--plot", "log.csv").status == 2
