@@ -12,6 +12,7 @@ import pytest
 
 from neurogen import Model
 from neurogen.graph.machine import Machine
+from neurogen.model.state import identity
 
 FIXTURES = Path(__file__).with_name("fixtures")
 
@@ -28,8 +29,12 @@ def fingerprint(spec):
         return codes / [c.gain for c in port.columns] + [c.origin for c in port.columns]
 
     inputs, targets = (port.encode(readings(port))[0] for port in (spec.inputs, spec.outputs))
-    outputs = machine.call(spec.program.functions["predict"], inputs)
+    outputs = inputs if spec.filter else machine.call(spec.program.functions["predict"], inputs)
     seen = [inputs, spec.outputs.decode_int(outputs), spec.outputs.decode(outputs).view("i4")]
+    if spec.stream:
+        seen += spec.frames(spec.sensors.encode(readings(spec.sensors))[0])
+    if spec.unsure:
+        seen.append(machine.call(spec.program.functions["classify"], inputs))
     if spec.learning:
         for row in zip(inputs, np.clip(4 * targets, -32768, 32767), strict=True):
             seen.append(machine.call(spec.program.functions["learner_update"], *row))
@@ -45,3 +50,9 @@ EXPECTED = json.loads((FIXTURES / "fingerprints.json").read_text())
 @pytest.mark.parametrize("name", EXPECTED)
 def test_a_stored_model_keeps_its_bits(name):
     assert fingerprint(Model.load(FIXTURES / name).spec) == EXPECTED[name]
+
+
+def test_a_stored_learner_keeps_the_identity_that_devices_have_saved():
+    identities = json.loads((FIXTURES / "identities.json").read_text())
+    found = {name: f"{identity(Model.load(FIXTURES / name).spec):08x}" for name in identities}
+    assert found == identities != {}
