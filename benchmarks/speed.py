@@ -21,6 +21,13 @@ from tables import dataset, digits
 from neurogen import Classifier, Model, Options, Regressor
 from neurogen.training.pipeline import train
 
+KINDS = [
+    "--target y",
+    "--target y --lags 5 --hidden 0",
+    "--task anomaly --window 100",
+    "--task cluster",
+    "--target y --network elman --hidden 4",
+]
 PEER = {"random_state": 0, "max_iter": 3000}
 
 
@@ -100,6 +107,11 @@ def commands() -> None:
             command(f"`build` 8-16-1 with nlms, {rows:,} rows", build, folder)
             command(f"`predict`, {rows:,} rows", "predict m log.csv", folder)
             command(f"`replay`, {rows:,} rows", "replay m log.csv", folder)
+            for options in KINDS:
+                command(
+                    f"`build {options}`, {rows:,} rows", f"build log.csv {options} -o k", folder
+                )
+                command("and its `predict`", "predict k log.csv", folder)
 
 
 if __name__ == "__main__":

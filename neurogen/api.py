@@ -38,6 +38,7 @@ from neurogen.verifying import native
 from neurogen.verifying.verify import Check, Verification, verify
 
 Location = str | PathLike[str]
+_VERIFIED_SAMPLES = 20_000
 
 
 def as_paths(paths: Location | Sequence[Location]) -> list[Path]:
@@ -212,7 +213,8 @@ class Model:
         """Predict with the weights as they were trained. A hum canceller learns as it goes."""
         if isinstance(self.spec.filter, Hum):
             return self.replay(data)
-        codes = self.spec.encode(data.inputs)[0]
+        data = framed(data, self.spec)
+        codes = self.spec.codes(data.inputs)
         predictions = Predictions.of(self.spec, data, reference.frozen(self.spec, codes))
         if self.spec.filter and not any(self.spec.filter.weights):
             predictions.warnings.append("This filter has learned nothing yet. Try `replay`.")
@@ -224,7 +226,8 @@ class Model:
         `on` names a CPU, such as "avr", whose simulator is to run the compiled C.
         """
         spec = self.learning_by().spec
-        codes = spec.encode(data.inputs)[0]
+        data = framed(data, spec)
+        codes = spec.codes(data.inputs)
         lessons = reference.Lessons.of(spec, codes, data.targets, reference_every)
         if not len(lessons):
             return Predictions.of(self.spec, data, np.zeros((0, len(spec.targets)), int))
@@ -259,6 +262,8 @@ class Model:
         self, folder: Location | None = None, data: Dataset | None = None, on: Sequence[str] = ()
     ) -> Verification:
         """Compare compiled C with this model: the C in a project's folder, or else fresh C."""
+        if data and self.spec.stream and not isinstance(data, Frames):
+            data = framed(data[:_VERIFIED_SAMPLES], self.spec)
         if folder is not None:
             library = Path(folder, render.source_folder(self.spec))
             if not (library / f"{self.spec.name}.c").is_file():

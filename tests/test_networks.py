@@ -361,7 +361,7 @@ def test_the_estimators_have_each_kind():
 )
 def test_the_command_line_has_each_kind(arguments, says, cli):
     log = save(classes(rows=90), "log.csv")
-    run = cli("train", log, *arguments.split(), "-o", "m.json")
+    run = cli("build" if "elman" in arguments else "train", log, *arguments.split(), "-o", "m.json")
     assert (run.status, says in run.err) == (0, True), run.err
     assert len(cli("predict", "m.json", log).out.splitlines()) == 91
     if "learns" in run.err or "moves" in run.err:

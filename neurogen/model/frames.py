@@ -54,7 +54,8 @@ def _cut(
     ends = np.concatenate([start + own for start, own, _ in parts])
     at_ends = data[ends]
     kept = {it.name: getattr(at_ends, it.name) for it in fields(Dataset)}
-    kept["inputs"] = np.concatenate([rows for _, _, rows in parts], dtype=np.float64)
+    blocks = [rows.astype(np.float64, copy=False) for _, _, rows in parts]
+    kept["inputs"] = np.concatenate(blocks) if len(blocks) > 1 else blocks[0]
     if short := np.count_nonzero(sizes < length):
         first = data[recordings[np.argmax(sizes < length)]][:1].places()[0]
         account = f"{short:,} recording(s) of under {length:,} samples (from {first})"
@@ -99,7 +100,7 @@ def window_frames(data: Dataset, windows: Windows) -> Frames:
 
 def framed(data: Dataset, spec: ModelSpec) -> Dataset:
     """The rows that a model's stream, if it has one, makes of a log."""
-    stream = spec.stream
+    stream = None if isinstance(data, Frames) else spec.stream
     if not isinstance(stream, Recurrent):
         if isinstance(stream, Lags):
             return lag_frames(data, stream.length, stream.forecasts, scored=False)

@@ -22,15 +22,22 @@ def _blocks(spec: ModelSpec, rows: int) -> list[slice]:
     return [slice(start, start + size) for start in range(0, max(rows, 1), size)]
 
 
+def _wide(codes: Array) -> Codes:
+    return codes.astype(np.int64)  # numpy's smaller types would wrap.
+
+
 def frozen(spec: ModelSpec, codes: Codes) -> Codes:
     """Return each row's output codes or, for a classifier, a column of class indices."""
     if isinstance(taps := spec.filter, Taps):
-        sums = np.convolve(codes[:, 0], np.array(taps.weights) >> 16)[: len(codes), None]
+        sums = np.convolve(_wide(codes[:, 0]), np.array(taps.weights) >> 16)[: len(codes), None]
         shift = taps.weight_fraction - 16
         return clamp(sums + half(shift) >> shift, INT16.low, INT16.high)
     function = spec.program.functions["classify" if spec.answers_by_class else "predict"]
     return np.concatenate(
-        [Machine(spec.program.state).call(function, codes[b]) for b in _blocks(spec, len(codes))]
+        [
+            Machine(spec.program.state).call(function, _wide(codes[b]))
+            for b in _blocks(spec, len(codes))
+        ]
     )
 
 
@@ -93,7 +100,7 @@ def replay(spec: ModelSpec, lessons: Lessons, machine: Machine | None = None) ->
     with progress("Replaying", len(lessons)) as advance:
         for block in _blocks(spec, len(lessons)):
             part = lessons[block]
-            inputs: Array = part.inputs
+            inputs: Array = _wide(part.inputs)
             targets: Array = target_codes(spec, part.targets)
             if machine.real:
                 inputs = to_reals(inputs, program.input.fraction)

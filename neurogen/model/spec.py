@@ -26,7 +26,7 @@ from neurogen.networks.links import MOST_DEGREE
 from neurogen.networks.program import Blueprint, Program, compose, compose_filter
 from neurogen.networks.rules import Learning
 
-FORMAT = 1
+FORMAT, _BLOCK = 1, 1 << 14
 MOST_BYTES, MOST_LAYERS = 16_000_000, 64
 """Well above what training and importing make. They keep a damaged file from stalling the proof."""
 
@@ -145,6 +145,13 @@ class ModelSpec(Record):
             )
         ends, rows = self.stream.frames(codes)
         return ends, self.encode(rows)[0] if isinstance(self.stream, Windows) else rows
+
+    def codes(self, rows: Array) -> Codes:
+        """Encode a long log a block at a time, into no wider a type than it needs."""
+        codes = np.empty(rows.shape, np.int32 if self.inputs.bits > 16 else np.int16)
+        for start in range(0, len(rows), _BLOCK):
+            codes[start : start + _BLOCK] = self.encode(rows[start : start + _BLOCK])[0]
+        return codes
 
     def encode(self, rows: Array) -> tuple[Codes, Codes]:
         """Encode inputs as the board does: features as integers, and a context as it is."""

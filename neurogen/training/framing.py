@@ -12,11 +12,12 @@ from neurogen.fixed import Array, Codes
 from neurogen.model.frames import Frames, lag_frames, window_frames
 from neurogen.model.spec import ModelSpec
 from neurogen.model.streams import FEATURES, Lags, Windows, motion
+from neurogen.training.holdout import sample
 from neurogen.training.options import MAX_INPUTS, MAX_VALUES, Options
 from neurogen.training.scaling import Statistics, standard_port, wild_values
 from neurogen.training.widths import check_resolution
 
-_LEAST_HELD, _STILL = 4, 0.15
+_LEAST_HELD, _STILL, _ENOUGH_VALUES = 4, 0.15, 10_000_000
 _REACH = 32
 """In spreads. A sensor that is mounted another way is then still in range."""
 
@@ -47,6 +48,9 @@ class Framing:
             if any(past) != all(past):
                 raise InputError("With --lags, name every --target in --inputs, or none.")
             frames = lag_frames(log, options.lags + (not all(past)), all(past))
+            if (every := -(-frames.inputs.size // _ENOUGH_VALUES)) > 1:
+                frames = frames[sample(len(frames), len(frames) // every)]
+                frames.notes = [*frames.notes, f"took one row of lags in {every}, which is plenty"]
             return cls(frames, _for_inputs(options, log, frames.input_names), None, all(past))
         log = _parted_by_class(log)
         tame = ~wild_values(log.inputs, log.input_names, options)

@@ -58,7 +58,7 @@ def stable_limit(spec: ModelSpec, inputs: Array) -> float:
     if spec.learning.rule in ("delta", "backprop"):
         limit /= spec.layers[-1].function.steepest ** 2
     features = spec.program.probes["features"]
-    codes = Machine().call(features, inputs[sample(len(inputs), 50_000)])
+    codes = Machine().call(features, inputs[sample(len(inputs), 50_000)].astype(np.int64))
     return limit / float(1 + (to_reals(codes, features.result.fraction) ** 2).sum(axis=1).max())
 
 
