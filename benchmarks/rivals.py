@@ -5,6 +5,7 @@ import sys
 import tarfile
 import tempfile
 from collections.abc import Iterator
+from contextlib import chdir
 from dataclasses import dataclass, field
 from importlib.util import find_spec
 from pathlib import Path
@@ -165,7 +166,8 @@ __attribute__((noinline)) void call(input_t *in, output_t *out)"""
 
 
 def _emlearn(source: MLPClassifier) -> tuple[str, tuple[str, ...]]:
-    with np.errstate():  # Importing it changes numpy's error mode.
+    # Importing it changes numpy's error mode, and converting leaves files in the current folder.
+    with np.errstate(), tempfile.TemporaryDirectory() as scratch, chdir(scratch):
         import emlearn
 
         code = emlearn.convert(source, method="loadable").save(name="net")

@@ -22,18 +22,7 @@ MAX_INPUTS, MAX_NEURONS, MAX_LAYERS, MAX_WEIGHTS = 4096, 1024, 8, 500_000
 MAX_VALUES, MOST_CASCADED = 200_000_000, 32
 LIMITS = "max_flash", "max_ram", "max_time"
 
-HostRule = Literal[
-    "lms",
-    "nlms",
-    "delta",
-    "perceptron",
-    "backprop",
-    "madaline",
-    "solve",
-    "prototype",
-    "competitive",
-    "reward",
-]
+HostRule = Literal[DeviceRule, "solve"]
 Kind = Literal["dense", "cascade", "ensemble", "elman", "jordan"]
 
 
