@@ -14,7 +14,7 @@ from simulate import AXES, gesture, greenhouse, motor, write
 
 from neurogen import Model, Options, Selection, new, train
 from neurogen.graph.machine import Machine
-from neurogen.model.streams import features
+from neurogen.model.streams import features, unroll
 from neurogen.training import pipeline
 from neurogen.training.framing import Framing, split
 from neurogen.verifying.cases import Cases
@@ -287,3 +287,14 @@ def test_a_sample_cannot_pass_for_a_reading(logs, tmp_path):
         for it in ("m.latest", "x")
     ]
     assert [run.returncode for run in runs] == [0, 1]
+
+
+@pytest.mark.parametrize("keeps", [0, 1], ids=["forgets", "never forgets"])
+@pytest.mark.parametrize("count", [1, 16, 17, 1000])
+def test_unrolling_in_pieces_is_the_same_as_in_order(keeps, count):
+    samples, context, wanted = np.random.default_rng(0).integers(-99, 99, (count, 1)), 0, []
+    for (sample,) in samples:
+        wanted.append([sample, context])
+        context = sample + (context >> 1 - keeps)
+    rows = unroll(samples, 1, lambda it: it[:, :1] + (it[:, 1:] >> 1 - keeps))
+    assert rows.tolist() == wanted

@@ -11,7 +11,7 @@ from neurogen.networks.rules import BY_DISTANCE, THROUGH_EVERY_LAYER
 if TYPE_CHECKING:
     from neurogen.model.spec import ModelSpec
 
-MOST_WEIGHTS = 2_000_000
+_MOST_LOADED_WEIGHTS = 2_000_000
 
 
 def faults(spec: "ModelSpec") -> Iterator[str]:
@@ -45,8 +45,8 @@ def _of_layers(spec: "ModelSpec") -> Iterator[str]:
     taking = [*(len(layer.weights[0]) for layer in layers), len(spec.outputs.columns)]
     if feeding != taking or any(layer.unit != "sum" for layer in layers[1:]):
         yield "the layers do not join the inputs to the outputs"
-    if spec.terms > MOST_WEIGHTS:
-        yield f"it has {spec.terms:,} weights, and the limit is {MOST_WEIGHTS:,}"
+    if spec.terms > _MOST_LOADED_WEIGHTS:
+        yield f"it has {spec.terms:,} weights, and the limit is {_MOST_LOADED_WEIGHTS:,}"
     through = learning and learning.rule in THROUGH_EVERY_LAYER
     if learning and through and learning.adapt == "bias":
         yield f"{learning.rule} cannot adapt the bias alone"

@@ -3,7 +3,7 @@
 import json
 import re
 from codecs import BOM_UTF8
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -13,12 +13,13 @@ from pydantic import Field, ValidationError, field_validator, model_validator
 from neurogen.boards import find_board
 from neurogen.errors import InputError
 from neurogen.fixed import Array, Codes
+from neurogen.graph.machine import Machine
 from neurogen.graph.node import Parameter
 from neurogen.model.columns import Port
 from neurogen.model.consistency import faults
 from neurogen.model.evaluation import Evaluation
 from neurogen.model.names import check_name
-from neurogen.model.streams import Recurrent, Stream, Windows
+from neurogen.model.streams import Recurrent, Stream, Windows, unroll
 from neurogen.networks.dense import Layer, Record
 from neurogen.networks.filters import Taps
 from neurogen.networks.hum import Hum
@@ -140,9 +141,8 @@ class ModelSpec(Record):
         """For a recording's codes: each sample that fills the inputs, and those inputs."""
         assert self.stream
         if isinstance(self.stream, Recurrent):
-            return np.arange(len(codes)), self.stream.unrolled(
-                codes, self.program.functions["context"]
-            )
+            context_of = partial(Machine().call, self.program.functions["context"])
+            return np.arange(len(codes)), unroll(codes, self.stream.size, context_of)
         ends, rows = self.stream.frames(codes)
         return ends, self.encode(rows)[0] if isinstance(self.stream, Windows) else rows
 

@@ -1,15 +1,13 @@
 """From a stream of samples to a network's inputs. This is the reference for NAME_stream.c."""
 
-from collections.abc import Iterator
-from itertools import pairwise
+import math
+from collections.abc import Callable, Iterator
 from typing import Annotated, ClassVar, Literal, Self
 
 import numpy as np
 from pydantic import Field, model_validator
 
 from neurogen.fixed import Array, Codes
-from neurogen.graph.function import Function
-from neurogen.graph.machine import Machine
 from neurogen.model.columns import Port
 from neurogen.networks.dense import MOST_VALUES, Record
 
@@ -129,11 +127,28 @@ class Recurrent(Record):
     def bytes(self) -> int:
         return (self.size + 1) * self.channels.integer.bytes
 
-    def unrolled(self, codes: Codes, context: Function) -> Codes:
-        rows, machine = np.pad(codes, ((0, 1), (0, self.size))), Machine()
-        for row, following in pairwise(rows):
-            following[-self.size :] = machine.call(context, row)
-        return rows[:-1]
+
+def unroll(samples: Array, size: int, context_of: Callable[[Array], Array]) -> Array:
+    """Add to each sample the context that the row before it gives, starting from zero.
+
+    Pieces of the log run side by side, and one is run again if the piece before it hands over
+    another context than it assumed. A network soon forgets how it started, so few are.
+    """
+    length = max(math.isqrt(len(samples)), 16)
+    rows = np.pad(samples, ((0, -len(samples) % length), (0, size)))
+    pieces = rows.reshape(-1, length, rows.shape[1])
+    stale, passes = np.ones(len(pieces), bool), 0
+    while stale.any():
+        # One that never forgets is quicker in order.
+        chosen = np.flatnonzero(stale)[: None if (passes := passes + 1) <= 8 else 1]
+        for t in range(length - 1):
+            pieces[chosen, t + 1, -size:] = context_of(pieces[chosen, t])
+        stale[chosen] = False
+        if len(later := chosen[chosen < len(pieces) - 1] + 1):
+            handed = context_of(pieces[later - 1, -1])
+            stale[later] |= (np.abs(pieces[later, 0, -size:] - handed) > 1e-9).any(axis=1)
+            pieces[later, 0, -size:] = handed
+    return rows[: len(samples)]
 
 
 def context_names(size: int) -> list[str]:

@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from neurogen.fixed import Array, Reals
+from neurogen.model.streams import unroll
 from neurogen.progress import progress
 from neurogen.training.descent import Objective, minimise
 from neurogen.training.network import Network
@@ -35,11 +36,12 @@ def context_size(network: Network) -> int:
 
 def with_context(network: Network, rows: Reals, recordings: Sequence[slice]) -> Reals:
     """Add to each row what the network remembers when it arrives."""
-    contexts = np.zeros((len(rows), context_size(network)))
-    for recording in recordings:
-        for t in range(recording.start, recording.stop - 1):
-            contexts[t + 1] = _step(network, rows[t, :, None], contexts[t, :, None])[1][:, 0]
-    return np.hstack([rows, contexts])
+    channels = rows.shape[1]
+
+    def context_of(inputs: Array) -> Array:
+        return _step(network, inputs.T[:channels], inputs.T[channels:])[1].T
+
+    return np.vstack([unroll(rows[it], context_size(network), context_of) for it in recordings])
 
 
 @dataclass(frozen=True)
