@@ -25,7 +25,6 @@ from neurogen.model.frames import Frames, framed
 from neurogen.model.names import check_name
 from neurogen.model.predictions import Predictions, clamped
 from neurogen.model.spec import ModelSpec
-from neurogen.model.streams import Lags
 from neurogen.networks.hum import Hum
 from neurogen.networks.rules import BY_DISTANCE, THROUGH_EVERY_LAYER
 from neurogen.training import pipeline
@@ -195,7 +194,7 @@ class Model:
         one. So a forecast's last is for the sample after X.
         """
         rows = self._rows(X)
-        if isinstance(lags := self.spec.stream, Lags) and lags.forecasts:
+        if self.spec.forecasts:
             rows = np.r_[rows, rows[-1:]]  # The row that the last forecast is for.
         values = self.run(self.dataset(rows)).values
         return values[:, 0] if values.shape[1] == 1 else values
@@ -203,7 +202,7 @@ class Model:
     def forecast(self, data: Dataset) -> dict[str, float]:
         """What follows the last sample of `data`, if this model forecasts and there are enough."""
         lags = self.spec.stream
-        if not (isinstance(lags, Lags) and lags.forecasts and isinstance(data, Frames)):
+        if not (lags and self.spec.forecasts and isinstance(data, Frames)):
             return {}
         samples = data.samples.inputs[data.samples.recordings()[-1]][-lags.length :]
         values = np.ravel(self.predict(samples)) if len(samples) == lags.length else ()

@@ -29,10 +29,7 @@ def _measure(spec: ModelSpec, board: Board) -> tuple[Footprint, float] | None:
         return None
     learns = "learner_teach" if spec.classifies else "learner_update"
     calls = learns if spec.learning else "classify" if spec.classifies else "predict", "stream_push"
-    costs = [check.costs[call] for call in calls if call in check.costs]
-    return check.footprint, sum(
-        it.worst_cycles or it.worst_modelled_cycles or it.worst_instructions or 0 for it in costs
-    )
+    return check.footprint, sum(check.costs[call].worst for call in calls if call in check.costs)
 
 
 def _on(spec: ModelSpec, board: Board, options: Options) -> Size:

@@ -11,6 +11,11 @@ from neurogen.verifying.verify import Check, Verification
 
 _WIDTH = 90
 _MINOR_CALLS = ("encode_target", "encode_target_int")
+_BASES = {
+    "cycles": "simulated",
+    "modelled_cycles": "modelled",
+    "instructions": "at one instruction a cycle",
+}
 
 
 def add_verification(summary: Summary, spec: ModelSpec, verification: Verification) -> None:
@@ -74,17 +79,9 @@ def _beside_the_point(spec: ModelSpec, call: str) -> bool:
 
 def _add_deadline(summary: Summary, spec: ModelSpec, check: Check, period: float) -> None:
     cost = check.costs.get("cancel") or check.costs["filter"]
-    basis, worst = next(
-        (basis, worst)
-        for basis, worst in (
-            ("simulated", cost.worst_cycles),
-            ("modelled", cost.worst_modelled_cycles),
-            ("at one instruction a cycle", cost.worst_instructions),
-        )
-        if worst
-    )
+    basis = _BASES[cost.timed_by]
     for board in (board for board in boards_of(spec) if board.chip == check.chip):
-        time = worst / board.megahertz
+        time = cost.worst / board.megahertz
         facts = {"board": board.id, "worst_microseconds": time, "period": period, "basis": basis}
         summary.facts.setdefault("deadlines", []).append(facts)
         share = f"{time:,.1f} of the {period:,.4g} us between samples ({time / period:.0%})"

@@ -12,7 +12,7 @@ from neurogen.graph.node import Node
 from neurogen.model.columns import Column, Port
 from neurogen.model.names import slug
 from neurogen.model.spec import ModelSpec
-from neurogen.model.streams import Lags, Recurrent
+from neurogen.model.streams import Recurrent
 from neurogen.networks.hum import Hum
 
 _NAMED = {
@@ -106,8 +106,7 @@ def description(spec: ModelSpec) -> str:
         layer.activation if layer.unit == "sum" else f"{layer.unit}-unit" for layer in spec.layers
     ]
     hidden = "/".join(kind for kind in dict.fromkeys(kinds) if kind != "linear") or "linear"
-    forecasts = isinstance(spec.stream, Lags) and spec.stream.forecasts
-    job = "classifies" if spec.classifies else "forecasts" if forecasts else "predicts"
+    job = "classifies" if spec.classifies else "forecasts" if spec.forecasts else "predicts"
     targets = ", ".join(f'"{target}"' for target in spec.targets)
     if spec.learning and spec.learning.rule == "competitive":
         return f"a competitive layer of {len(spec.labels)} points"

@@ -26,6 +26,11 @@ class Frames(Dataset):
 
     by_row = (*Dataset.by_row, "ends")
 
+    @property
+    def last_targets(self) -> Array:
+        """For each row, the targets of the sample before its own."""
+        return np.asarray(self.samples.targets[self.ends - 1])
+
 
 def _cut(
     data: Dataset,

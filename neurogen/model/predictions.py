@@ -39,7 +39,7 @@ class Predictions:
                 answers, truths = results if spec.classifies else values, data.targets[known, i]
                 scores[name] = _score(answers[known, i] - truths, spec.classifies)
                 if isinstance(data, Frames) and data.channels and not spec.classifies:
-                    last = data.samples.targets[data.ends[known] - 1, i]
+                    last = data.last_targets[known, i]
                     scores[name]["last value's rmse"] = _score(last - truths, False)["rmse"]
         return cls(values, scores, list(_cautions(spec, data, results)), novelty)
 

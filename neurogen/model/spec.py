@@ -19,7 +19,7 @@ from neurogen.model.columns import Port
 from neurogen.model.consistency import faults
 from neurogen.model.evaluation import Evaluation
 from neurogen.model.names import check_name
-from neurogen.model.streams import Recurrent, Stream, Windows, unroll
+from neurogen.model.streams import Lags, Recurrent, Stream, Windows, unroll
 from neurogen.networks.dense import Layer, Record
 from neurogen.networks.filters import Taps
 from neurogen.networks.hum import Hum
@@ -119,6 +119,10 @@ class ModelSpec(Record):
     def sensors(self) -> Port:
         """The columns that a user supplies."""
         return self.stream.channels if self.stream else self.inputs
+
+    @property
+    def forecasts(self) -> bool:
+        return isinstance(self.stream, Lags) and self.stream.forecasts
 
     @property
     def answers_by_class(self) -> bool:

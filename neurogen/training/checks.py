@@ -29,13 +29,12 @@ _DRIFT_RATE = 0.002
 
 
 def count_weights(data: Dataset, options: Options) -> int:
-    inputs = count_terms(len(data.input_names), options.expand)
     hidden, outputs = list(options.hidden), len(data.labels or data.target_names)
+    inputs = options.first_layer_inputs(len(data.input_names), outputs)
     if options.network == "cascade":
         return (inputs + sum(hidden) // 2) * sum(hidden) + (inputs + sum(hidden)) * outputs
     if options.network == "ensemble":
         hidden = [size * options.members for size in hidden]
-    inputs += {"hidden": sum(hidden), "output": outputs, None: 0}[options.feedback]
     return sum(below * size for below, size in pairwise([inputs, *hidden, outputs]))
 
 

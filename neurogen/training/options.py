@@ -13,7 +13,7 @@ from neurogen.errors import InputError
 from neurogen.fixed import Reals
 from neurogen.model.streams import LEAST_WINDOW, MOST_LAGS, MOST_WINDOW
 from neurogen.networks.heads import MAX_CLASSES
-from neurogen.networks.links import MOST_DEGREE
+from neurogen.networks.links import MOST_DEGREE, count_terms
 from neurogen.networks.rate import MAX_RATE, MIN_RATE
 from neurogen.networks.rules import BY_DISTANCE, THROUGH_EVERY_LAYER, DeviceRule, Learning
 
@@ -147,6 +147,11 @@ class Options:
         return (
             "hidden" if self.network == "elman" else "output" if self.network == "jordan" else None
         )
+
+    def first_layer_inputs(self, columns: int, outputs: int) -> int:
+        """The columns with their products, and any context."""
+        context = {"hidden": sum(self.hidden), "output": outputs, None: 0}[self.feedback]
+        return count_terms(columns, self.expand) + context
 
     def _check_stream(self) -> None:
         if not 0 <= self.lags <= MOST_LAGS:

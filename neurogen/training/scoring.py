@@ -41,7 +41,7 @@ def scores_of(spec: ModelSpec, data: Dataset, in_float: Array, in_fixed: Array) 
 
 def with_last_value(scores: list[Score], frames: Frames) -> list[Score]:
     """Add the score that any forecast must beat."""
-    errors = rms(frames.samples.targets[frames.ends - 1] - frames.targets)
+    errors = rms(frames.last_targets - frames.targets)
     pairs = zip(scores, errors, strict=True)
     return [score.model_copy(update={"last_value": float(f"{e:.6g}")}) for score, e in pairs]
 

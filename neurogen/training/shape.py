@@ -17,7 +17,6 @@ from neurogen.networks.activations import (
     Tanh,
     activation_named,
 )
-from neurogen.networks.links import count_terms
 from neurogen.networks.rules import BY_DISTANCE, check_rule
 from neurogen.training.network import Dense, Network
 from neurogen.training.options import Options
@@ -78,8 +77,7 @@ def untrained(
     if labels:
         outputs = 1 if len(labels) == 2 and not softmax else len(labels)
     random, layers = np.random.default_rng([options.seed, start]), []
-    context = {"hidden": sum(options.hidden), "output": outputs, None: 0}[options.feedback]
-    sizes = [count_terms(inputs, options.expand) + context, *options.hidden, outputs]
+    sizes = [options.first_layer_inputs(inputs, outputs), *options.hidden, outputs]
     for (below, size), activation in zip(pairwise(sizes), activations, strict=True):
         # A lone layer has no symmetry to break, but a gaussian has no slope at zero.
         flat = not options.hidden and options.unit == "sum" and activation.rises_through_zero

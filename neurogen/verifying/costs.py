@@ -39,6 +39,15 @@ class Cost:
     modelled_cycles: int | None = None
     worst_modelled_cycles: int | None = None
 
+    @property
+    def timed_by(self) -> str:
+        """The figure that says most about time."""
+        return next(it for it in ("cycles", "modelled_cycles", "instructions") if getattr(self, it))
+
+    @property
+    def worst(self) -> int:
+        return int(getattr(self, f"worst_{self.timed_by}"))
+
 
 def cost(spec: ModelSpec, name: str, replies: Replies, tools: Cross, megahertz: int) -> Cost:
     """Straight after the run that gave `replies`."""
