@@ -14,6 +14,8 @@ from numpy.typing import ArrayLike
 from neurogen.boards import find_board
 from neurogen.data.dataset import Dataset, Selection, read_rows
 from neurogen.data.labels import index_labels
+from neurogen.data.marks import joined, parse_marks
+from neurogen.data.states import one_hot, source_columns, state_numbers
 from neurogen.emitting import budget, render
 from neurogen.emitting.cautions import cautions
 from neurogen.emitting.folder import write_file, write_folder
@@ -131,18 +133,24 @@ class Model:
         Targets are read if asked for, or with None if present.
         """
         spec, selection, sensors = self.spec, selection or Selection(), self.spec.sensors
-        names, width = sensors.names, spec.unnamed_columns
+        states, width = spec.states or {}, spec.unnamed_columns
+        names = source_columns(sensors.names, states)
         if isinstance(spec.filter, Hum):  # Its one signal is a file's only column, or is named.
             names, width, targets = ["column 1"], 1, False
             selection = replace(selection, inputs=selection.inputs or selection.targets)
         elif spec.unsupervised and not selection.targets:
             targets = None
-        missing = spec.missing_text if sensors.missing is None else repr(sensors.missing)
+        given = [*",".join(selection.inputs).split(",")] * bool(selection.inputs)
+        given += selection.targets
+        own = names * bool(selection.inputs) + spec.targets
+        renamed = dict(zip(own, given, strict=False))
+        marks = {renamed.get(column, column): it for column, it in spec.marks.items()}
         selection = replace(
             selection,
             inputs=selection.inputs or names,
             targets=() if targets is False else selection.targets or spec.targets,
-            missing=selection.missing or missing,
+            missing=joined(marks, parse_marks(selection.missing)),
+            states={renamed.get(column, column): it for column, it in states.items()},
             width=None if selection.inputs else width,
         )
         files, labels = as_paths(paths), spec.labels if spec.classifies else None
@@ -150,7 +158,7 @@ class Model:
             files, selection, labels, complete=bool(spec.filter), targets_optional=not targets
         )
         for option, got, wanted in (
-            ("--inputs", data.input_names, sensors.names),
+            ("--inputs", source_columns(data.input_names, data.states), names),
             ("--target", data.target_names or spec.targets, spec.targets),
         ):
             if len(got) != len(wanted):
@@ -158,8 +166,11 @@ class Model:
         return framed(data, spec)
 
     def _rows(self, X: ArrayLike) -> Reals:
-        names = self.spec.sensors.names
+        names, states = self.spec.sensors.names, self.spec.states or {}
         table: Any = X
+        if states and set(own := source_columns(names, states)) <= set(getattr(X, "columns", ())):
+            parts = [state_numbers(table[c], states[c]) if c in states else table[c] for c in own]
+            return one_hot(own, np.column_stack(parts).astype(np.float64), states)[1]
         if set(names) <= set(map(str, getattr(table, "columns", ()))):
             table = table.rename(columns=str)[names]
         rows = np.asarray(table, np.float64)

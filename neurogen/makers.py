@@ -9,6 +9,7 @@ from neurogen.api import Location, Model, as_paths
 from neurogen.boards import find_board
 from neurogen.data.dataset import Dataset, Selection, read_rows, read_training
 from neurogen.data.labels import sorted_labels
+from neurogen.data.states import source_columns
 from neurogen.emitting import budget
 from neurogen.errors import InputError
 from neurogen.model.names import check_name
@@ -34,7 +35,8 @@ def new(
     """Make an untrained learner. `options.range` says what each column can reach."""
     options = options or Options()
     check_name(options.name)
-    model = Model(blank(inputs, sorted_labels(labels), targets, options))
+    spec = blank(inputs, sorted_labels(labels), targets, options)
+    model = Model(spec.replace(sample_rate=options.sample_rate))
     if options.boards:
         model.check_fit()
     return model
@@ -72,7 +74,13 @@ def train(
         budget.check_weights(count_weights(data, options), board)
     exam = None
     if test is not None:
-        columns = replace(selection, inputs=data.input_names, targets=data.target_names)
+        columns = replace(
+            selection,
+            inputs=source_columns(data.input_names, data.states),
+            targets=data.target_names,
+            missing=data.missing,
+            states=data.states,
+        )
         if data.task in ("anomaly", "cluster"):
             raise InputError(f"--task {data.task} takes no --test. Try other files with `predict`.")
         exam = read_rows([Path(test)], columns, data.labels or None, complete=True)

@@ -182,7 +182,7 @@ def test_an_edited_library_is_replaced_only_by_force(cli, project):
         ("log.csv --target y0 --board a/b", "not a PlatformIO board id"),
         ("log.csv --target y0 --name 2nd", "--name model_2nd"),
         ("log.csv --target y0 --rate 0.1", "--learn"),
-        ("log.csv --target y0 --missing 0 --missing 1", "one value"),
+        ("log.csv --target y0 --missing nowhere=1", "no column 'nowhere'"),
         ("log.csv --target y0 --inputs x0 --ignore x0", "--ignore too"),
         ("log.csv --target y0 --learn lms --rate nan", "--rate"),
         ("log.csv --target y0 --range x0=5", "--range"),

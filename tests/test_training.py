@@ -132,7 +132,7 @@ def test_a_declared_range_is_not_clamped(make):
 
 def test_odd_readings_encode_as_documented():
     data = quantities(1)
-    data.missing = "-200"
+    data.missing = {"": ["-200"]}
     port = train(data, Options()).spec.inputs
     codes, flags = port.encode(np.array([[np.nan], [-200], [np.inf], [-1e300]]))
     assert codes.ravel().tolist() == [0, 0, 32767, -32768]

@@ -50,6 +50,7 @@ def train_or_build(
     inputs: a.Inputs = None,
     ignore: a.Ignore = None,
     missing: a.Missing = None,
+    ignore_labels: a.IgnoreLabels = None,
     decimal: a.Decimal = None,
     task: a.TaskOption = None,
     test: a.Test = None,
@@ -68,6 +69,7 @@ def train_or_build(
     hop: a.Hop = None,
     trigger: a.Trigger = False,
     motion: a.Motion = None,
+    sample_rate: a.SampleRate = None,
     unsure: a.Unsure = None,
     seed: a.Seed = 0,
     rule: a.Rule = None,
@@ -106,7 +108,7 @@ def train_or_build(
     )
     if not builds:
         a.refuse_to_overwrite(output, force)
-    selection = a.selection(target, inputs, missing, decimal, ignore, task)
+    selection = a.selection(context)
     training = neurogen.train(data, selection, options, test)
     summary = Summary(training.warnings)
     summary.add_data(training.data)
@@ -150,6 +152,7 @@ def new(
     hop: a.Hop = None,
     trigger: a.Trigger = False,
     motion: a.Motion = None,
+    sample_rate: a.SampleRate = None,
     unsure: a.Unsure = None,
     seed: a.Seed = 0,
     weights: a.Weights = None,
@@ -181,11 +184,13 @@ app.command("import")(importing.import_model)
 
 @app.command()
 def predict(
+    context: typer.Context,
     model: a.ModelFile,
     data: a.Data,
     inputs: a.Inputs = None,
     target: a.Targets = None,
     missing: a.Missing = None,
+    ignore_labels: a.IgnoreLabels = None,
     decimal: a.Decimal = None,
     unsure: a.Unsure = None,
     json: a.Json = False,
@@ -195,9 +200,7 @@ def predict(
     from neurogen.cli.summary import Summary
 
     loaded = neurogen.Model.load(model).unsure_below(unsure)
-    rows = loaded.read(
-        data, a.selection(target, inputs, missing, decimal), targets=bool(target) or None
-    )
+    rows = loaded.read(data, a.selection(context), targets=bool(target) or None)
     summary = Summary()
     if following := loaded.forecast(rows):
         summary.facts["next"] = following
@@ -207,11 +210,13 @@ def predict(
 
 @app.command()
 def replay(
+    context: typer.Context,
     model: a.ModelFile,
     data: a.Data,
     inputs: a.Inputs = None,
     target: a.Targets = None,
     missing: a.Missing = None,
+    ignore_labels: a.IgnoreLabels = None,
     decimal: a.Decimal = None,
     rate: Annotated[float | None, typer.Option(metavar="R", help="Try another rate.")] = None,
     adapt: a.Adapt = None,
@@ -228,7 +233,7 @@ def replay(
     if plot and plot.suffix.lower() not in (".png", ".svg", ".pdf"):
         raise InputError("--plot takes a file that ends in .png, .svg or .pdf.")
     loaded = neurogen.Model.load(model).learning_by(rate, adapt)
-    rows = loaded.read(data, a.selection(target, inputs, missing, decimal), targets=True)
+    rows = loaded.read(data, a.selection(context), targets=True)
     predictions = loaded.replay(rows, reference_every)
     if plot:
         save_plot(plot, loaded, rows, predictions)
@@ -260,6 +265,7 @@ def generate(
 
 @app.command()
 def verify(
+    context: typer.Context,
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="A generated project.")],
     data: Annotated[
         list[Path] | None, typer.Option(metavar="FILE", help="Real rows to run too. Repeatable.")
@@ -268,6 +274,7 @@ def verify(
         str, typer.Option(metavar="CPU,CPU", help="Default: the host and the boards' CPUs.")
     ] = "",
     missing: a.Missing = None,
+    ignore_labels: a.IgnoreLabels = None,
     decimal: a.Decimal = None,
     json: a.Json = False,
 ) -> None:
@@ -276,7 +283,7 @@ def verify(
     from neurogen.cli.summary import Summary
 
     loaded = neurogen.Model.load(folder / "model.json")
-    rows = loaded.read(data, a.selection(None, None, missing, decimal)) if data else None
+    rows = loaded.read(data, a.selection(context)) if data else None
     verification = loaded.verify(folder, rows, on.replace(",", " ").split())
     summary = Summary()
     if rows:

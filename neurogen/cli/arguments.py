@@ -37,7 +37,12 @@ Inputs = Annotated[
     _option("--inputs", "A,B", "Input columns. Default: the numeric ones, except clocks."),
 ]
 Ignore = Annotated[list[str] | None, _option("--ignore", "A,B", "Columns to leave out.")]
-Missing = Annotated[list[str] | None, _option("--missing", "VALUE", "Treat this value as empty.")]
+Missing = Annotated[
+    list[str] | None, _option("--missing", "[COL=]VALUE", "Treat this value as empty. Repeatable.")
+]
+IgnoreLabels = Annotated[
+    list[str] | None, _option("--ignore-labels", "A,B", "Leave out the rows of these classes.")
+]
 Decimal = Annotated[
     Literal[".", ","] | None, Option("--decimal", help="The decimal mark, if a file leaves doubt.")
 ]
@@ -73,6 +78,9 @@ Lags = Annotated[int, _option("--lags", "N", "Take the last N samples as inputs.
 Window = Annotated[int | None, _option("--window", "N", "Take features of N samples as inputs.")]
 Hop = Annotated[
     int | None, _option("--hop", "N", "Start a window every N samples. Default: no overlap.")
+]
+SampleRate = Annotated[
+    float | None, _option("--sample-rate", "HZ", "A stream's. Default: from the log's clock.")
 ]
 Trigger = Annotated[bool, Option("--trigger", help="Start a window when the sensors move.")]
 Motion = Annotated[
@@ -219,18 +227,18 @@ def by_column(
     return settings
 
 
-def selection(
-    target: Targets,
-    inputs: Inputs,
-    missing: Missing,
-    decimal: Decimal,
-    ignore: Ignore = None,
-    task: TaskOption = None,
-) -> "Selection":
-    if len(set(missing or ())) > 1:
-        raise InputError("--missing takes one value. Give the log a single mark for no reading.")
-    mark = missing[0] if missing else None
-    return neurogen.Selection(target or (), inputs or (), ignore or (), task, mark, decimal)
+def selection(context: Context) -> "Selection":
+    """Read the options that a command has for choosing rows and columns."""
+    given = context.params
+    return neurogen.Selection(
+        targets=given.get("target") or (),
+        inputs=given.get("inputs") or (),
+        ignore=given.get("ignore") or (),
+        task=given.get("task"),
+        missing=given["missing"],
+        decimal=given["decimal"],
+        ignore_labels=names(given.get("ignore_labels")),
+    )
 
 
 def options(context: Context, default_name: str, **more: Any) -> "Options":
@@ -239,7 +247,7 @@ def options(context: Context, default_name: str, **more: Any) -> "Options":
 
     given = context.params
     same = ("activation", "unit", "seed", "rule", "epochs", "goal", "patience", "shuffle", "learn")
-    streams = "lags", "window", "hop", "trigger", "motion", "unsure"
+    streams = "lags", "window", "hop", "trigger", "motion", "sample_rate", "unsure"
     kinds = "network", "members", "expand", "clusters"
     memory = {"k": 1024, "kb": 1024}
     return neurogen.Options(

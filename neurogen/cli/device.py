@@ -98,12 +98,14 @@ def check(
 
 @app.command()
 def teach(
+    context: typer.Context,
     project: Project,
     data: a.Data,
     port: Port = None,
     inputs: a.Inputs = None,
     target: a.Targets = None,
     missing: a.Missing = None,
+    ignore_labels: a.IgnoreLabels = None,
     decimal: a.Decimal = None,
     reference_every: a.ReferenceEvery = 1,
     baud: Baud = _BAUD,
@@ -114,7 +116,7 @@ def teach(
     from neurogen.cli.predictions import show_predictions
 
     model = neurogen.Model.load(project).learning_by()
-    rows = model.read(data, a.selection(target, inputs, missing, decimal), targets=True)
+    rows = model.read(data, a.selection(context), targets=True)
     with _connect(project, port, baud, timeout) as device:
         predictions = device.teach(rows, reference_every)
     summary = _summary(device, port, "learned" + " and saved" * device.can_save)

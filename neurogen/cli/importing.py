@@ -24,6 +24,7 @@ def import_model(
     inputs: a.Inputs = None,
     ignore: a.Ignore = None,
     missing: a.Missing = None,
+    ignore_labels: a.IgnoreLabels = None,
     decimal: a.Decimal = None,
     task: Annotated[
         Literal["classify", "regress"] | None,
@@ -52,7 +53,7 @@ def import_model(
 
     a.refuse_to_overwrite(output, force)
     options = a.options(context, output.stem, boards=board or ())
-    selection = a.selection(target, inputs, missing, decimal, ignore, task)
+    selection = a.selection(context)
     source, sample = from_tables(read_file(file), data, selection, a.names(labels))
     imported = convert(source, sample, options)
     imported.model.save(output)

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
@@ -46,14 +47,14 @@ def as_number(text: str | None) -> float | None:
     return value if abs(value) < _LARGEST else None
 
 
-def from_values(values: Reals, written: Array, missing: str | None) -> Numbers:
+def from_values(values: Reals, written: Array, missing: Sequence[str]) -> Numbers:
     readable = np.abs(values) < _LARGEST
-    absent = ~readable | (values == as_number(missing)) if missing else ~readable
+    absent = ~readable | np.isin(values, [it for it in map(as_number, missing) if it is not None])
     values = np.where(absent, np.nan, values) if absent.any() else values
     return Numbers(values, written & ~readable)
 
 
-def from_texts(distinct: list[str], rows: Array, decimal: str, missing: str | None) -> Numbers:
+def from_texts(distinct: list[str], rows: Array, decimal: str, missing: Sequence[str]) -> Numbers:
     """Read `distinct[rows]`. A cell must have the column's usual unit, which may be none."""
     units = Counter(split_unit(distinct[i])[1] for i in rows[:: len(rows) // 1000 + 1])
     del units[None]

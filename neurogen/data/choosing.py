@@ -1,6 +1,7 @@
 """The defaults for which columns are inputs, and for what kind of thing a target is."""
 
 import re
+from collections.abc import Collection
 from typing import Literal
 
 import numpy as np
@@ -16,14 +17,15 @@ _CLOCK = re.compile(
     re.IGNORECASE,
 )
 _FEW_VALUES = 20
-COUNTER = "a counter or clock"
+COUNTER, TEXT = "a counter or clock", "not numbers"
 
 
 def default_inputs(
-    table: Table, taken: set[int], needed: bool = True
+    table: Table, taken: set[int], needed: bool = True, worded: Collection[int] = ()
 ) -> tuple[list[int], dict[str, str]]:
-    """Return the columns that are inputs, and why each other one is not."""
-    reasons = {i: _objection(table, i) for i in range(len(table.names)) if i not in taken}
+    """Return the columns that are inputs, and why each other one is not. `worded` have states."""
+    free = (i for i in range(len(table.names)) if i not in taken)
+    reasons = {i: "" if i in worded else _objection(table, i) for i in free}
     inputs = [i for i, reason in reasons.items() if not reason]
     # A calibration sweep counts up as a clock does, and may be all there is.
     inputs = inputs or [i for i, reason in reasons.items() if reason == COUNTER and needed][-1:]
@@ -43,7 +45,7 @@ def _objection(table: Table, column: int) -> str:
         if not unreadable.any():
             return "empty"
         _refuse_odd_numbers(table, column)
-        return "not numbers"
+        return TEXT
     if 2 * (len(values) + unreadable.sum()) < table.filled.sum():
         return "mostly missing"
     steps = np.diff(values)

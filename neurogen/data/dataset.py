@@ -1,17 +1,20 @@
 """The rows and columns that a command works on, with an account of what was left out."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from pathlib import Path
 from typing import ClassVar, Self
 
 import numpy as np
+import pandas as pd
 
 from neurogen.data import vetting
 from neurogen.data.choosing import COUNTER, Task, default_inputs, default_task, refuse_dropped_sweep
 from neurogen.data.folders import files_by_class
 from neurogen.data.labels import index_labels, is_among, label_cells
+from neurogen.data.marks import EVERY_COLUMN, Marks, parse_marks
+from neurogen.data.states import States, find_states, one_hot
 from neurogen.data.table import Table
 from neurogen.errors import InputError
 from neurogen.fixed import Array, Reals
@@ -30,15 +33,18 @@ class Selection:
     inputs: Sequence[str] = ()
     ignore: Sequence[str] = ()
     task: Task | None = None
-    missing: str | None = None
+    missing: str | Sequence[str] | Marks | None = None
     decimal: str | None = None
     width: int | None = None
     """How many columns a file must have for positions in it to mean what they did in training."""
     history: bool = False
     """Whether a target's earlier values may be inputs."""
+    ignore_labels: Sequence[str] = ()
+    states: States | None = None
+    """The words in the columns that have them. None is to find out."""
 
     def __post_init__(self) -> None:
-        for name in ("targets", "inputs", "ignore"):
+        for name in ("targets", "inputs", "ignore", "ignore_labels"):
             if isinstance(columns := getattr(self, name), str):
                 object.__setattr__(self, name, [columns])
 
@@ -51,7 +57,12 @@ class Dataset:
     targets: Reals
     """Quantities, or one column of indices into `labels`. NaN where a row has none."""
     labels: list[str] = field(default_factory=list)
-    missing: str | None = None
+    missing: Marks = field(default_factory=dict)
+    states: States = field(default_factory=dict)
+    sample_rate: float | None = None
+    """In hertz, if a clock or a header gives it."""
+    timed: bool = False
+    """Whether a clock shows the rows to be in the order of time."""
     files: list[Path] = field(default_factory=list)
     origins: Array | None = None
     """Each row's index into `files`, and its line number."""
@@ -98,9 +109,9 @@ def _tables(
     paths: Sequence[Path], selection: Selection, labels: Sequence[str] = ()
 ) -> list[tuple[str, Table]]:
     """Read each file, with the class that its name, or its folder's, stands for."""
-    files = files_by_class(paths, labels)
+    files, missing = files_by_class(paths, labels), parse_marks(selection.missing)
     with progress("Reading"):
-        return [(label, Table(file, selection.missing, selection.decimal)) for label, file in files]
+        return [(label, Table(file, missing, selection.decimal)) for label, file in files]
 
 
 def _split_names(table: Table, lists: Sequence[str]) -> list[str]:
@@ -111,6 +122,17 @@ def _split_names(table: Table, lists: Sequence[str]) -> list[str]:
 
 def _columns(table: Table, lists: Sequence[str]) -> list[int]:
     return list(dict.fromkeys(map(table.column, _split_names(table, lists))))
+
+
+def _states(tables: list[tuple[str, Table]], columns: Iterable[int]) -> dict[str, list[str]]:
+    """The states of those of the first file's `columns` that have a few, over all the files."""
+    first, found = tables[0][1], {}
+    for name in (first.names[i] for i in columns if not first.is_numeric(i)):
+        own = ((table, table.find(name)) for _, table in tables)
+        cells = [table.texts(i)[table.filled] for table, i in own if i is not None]
+        if len(cells) == len(tables) and (states := find_states(pd.concat(cells))):
+            found[name] = states
+    return found
 
 
 def read_training(paths: Sequence[Path], selection: Selection) -> Dataset:
@@ -132,8 +154,14 @@ def read_training(paths: Sequence[Path], selection: Selection) -> Dataset:
     inputs, left_out = _columns(first, selection.inputs), dict[str, str]()
     if both := [first.names[i] for i in inputs if i in taken and i not in own_past]:
         raise InputError(f"{both[0]!r} is in --inputs, but is a --target or in --ignore too.")
+    for name in first.missing.keys() - {EVERY_COLUMN}:
+        first.column(name)
+    states = selection.states
+    if states is None:
+        states = _states(tables, inputs or set(range(len(first.names))) - taken)
     if not inputs:
-        inputs, left_out = default_inputs(first, taken, needed=not own_past)
+        worded = [first.column(name) for name in states]
+        inputs, left_out = default_inputs(first, taken, not own_past, worded)
         inputs = sorted(inputs + own_past)
     if task == "classify" and len(targets) > 1:
         raise InputError("A classifier has one --target. For several, use --task regress.")
@@ -145,7 +173,7 @@ def read_training(paths: Sequence[Path], selection: Selection) -> Dataset:
     labels: list[str] | None = [] if task == "classify" else None
     if unlabelled:
         tables, labels = [(VERDICTS[0], table) for _, table in tables], VERDICTS
-    dataset = _gather(tables, *names, labels, by_file=not targets, complete=True)
+    dataset = _gather(tables, *names, labels, by_file=not targets, complete=True, states=states)
     dataset.left_out, dataset.header, dataset.task = left_out, first.names, task
     dataset.unnamed_columns = None if first.layout.header else len(first.names)
     return dataset
@@ -180,15 +208,16 @@ def read_rows(
             f"classes: {', '.join(labels)}. Rename it, or name its labels with --target."
         )
     if (targets and not targets_optional) or by_file:
-        return _gather(tables, inputs, targets, labels, by_file, complete)
+        return _gather(tables, inputs, targets, labels, by_file, complete, selection.states)
     unscored = {}
     spare_columns = len(first.names) > len(set(inputs) - set(targets))
     if targets and spare_columns and None not in map(first.find, targets):
         try:
-            return _gather(tables, inputs, targets, labels, by_file, complete)
+            return _gather(tables, inputs, targets, labels, by_file, complete, selection.states)
         except InputError as error:  # Targets only serve to score, so predict all the same.
             unscored = {", ".join(targets): str(error)}
-    return replace(_gather(tables, inputs, [], None, False, complete), left_out=unscored)
+    dataset = _gather(tables, inputs, [], None, False, complete, selection.states)
+    return replace(dataset, left_out=unscored)
 
 
 def read_readings(path: Path) -> Dataset:
@@ -238,13 +267,18 @@ def _gather(
     labels: list[str] | None,
     by_file: bool,
     complete: bool,
+    states: States | None = None,
 ) -> Dataset:
     """Join the tables. `labels` is None for quantities, and empty to learn them from the data."""
     inputs, targets, origins, starts, skipped = [], [], [], [], []
-    count, read = len(input_names), []
+    count, read, states = len(input_names), [], states or {}
     for number, (label, table) in enumerate(tables):
         columns = _locate(table, input_names, [] if by_file else target_names)
-        numeric = [vetting.numbers(table, c) for c in columns[: None if labels is None else count]]
+        named = zip(input_names + target_names * (labels is None), columns, strict=False)
+        numeric = [
+            vetting.states(table, c, states[name]) if name in states else vetting.numbers(table, c)
+            for name, c in named
+        ]
         values = np.column_stack([numbers.values for numbers in numeric])
         read.append((table, numeric))
         if labels is None:
@@ -264,7 +298,8 @@ def _gather(
         why = f": skipped {'; '.join(skipped)}" if skipped else ""
         raise InputError(f"{tables[0][1].path} has no usable rows{why}.")
 
-    dataset = Dataset(input_names, target_names, np.concatenate(inputs), np.concatenate(targets))
+    names, rows = one_hot(input_names, np.concatenate(inputs), states)
+    dataset = Dataset(names, target_names, rows, np.concatenate(targets), states=states)
     dataset.files, dataset.origins = [table.path for _, table in tables], np.concatenate(origins)
     dataset.takes = np.concatenate(starts).cumsum(dtype=np.int32)
     dataset.skipped, dataset.missing = skipped, tables[0][1].missing

@@ -3,6 +3,7 @@
 import io
 import re
 import warnings
+from collections.abc import Sequence
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,8 @@ from neurogen.data import files
 from neurogen.data.cells import Numbers, from_texts, from_values, split_unit
 from neurogen.data.cells import as_number as as_number
 from neurogen.data.layout import WHITESPACE
+from neurogen.data.marks import EVERY_COLUMN, Marks, joined, marks_of
+from neurogen.data.states import state_numbers
 from neurogen.data.tidying import tidy
 from neurogen.errors import InputError
 from neurogen.fixed import Array
@@ -39,14 +42,17 @@ def find_column(header: list[str], name: str) -> int | None:
 class Table:
     """A row for each line below the header: `filled`, `blank`, or skipped by the `account`."""
 
-    def __init__(self, path: Path, missing: str | None = None, decimal: str | None = None) -> None:
-        self.path, self.missing = files.shown(path), missing
+    def __init__(
+        self, path: Path, missing: Marks | None = None, decimal: str | None = None
+    ) -> None:
+        self.path = files.shown(path)
         body, self.layout, self.account = tidy(path, decimal)
         width, count = self.layout.width, body.count("\n")
         files.check_limit(self.path, width, files.MAX_COLUMNS, "columns")
         files.check_limit(self.path, width * count, files.MAX_CELLS, "cells")
         header = self.layout.header or [""] * width
         self.names = [name or f"column {i + 1}" for i, name in enumerate(header)]
+        self.missing = joined(*({self._own_name(c): it} for c, it in (missing or {}).items()))
 
         # One spare column catches the rows that have more cells than the header.
         gap = self.layout.separator.replace(WHITESPACE, " ")
@@ -65,6 +71,13 @@ class Table:
         self.short: Array = cells < np.bincount(cells, self.filled, 1).argmax()
         self.overlong: Array = written[:, -1].copy()
         self._numbers: dict[int, Numbers] = {}
+
+    def _own_name(self, name: str) -> str:
+        found = None if name == EVERY_COLUMN else self.find(name)
+        return name if found is None else self.names[found]
+
+    def _marks(self, column: int) -> list[str]:
+        return marks_of(self.missing, [*self.names, EVERY_COLUMN][column])
 
     def _parse(self, **options: Any) -> pd.DataFrame:
         try:
@@ -116,7 +129,8 @@ class Table:
         rows, cells = pd.factorize(self._frame.iloc[:, column])
         if pd.api.types.infer_dtype(cells) != "string":
             rows, cells = pd.factorize(self._parse(usecols=[column], dtype=str).iloc[:, 0])
-        texts = ["" if text == self.missing else text for text in map(str.strip, cells.tolist())]
+        marks = self._marks(column)
+        texts = ["" if text in marks else text for text in map(str.strip, cells.tolist())]
         return [*texts, ""], rows  # An empty cell has the index -1.
 
     def texts(self, column: int) -> "pd.Series[str]":
@@ -131,13 +145,19 @@ class Table:
 
     def numbers(self, column: int) -> Numbers:
         if column not in self._numbers:
-            cells = self._frame.iloc[:, column]
+            cells, marks = self._frame.iloc[:, column], self._marks(column)
             self._numbers[column] = (
-                from_texts(*self._distinct(column), self.layout.decimal, self.missing)
+                from_texts(*self._distinct(column), self.layout.decimal, marks)
                 if cells.dtype.kind not in "iuf"
-                else from_values(cells.to_numpy(np.float64), cells.notna().to_numpy(), self.missing)
+                else from_values(cells.to_numpy(np.float64), cells.notna().to_numpy(), marks)
             )
         return self._numbers[column]
+
+    def states(self, column: int, known: Sequence[str]) -> Numbers:
+        """A column of words, as their places among the `known`."""
+        cells = self.texts(column)
+        values = state_numbers(cells, known)
+        return Numbers(values, np.isnan(values) & self.numbers(column).unreadable)
 
     def is_numeric(self, column: int) -> bool:
         numbers = self.numbers(column)

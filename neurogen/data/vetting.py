@@ -29,6 +29,18 @@ def numbers(table: Table, column: int) -> Numbers:
     return found
 
 
+def states(table: Table, column: int, known: Sequence[str]) -> Numbers:
+    """The same for a column of words."""
+    found = table.states(column, known)
+    if found.unreadable.sum() > max(2, _MOST_UNREADABLE * len(found.values)):
+        row = int(found.unreadable.argmax())
+        raise InputError(
+            f"{table.path} line {table.lines[row]}: {table.texts(column)[row]!r} in "
+            f"{table.names[column]!r} is not one of its states: {', '.join(known)}."
+        )
+    return found
+
+
 def _refuse_mixed_units_beside(table: Table, column: int) -> None:
     """Stop if the next column gives this one's unit, and has both V and mV or the like."""
     if not any(map(_SCALED_UNIT.fullmatch, table.words(column + 1, slice(10)))):

@@ -42,6 +42,7 @@ def _environment() -> Environment:
     for name in (
         *("literal", "float32", "numbers", "comment", "c_string", "macro_names"),
         *("scale", "decimals", "limits", "format_note", "description", "learning"),
+        *("float_bits", "meaning", "state_note", "state_macros"),
     ):
         environment.filters[name] = getattr(text, name)
     environment.filters["c"] = lambda integer: f"{integer.name}_t"

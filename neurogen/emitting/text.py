@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from neurogen.data.states import States, input_names
 from neurogen.fixed import INT16, INT32, Codes
 from neurogen.graph.node import Node
 from neurogen.model.columns import Column, Port
@@ -29,6 +30,10 @@ def literal(value: int) -> str:
 def float32(value: float) -> str:
     """Write the shortest literal that is exactly this 32-bit float."""
     return f"{np.float32(value)!s}f"
+
+
+def float_bits(value: float) -> str:
+    return f"0x{np.float32(value + 0).view(np.uint32):08X}u"  # Adding 0 takes the sign off a zero.
 
 
 def numbers(rows: Codes) -> str:
@@ -78,6 +83,28 @@ def limits(column: Column, port: Port) -> str:
     digits = max(math.ceil(math.log10(max(abs(low), abs(high)) / (high - low))), 0) + 4
     low, high = (0 if abs(end) < column.step / 100 else end for end in (low, high))
     return f"{_figure(low, digits)} to {_figure(high, digits)} in steps of {step:.3g}"
+
+
+def state_note(column: Column, states: States | None) -> str:
+    """What to give an input whose column had words in the log. Empty for any other."""
+    for source, words in (states or {}).items():
+        if column.name in (names := input_names(source, {source: words})):
+            if len(names) == 1:
+                return f"0 for {words[0]}, 1 for {words[1]}"
+            return f"1 if {source} is {words[names.index(column.name)]}, else 0"
+    return ""
+
+
+def state_macros(states: States | None) -> list[tuple[str, int]]:
+    pairs = {column: words for column, words in (states or {}).items() if len(words) == 2}
+    names = [f"{column} {word}" for column, words in pairs.items() for word in words]
+    return [(macro, i % 2) for i, macro in enumerate(macro_names(names))]
+
+
+def meaning(column: Column, port: Port, states: States | None) -> str:
+    marks = " or ".join(f"{mark:.10g}" for mark in port.marks_of(column))
+    missing = f"; {marks} is no reading" * bool(marks)
+    return state_note(column, states) or limits(column, port) + missing
 
 
 def _figure(value: float, digits: int) -> str:

@@ -19,6 +19,7 @@ from neurogen.training import scoring
 from neurogen.training.checks import no_better_than_guessing
 from neurogen.training.holdout import sample
 from neurogen.training.options import Options
+from neurogen.training.provenance import with_provenance
 from neurogen.training.rates import with_rate
 from neurogen.training.trained import Trained
 from neurogen.training.widths import candidates
@@ -96,6 +97,7 @@ def _convert(source: Source, data: Dataset, options: Options) -> Imported:
                 f"{source.title} is no better than a constant on this sample. Check the order of "
                 "--inputs and --labels, and that any scaling is part of the model."
             )
+    spec = with_provenance(spec, data)
     return Imported(Model(spec), len(exam), _gaps(exam, answers, wanted).tolist(), warnings)
 
 

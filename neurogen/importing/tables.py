@@ -22,7 +22,7 @@ def from_tables(
     source: Source, paths: Sequence[Path], selection: Selection, labels: Sequence[str]
 ) -> tuple[Source, Dataset]:
     """Return the source with its task and its labels, and the sample with any true answers."""
-    selection = replace(selection, inputs=selection.inputs or source.input_names)
+    selection = replace(selection, inputs=selection.inputs or source.input_names, states={})
     if selection.targets:
         data = _with_targets(source, paths, selection, bool(labels))
     elif len(paths) > 1 or paths[0].is_dir():

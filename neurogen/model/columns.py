@@ -4,7 +4,7 @@ import math
 from dataclasses import astuple, dataclass
 from fractions import Fraction
 from functools import cached_property
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
 import numpy as np
 from pydantic import Field, model_validator
@@ -13,8 +13,10 @@ from neurogen.fixed import INT32, Array, Codes, Integer, clamp
 from neurogen.networks.dense import MOST_VALUES, Record
 
 CLAMPED, MISSING = 1, 2
+MAX_MARKS = 8
 FLOAT_MAX = 1e37
 """The largest magnitude that is safe in the board's 32-bit floats."""
+Mark = Annotated[float, Field(ge=-FLOAT_MAX, le=FLOAT_MAX)]
 
 
 class Column(Record):
@@ -27,6 +29,8 @@ class Column(Record):
     """The code that stands in for a missing value."""
     scale: float = Field(gt=0)
     """The `_int` functions take and give value * scale."""
+    missing: list[Mark] | None = Field(default=None, max_length=MAX_MARKS, fail_fast=True)
+    """Readings that stand for none, such as a sensor's error code."""
 
     @property
     def step(self) -> float:
@@ -73,7 +77,8 @@ class Port(Record):
     fraction: int = Field(ge=-16, le=30)
     low: int = Field(ge=-(2**29))
     high: int = Field(le=2**29)
-    missing: float | None = Field(default=None, ge=-FLOAT_MAX, le=FLOAT_MAX)
+    missing: Mark | None = None
+    """One that all the columns have."""
     columns: list[Column] = Field(min_length=1, max_length=MOST_VALUES, fail_fast=True)
 
     @model_validator(mode="after")
@@ -106,8 +111,8 @@ class Port(Record):
         with np.errstate(over="ignore", invalid="ignore"):
             values = values.astype(np.float32)
             missing = np.isnan(values)
-            if self.missing is not None:
-                missing |= values == np.float32(self.missing)
+            for marks in self.marks.T:
+                missing |= values == marks.astype(np.float32)
             gain = 2 * self._each("gain", np.float32)
             halves = np.where(missing, 0, (values - self._each("origin", np.float32)) * gain)
         # Counting half steps rounds with no float addition that a compiler could fuse.
@@ -122,8 +127,7 @@ class Port(Record):
             codes[:, i] = np.select(
                 [x < line.first, x > line.last], [self.low - 1, self.high + 1], line(x)
             )
-        missing = values == self.missing_ints if self.missing is not None else False
-        return self._finish(codes, np.broadcast_to(missing, values.shape))
+        return self._finish(codes, (values[..., None] == self.int_marks).any(axis=-1))
 
     def _finish(self, codes: Codes, missing: Array) -> tuple[Codes, Codes]:
         kept = clamp(codes, self.low, self.high)
@@ -142,13 +146,26 @@ class Port(Record):
     def steps(self) -> Array:
         return self._each("step", np.float32)
 
+    def marks_of(self, column: Column) -> list[float]:
+        return [it for it in (self.missing, *(column.missing or ())) if it is not None]
+
     @property
-    def missing_ints(self) -> list[int]:
-        """The missing value at each column's scale, or INT32_MIN where it has no such form."""
-        scaled = [_decimal(self.missing or 0) * _decimal(column.scale) for column in self.columns]
-        return [
-            int(v) if v.denominator == 1 and abs(v) <= INT32.high else INT32.low for v in scaled
-        ]
+    def marks(self) -> Array:
+        """A row for each column of the readings that stand for none, filled up with NaN."""
+        rows = [self.marks_of(column) for column in self.columns]
+        most = max(map(len, rows))
+        return np.array([row + [np.nan] * (most - len(row)) for row in rows])
+
+    @property
+    def int_marks(self) -> Codes:
+        """The same at each column's scale, or INT32_MIN where there is no such form."""
+        ints = np.full(self.marks.shape, INT32.low, np.int64)
+        for row, column in zip(ints, self.columns, strict=True):
+            for i, mark in enumerate(self.marks_of(column)):
+                scaled = _decimal(mark) * _decimal(column.scale)
+                if scaled.denominator == 1 and abs(scaled) <= INT32.high:
+                    row[i] = int(scaled)
+        return ints
 
     @cached_property
     def encoders(self) -> list[Line]:

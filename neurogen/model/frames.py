@@ -89,7 +89,7 @@ def window_frames(data: Dataset, windows: Windows) -> Frames:
         return windows.frames(windows.channels.encode(data.inputs[recording])[0])
 
     option = f"--window {windows.length}"
-    cut = _cut(data, windows.length, option, frames, input_names=windows.names, missing=None)
+    cut = _cut(data, windows.length, option, frames, input_names=windows.names)
     sizes = np.array([it.stop - it.start for it in data.recordings()])
     possible = ((sizes - windows.length) // windows.hop + 1).clip(0).sum()
     if windows.trigger is not None:

@@ -11,6 +11,7 @@ import numpy as np
 from pydantic import Field, ValidationError, field_validator, model_validator
 
 from neurogen.boards import find_board
+from neurogen.data.marks import Marks, parse_marks
 from neurogen.errors import InputError
 from neurogen.fixed import Array, Codes
 from neurogen.graph.machine import Machine
@@ -47,8 +48,12 @@ class ModelSpec(Record):
     """The confidence, in percent, below which a classifier gives no class."""
     unnamed_columns: int | None = None
     """How many columns the training file had, if it had no header."""
-    missing_text: str | None = None
-    """What `--missing` named, if that was not a number."""
+    missing_text: str | dict[str, list[str]] | None = None
+    """What stood for no reading in the log: in every column, or by column."""
+    states: dict[str, Annotated[list[str], Field(min_length=2, max_length=64)]] | None = None
+    """The words of each column that had them for readings."""
+    sample_rate: float | None = Field(default=None, gt=0, le=1e9)
+    """A stream's, in hertz."""
     stream: Stream | None = None
     inputs: Port
     outputs: Port
@@ -119,6 +124,12 @@ class ModelSpec(Record):
     def sensors(self) -> Port:
         """The columns that a user supplies."""
         return self.stream.channels if self.stream else self.inputs
+
+    @property
+    def marks(self) -> Marks:
+        """What stands for no reading in a log."""
+        shared = self.sensors.missing
+        return parse_marks(self.missing_text if shared is None else repr(shared))
 
     @property
     def forecasts(self) -> bool:

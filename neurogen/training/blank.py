@@ -82,7 +82,7 @@ def _untrained_windows(
     channels: list[Statistics], options: Options, ranges: Ranges
 ) -> tuple[Windows, Ranges]:
     """Guess that a gesture swings each channel through a quarter of its range."""
-    windows = plain_windows(channels, None, options)
+    windows = plain_windows(channels, options)
     swing = (channels[0].high - channels[0].low) * windows.channels.columns[0].gain / 4
     share = 0.25 * options.trigger if options.motion is None else options.motion
     level = int(share * swing * len(channels) / (8 if options.trigger else 1))

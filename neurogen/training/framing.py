@@ -6,7 +6,6 @@ from itertools import compress
 import numpy as np
 
 from neurogen.data.dataset import Dataset
-from neurogen.data.table import as_number
 from neurogen.errors import InputError
 from neurogen.fixed import Array, Codes
 from neurogen.model.frames import Frames, lag_frames, window_frames
@@ -58,9 +57,7 @@ class Framing:
             Statistics.of(n, log.inputs[tame[:, i], i], options)
             for i, n in enumerate(log.input_names)
         ]
-        windows = _with_thresholds(
-            plain_windows(channels, as_number(log.missing), options), log, options
-        )
+        windows = _with_thresholds(plain_windows(channels, options), log, options)
         frames = window_frames(log, windows)
         if log.task in (None, "classify") and (
             absent := set(range(len(log.labels))) - set(frames.targets[:, 0])
@@ -96,14 +93,7 @@ class Framing:
             return spec.replace(
                 stream=Lags(channels=channels, length=self._lags, forecasts=self.forecasts)
             )
-        missing = self.windows.channels.missing
-        return spec.replace(
-            stream=self.windows,
-            missing_text=log.missing if missing is None else None,
-            outputs=spec.outputs.model_copy(
-                update={"missing": None if spec.classifies else missing}
-            ),
-        )
+        return spec.replace(stream=self.windows)
 
 
 def _for_inputs(options: Options, log: Dataset, lags: list[str]) -> Options:
@@ -125,10 +115,10 @@ def _parted_by_class(log: Dataset) -> Dataset:
     return replace(log, takes=takes + changes.cumsum()) if log.labels else log
 
 
-def plain_windows(channels: list[Statistics], missing: float | None, options: Options) -> Windows:
+def plain_windows(channels: list[Statistics], options: Options) -> Windows:
     assert options.window
     scaled = [channel.scaled(scale=True, centre=True) for channel in channels]
-    port = standard_port(scaled, 16, _REACH, missing, options)
+    port = standard_port(scaled, 16, _REACH, options)
     check_resolution(port.columns, scaled, options)
     return Windows(channels=port, length=options.window, hop=options.hop or options.window)
 

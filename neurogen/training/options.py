@@ -57,6 +57,7 @@ class Options:
     hop: int | None = None
     trigger: bool = False
     motion: float | None = None
+    sample_rate: float | None = None
     unsure: int | None = None
     seed: int = 0
     rule: HostRule | None = None
@@ -156,6 +157,10 @@ class Options:
     def _check_stream(self) -> None:
         if not 0 <= self.lags <= MOST_LAGS:
             raise InputError(f"--lags must lie between 0 and {MOST_LAGS:,}.")
+        if self.sample_rate is not None and not (self.lags or self.window or self.feedback):
+            raise InputError("--sample-rate is for a stream: --lags, --window or a memory.")
+        if self.sample_rate is not None and not 0 < self.sample_rate <= 1e9:
+            raise InputError("--sample-rate is a number of samples a second, above zero.")
         if self.window is None:
             if self.hop or self.trigger or self.motion is not None:
                 raise InputError("--hop, --trigger and --motion need a --window.")

@@ -19,6 +19,7 @@ from neurogen.training.framing import Framing, split
 from neurogen.training.holdout import LEAST_ROWS, held_out, spares_rows
 from neurogen.training.novelty import LEAST_NORMAL_ROWS
 from neurogen.training.options import LIMITS, Options
+from neurogen.training.provenance import with_provenance
 from neurogen.training.rates import with_rate
 from neurogen.training.scoring import (
     compare_adapting,
@@ -71,7 +72,7 @@ def train(
             found[found.index(chosen)] = replace(chosen, size=size, score=None)
     if size and size.excess and any(getattr(options, limit) for limit in LIMITS):
         raise InputError(f"The model {size.excess}.")
-    spec = framing.joined(outcome.spec)
+    spec = with_provenance(framing.joined(outcome.spec), log, options.sample_rate)
     warnings = [*doubts, *left_out, *outcome.fit.warnings, *outcome.warnings]
     return Outcome(spec, outcome.fit, warnings, rows, found, why)
 

@@ -103,9 +103,7 @@ def standardise(values: Reals, columns: Sequence[Statistics]) -> Reals:
     return np.asarray((values - [c.origin for c in columns]) / [c.unit for c in columns])
 
 
-def byte_port(
-    columns: Sequence[Statistics], margin: float, missing: float | None, options: Options
-) -> Port:
+def byte_port(columns: Sequence[Statistics], margin: float, options: Options) -> Port:
     """Spread each column's own range over 0..255."""
     made = []
     for column in columns:
@@ -116,16 +114,13 @@ def byte_port(
         origin = column.low - step * math.ceil((column.low - low) / step)
         typical = min(max(round((column.mean - origin) / step), 0), UINT8.high)
         made.append(_column(column, origin, step, typical, column.decimals, options))
-    return Port(
-        bits=8, fraction=_BYTE_FRACTION, low=0, high=UINT8.high, missing=missing, columns=made
-    )
+    return Port(bits=8, fraction=_BYTE_FRACTION, low=0, high=UINT8.high, columns=made)
 
 
 def standard_port(
     columns: Sequence[Statistics],
     bits: int,
     reach: float,
-    missing: float | None,
     options: Options,
     *,
     predicted: bool = False,
@@ -154,7 +149,7 @@ def standard_port(
         made.append(_column(column, column.origin, step, typical, decimals, options, reached))
     return Port.model_validate(
         {"bits": bits, "fraction": fraction, "low": usable.low, "high": usable.high}
-        | {"missing": missing, "columns": made}
+        | {"columns": made}
     )
 
 

@@ -7,7 +7,6 @@ from itertools import cycle
 import numpy as np
 
 from neurogen.data.dataset import Dataset
-from neurogen.data.table import as_number
 from neurogen.errors import InputError
 from neurogen.fixed import Array, Reals
 from neurogen.model.frames import Frames
@@ -141,13 +140,13 @@ class Trained:
 
     def to_fixed_point(self, width: Width) -> ModelSpec:
         data, options, network = self.data, self.options, self.network
-        missing, bits, last = as_number(data.missing), width.activations, network.layers[-1]
+        bits, last = width.activations, network.layers[-1]
         fed_back = context_names(context_size(network) if network.feedback else 0)
         columns = [*self.inputs, *(Statistics.spanning(name, -2, 2) for name in fed_back)]
         if bits == 8:
-            inputs = byte_port(columns, width.reach, missing, options)
+            inputs = byte_port(columns, width.reach, options)
         else:
-            inputs = standard_port(columns, bits, width.reach, missing, options)
+            inputs = standard_port(columns, bits, width.reach, options)
         if network.anomaly:
             outputs = class_port(["score"], Novelty.fraction)
         elif data.labels:
@@ -156,9 +155,7 @@ class Trained:
             )
             outputs = class_port(data.labels[-len(last.bias) :], fraction)
         else:
-            outputs = standard_port(
-                self.outputs, bits, width.reach, missing, options, predicted=True
-            )
+            outputs = standard_port(self.outputs, bits, width.reach, options, predicted=True)
         measured = self.measured_rows()
         rows = self.seen(_tamed(measured, self.inputs), measured.recordings())
         ports, stream = ((inputs, columns), (outputs, self.outputs)), None
@@ -172,7 +169,6 @@ class Trained:
             labels=data.labels,
             softmax=network.softmax,
             anomaly=network.anomaly or None,
-            missing_text=data.missing if missing is None else None,
             unnamed_columns=data.unnamed_columns,
             stream=stream,
             degree=options.expand if options.expand > 1 else None,

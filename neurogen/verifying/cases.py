@@ -155,9 +155,11 @@ class Cases:
         scaled = np.rint(values * [column.scale for column in port.columns])
         ints = clamp(scaled, INT32.low, INT32.high).astype(np.int64)
         if rows.kind == "extreme":
-            odd = [np.nan, np.inf, -np.inf, 3e38, -3e38, -0.0, 1e-42, port.missing or 0]
+            odd = [np.nan, np.inf, -np.inf, 3e38, -3e38, -0.0, 1e-42, 0]
             values[-len(odd) :] = np.array(odd)[:, None]
-            ints[-3], ints[-2], ints[-1] = INT32.low, INT32.high, port.missing_ints
+            ints[-3], ints[-2], ints[-1] = INT32.low, INT32.high, 0
+            marks = port.marks.shape[1]
+            values[:marks], ints[:marks] = port.marks.T, port.int_marks.T
         with np.errstate(over="ignore"):
             return values.astype(np.float32), ints
 
