@@ -262,3 +262,9 @@ def test_true_and_false_are_said_to_be_numbers(write):
     data = read_training([write("door,y\nTRUE,1.5\nFALSE,2.5\n")], Selection(targets=["y"]))
     assert data.inputs.tolist() == [[1], [0]]
     assert data.notes == ["read true and false as 1 and 0 in door"]
+
+
+def test_hexadecimal_cells_are_numbers(write):
+    path = write("raw,y\n0x393,1.5\n0X1e9,2.5\n0xFFFF,0.5\n0x2B,3.5\n")
+    data = read_training([path], Selection(targets=["y"], missing="0xffff"))
+    assert data.inputs.tolist() == [[0x393], [0x1E9], [0x2B]]

@@ -11,12 +11,14 @@ import pandas as pd
 
 from neurogen.fixed import Array, Reals
 
-_NUMBER = re.compile(r"[-+\u2212]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d+)?")
+_HEX = re.compile(r"0[xX][\da-fA-F]{1,13}")  # A float holds no longer one exactly.
+_NUMBER = re.compile(rf"{_HEX.pattern}|[-+\u2212]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d+)?")
 _UNIT = r"(?:[^\W\d]|[%°℃℉*](?!\d))(?:[^\W\d]|[%°/]|(?<=[ms])\^?[23]){0,7}"
-_READING = re.compile(rf"(?!0x)((?>{_NUMBER.pattern}))(?:(?<=\d)[ \u00a0]?({_UNIT}))?")
+_READING = re.compile(rf"((?>{_NUMBER.pattern}))(?:(?<=\w)[ \u00a0]?({_UNIT}))?")
 _NOT_A_VALUE = ("", "nan", "na", "n/a", "#n/a", "null", "none", "?", "-")
 _TRUTHS = {"true": "1", "false": "0"}
 _LARGEST = 1e30
+_SAMPLE = 1000
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,11 @@ class Numbers:
     unit: str = ""
     truths: bool = False
     """Whether some were written as true or false."""
+
+    @property
+    def known(self) -> Reals:
+        absent = np.isnan(self.values)
+        return self.values[~absent] if absent.any() else self.values
 
 
 @lru_cache(1 << 12)  # Finding a layout asks about each cell many times.
@@ -43,7 +50,7 @@ def split_unit(cell: str) -> tuple[str, str | None]:
 
 def as_number(text: str | None) -> float | None:
     """Read the value of `--missing` as a number, if it is one."""
-    value = float(pd.to_numeric((text or "").replace(",", "."), errors="coerce"))
+    value = float(pd.to_numeric(_from_hex(text or "").replace(",", "."), errors="coerce"))
     return value if abs(value) < _LARGEST else None
 
 
@@ -56,8 +63,10 @@ def from_values(values: Reals, written: Array, missing: Sequence[str]) -> Number
 
 def from_texts(distinct: list[str], rows: Array, decimal: str, missing: Sequence[str]) -> Numbers:
     """Read `distinct[rows]`. A cell must have the column's usual unit, which may be none."""
-    units = Counter(split_unit(distinct[i])[1] for i in rows[:: len(rows) // 1000 + 1])
+    units = Counter(split_unit(distinct[i])[1] for i in rows[:: len(rows) // _SAMPLE + 1])
     del units[None]
+    if not units and len(distinct) > _SAMPLE:  # Dates or messages, too many to look at each.
+        return Numbers(np.full(len(rows), np.nan), np.array(distinct, object)[rows] != "")
     unit = max(units, key=units.__getitem__, default="") or ""
     texts = [_plain(cell, unit, decimal) for cell in distinct]
     values = pd.to_numeric(np.array(texts, object), errors="coerce").astype(np.float64)
@@ -72,4 +81,8 @@ def _plain(cell: str, unit: str, decimal: str) -> str:
         return "no unit"
     if decimal == ",":
         text = text.replace(".", "x").replace(",", ".")
-    return _TRUTHS.get(text, text)
+    return _from_hex(text) if text[:2] == "0x" else _TRUTHS.get(text, text)
+
+
+def _from_hex(text: str) -> str:
+    return str(int(text, 16)) if _HEX.fullmatch(text) else text

@@ -10,7 +10,8 @@ import numpy as np
 import pandas as pd
 
 from neurogen.data import vetting
-from neurogen.data.choosing import COUNTER, Task, default_inputs, default_task, refuse_dropped_sweep
+from neurogen.data.choosing import COUNTER, Task, default_inputs, default_task, sweeps
+from neurogen.data.clock import read_clock
 from neurogen.data.folders import files_by_class
 from neurogen.data.labels import index_labels, is_among, label_cells
 from neurogen.data.marks import EVERY_COLUMN, Marks, parse_marks
@@ -161,19 +162,24 @@ def read_training(paths: Sequence[Path], selection: Selection) -> Dataset:
         states = _states(tables, inputs or set(range(len(first.names))) - taken)
     if not inputs:
         worded = [first.column(name) for name in states]
-        inputs, left_out = default_inputs(first, taken, not own_past, worded)
+        inputs, left_out = default_inputs([it for _, it in tables], taken, not own_past, worded)
         inputs = sorted(inputs + own_past)
     if task == "classify" and len(targets) > 1:
         raise InputError("A classifier has one --target. For several, use --task regress.")
-    for column, name in enumerate(first.names):
-        if task == "regress" and left_out.get(name) == COUNTER:
-            refuse_dropped_sweep(first, column, inputs, targets[0])
+    counters = [i for i, name in enumerate(first.names) if left_out.get(name) == COUNTER]
+    swept = sweeps(first, counters, inputs, targets[0]) if task == "regress" else []
+    inputs = sorted(inputs + swept) if swept else inputs
+    for column in swept:
+        del left_out[first.names[column]]
 
     names = [first.names[i] for i in inputs], [first.names[i] for i in targets] or [FILE_NAME]
     labels: list[str] | None = [] if task == "classify" else None
     if unlabelled:
         tables, labels = [(VERDICTS[0], table) for _, table in tables], VERDICTS
     dataset = _gather(tables, *names, labels, by_file=not targets, complete=True, states=states)
+    dataset.notes += [
+        f"took {first.names[i]!r} for a sweep; if it is a clock, --ignore it" for i in swept
+    ]
     dataset.left_out, dataset.header, dataset.task = left_out, first.names, task
     dataset.unnamed_columns = None if first.layout.header else len(first.names)
     return dataset
@@ -271,6 +277,7 @@ def _gather(
 ) -> Dataset:
     """Join the tables. `labels` is None for quantities, and empty to learn them from the data."""
     inputs, targets, origins, starts, skipped = [], [], [], [], []
+    timelines = []
     count, read, states = len(input_names), [], states or {}
     for number, (label, table) in enumerate(tables):
         columns = _locate(table, input_names, [] if by_file else target_names)
@@ -290,10 +297,18 @@ def _gather(
         lacking = np.asarray(np.isnan(values[:, :count]).any(axis=1) | (absent & complete))
         keep, accounts = vetting.usable_rows(table, numeric, lacking)
         skipped += accounts
-        inputs.append(values[slice(None) if keep.all() else keep, :count])
-        targets.append(wanted[keep])
-        origins.append(np.column_stack([np.full(keep.sum(), number), table.lines[keep]]))
-        starts.append(table.starts_of_runs(keep))
+        timelines.append(timeline := read_clock(table, columns))
+        order, parts = np.flatnonzero(table.filled), table.paragraphs()
+        ends = np.zeros(len(order), int)
+        if timeline:
+            order, parts, ends = order[timeline.order], parts[timeline.order], timeline.recordings
+            table.account.notes += timeline.notes
+        kept = keep[order]
+        order, ends = order[kept], (ends + np.cumsum(~kept))[kept]
+        inputs.append(values[order, :count])
+        targets.append(wanted[order])
+        origins.append(np.column_stack([np.full(len(order), number), table.lines[order]]))
+        starts.append((np.diff(ends, prepend=-1) != 0) | (np.diff(parts[kept], prepend=-1) != 0))
     if not sum(map(len, inputs)):
         why = f": skipped {'; '.join(skipped)}" if skipped else ""
         raise InputError(f"{tables[0][1].path} has no usable rows{why}.")
@@ -302,6 +317,10 @@ def _gather(
     dataset = Dataset(names, target_names, rows, np.concatenate(targets), states=states)
     dataset.files, dataset.origins = [table.path for _, table in tables], np.concatenate(origins)
     dataset.takes = np.concatenate(starts).cumsum(dtype=np.int32)
+    dataset.timed = all(timelines)
+    rates = [it.sample_rate for it in timelines if it and it.sample_rate]
+    if rates and max(rates) < 1.1 * min(rates):
+        dataset.sample_rate = sorted(rates)[len(rates) // 2]
     dataset.skipped, dataset.missing = skipped, tables[0][1].missing
     dataset.notes = vetting.notes([table for _, table in tables])
     dataset.notes += vetting.note_conversions(input_names + target_names, read)

@@ -70,6 +70,8 @@ class Table:
         self.blank: Array = ~self.filled & ~np.isin(self.lines, skipped)
         self.short: Array = cells < np.bincount(cells, self.filled, 1).argmax()
         self.overlong: Array = written[:, -1].copy()
+        self.sample_rate: float | None = None
+        self.stamps: Array | None = None
         self._numbers: dict[int, Numbers] = {}
 
     def _own_name(self, name: str) -> str:
@@ -105,15 +107,17 @@ class Table:
             "Keep each row to one line."
         )
 
-    def starts_of_runs(self, kept: Array) -> Array:
-        """For each kept row, whether it follows a gap in the readings. A message is no gap."""
-        blanks, lost = (np.cumsum(lines)[kept] for lines in (self.blank, self.filled & ~kept))
-        after_blank = np.diff(blanks, prepend=-1) > 0
-        double_spaced = after_blank.mean() > 0.9 if kept.any() else False
-        return np.asarray((np.diff(lost, prepend=-1) > 0) | (after_blank & (not double_spaced)))
+    def paragraphs(self) -> Array:
+        """For each filled row, a number that changes at a blank line, unless most have one."""
+        blanks = np.cumsum(self.blank)[self.filled]
+        double_spaced = np.count_nonzero(np.diff(blanks, prepend=-1)) > 0.9 * len(blanks)
+        return np.zeros_like(blanks) if double_spaced else blanks
 
     def find(self, name: str) -> int | None:
         return find_column(self.names, name)
+
+    def is_unnamed(self, column: int) -> bool:
+        return self.names[column] == f"column {column + 1}"
 
     def column(self, name: str, advice: str = "") -> int:
         found = self.find(name)
@@ -142,6 +146,14 @@ class Table:
         """A few rows of a column that is not all plain numbers. Quicker than `texts`."""
         cells = self._frame.iloc[rows, column].dropna()
         return cells[: 0 if cells.dtype.kind in "iuf" else None].astype(str).str.strip()
+
+    def sample(self, column: int, count: int) -> list[str]:
+        """About `count` cells from all over a column, or none if it is all plain numbers."""
+        cells = self._frame.iloc[:, column]
+        if cells.dtype.kind in "iuf":
+            return []
+        cells = cells.dropna()
+        return [str(cell).strip() for cell in cells.iloc[:: len(cells) // count + 1]]
 
     def numbers(self, column: int) -> Numbers:
         if column not in self._numbers:

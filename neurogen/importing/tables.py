@@ -61,7 +61,7 @@ def read_inputs(paths: Sequence[Path], selection: Selection) -> Dataset:
     first = tables[0][1]
     inputs, left_out = _columns(first, selection.inputs), dict[str, str]()
     if not inputs:
-        inputs, left_out = default_inputs(first, set(_columns(first, selection.ignore)))
+        inputs, left_out = default_inputs([first], set(_columns(first, selection.ignore)))
     dataset = _gather(tables, [first.names[i] for i in inputs], [], None, False, False)
     unnamed = None if first.layout.header else len(first.names)
     return replace(dataset, left_out=left_out, header=first.names, unnamed_columns=unnamed)
