@@ -81,10 +81,8 @@ def _convert(source: Source, data: Dataset, options: Options) -> Imported:
     adapting = []
     if spec.learning:
         lessons = data if knows_truth else with_drawn_classes(trained)
-        spec, diverges = with_rate(spec, lessons, options)
-        if diverges:
-            warnings.append(diverges)
-        elif knows_truth:
+        spec = with_rate(spec, lessons, options)
+        if knows_truth:
             adapting = scoring.compare_adapting(spec, exam, options.reference_every)[0]
     if knows_truth:
         scores = scoring.scores_of(spec, exam, wanted, answers)

@@ -128,12 +128,9 @@ def finish(shipped: Trained, scored_on: str, scored: Trained, exam: Dataset) -> 
 
     adapting, learning = list[Score](), None
     if spec.learning:
-        spec, diverges = with_rate(spec, data, options, scored.data)
-        if diverges:
-            warnings.append(diverges)
-        else:
-            twin = twin.replace(learning=spec.learning)
-            adapting, learning = compare_adapting(twin, run, options.reference_every)
+        spec = with_rate(spec, data, options, scored.data)
+        twin = twin.replace(learning=spec.learning)
+        adapting, learning = compare_adapting(twin, run, options.reference_every)
     evaluation = {"scored_on": scored_on, "rows": len(exam), "frozen": frozen, "adapting": adapting}
     evaluation |= evidence(twin, run, data, shipped.fit.history, learning)
     return Outcome(

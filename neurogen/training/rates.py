@@ -3,6 +3,7 @@
 import numpy as np
 
 from neurogen.data.dataset import Dataset
+from neurogen.errors import InputError
 from neurogen.fixed import Array, to_reals
 from neurogen.graph.machine import Machine
 from neurogen.model.frames import framed
@@ -28,8 +29,8 @@ _BURST, _CHECKS, CHECKED_ROWS = 20, 8, 1000
 
 def with_rate(
     spec: ModelSpec, data: Dataset, options: Options, tried_on: Dataset | None = None
-) -> tuple[ModelSpec, str | None]:
-    """Give a learner a rate that is stable on `data`, and describe how it fails there if it does.
+) -> ModelSpec:
+    """Give a learner a rate that is stable on `data`, or refuse the user's if it is not.
 
     Rates are compared on `tried_on`, which leaves out the rows that the learner is scored on.
     """
@@ -43,7 +44,9 @@ def with_rate(
     if spec.program.rate and not options.rate:
         rate = choose_rate(spec, lessons_of(tried_on or data), stable_limit(spec, lessons.inputs))
     spec = spec.replace(learning=spec.learning.model_copy(update={"rate": rate}))
-    return spec, divergence(spec, lessons)
+    if fault := divergence(spec, lessons):
+        raise InputError(fault)
+    return spec
 
 
 def stable_limit(spec: ModelSpec, inputs: Array) -> float:
