@@ -18,7 +18,8 @@ from neurogen.data.marks import joined, parse_marks
 from neurogen.data.states import one_hot, source_columns, state_numbers
 from neurogen.emitting import budget, render
 from neurogen.emitting.cautions import cautions
-from neurogen.emitting.folder import write_file, write_folder
+from neurogen.emitting.folder import write_folder
+from neurogen.files import write_file
 from neurogen.errors import InputError
 from neurogen.fixed import Array, Reals
 from neurogen.model import reference

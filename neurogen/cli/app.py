@@ -2,6 +2,7 @@
 
 import io
 import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -12,6 +13,7 @@ from neurogen.boards import DEFAULT_BOARD
 from neurogen.cli import arguments as a
 from neurogen.cli import device, filters, importing
 from neurogen.errors import InputError
+from neurogen.interrupts import Stopped, stopping_cleanly
 
 app = typer.Typer(
     add_completion=False,
@@ -309,9 +311,18 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # A label may be in any script.
     try:
-        app(prog_name="neurogen")
-    except (InputError, OSError) as error:
-        named = isinstance(error, OSError) and error.filename
-        problem = f"{error.filename}: {error.strerror}." if named else error  # type: ignore[union-attr]
+        with stopping_cleanly():
+            app(prog_name="neurogen")
+    except Stopped as stop:
+        _fail(str(stop), stop.status)
+    except InputError as error:
+        _fail(str(error), 2)
+    except OSError as error:
+        what = error.filename or "Could not read or write a file"
+        _fail(f"{what}: {error.strerror}." if error.strerror else str(error), 2)
+
+
+def _fail(problem: str, status: int) -> None:
+    with suppress(OSError):  # The terminal may be gone.
         print(f"neurogen: {problem}", file=sys.stderr)
-        sys.exit(2)
+    sys.exit(status)

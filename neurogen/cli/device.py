@@ -190,14 +190,12 @@ def capture(
 ) -> None:
     """Record labelled readings from any sketch that prints them, until Ctrl-C."""
     from neurogen.cli.summary import Summary
-    from neurogen.device.capture import append, check_destination, check_label, record
+    from neurogen.device.capture import Recording, record
     from neurogen.device.ports import open_port
 
-    label = check_label(label)
-    check_destination(output)
+    recording = Recording(output, label, rows)
     with open_port(port, baud, project) as serial:
-        data = record(serial, rows, seconds, timeout)
-    append(output, data, label)
+        data = record(serial, recording, seconds, timeout)
     summary = Summary()
     summary.add_data(data)
     summary.add_output(output)

@@ -12,7 +12,7 @@ from neurogen.api import Model
 from neurogen.cli.summary import Summary
 from neurogen.data.dataset import Dataset
 from neurogen.data.table import as_number
-from neurogen.emitting.folder import write_file
+from neurogen.files import write_file
 from neurogen.model.predictions import Predictions
 from neurogen.model.spec import ModelSpec
 from neurogen.networks.hum import Hum

@@ -1,7 +1,6 @@
 """Build a project's sketch for its AVR, and run it under simavr."""
 
 import hashlib
-import shutil
 import subprocess
 import tempfile
 from collections.abc import Iterator, Sequence
@@ -11,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from neurogen.boards import BOARDS, DEFAULT_BOARD
-from neurogen.emitting.folder import write_file
+from neurogen.files import write_file
 from neurogen.emitting.render import boards_of
 from neurogen.errors import InputError
 from neurogen.model.spec import ModelSpec
@@ -98,7 +97,7 @@ class Simulation:
             if not archive.exists():
                 draft = Path(scratch, "core.a")
                 run_tool("avr-gcc-ar", "rcs", draft, *_compile(_files(bundled), flags, scratch))
-                shutil.move(draft, archive)
+                write_file(archive, draft.read_bytes())
             objects = _compile(sources, [*flags, *(f"-I{folder}" for folder in folders)], scratch)
             run_tool("avr-gcc", *flags, *objects, archive, "-lm", "-o", self.firmware)
         write_file(stamp, digest)

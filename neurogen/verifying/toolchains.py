@@ -13,9 +13,12 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from neurogen.emitting.render import firmware
+from neurogen.files import write_file
+from neurogen.interrupts import raise_if_stopped, uninterrupted
 
 _TIME_LIMIT = 300
 _COMPLAINT = re.compile("error:|ERROR|undefined|relocation|overflow|will not fit")
+_NO_ROOM = re.compile("File size limit exceeded|File too large|No space left|quota exceeded")
 INSTALL_EMULATORS = "pip install unicorn ziglang"
 
 
@@ -30,8 +33,10 @@ class ToolError(Exception):
 def run_tool(*command: str | Path, given: Path | None = None, seconds: int = _TIME_LIMIT) -> bytes:
     """Return a program's standard output. The file `given` is its standard input."""
     tool = "zig" if "ziglang" in command else Path(command[0]).name
+    raise_if_stopped()
     try:
-        with (given or Path(os.devnull)).open("rb") as stdin:
+        # A compiler that is killed leaves its own children and files behind.
+        with uninterrupted(), (given or Path(os.devnull)).open("rb") as stdin:
             done = subprocess.run(
                 command, stdin=stdin, capture_output=True, timeout=seconds, check=False
             )
@@ -41,6 +46,8 @@ def run_tool(*command: str | Path, given: Path | None = None, seconds: int = _TI
         lines = done.stderr.decode(errors="replace").splitlines()
         errors = [line for line in lines if _COMPLAINT.search(line)] or lines
         ending = f"it crashed ({signal.strsignal(-status)})" if status < 0 else f"status {status}"
+        if cause := _NO_ROOM.search("\n".join([ending, *lines])):  # No fault of the code's.
+            raise OSError(f"{tool} could not write its files: {cause[0]}.")
         raise ToolError(f"{tool} failed: {errors[0] if errors else ending}")
     return done.stdout
 
@@ -66,7 +73,7 @@ def build_simulator(source: str, folder: Path) -> None:
     if not shutil.which("avr-gcc"):
         raise UnavailableError(f"avr-gcc was not found. {advice}")
     path = folder / source
-    path.write_bytes(firmware(source).encode())
+    write_file(path, firmware(source).encode())
     try:
         run_tool(*host_compiler(), "-O1", path, "-lsimavr", "-o", path.with_suffix(""))
     except (ToolError, UnavailableError) as error:
