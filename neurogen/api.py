@@ -19,8 +19,8 @@ from neurogen.data.states import one_hot, source_columns, state_numbers
 from neurogen.emitting import budget, render
 from neurogen.emitting.cautions import cautions
 from neurogen.emitting.folder import write_folder
-from neurogen.files import write_file
 from neurogen.errors import InputError
+from neurogen.files import write_file
 from neurogen.fixed import Array, Reals
 from neurogen.model import reference
 from neurogen.model.columns import MISSING
@@ -35,6 +35,7 @@ from neurogen.training.fitting import Fit
 from neurogen.training.network import Network, Neuron
 from neurogen.training.options import LIMITS, Options, check_rate, check_unsure
 from neurogen.training.rates import divergence
+from neurogen.training.splitting import Fold
 from neurogen.training.trained import Trained, describe
 from neurogen.verifying import native
 from neurogen.verifying.verify import Check, Verification, verify
@@ -303,7 +304,9 @@ def model_of(trained: Trained) -> Model:
     trained.options.refuse("lags", "window", "clusters", *LIMITS)
     options = trained.options.for_columns(trained.data)
     trained = trained.with_options(options)
-    outcome = pipeline.finish(trained, "its own training rows", trained, trained.data)
+    outcome = pipeline.finish(
+        trained, "its own training rows", [(trained, Fold.of(trained.data, trained.data))]
+    )
     for warning in outcome.warnings:
         warn(warning, stacklevel=3)
     return Model(outcome.spec).unsure_below(options.unsure)

@@ -30,6 +30,7 @@ from neurogen.training.patterns import Learners
 from neurogen.training.scaling import standardise
 from neurogen.training.selection import compare, sizes_to_try, winner
 from neurogen.training.shape import host_rule, untrained
+from neurogen.training.splitting import in_time_order
 from neurogen.training.trained import Trained, describe
 
 _KEPT_ROWS = 5000
@@ -104,7 +105,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         self.__dict__.pop("classes_", None)
         with threadpool_limits(1):
             data, options = self._dataset(X, y, first=True), self._options()
-            found = compare(data, options)
+            found = compare(data, options, None, in_time_order(data, options))
             hidden = (
                 winner(found, bool(data.labels))[0].hidden if found else sizes_to_try(options)[0]
             )

@@ -8,6 +8,8 @@ from pathlib import Path
 from neurogen.api import Location, Model, as_paths
 from neurogen.boards import find_board
 from neurogen.data.dataset import Dataset, Selection, read_rows, read_training
+from neurogen.data.error_codes import without_error_codes
+from neurogen.data.giveaways import without_giveaways
 from neurogen.data.labels import sorted_labels
 from neurogen.data.states import source_columns
 from neurogen.emitting import budget
@@ -68,6 +70,8 @@ def train(
     if (options.clusters or options.rule == "competitive") and not selection.targets:
         selection = replace(selection, task=selection.task or "cluster")
     data = read_training(as_paths(paths), selection)
+    data = without_error_codes(data, options.for_columns(data).range, bool(selection.inputs))
+    data = data if selection.inputs else without_giveaways(data)
     if (labels := both_bits(data.labels, options)) != data.labels:
         data = replace(data, labels=labels, targets=data.targets + labels.index(data.labels[0]))
     for board in boards * (not options.auto):

@@ -10,9 +10,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from neurogen.boards import BOARDS, DEFAULT_BOARD
-from neurogen.files import write_file
 from neurogen.emitting.render import boards_of
 from neurogen.errors import InputError
+from neurogen.files import write_file
 from neurogen.model.spec import ModelSpec
 from neurogen.progress import progress
 from neurogen.verifying.toolchains import ToolError, UnavailableError, build_simulator, run_tool

@@ -14,13 +14,16 @@ from neurogen.importing.source import Source
 from neurogen.importing.units import standardised
 from neurogen.model.evaluation import Evaluation
 from neurogen.model.names import check_name
+from neurogen.model.scores import best_constant, rms
 from neurogen.model.spec import ModelSpec
+from neurogen.model.verdict import shortcomings
 from neurogen.training import scoring
-from neurogen.training.checks import no_better_than_guessing
+from neurogen.training.evidence import of_test
 from neurogen.training.holdout import sample
 from neurogen.training.options import Options
 from neurogen.training.provenance import with_provenance
 from neurogen.training.rates import with_rate
+from neurogen.training.scoring import Comparison
 from neurogen.training.trained import Trained
 from neurogen.training.widths import candidates
 
@@ -66,7 +69,8 @@ def convert(source: Source, data: Dataset, options: Options) -> Imported:
 
 
 def _convert(source: Source, data: Dataset, options: Options) -> Imported:
-    network, knows_truth = source.network, bool(data.targets.size)
+    source, knows_truth = source.cut_for(data), bool(data.targets.size)
+    network = source.network
     if not knows_truth:
         guesses = network.classify(data.inputs) if source.labels else network(data.inputs)
         data = replace(data, targets=guesses.astype(float))
@@ -78,23 +82,19 @@ def _convert(source: Source, data: Dataset, options: Options) -> Imported:
     wanted = source.answers(exam.inputs)
     spec, answers = _narrowest(trained, exam, wanted, knows_truth, source.title)
     warnings = _changed_by_clamping(source, spec, glitches, _most_gap(data, wanted))
-    adapting = []
     if spec.learning:
-        lessons = data if knows_truth else with_drawn_classes(trained)
-        spec = with_rate(spec, lessons, options)
-        if knows_truth:
-            adapting = scoring.compare_adapting(spec, exam, options.reference_every)[0]
+        spec = with_rate(spec, data if knows_truth else with_drawn_classes(trained), options)
     if knows_truth:
-        scores = scoring.scores_of(spec, exam, wanted, answers)
-        result = Evaluation(
-            scored_on="the sample", rows=len(exam), frozen=scores, adapting=adapting
+        frozen = Comparison.of(exam, wanted, answers, best_constant(exam.targets, spec.classifies))
+        scores = frozen.judged(spec, None, unseen=len(exam) >= _FEW_ROWS)
+        evaluation = {"scored_on": "the sample", "rows": len(exam), "frozen": scores}
+        if spec.learning:
+            learning = Comparison.adapting(spec, exam, options.reference_every)
+            evaluation["adapting"] = learning.scores(spec, "the last reference")
+        spec = spec.replace(
+            evaluation=Evaluation.model_validate(evaluation | of_test(spec, frozen))
         )
-        spec = spec.replace(evaluation=result)
-        if len(exam) >= _FEW_ROWS and no_better_than_guessing(scores, exam):
-            warnings.append(
-                f"{source.title} is no better than a constant on this sample. Check the order of "
-                "--inputs and --labels, and that any scaling is part of the model."
-            )
+        warnings += shortcomings(spec)
     spec = with_provenance(spec, data)
     return Imported(Model(spec), len(exam), _gaps(exam, answers, wanted).tolist(), warnings)
 
@@ -102,7 +102,7 @@ def _convert(source: Source, data: Dataset, options: Options) -> Imported:
 def _gaps(data: Dataset, answers: Array, wanted: Array) -> Reals:
     if data.labels:
         return np.asarray(np.mean(answers != wanted, axis=0))
-    return scoring.rms(answers - wanted)
+    return rms(answers - wanted)
 
 
 def _spread(values: Reals) -> Reals:
@@ -113,7 +113,7 @@ def _spread(values: Reals) -> Reals:
 
 def _most_gap(data: Dataset, wanted: Array) -> Reals:
     if data.labels:
-        return np.array([scoring.MOST_DISAGREEMENT])
+        return np.array([scoring.MAX_DISAGREEMENT])
     return np.asarray(_MOST_GAP * _spread(wanted) + 1e-6 * np.abs(wanted).max(axis=0))
 
 
@@ -131,7 +131,7 @@ def _narrowest(
     if exam.labels:
         allowed = most / 2  # So that the promise also holds on rows that are not in the sample.
     elif knows_truth:
-        allowed = in_float + scoring.MOST_ROUNDING_NOISE * scoring.rms(wanted - exam.targets)
+        allowed = in_float + scoring.MAX_ROUNDING_NOISE * rms(wanted - exam.targets)
     else:
         noise = _LINEAR_NOISE if len(trained.network.layers) == 1 else _NETWORK_NOISE
         allowed = in_float + noise * _spread(wanted)

@@ -43,7 +43,8 @@ class OnnxFile:
         graph = self._model.graph
         if not graph.output or not 0 < len(graph.node) <= MAX_NODES:
             raise InputError(f"{path} is not an ONNX model of 1 to {MAX_NODES:,} operations.")
-        self.output, self.nodes = self._answer(graph)
+        self.output = graph.output[0].name
+        self.nodes = _leading_to(graph, [self.output])
         used = {name for node in self.nodes for name in node.input}
         used -= {tensor.name for tensor in graph.initializer}
         with self.blamed():
@@ -64,18 +65,17 @@ class OnnxFile:
             cause = printable(str(error))[:300].rstrip(".")
             raise InputError(f"{self.path} is not a usable ONNX model: {cause}.") from error
 
-    def _answer(self, graph: onnx.GraphProto) -> tuple[str, list[onnx.NodeProto]]:
-        """Choose the output to import, and return it with the operations that lead to it."""
+    def check_outputs(self) -> None:
+        """Refuse any other output that tells more than the first."""
+        graph = self._model.graph
         outputs = [output.name for output in graph.output]
-        nodes = _leading_to(graph, outputs[:1])
-        own = {name for node in nodes for name in node.output}
+        own = {name for node in self.nodes for name in node.output}
         others = [n for n in _leading_to(graph, outputs) if own.isdisjoint(n.output)]
-        decides = any(node.op_type in _DECIDING for node in nodes)
+        decides = any(node.op_type in _DECIDING for node in self.nodes)
         if len(outputs) > 1 and not (decides and {n.op_type for n in others} <= _CHANCES):
             raise InputError(
                 f"{self.path} has several outputs: {listed(outputs)}. Export just one."
             )
-        return outputs[0], nodes
 
     def _input(self, value: onnx.ValueInfoProto) -> Input:
         tensor = value.type.tensor_type

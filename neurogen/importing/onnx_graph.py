@@ -99,6 +99,17 @@ def _product(op: _Operation) -> Chain:
     return x.weighted(weights if op.setting("transB") else weights.T, bias)
 
 
+def _convolution(op: _Operation) -> Chain:
+    """MATLAB writes a dense layer so, with a kernel as large as its input."""
+    x, kernels = op.x, op.constant(1)
+    covers = kernels.shape[1:] == op.values[op.node.input[0]].shape[1:]
+    once = op.values[op.node.output[0]][0].size == len(kernels)
+    if not (covers and once) or any(op.setting("pads", ())):
+        raise _UnsupportedError("that slides over its input")
+    bias = op.constant(2) if len(op.node.input) > 2 and op.node.input[2] else 0
+    return x.weighted(kernels.reshape(len(kernels), -1), bias)
+
+
 def _batch_normalisation(op: _Operation) -> Chain:
     if op.setting("training_mode"):
         raise _UnsupportedError("in training mode")
@@ -142,6 +153,7 @@ _READERS: dict[str, Callable[[_Operation], Chain]] = {
     **dict.fromkeys(("Concat", "FeatureVectorizer"), _join),
     **dict.fromkeys(("Softmax", "LogSoftmax"), lambda op: op.across(op.setting("axis", -1))),
     "ArgMax": lambda op: op.across(op.setting("axis", 0)),
+    "Conv": _convolution,
     "BatchNormalization": _batch_normalisation,
     "Scaler": _scaler,
     "Cast": _cast,
@@ -151,6 +163,7 @@ _READERS: dict[str, Callable[[_Operation], Chain]] = {
 def read_onnx(path: Path) -> Source:
     file = OnnxFile(path)
     nodes = _on_readings(file)
+    file.check_outputs()
     file.load_weights()
     with file.blamed():
         chain, chooses, labels = _follow(file, nodes)
@@ -187,6 +200,8 @@ def _on_readings(file: OnnxFile) -> list[onnx.NodeProto]:
     unknown += [n for n in others if n.op_type not in {*_READERS, *_ON_CONSTANTS}]
     names = [node.op_type for node in unknown]
     names += [f"{n.domain}.{n.op_type}" for n in file.nodes if n.domain not in ("", "ai.onnx.ml")]
+    if trees := [name for name in names if "TreeEnsemble" in name]:
+        raise _refusal(file, f"decision trees ({listed(trees)})")
     if names:
         raise _refusal(file, listed(names))
     return nodes

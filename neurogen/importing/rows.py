@@ -7,8 +7,9 @@ from scipy.special import softmax
 
 from neurogen.data.dataset import Dataset
 from neurogen.training.options import Options
+from neurogen.training.outliers import outliers
 from neurogen.training.rates import CHECKED_ROWS
-from neurogen.training.scaling import standardise, wild_values
+from neurogen.training.scaling import standardise
 from neurogen.training.trained import Trained
 
 _FEW_STRAYS, _ABSURD_SPANS = 2, 300
@@ -17,15 +18,15 @@ _FEW_STRAYS, _ABSURD_SPANS = 2, 300
 def without_glitches(data: Dataset, options: Options) -> tuple[Dataset, Dataset, Options]:
     """Return the sound rows, the others, and options whose ranges take in all of the first.
 
-    A wild value or two are glitches. More are a tail that the source answers for, unless absurd.
+    An outlier or two are glitches. More are a tail that the source answers for, unless absurd.
     """
-    wild = wild_values(data.inputs, data.input_names, options)
-    stray = np.asarray(wild.any(axis=1))
+    far = outliers(data.inputs, data.input_names, options.range)
+    stray = np.asarray(far.any(axis=1))
     if stray.sum() > _FEW_STRAYS:
-        absurd = wild_values(data.inputs, data.input_names, options, _ABSURD_SPANS)
+        absurd = outliers(data.inputs, data.input_names, options.range, _ABSURD_SPANS)
         stray = np.asarray(absurd.any(axis=1))
     sound, ranges = data[~stray], dict(options.range)
-    for i in np.flatnonzero(wild[~stray].any(axis=0)):
+    for i in np.flatnonzero(far[~stray].any(axis=0)):
         name, values = data.input_names[i], sound.inputs[:, i]
         ends = [values.min(), values.max(), *ranges.get(name, ())]
         ranges[name] = min(ends), max(ends)

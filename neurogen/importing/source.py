@@ -5,7 +5,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from neurogen.data.cells import as_number
 from neurogen.data.choosing import Task
+from neurogen.data.dataset import Dataset
 from neurogen.data.labels import sorted_labels
 from neurogen.errors import InputError
 from neurogen.fixed import Array, Reals
@@ -25,8 +27,12 @@ class Source:
     width: int
     input_names: Sequence[str] = ()
     labels: Sequence[str] = ()
-    """In the order of the outputs. A classifier that names no classes has none yet."""
+    """A classifier that names no classes has none yet."""
     classifies: bool = False
+    order: Sequence[int] = ()
+    """Each label's place among the outputs, where the two orders differ."""
+    cut: float = 0
+    """A lone output says the second class from here up."""
 
     def __post_init__(self) -> None:
         check_network(self.network, self.title)
@@ -66,18 +72,35 @@ class Source:
     def _sorted(self) -> "Source":
         """Put the classes in the order that the C API promises."""
         labels = sorted_labels(self.labels)
-        order = [self.labels.index(label) for label in labels]
-        chain = self.chain.scores().weighted(np.eye(self.classes)[order])
+        order = np.array(self.order or range(self.classes))
+        return replace(self, labels=labels, order=[order[self.labels.index(it)] for it in labels])
 
-        def marks(rows: Reals) -> Array:
-            return np.asarray(self.answers(rows) == order)
-
-        return replace(self, chain=chain, outputs=marks, labels=labels)
+    def cut_for(self, sample: Dataset) -> "Source":
+        """A lone linear output may be a logit, or have been fitted to the classes' own values."""
+        if not self.classifies or self.chain.size > 1 or self.chain.ends_in.bound:
+            return self
+        outputs = self.chain.network(softmax=False)(sample.inputs)[:, 0]
+        order = np.array(self.order or (0, 1))
+        named = [as_number(self.labels[it]) for it in np.argsort(order)]
+        for no, yes in (named, (0, 1)):
+            if no is None or yes is None or no >= yes:
+                continue
+            middle = (no + yes) / 2
+            second = order[sample.targets[:, 0].astype(int)] if sample.targets.size else None
+            values = np.where(outputs > middle if second is None else second, yes, no)
+            # With no true classes to go by, only a close fit tells.
+            if np.mean((outputs - values) ** 2) < values.var() / (4 if second is None else 1):
+                return replace(self, cut=middle)
+        return self
 
     @property
     def network(self) -> Network:
         """From raw readings to quantities, or to the classes' scores."""
-        return (self.chain.scores() if self.classifies else self.chain).network(self.classifies)
+        if not self.classifies:
+            return self.chain.network(softmax=False)
+        scores = self.chain.scaled(offset=-self.cut).scores()
+        scores = scores.weighted(np.eye(self.classes)[list(self.order)]) if self.order else scores
+        return scores.network(softmax=True)
 
     def answers(self, rows: Reals) -> Array:
         """What the original says: quantities, or a column of indices into `labels`."""
@@ -85,5 +108,7 @@ class Source:
         if not self.classifies:
             return outputs
         if outputs.shape[1] == 1:
-            return (outputs > 0.5 * self.ends_in_a_chance).astype(np.int64)
-        return np.asarray(outputs.argmax(axis=1, keepdims=True))
+            chosen = (outputs > (0.5 if self.ends_in_a_chance else self.cut)).astype(np.int64)
+        else:
+            chosen = outputs.argmax(axis=1, keepdims=True)
+        return np.asarray(np.argsort(self.order)[chosen] if self.order else chosen)

@@ -1,4 +1,4 @@
-"""How a model did in training. These are summaries: none holds a row of the data."""
+"""How a model did in training. These are summaries of the data, with no row of a long log."""
 
 from typing import Annotated, Literal
 
@@ -7,6 +7,17 @@ from pydantic import Field
 from neurogen.networks.dense import Record
 
 Count = Annotated[int, Field(ge=0, le=10**12)]
+Baseline = Literal["a constant", "the commonest class", "the last value", "the last reference"]
+ScoredOn = Literal[
+    "held-out rows",
+    "held-out windows",
+    "held-out recordings",
+    "held-out files",
+    "later rows",
+    "the test file",
+    "its own training rows",
+    "the sample",
+]
 
 
 class Score(Record):
@@ -17,7 +28,13 @@ class Score(Record):
     float_model: float
     fixed_point: float
     last_value: float | None = None
-    """With lags, the score of repeating the target's last value."""
+    """For a forecast, the score of repeating the target's last value."""
+    baseline: float | None = None
+    """The score of a trivial answer, which `baseline_is` names."""
+    baseline_is: Baseline | None = None
+    verdict: Literal["useful", "could be chance", "no better", "untested"] | None = None
+    worst: float | None = None
+    """A quantity's largest error."""
 
 
 class Histogram(Record):
@@ -27,20 +44,26 @@ class Histogram(Record):
     counts: list[Count] = Field(min_length=1, max_length=100, fail_fast=True)
 
 
+class Curve(Record):
+    """The first target against the only input."""
+
+    answers: list[float] = Field(min_length=2, fail_fast=True)
+    """At even steps across the input's range."""
+    means: list[tuple[float, float]] = Field(min_length=1, fail_fast=True)
+    """The mean input and target of the rows around each step."""
+
+
 class Evaluation(Record):
-    scored_on: Literal[
-        "held-out rows",
-        "held-out windows",
-        "later rows",
-        "the test file",
-        "its own training rows",
-        "the sample",
-    ]
+    scored_on: ScoredOn
     rows: Count
     frozen: list[Score] = Field(fail_fast=True)
     adapting: list[Score] = Field(default=[], fail_fast=True)
     confusion: list[list[Count]] | None = Field(default=None, fail_fast=True)
     """A row for each true class, and a column for each answer."""
+    recalls: list[float | None] | None = Field(default=None, fail_fast=True)
+    """For each class that was tested, the percentage of it that was found."""
+    unanswered: Count | None = None
+    """How many rows got no class. They count as wrong."""
     residuals: list[Histogram] | None = Field(default=None, fail_fast=True)
     losses: list[float] | None = Field(default=None, fail_fast=True)
     """The training loss, at even stages."""
@@ -48,3 +71,6 @@ class Evaluation(Record):
     """For stretches of the rows, the first score when frozen and while learning."""
     ranges: list[tuple[float, float]] | None = Field(default=None, fail_fast=True)
     """The least and the greatest training value of each column that a user supplies."""
+    curve: Curve | None = None
+    signals: list[Annotated[list[tuple[float, float]], Field(min_length=1)]] | None = None
+    """For a stream's first channels, the least and the greatest value in each stretch."""

@@ -23,8 +23,11 @@ class Frames(Dataset):
     """How many samples a row spans."""
     channels: int = 0
     """If the inputs are lags, how many of them are the newest sample."""
+    forecasts: bool = False
+    at_rest: Array | None = None
+    """Which windows the board would not answer, if any such were kept."""
 
-    by_row = (*Dataset.by_row, "ends")
+    by_row = (*Dataset.by_row, "ends", "at_rest")
 
     @property
     def last_targets(self) -> Array:
@@ -81,7 +84,8 @@ def lag_frames(data: Dataset, length: int, forecasts: bool, *, scored: bool = Tr
     names = lag_names(data.input_names, length, forecasts)
     option = f"--lags {span - 1}"
     needed = span if scored else length
-    return _cut(data, needed, option, frames, input_names=names, channels=len(data.input_names))
+    lags = {"channels": len(data.input_names), "forecasts": forecasts}
+    return _cut(data, needed, option, frames, input_names=names, **lags)
 
 
 def window_frames(data: Dataset, windows: Windows) -> Frames:

@@ -7,7 +7,6 @@ import numpy as np
 
 from neurogen.data.dataset import Dataset
 from neurogen.errors import InputError
-from neurogen.model.evaluation import Score
 from neurogen.networks.heads import MAX_CLASSES
 from neurogen.networks.links import count_terms
 from neurogen.training.epochs import USUAL_RATES
@@ -21,7 +20,6 @@ from neurogen.training.options import (
     Options,
     check_unsure,
 )
-from neurogen.training.scaling import wild_values
 from neurogen.training.shape import host_rule
 
 _DRIFT_RATE = 0.002
@@ -31,6 +29,8 @@ _DRIFT_RATE = 0.002
 def count_weights(data: Dataset, options: Options) -> int:
     hidden, outputs = list(options.hidden), len(data.labels or data.target_names)
     inputs = options.first_layer_inputs(len(data.input_names), outputs)
+    if data.task == "anomaly":
+        return inputs**2
     if options.network == "cascade":
         return (inputs + sum(hidden) // 2) * sum(hidden) + (inputs + sum(hidden)) * outputs
     if options.network == "ensemble":
@@ -64,7 +64,8 @@ def check_size(data: Dataset, options: Options) -> None:
     if options.expand > 1 and not options.scaled and np.abs(data.inputs).max(initial=0) > 2:
         raise InputError("--expand with --no-scale needs inputs between -2 and 2.")
     if (weights := count_weights(data, options)) > MAX_WEIGHTS:
-        raise InputError(f"{weights:,} weights are over the limit, {MAX_WEIGHTS:,}. Cut --hidden.")
+        advice = "Use fewer --inputs or --lags" if data.task == "anomaly" else "Cut --hidden"
+        raise InputError(f"{weights:,} weights are over the limit, {MAX_WEIGHTS:,}. {advice}.")
 
 
 def check_network(network: Network, title: str) -> None:
@@ -129,31 +130,3 @@ def check_job(data: Dataset, options: Options) -> list[str]:
         if rare := [repr(data.labels[i]) for i in np.flatnonzero(counts <= 2)[:9]]:
             warnings.append(f"Classes with only a row or two may be slips: {', '.join(rare)}.")
     return warnings
-
-
-def without_glitches(data: Dataset, options: Options) -> tuple[Dataset, list[str]]:
-    """Leave wild rows out of a regression. In a classifier they may be the very event sought."""
-    if data.labels and data.task != "anomaly":
-        return data, []
-    names, values = data.input_names + data.target_names, np.hstack([data.inputs, data.targets])
-    wild, inputs = wild_values(values, names, options), len(data.input_names)
-    # When inputs and target leap together, again and again, that is an event and not a glitch.
-    together = wild[:, :inputs].any(axis=1) & wild[:, inputs:].any(axis=1)
-    if len(np.unique(values[together], axis=0)) >= 3:
-        wild[together] = False
-    if not wild.any():
-        return data, []
-    row, column = np.argwhere(wild)[0]
-    warning = (
-        f"Left out {wild.any(axis=1).sum():,} row(s) with a value far from all others, such as "
-        f"{names[column]} = {values[row, column]:g} at {data[row : row + 1].places()[0]}. "
-        "They are not scored either. If such values are real, give their --range."
-    )
-    return data[np.flatnonzero(~wild.any(axis=1))], [warning]
-
-
-def no_better_than_guessing(scores: list[Score], exam: Dataset) -> bool:
-    if exam.labels:
-        commonest = np.bincount(exam.targets[:, 0].astype(int)).max() / len(exam)
-        return bool(commonest < 1 and scores[0].float_model <= 100 * commonest + 1e-3)
-    return bool(np.all([score.float_model for score in scores] >= 0.98 * exam.targets.std(axis=0)))

@@ -12,6 +12,7 @@ from neurogen.fixed import Array, Reals
 from neurogen.progress import progress
 from neurogen.training.holdout import held_out, sample, spares_rows
 from neurogen.training.network import Network
+from neurogen.training.rare_classes import copies, favouring_rare
 
 _MOST_ROWS = 40_000
 """A network that fits a microcontroller gains nothing from more."""
@@ -68,6 +69,7 @@ def _objective(
     network: Network, inputs: Reals, goals: Reals, classes: Array | None
 ) -> tuple[Objective, Array]:
     rows = sample(len(inputs), _MOST_ROWS, classes)
+    rows = rows if classes is None else np.repeat(rows, copies(classes[rows]))
     columns = (part[rows].T.astype("f4", "C") for part in (inputs, goals))
     return Objective(next(columns), next(columns), network.softmax), rows
 
@@ -110,7 +112,11 @@ def descend(
 
         if held.any():
             network, decay = _choose_decay(network, objective, held, decays, record)
-        return minimise(network, objective, decay, _FIRST_STEPS, record), history
+        network = minimise(network, objective, decay, _FIRST_STEPS, record)
+    if classes is not None:
+        rows = np.unique(rows)
+        network = favouring_rare(network, inputs[rows], classes[rows])
+    return network, history
 
 
 def _choose_decay(

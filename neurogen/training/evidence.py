@@ -1,22 +1,24 @@
-"""What the report draws: where the errors lie, and how they changed with learning."""
+"""What the report draws, as fields of an `Evaluation`."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from neurogen.data.dataset import Dataset
-from neurogen.fixed import Array
-from neurogen.model.evaluation import Histogram
+from neurogen.fixed import Array, Reals
+from neurogen.model.evaluation import Curve, Histogram
 from neurogen.model.frames import Frames
+from neurogen.model.scores import recalls, score
 from neurogen.model.spec import ModelSpec
-from neurogen.training.scoring import answers, rms
+from neurogen.training.scoring import Comparison, answers
+from neurogen.training.trained import Trained
 
-_BINS, _STAGES, _STRETCHES, _MOST_TARGETS = 21, 60, 20, 8
+_BINS, _STAGES, _STRETCHES, _MAX_TARGETS = 21, 60, 20, 8
+_CURVE_POINTS, _SIGNAL_POINTS, _MAX_SIGNALS = 48, 130, 6
 
 
-def _rounded(values: Array) -> Any:
-    return np.char.mod("%.5g", values).astype(float).tolist()
+def _rounded(values: Array, digits: int = 5) -> Any:
+    return np.char.mod(f"%.{digits}g", values).astype(float).tolist()
 
 
 def _histogram(errors: Array) -> Histogram:
@@ -24,33 +26,55 @@ def _histogram(errors: Array) -> Histogram:
     return Histogram(reach=reach, counts=np.histogram(errors, _BINS, (-reach, reach))[0].tolist())
 
 
-def _over_time(exam: Dataset, frozen: Array, learning: Array) -> Any:
-    rows = len(learning)
-    errors = np.c_[frozen[:rows, 0], learning[:, 0]] - exam.targets[:rows, :1]
-    errors = errors[~np.isnan(errors[:, 0])]
-    parts = np.array_split(errors, min(max(len(errors) // 20, 1), _STRETCHES))
-    return _rounded(
-        np.array([100 * np.mean(it == 0, axis=0) if exam.labels else rms(it) for it in parts])
-    )
+def of_test(spec: ModelSpec, test: Comparison) -> dict[str, Any]:
+    """Where the errors lie."""
+    if not spec.classifies:
+        errors = (test.in_fixed - test.truths).T
+        return {"residuals": [_histogram(each) for each in errors[:_MAX_TARGETS]]}
+    if spec.unsupervised:
+        return {}
+    answered, classes = test[test.in_fixed[:, 0] >= 0], range(len(spec.labels))
+    counts = np.zeros((len(classes),) * 2, int)
+    np.add.at(counts, (answered.truths[:, 0].astype(int), answered.in_fixed[:, 0]), 1)
+    found = recalls(test.in_fixed, test.truths)
+    return {
+        "confusion": counts.tolist(),
+        "recalls": [round(found[it], 2) if it in found else None for it in classes],
+        "unanswered": len(test) - len(answered) or None,
+    }
 
 
-def evidence(
-    spec: ModelSpec, exam: Dataset, data: Dataset, losses: Sequence[float], learning: Array | None
-) -> dict[str, Any]:
-    """Fields of an `Evaluation`. `learning` are a learner's answers to the exam's first rows."""
+def over_time(spec: ModelSpec, frozen: Comparison, learning: Comparison) -> Any:
+    parts = np.array_split(np.arange(len(frozen)), min(max(len(frozen) // 20, 1), _STRETCHES))
+    runs = ([run[rows] for run in (frozen, learning)] for rows in parts)
+    scores = [[score(it.in_fixed, it.truths, spec.classifies)[0] for it in both] for both in runs]
+    return _rounded(np.array(scores))
+
+
+def of_training(spec: ModelSpec, trained: Trained) -> dict[str, Any]:
+    """What the data was like, and how the model came to fit it."""
+    data, losses = trained.data, trained.fit.history
     samples = (data.samples if isinstance(data, Frames) else data).inputs
     found: dict[str, Any] = {"ranges": np.c_[samples.min(axis=0), samples.max(axis=0)].tolist()}
-    given, known = answers(spec, exam), ~np.isnan(exam.targets[:, 0])
-    if not exam.labels:
-        errors = (given - exam.targets)[known].T
-        found["residuals"] = [_histogram(each) for each in errors[:_MOST_TARGETS]]
-    elif data.task not in ("anomaly", "cluster"):
-        counts = np.zeros((len(exam.labels),) * 2, int)
-        np.add.at(counts, (exam.targets[known, 0].astype(int), given[known, 0]), 1)
-        found["confusion"] = counts.tolist()
     if len(losses) > 1 and np.isfinite(losses).all():
         stages = np.linspace(0, len(losses) - 1, min(len(losses), _STAGES)).astype(int)
         found["losses"] = _rounded(np.array(losses)[stages])
-    if learning is not None:
-        found["over_time"] = _over_time(exam, given, learning)
+    if isinstance(data, Frames) or spec.stream:
+        found["signals"] = [_envelope(channel) for channel in samples.T[:_MAX_SIGNALS]]
+    elif samples.shape[1] == 1 and not spec.classifies and np.ptp(samples):
+        found["curve"] = _curve(spec, data)
     return found
+
+
+def _envelope(channel: Reals) -> Any:
+    stretches = np.array_split(channel, min(len(channel), _SIGNAL_POINTS))
+    return _rounded(np.array([(it.min(), it.max()) for it in stretches]), 6)
+
+
+def _curve(spec: ModelSpec, data: Dataset) -> Curve:
+    x, y = data.inputs[:, 0], data.targets[:, 0]
+    grid = np.linspace(x.min(), x.max(), _CURVE_POINTS)[:, None]
+    nearest = np.rint((x - x.min()) / np.ptp(x) * (_CURVE_POINTS - 1))
+    means = [(x[nearest == it].mean(), y[nearest == it].mean()) for it in np.unique(nearest)]
+    fitted = answers(spec, Dataset(data.input_names, [], grid, grid[:, :0]))[:, 0]
+    return Curve(answers=_rounded(fitted, 7), means=_rounded(np.array(means), 7))

@@ -1,4 +1,4 @@
-"""Training on a stream: its lags or windows, and an honest way to hold some of them out."""
+"""Training on a stream: cutting a log into its lags or windows."""
 
 from dataclasses import dataclass, replace
 from itertools import compress
@@ -7,16 +7,17 @@ import numpy as np
 
 from neurogen.data.dataset import Dataset
 from neurogen.errors import InputError
-from neurogen.fixed import Array, Codes
+from neurogen.fixed import Codes
 from neurogen.model.frames import Frames, lag_frames, window_frames
 from neurogen.model.spec import ModelSpec
 from neurogen.model.streams import FEATURES, Lags, Windows, motion
 from neurogen.training.holdout import sample
 from neurogen.training.options import MAX_INPUTS, MAX_VALUES, Options
-from neurogen.training.scaling import Statistics, standard_port, wild_values
+from neurogen.training.outliers import outliers
+from neurogen.training.scaling import Statistics, standard_port
 from neurogen.training.widths import check_resolution
 
-_LEAST_HELD, _STILL, _ENOUGH_VALUES = 4, 0.15, 10_000_000
+_STILL, _ENOUGH_VALUES = 0.15, 10_000_000
 _REACH = 32
 """In spreads. A sensor that is mounted another way is then still in range."""
 
@@ -52,9 +53,9 @@ class Framing:
                 frames.notes = [*frames.notes, f"took one row of lags in {every}, which is plenty"]
             return cls(frames, _for_inputs(options, log, frames.input_names), None, all(past))
         log = _parted_by_class(log)
-        tame = ~wild_values(log.inputs, log.input_names, options)
+        usual = ~outliers(log.inputs, log.input_names, options.range)
         channels = [
-            Statistics.of(n, log.inputs[tame[:, i], i], options)
+            Statistics.of(n, log.inputs[usual[:, i], i], options)
             for i, n in enumerate(log.input_names)
         ]
         windows = _with_thresholds(plain_windows(channels, options), log, options)
@@ -71,11 +72,12 @@ class Framing:
         return cls(frames, _for_inputs(options, log, []), windows)
 
     def cut(self, log: Dataset) -> Dataset:
-        """Cut a test file in the same way. Its still windows count too."""
+        """Cut a test file in the same way. Its still windows are kept, to count as missed."""
         if self.windows:
-            return window_frames(
-                _parted_by_class(log), self.windows.model_copy(update={"least_motion": 0})
-            )
+            log = _parted_by_class(log)
+            every = window_frames(log, self.windows.model_copy(update={"least_motion": 0}))
+            every.at_rest = ~np.isin(every.ends, window_frames(log, self.windows).ends)
+            return every
         return lag_frames(log, self._lags, self.forecasts) if self.options.lags else log
 
     @property
@@ -151,27 +153,3 @@ def _trigger_level(codes: Codes, windows: Windows, share: float) -> int:
     moves = motion(codes, windows.lead)
     in_time = moves[: len(codes) - windows.length + 1 : windows.lead]
     return int(min(2 * share * moves.max(), in_time.max()))
-
-
-def split(frames: Frames) -> tuple[Array, Array]:
-    """Mark the rows to train on and those to score, which share no recording if there are several.
-
-    Lags are scored on the last fifth, as a forecast must be.
-    """
-    held, near = np.zeros(len(frames), bool), np.zeros(len(frames), bool)
-    classes = frames.targets[:, 0] if frames.labels else np.zeros(len(frames))
-    takes = np.zeros(len(frames), int) if frames.takes is None else frames.takes
-    for label in np.unique(classes):
-        members = np.flatnonzero(classes == label)
-        own = np.unique(takes[members])
-        if len(own) > 1 and not frames.channels:
-            held[members] = np.isin(takes[members], own[2::5] if len(own) > 2 else own[1:])
-        elif len(members) >= 5:
-            later = members[-(len(members) // 5) :]
-            held[later] = True
-            overlaps = frames.ends[members] > frames.ends[later[0]] - frames.length
-            near[members] = overlaps & (not frames.channels)
-    trained = ~held & ~near
-    if held.sum() < _LEAST_HELD or set(classes[trained]) != set(classes):
-        return np.ones(len(frames), bool), np.zeros(len(frames), bool)
-    return trained, held

@@ -1,10 +1,10 @@
-"""Which rows to keep from training, for an honest score."""
+"""Taking some of the rows: to save time, or to tell when training should stop."""
 
 import numpy as np
 
 from neurogen.fixed import Array
 
-LEAST_ROWS, _LEAST_PER_CLASS = 30, 5
+MIN_ROWS, _LEAST_PER_CLASS = 30, 5
 
 
 def held_out(rows: int, classes: Array | None) -> Array:
@@ -13,7 +13,7 @@ def held_out(rows: int, classes: Array | None) -> Array:
     Neighbours in a log are alike, so scattered test rows would flatter the model.
     """
     held = np.zeros(rows, bool)
-    if rows < LEAST_ROWS:
+    if rows < MIN_ROWS:
         return held
     groups = np.zeros(rows) if classes is None else classes
     for group in np.unique(groups):
@@ -33,9 +33,12 @@ def sample(rows: int, most: int, classes: Array | None = None) -> Array:
     return np.unique(np.concatenate([order[:most], *rare]))
 
 
-def spares_rows(inputs: Array) -> bool:
-    """Whether some can be held out. A truth table cannot: no row of it says anything of another."""
+def is_truth_table(inputs: Array) -> bool:
+    """No row of one says anything of another, so none can be held out."""
     rows, columns = inputs.shape
-    if rows == 2**columns and all(len(np.unique(column)) == 2 for column in inputs.T):
-        return bool(len(np.unique(inputs, axis=0)) < rows)
-    return len(inputs) >= LEAST_ROWS
+    binary = rows == 2**columns and all(len(np.unique(column)) == 2 for column in inputs.T)
+    return binary and len(np.unique(inputs, axis=0)) == rows
+
+
+def spares_rows(inputs: Array) -> bool:
+    return len(inputs) >= MIN_ROWS and not is_truth_table(inputs)

@@ -144,6 +144,16 @@ class Network:
             return reaches_zero(evidence).astype(np.int64)
         return np.asarray(evidence.argmax(axis=1, keepdims=True))
 
+    def confidence(self, inputs: Array) -> Reals:
+        """Return a column of how sure `classify` is, in whole percent."""
+        outputs, (yes, no) = self(inputs), self.layers[-1].activation.levels
+        if self.softmax:
+            shares = 1 / np.exp(outputs - outputs.max(axis=1, keepdims=True)).sum(axis=1)
+        else:
+            shares = (outputs.max(axis=1) - no) / (yes - no)
+            shares = np.maximum(shares, 1 - shares) if outputs.shape[1] == 1 else shares
+        return np.asarray(np.floor(100 * shares[:, None] + 0.5))
+
     def goals(self, indices: Array) -> Reals:
         """Return the outputs to aim for, given a column of class indices."""
         last = self.layers[-1]

@@ -8,29 +8,33 @@ from threadpoolctl import threadpool_limits
 
 from neurogen.data.dataset import Dataset
 from neurogen.errors import InputError
-from neurogen.model.evaluation import Evaluation, Score
+from neurogen.model.evaluation import Evaluation, ScoredOn
 from neurogen.model.frames import Frames
 from neurogen.model.spec import ModelSpec
-from neurogen.training.checks import check_job, for_task, no_better_than_guessing, without_glitches
+from neurogen.model.verdict import shortcomings
+from neurogen.training import evidence
+from neurogen.training.checks import check_job, for_task
 from neurogen.training.clusters import with_clusters
-from neurogen.training.evidence import evidence
 from neurogen.training.fitting import Fit
-from neurogen.training.framing import Framing, split
-from neurogen.training.holdout import LEAST_ROWS, held_out, spares_rows
+from neurogen.training.framing import Framing
+from neurogen.training.holdout import MIN_ROWS, sample
 from neurogen.training.novelty import LEAST_NORMAL_ROWS
 from neurogen.training.options import LIMITS, Options
+from neurogen.training.outliers import without_glitches
 from neurogen.training.provenance import with_provenance
+from neurogen.training.quantise import Width
 from neurogen.training.rates import with_rate
-from neurogen.training.scoring import (
-    compare_adapting,
-    compare_frozen,
-    falls_short,
-    with_last_value,
-)
+from neurogen.training.scoring import REPLAYED_ROWS, Comparison
 from neurogen.training.selection import Candidate, Weigh, compare, sizes_to_try, winner
-from neurogen.training.sequences import parts, with_run_up
+from neurogen.training.shape import host_rule
+from neurogen.training.splitting import Fold, Split, can_split, in_time_order, strata_of
 from neurogen.training.trained import Trained
 from neurogen.training.widths import candidates
+
+_ENOUGH_TEST_ROWS, _MIN_SPLIT_ROWS, _MAX_SPLIT_ROWS = 200, 12, 200_000
+_SLACK = 1.6
+Validation = Sequence[tuple[Trained, Fold]]
+"""Models like the final one, each with the rows that it was trained on and those that it wasn't."""
 
 
 @dataclass(frozen=True)
@@ -49,7 +53,7 @@ def train(
 ) -> Outcome:
     """`weigh` says what a model takes of its boards, and whether that is too much."""
     framing = Framing.of(log, for_task(log, options))
-    data, options, exam = framing.data, framing.options, test and framing.cut(test)
+    data, options = framing.data, framing.options
     joined = weigh and (lambda spec: weigh(framing.joined(spec)))
     # Small matrices are faster on one thread, and their sums then never depend on the core count.
     with threadpool_limits(1):
@@ -57,14 +61,15 @@ def train(
         sizes = sizes_to_try(options)
         first = replace(options, hidden=sizes[0], auto=False)
         doubts = check_job(data, options if len(sizes) > 1 else first)
-        rows, (data, left_out) = data, without_glitches(data, options)
-        title, seen, exam = ("the test file", data, exam) if exam else _split(data, options)
-        found, why = compare(seen, options, joined), ""
+        data = without_glitches(data, options.range)
+        in_order = in_time_order(data, options)
+        title, folds = _folds(data, first, in_order, test and framing.cut(test))
+        found = compare(folds[0].training, options, joined, in_order)
         while True:
             chosen, why = winner(found, bool(data.labels)) if found else (None, "")
-            outcome = _fit(
-                data, replace(first, hidden=chosen.hidden) if chosen else first, title, seen, exam
-            )
+            sized = replace(first, hidden=chosen.hidden) if chosen else first
+            # The first fold's training rows chose the size, and the others' tests are among them.
+            outcome = _fit(data, sized, title, folds, len(found) if found and folds[1:] else 1)
             size = joined and joined(outcome.spec)
             if not chosen or not size or not size.excess:
                 break
@@ -73,66 +78,84 @@ def train(
     if size and size.excess and any(getattr(options, limit) for limit in LIMITS):
         raise InputError(f"The model {size.excess}.")
     spec = with_provenance(framing.joined(outcome.spec), log, options.sample_rate)
-    warnings = [*doubts, *left_out, *outcome.fit.warnings, *outcome.warnings]
-    return Outcome(spec, outcome.fit, warnings, rows, found, why)
+    warnings = [*outcome.warnings, *outcome.fit.warnings, *doubts]
+    return Outcome(spec, outcome.fit, warnings, data, found, why)
 
 
-def _split(data: Dataset, options: Options) -> tuple[str, Dataset, Dataset]:
-    """Return what the score will be from, the rows to train on for it, and the rows to score."""
-    if isinstance(data, Frames):
-        title, (kept, held) = "later rows" if data.channels else "held-out windows", split(data)
-    elif options.feedback and len(data) >= LEAST_ROWS:
-        held = parts(data, 5) == 4
-        return "later rows", data.parted(~held), with_run_up(data, held)
-    else:
-        held = held_out(len(data), data.targets[:, 0] if data.labels else None)
-        title, held = "held-out rows", held & spares_rows(data.inputs)
-        kept = ~held
-    too_few = data.task == "anomaly" and kept.sum() < LEAST_NORMAL_ROWS
-    if not held.any() or too_few or data.task == "cluster":
-        return "its own training rows", data, data
-    return title, data[kept], data[held]
-
-
-def _fit(data: Dataset, options: Options, title: str, seen: Dataset, exam: Dataset) -> Outcome:
-    shipped = Trained.on(data, options)
-    # Tracing changes the defaults of training, so the twin is traced too, to no one.
-    silent = replace(options, trace=options.trace and (lambda _: None))
-    return finish(shipped, title, shipped if seen is data else Trained.on(seen, silent), exam)
-
-
-def finish(shipped: Trained, scored_on: str, scored: Trained, exam: Dataset) -> Outcome:
-    """Choose the formats and the rate. `scored` is the twin of `shipped` that never saw `exam`."""
-    data, options, warnings = shipped.data, shipped.options, []
-    for width, spec in candidates(shipped):
-        twin = spec if scored is shipped else scored.to_fixed_point(width)
-        frozen, holds = compare_frozen(scored, twin, exam, slack=1.6)
-        if holds and compare_frozen(shipped, spec, shipped.measured_rows())[1]:
-            break
-    run, exam = exam, exam if exam is data else exam[~np.isnan(exam.targets[:, 0])]
-    if falls_short(frozen, exam):
-        warnings.append(
-            "Fixed point scores worse than float even at 32 bits. Readings beyond a column's "
-            "limits (see --range), or with over 7 significant digits, can cause that."
+def _folds(
+    data: Dataset, options: Options, in_order: bool, test: Dataset | None
+) -> tuple[ScoredOn, list[Fold]]:
+    if test:
+        return "the test file", [Fold.of(data, test)]
+    # A small table under a named rule is an exercise, whose own rows are what it is about.
+    by_rule, rows = host_rule(options) is not None, data
+    if can_split(data, MIN_ROWS if by_rule and not isinstance(data, Frames) else _MIN_SPLIT_ROWS):
+        if not options.feedback:
+            rows = data[sample(len(data), _MAX_SPLIT_ROWS, strata_of(data))]
+        split = Split.of(rows, options, in_order)
+        folds = split.folds(
+            1 if by_rule else min(max(_ENOUGH_TEST_ROWS, len(rows) // 8), len(rows))
         )
-    telling = options.epochs != 0 and (len(exam) >= 20 or exam is data)
-    if telling and not shipped.fit.warnings and no_better_than_guessing(frozen, exam):
-        warnings.append("The model is no better than a constant. Check --inputs, or try --hidden.")
+        least = LEAST_NORMAL_ROWS if data.task == "anomaly" else 0
+        if folds := [fold for fold in folds if len(fold.training) >= least]:
+            return split.title, folds
+    return "its own training rows", [Fold.of(data, data)]
 
-    if isinstance(exam, Frames) and exam.channels and not exam.labels:
-        frozen = with_last_value(frozen, exam)
-        if all(score.fixed_point >= (score.last_value or 0) for score in frozen):
-            warnings.append(
-                "Repeating the target's last value does as well as this model, or better."
-            )
 
-    adapting, learning = list[Score](), None
+def _fit(
+    data: Dataset, options: Options, title: ScoredOn, folds: Sequence[Fold], tries: int
+) -> Outcome:
+    final = Trained.on(data, options)
+    # Tracing changes the defaults of training, so the others are traced too, to no one.
+    silent = replace(options, trace=options.trace and (lambda _: None))
+    others = (final if it.training is data else Trained.on(it.training, silent) for it in folds)
+    return finish(final, title, list(zip(others, folds, strict=True)), tries)
+
+
+def finish(final: Trained, scored_on: ScoredOn, validation: Validation, tries: int = 1) -> Outcome:
+    """Choose the formats and the rate, and score the model at those."""
+    data, options = final.data, final.options
+    order = np.argsort(np.concatenate([fold.rows for _, fold in validation]))
+
+    def compared(specs: Sequence[ModelSpec]) -> Comparison:
+        pairs = zip(validation, specs, strict=True)
+        parts = [Comparison.frozen(trained, it, fold.test) for (trained, fold), it in pairs]
+        return Comparison.joined(parts)[order]
+
+    def like(spec: ModelSpec, width: Width) -> list[ModelSpec]:
+        return [spec if it is final else it.to_fixed_point(width) for it, _ in validation]
+
+    for width, spec in candidates(final):
+        if Comparison.frozen(final, spec, final.measured_rows()).holds(spec) and (
+            frozen := compared(specs := like(spec, width))
+        ).holds(spec, _SLACK):
+            break
+    else:
+        frozen = compared(specs := like(spec, width))
+    warnings = [
+        "Fixed point scores worse than float even at 32 bits. Readings far beyond those of "
+        "training (see --range), or with over 7 significant digits, can cause that."
+    ] * (not frozen.keeps_promise(spec))
+    if options.unsure:
+        specs = [it.replace(unsure=options.unsure) for it in specs]
+        frozen = compared(specs)
+
+    forecasts = isinstance(data, Frames) and data.forecasts
+    unseen = scored_on != "its own training rows"
+    scores = frozen.judged(spec, "the last value" if forecasts else None, unseen, tries)
+    evaluation = {"scored_on": scored_on, "rows": len(frozen), "frozen": scores}
     if spec.learning:
-        spec = with_rate(spec, data, options, scored.data)
-        twin = twin.replace(learning=spec.learning)
-        adapting, learning = compare_adapting(twin, run, options.reference_every)
-    evaluation = {"scored_on": scored_on, "rows": len(exam), "frozen": frozen, "adapting": adapting}
-    evaluation |= evidence(twin, run, data, shipped.fit.history, learning)
-    return Outcome(
-        spec.replace(evaluation=Evaluation.model_validate(evaluation)), shipped.fit, warnings, data
-    )
+        spec = with_rate(spec, data, options, validation[0][1].training)
+        share, every = REPLAYED_ROWS // len(specs), options.reference_every
+        runs = [
+            Comparison.adapting(it.replace(learning=spec.learning), fold.test[:share], every)
+            for it, (_, fold) in zip(specs, validation, strict=True)
+        ]
+        evaluation["adapting"] = Comparison.joined(runs).scores(spec, "the last reference")
+        fixed = Comparison.frozen(validation[0][0], specs[0], validation[0][1].test[:share])
+        evaluation["over_time"] = evidence.over_time(spec, fixed, runs[0])
+    evaluation |= evidence.of_test(spec, frozen) | evidence.of_training(spec, final)
+    spec = spec.replace(evaluation=Evaluation.model_validate(evaluation))
+    if options.epochs != 0 and not final.fit.warnings:
+        warnings = [*shortcomings(spec), *warnings]
+    return Outcome(spec, final.fit, warnings, data)

@@ -27,6 +27,8 @@ class Width:
     activations: int
     reach: float
     """How far formats extend: in spans beyond the data for 8 bits, else in spreads."""
+    stretch: float = 0
+    """How many spreads they go beyond that, at most, to take in what is plausible."""
 
     @property
     def headroom(self) -> float:
@@ -58,9 +60,13 @@ def quantise(
     inputs: tuple[Port, Sequence[Statistics]],
     outputs: tuple[Port, Sequence[Statistics]],
     learning: Learning | None,
+    far: Reals,
 ) -> list[Layer]:
-    """`rows` are standardised inputs. A classifier's outputs have no statistics."""
-    values = network.forward(rows.T)[1]
+    """`rows` are standardised inputs, and `far` are more that must saturate no hidden neuron.
+
+    A classifier's outputs have no statistics.
+    """
+    values, far_values = (network.forward(it.T)[1] for it in (rows, far))
     x, layers = _port_signal(*inputs), []
     if rows.shape[1] > len(
         x.unit
@@ -84,9 +90,10 @@ def quantise(
                 finest = _finest(dense.weights, dense.bias, x, width)
                 weight_fraction = math.floor(finest.min())
                 if not is_last and activation.bound is None:
-                    peaks = np.abs(values[number + 1]).max(axis=1)
+                    peaks = np.abs(values[number + 1]).max(axis=1) * width.headroom
+                    peaks = np.abs(np.c_[peaks, far_values[number + 1]]).max(axis=1)
                     top = math.ldexp(activation.integer(width.activations).high, -fraction)
-                    weight_fraction, gain = _gains(finest, peaks * width.headroom / top)
+                    weight_fraction, gain = _gains(finest, peaks / top)
                     dense = replace(dense, matrix=dense.matrix * gain[:, None])
                 layer = _frozen(dense, x, seen, width, weight_fraction, fraction)
         layers.append(layer)

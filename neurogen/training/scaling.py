@@ -7,36 +7,17 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from neurogen.errors import InputError
-from neurogen.fixed import INT16, INT32, UINT8, Array, Integer, Reals
+from neurogen.fixed import INT16, INT32, UINT8, Integer, Reals
 from neurogen.model.columns import Column, Port
 from neurogen.training.holdout import sample
 from neurogen.training.options import Options
 
-_WILD = 5
-"""A value is wild if it lies this many times the span of the other 98% beyond them."""
 _BYTE_FRACTION = 5
+_FULL_SCALES = 1023, 4095, 65535
 
 
 class TooNarrowError(InputError):
     """A width cannot hold this model."""
-
-
-def wild_values(
-    values: Reals, names: Sequence[str], options: Options, spans: float = _WILD
-) -> Array:
-    """Mark the values that are too far out to be allowed to set a scale."""
-    if len(values) < 20:
-        return np.zeros(values.shape, bool)
-    low = np.quantile(values, 0.01, axis=0, method="higher")
-    high = np.quantile(values, 0.99, axis=0, method="lower")
-    margin = spans * (high - low)
-    for i in np.flatnonzero(high == low):
-        # A column that mostly rests has only its few events to say how far it usually goes.
-        events = np.abs(values[values[:, i] != low[i], i] - low[i])
-        margin[i] = 20 * spans * np.quantile(events, 0.5, method="lower") if len(events) else 0
-    real_low, real_high = np.transpose([options.range.get(n, (np.inf, -np.inf)) for n in names])
-    low, high = np.minimum(low - margin, real_low), np.maximum(high + margin, real_high)
-    return np.asarray((values < low) | (values > high))
 
 
 @dataclass(frozen=True)
@@ -54,6 +35,8 @@ class Statistics:
     decimals: int
     rests_at_zero: bool
     declared: tuple[float, float] | None
+    plausible: tuple[float, float]
+    """What its sensor may give one day, though the data does not show it."""
     origin: float = 0.0
     unit: float = 1.0
     """The network sees (value - origin) / unit."""
@@ -63,7 +46,8 @@ class Statistics:
         """Describe values that are only known to lie in a range, as if they filled it evenly."""
         span = high - low
         decimals = max(math.ceil(2.5 - math.log10(span)), 0)
-        return cls(name, low + span / 2, span / 12**0.5, low, high, 0, decimals, False, (low, high))
+        ends = low, high
+        return cls(name, low + span / 2, span / 12**0.5, low, high, 0, decimals, False, ends, ends)
 
     def scaled(self, scale: bool, centre: bool) -> "Statistics":
         """Standardise. Centring would be a bias in disguise, so a model with none goes without."""
@@ -79,6 +63,7 @@ class Statistics:
         spread = max(float(values.std()), (high - low) / 16) if high > low else abs(low) or 1.0
         distinct = np.unique(values[sample(len(values), 20_000)])
         whole = (d for d in range(30) if np.allclose(distinct.round(d), distinct, 1e-12, 0))
+        decimals = next(whole, 30)
         return cls(
             name,
             float(values.mean()),
@@ -86,10 +71,19 @@ class Statistics:
             low,
             high,
             float(np.diff(distinct).min(initial=spread * 16)),
-            next(whole, 30),
+            decimals,
             low == 0 and np.mean(values == 0) > 0.05,
             options.range.get(name),
+            _plausible(values, low, high, whole=decimals == 0),
         )
+
+    def stretched(self, spreads: float) -> "Statistics":
+        """Unless a range was declared, take the plausible one, up to this far from the mean."""
+        if self.declared or not spreads:
+            return self
+        low, high = self.plausible
+        far = spreads * self.spread
+        return replace(self, declared=(max(low, self.mean - far), min(high, self.mean + far)))
 
     def limits(self, margin: float) -> tuple[float, float]:
         """What must be representable: `margin` spans beyond the data, and any declared range."""
@@ -97,6 +91,24 @@ class Statistics:
         low, high = 0 if self.rests_at_zero else self.low - extra, self.high + extra
         real_low, real_high = self.declared or (low, high)
         return min(low, real_low), max(high, real_high)
+
+
+def _plausible(values: Reals, low: float, high: float, whole: bool) -> tuple[float, float]:
+    """From nothing to twice the most that was seen, and an ADC's counts to its full scale."""
+    span = high - low
+    least, most = min(0, 2 * low, low - span), max(0, 2 * high, high + span)
+    if whole and low >= 0:
+        full_scale = next((it for it in _FULL_SCALES if it >= high > it / 16), 0)
+        least, most = 0, max(most, full_scale)
+    # Readings that pile up at an end have met the sensor's own limit.
+    piled = [np.count_nonzero(values == end) > max(len(values) / 50, 2) for end in (low, high)]
+    return low if piled[0] and low == 0 else least, high if piled[1] and _is_limit(high) else most
+
+
+def _is_limit(value: float) -> bool:
+    return value > 0 and any(
+        math.log(it, base) % 1 < 1e-9 for it, base in ((value, 2), (value + 1, 2), (value, 10))
+    )
 
 
 def standardise(values: Reals, columns: Sequence[Statistics]) -> Reals:

@@ -1,54 +1,30 @@
-"""Scores in float and in fixed point, and whether the two are close enough."""
+"""A model's answers in float and in fixed point: their scores, and whether the two are close."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
+from typing import Self
 
 import numpy as np
 
 from neurogen.data.dataset import Dataset
-from neurogen.fixed import Array
+from neurogen.fixed import Array, Reals
 from neurogen.graph.machine import Machine
 from neurogen.model.columns import FLOAT_MAX
-from neurogen.model.evaluation import Score
+from neurogen.model.evaluation import Baseline, Score
 from neurogen.model.frames import Frames, framed
 from neurogen.model.reference import Lessons, frozen, replay
+from neurogen.model.scores import best_constant, last_references, recalls, rms, score
 from neurogen.model.spec import ModelSpec
 from neurogen.networks.activations import Step
+from neurogen.training import chance
 from neurogen.training.trained import Trained
 
 REPLAYED_ROWS = 2000
 # Half of what is promised, so that the promise also holds on rows we have not seen.
-_MOST_POINTS_LOST, _MOST_RMSE_GAINED = 0.25, 0.005
-MOST_DISAGREEMENT, MOST_ROUNDING_NOISE = 0.005, 0.08
-
-
-def rms(errors: Array) -> Array:
-    return np.asarray(np.sqrt(np.mean(np.square(errors, dtype=np.float64), axis=0)))
-
-
-def scores_of(spec: ModelSpec, data: Dataset, in_float: Array, in_fixed: Array) -> list[Score]:
-    if spec.classifies:
-        values = [100 * np.mean(p == data.targets, axis=0) for p in (in_float, in_fixed)]
-    else:
-        values = [rms(p - data.targets) for p in (in_float, in_fixed)]
-    return [
-        Score(
-            target=target,
-            metric="accuracy" if spec.classifies else "rmse",
-            float_model=float(f"{float_value:.6g}"),
-            fixed_point=float(f"{fixed_value:.6g}"),
-        )
-        for target, float_value, fixed_value in zip(spec.targets, *values, strict=True)
-    ]
-
-
-def with_last_value(scores: list[Score], frames: Frames) -> list[Score]:
-    """Add the score that any forecast must beat."""
-    errors = rms(frames.last_targets - frames.targets)
-    pairs = zip(scores, errors, strict=True)
-    return [score.model_copy(update={"last_value": float(f"{e:.6g}")}) for score, e in pairs]
-
-
-def _known(data: Dataset, in_float: Array, in_fixed: Array) -> tuple[Dataset, Array, Array]:
-    scored = ~np.isnan(data.targets[:, 0])
-    return data[scored], in_float[scored], in_fixed[scored]
+_MAX_POINTS_LOST, _MAX_RMSE_GAINED = 0.25, 0.005
+MAX_DISAGREEMENT, MAX_ROUNDING_NOISE = 0.005, 0.08
+_MAX_CHANCE, _MIN_POINTS_AHEAD, _MAX_SHARE_OF_BASELINE = 0.01, 2, 0.98
+_MAX_JUDGED_VALUES = 2_000_000
 
 
 def _in_units(spec: ModelSpec, results: Array) -> Array:
@@ -61,50 +37,140 @@ def answers(spec: ModelSpec, data: Dataset) -> Array:
     return _in_units(spec, frozen(spec, spec.encode(framed(data, spec).inputs)[0]))
 
 
-def compare_frozen(
-    trained: Trained, spec: ModelSpec, data: Dataset, slack: float = 1
-) -> tuple[list[Score], bool]:
-    """Score both models, and say whether fixed point is as good."""
-    both = trained.predict(data.inputs, data.recordings()), answers(spec, data)
-    data, in_float, in_fixed = _known(data, *both)
-    scores = scores_of(spec, data, in_float, in_fixed)
-    if spec.classifies:
-        # A step neuron must keep the decision of every row that it was trained on.
-        strict = slack == 1 and any(isinstance(layer.function, Step) for layer in spec.layers)
-        alike = np.mean(in_float != in_fixed) <= (0 if strict else slack * MOST_DISAGREEMENT)
-    else:
-        alike = all(rms(in_fixed - in_float) <= MOST_ROUNDING_NOISE * rms(in_float - data.targets))
-    return scores, bool(alike) and _as_good(scores, slack, np.zeros(len(scores)))
+@dataclass(frozen=True)
+class Comparison:
+    """For some rows: the truth, both models' answers, and a trivial answer."""
 
+    truths: Reals
+    in_float: Array
+    in_fixed: Array
+    trivial: Reals
 
-@np.errstate(over="ignore", invalid="ignore")  # Unlike integers, real weights can run away.
-def compare_adapting(spec: ModelSpec, data: Dataset, every: int) -> tuple[list[Score], Array]:
-    """Score the learner as it learns, in reals and in integers. Return the latter's answers."""
-    data = framed(data[:REPLAYED_ROWS], spec)
-    lessons = Lessons.of(spec, spec.encode(data.inputs)[0], data.targets, every)
-    in_float = replay(spec, lessons, Machine(spec.program.state, real=True))
-    in_fixed = _in_units(spec, replay(spec, lessons))
-    if spec.anomaly:
-        in_float = 1.0 * (in_float >= 1)
-    elif not spec.classifies:
-        codes, columns = np.ldexp(in_float, spec.outputs.fraction), spec.outputs.columns
-        in_float = codes / [c.gain for c in columns] + [c.origin for c in columns]
-    if not (np.abs(in_float) < FLOAT_MAX).all():
-        return [], in_fixed
-    return scores_of(spec, *_known(data, in_float, in_fixed)), in_fixed
+    @classmethod
+    def of(cls, data: Dataset, in_float: Array, in_fixed: Array, trivial: Reals) -> Self:
+        """Keep the rows that have a target."""
+        whole = cls(data.targets, in_float, in_fixed, np.broadcast_to(trivial, data.targets.shape))
+        return whole[~np.isnan(data.targets[:, 0])]
 
+    @classmethod
+    def frozen(cls, trained: Trained, spec: ModelSpec, data: Dataset) -> Self:
+        in_float = trained.predict(data.inputs, data.recordings(), spec.unsure)
+        in_fixed, trivial = answers(spec, data), np.array([it.mean for it in trained.outputs])
+        if isinstance(data, Frames) and data.forecasts:
+            trivial = data.last_targets
+        elif isinstance(data, Frames) and data.at_rest is not None and data.labels:
+            in_float[data.at_rest] = in_fixed[data.at_rest] = -1
+        return cls.of(data, in_float, in_fixed, trivial if trained.outputs else np.zeros(1))
 
-def _as_good(scores: list[Score], slack: float, floors: Array) -> bool:
-    """`floors` are errors too small to matter, one for each target."""
-    return all(
-        score.float_model - score.fixed_point <= slack * _MOST_POINTS_LOST
-        if score.metric == "accuracy"
-        else score.fixed_point <= max((1 + slack * _MOST_RMSE_GAINED) * score.float_model, floor)
-        for score, floor in zip(scores, floors, strict=True)
-    )
+    @classmethod
+    @np.errstate(over="ignore", invalid="ignore")  # Unlike integers, real weights can run away.
+    def adapting(cls, spec: ModelSpec, data: Dataset, every: int) -> Self:
+        """A learner's answers as it learns, beside repeating the last reference."""
+        data = framed(data[:REPLAYED_ROWS], spec)
+        lessons = Lessons.of(spec, spec.encode(data.inputs)[0], data.targets, every)
+        in_float = replay(spec, lessons, Machine(spec.program.state, real=True))
+        in_fixed = _in_units(spec, replay(spec, lessons))
+        if spec.anomaly:
+            in_float = 1.0 * (in_float >= 1)
+        elif not spec.classifies:
+            codes, columns = np.ldexp(in_float, spec.outputs.fraction), spec.outputs.columns
+            in_float = codes / [c.gain for c in columns] + [c.origin for c in columns]
+        in_float = np.nan_to_num(in_float, nan=FLOAT_MAX).clip(-FLOAT_MAX, FLOAT_MAX)
+        trivial = last_references(data.targets, lessons.taught, in_fixed)
+        return cls.of(data, in_float, in_fixed, trivial)
 
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        return cls(*(np.concatenate([getattr(it, f.name) for it in parts]) for f in fields(cls)))
 
-def falls_short(scores: list[Score], data: Dataset) -> bool:
-    """Whether fixed point breaks its promise. Float fits exact data exactly; no board can."""
-    floors = 1e-4 * data.targets.std(axis=0) + 1e-6 * np.abs(data.targets).max(axis=0)
-    return not _as_good(scores, 2, floors)
+    def __getitem__(self, rows: Array | slice) -> Self:
+        return type(self)(*(getattr(self, it.name)[rows] for it in fields(self)))
+
+    def __len__(self) -> int:
+        return len(self.truths)
+
+    def holds(self, spec: ModelSpec, slack: float = 1) -> bool:
+        """Whether fixed point is as good as float."""
+        if spec.classifies:
+            # A step neuron must keep the decision of every row that it was trained on.
+            strict = slack == 1 and any(isinstance(layer.function, Step) for layer in spec.layers)
+            differing = np.mean(self.in_float != self.in_fixed)
+            alike = differing <= (0 if strict else slack * MAX_DISAGREEMENT)
+        else:
+            noise, error = rms(self.in_fixed - self.in_float), rms(self.in_float - self.truths)
+            alike = all(noise <= MAX_ROUNDING_NOISE * error)
+        return bool(alike) and self._loses_little(spec, slack, 0)
+
+    def keeps_promise(self, spec: ModelSpec) -> bool:
+        """Float fits exact data exactly. No board can, so some errors are too small to matter."""
+        floors = 1e-4 * self.truths.std(axis=0) + 1e-6 * np.abs(self.truths).max(axis=0)
+        return self._loses_little(spec, 2, floors)
+
+    def _loses_little(self, spec: ModelSpec, slack: float, floors: Reals | float) -> bool:
+        in_float, in_fixed = (
+            score(it, self.truths, spec.classifies) for it in (self.in_float, self.in_fixed)
+        )
+        if spec.classifies:
+            return all(in_float - in_fixed <= slack * _MAX_POINTS_LOST)
+        return all(in_fixed <= np.maximum((1 + slack * _MAX_RMSE_GAINED) * in_float, floors))
+
+    def scores(self, spec: ModelSpec, baseline: Baseline | None = None) -> list[Score]:
+        """`baseline` names the trivial answer, if that is no constant."""
+        classifies, trivial = spec.classifies, self.trivial
+        if classifies and not baseline:
+            trivial = best_constant(self.truths, classifies)
+        figures = {
+            "float_model": score(self.in_float, self.truths, classifies),
+            "fixed_point": score(self.in_fixed, self.truths, classifies),
+        }
+        if not spec.unsupervised:
+            figures["baseline"] = score(trivial, self.truths, classifies)
+            baseline = baseline or ("the commonest class" if classifies else "a constant")
+        if baseline == "the last value":
+            figures["last_value"] = figures["baseline"]
+        if not classifies:
+            figures["worst"] = np.abs(self.in_fixed - self.truths).max(axis=0)
+        return [
+            Score.model_validate(
+                {"target": target, "metric": "accuracy" if classifies else "rmse"}
+                | {name: float(f"{values[i]:.6g}") for name, values in figures.items()}
+                | {"baseline_is": None if spec.unsupervised else baseline}
+            )
+            for i, target in enumerate(spec.targets)
+        ]
+
+    def judged(
+        self, spec: ModelSpec, baseline: Baseline | None, unseen: bool, tries: int = 1
+    ) -> list[Score]:
+        """The scores, with whether each beats its baseline. Only `unseen` rows can show that.
+
+        The best of several `tries` on these rows has had as many chances.
+        """
+        judged = []
+        for i, own in enumerate(self.scores(spec, baseline)):
+            if own.baseline is not None:
+                # With one class to test on, or a target that never moves, there is no contest.
+                contest = len(np.unique(self.truths[:, i])) > 1
+                verdict = "no better" if contest and not self._leads(spec, own) else "untested"
+                if unseen and contest and verdict != "no better":
+                    lucky = tries * self._chance(spec, i, baseline is not None) > _MAX_CHANCE
+                    verdict = "could be chance" if lucky else "useful"
+                own = own.model_copy(update={"verdict": verdict})
+            judged.append(own)
+        return judged
+
+    def _leads(self, spec: ModelSpec, own: Score) -> bool:
+        if not spec.classifies:
+            return own.fixed_point < _MAX_SHARE_OF_BASELINE * (own.baseline or 0)
+        # Finding a rare class costs some accuracy, so every class counts alike here.
+        found = list(recalls(self.in_fixed, self.truths).values())
+        return sum(found) / len(found) > 100 / len(found) + _MIN_POINTS_AHEAD
+
+    def _chance(self, spec: ModelSpec, target: int, from_trivial: bool) -> float:
+        rows = self[:: len(self) * max(len(spec.labels), 8) // _MAX_JUDGED_VALUES + 1]
+        if from_trivial:  # What a forecast must foresee is the change.
+            rows = replace(
+                rows, truths=rows.truths - rows.trivial, in_fixed=rows.in_fixed - rows.trivial
+            )
+        test = chance.of_classes if spec.classifies else chance.of_quantity
+        return test(rows.truths[:, target], rows.in_fixed[:, target].astype(float))

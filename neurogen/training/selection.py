@@ -1,26 +1,27 @@
 """`--hidden auto`: the smallest network that fits, and is about as good as the best that does."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from neurogen.data.dataset import Dataset
 from neurogen.errors import InputError
-from neurogen.fixed import Array
-from neurogen.model.frames import Frames
+from neurogen.model.scores import recalls, rms, score
 from neurogen.model.spec import ModelSpec
 from neurogen.networks.activations import Step, activation_named
 from neurogen.progress import progress
 from neurogen.training.checks import count_weights
-from neurogen.training.holdout import sample, spares_rows
+from neurogen.training.holdout import MIN_ROWS, sample
 from neurogen.training.options import MAX_WEIGHTS, Options
-from neurogen.training.scoring import answers, compare_frozen, rms
-from neurogen.training.sequences import at_most, parts, with_run_up
+from neurogen.training.scoring import Comparison, answers
+from neurogen.training.sequences import at_most
+from neurogen.training.splitting import Fold, Split, can_split, strata_of
 from neurogen.training.trained import Trained
 from neurogen.training.widths import candidates
 
-BLOCKS, POINTS, SHARE = 4, 0.5, 0.01
+POINTS, SHARE = 0.5, 0.01
+_MIN_ROWS, _MIN_OF_CLASS, _RECALL_POINTS = 12, 5, 25
 _MOST_ROWS, _MOST_VALUES = 8000, 600_000
 _SIZES = {
     "dense": (0, 4, 8, 16, 32),
@@ -52,8 +53,9 @@ class Candidate:
     shape: str
     weights: int
     size: Size | None
-    score: float | None
+    score: float | None = None
     """Accuracy in percent or RMSE, of several targets in their spreads. None if it does not fit."""
+    least_recall: float = 100
 
 
 def sizes_to_try(options: Options) -> list[tuple[int, ...]]:
@@ -67,89 +69,65 @@ def sizes_to_try(options: Options) -> list[tuple[int, ...]]:
     return [(size,) * (size > 0) for size in _SIZES[options.network]]
 
 
-def _blocks(data: Dataset, by_class: bool) -> Array:
-    """Number each row's block. Blocks are contiguous, and part no recording that they need not."""
-    blocks = np.zeros(len(data), int)
-    groups = data.targets[:, 0] if by_class else np.zeros(len(data))
-    for group in np.unique(groups):
-        members = np.flatnonzero(groups == group)
-        units = np.arange(len(members))
-        if isinstance(data, Frames) and data.takes is not None:
-            recordings = np.unique(data.takes[members], return_inverse=True)[1]
-            units = recordings if recordings.max() + 1 >= BLOCKS else units
-        blocks[members] = units * BLOCKS // (units.max() + 1)
-    return blocks
+def _folds(data: Dataset, options: Options, in_order: bool) -> list[Fold]:
+    if can_split(data, MIN_ROWS if data.labels else _MIN_ROWS):
+        most = max(min(_MOST_ROWS, _MOST_VALUES // len(data.input_names)), 1000)
+        few = sample(len(data), most, strata_of(data))
+        rows = at_most(data, most) if options.feedback else data[few]
+        if folds := Split.of(rows, options, in_order).folds(enough=len(rows) * 3 // 4):
+            return folds
+    return [Fold.of(data, data)] * bool(data.labels)
 
 
-def _in_runs(classes: Array, blocks: Array) -> bool:
-    """Whether leaving a block out would leave out most of some class."""
-    counts = (np.bincount(blocks[classes == label]) for label in np.unique(classes))
-    return any(2 * each.max() > each.sum() for each in counts)
-
-
-def _folds(data: Dataset, options: Options) -> Iterator[tuple[Dataset, Dataset]]:
-    if data.labels and not spares_rows(data.inputs):
-        yield data, data
-        return
-    most = max(min(_MOST_ROWS, _MOST_VALUES // len(data.input_names)), 1000)
-    if options.feedback:
-        data = at_most(data, most)
-        for held in (parts(data, BLOCKS) == block for block in range(BLOCKS)):
-            yield data.parted(~held), with_run_up(data, held)
-        return
-    data = data[sample(len(data), most, data.targets[:, 0] if data.labels else None)]
-    blocks = _blocks(data, by_class=False)
-    if data.labels and _in_runs(data.targets[:, 0], blocks):
-        blocks = _blocks(data, by_class=True)
-    for block in np.unique(blocks):
-        yield data[blocks != block], data[blocks == block]
-
-
-def _judge(
-    data: Dataset, options: Options, folds: Sequence[tuple[Dataset, Dataset]], weigh: Weigh | None
-) -> Candidate:
+def _judge(options: Options, folds: Sequence[Fold], weigh: Weigh | None) -> Candidate:
     # The rule only decides how the winner is trained. The quicker means finds as good a size.
     usual = "sigmoid" if options.rule == "backprop" else None
     options = replace(options, rule=None, activation=options.activation or usual)
     options = options if options.learning else replace(options, rate=None)
-    first = Trained.on(folds[0][0], options)
+    first = Trained.on(folds[0].training, options)
     for width, spec in candidates(first):  # noqa: B007
-        if compare_frozen(first, spec, first.measured_rows(), slack=1.6)[1]:
+        if Comparison.frozen(first, spec, first.measured_rows()).holds(spec, slack=1.6):
             break
-    candidate = Candidate(
-        tuple(options.hidden), spec.shape, spec.terms, weigh and weigh(spec), None
-    )
+    candidate = Candidate(tuple(options.hidden), spec.shape, spec.terms, weigh and weigh(spec))
     if candidate.size and candidate.size.excess:
         return candidate
-    specs = [spec, *(Trained.on(rows, options).to_fixed_point(width) for rows, _ in folds[1:])]
-    errors = np.vstack(
-        [answers(it, exam) - exam.targets for it, (_, exam) in zip(specs, folds, strict=True)]
-    )
-    errors = errors[~np.isnan(errors[:, 0])]
-    if data.labels:
-        return replace(candidate, score=100 * float(np.mean(errors == 0)))
-    spreads = data.targets.std(axis=0) if errors.shape[1] > 1 else 1
-    return replace(candidate, score=float(rms((errors / spreads).ravel())))
+    specs = [spec, *(Trained.on(it.training, options).to_fixed_point(width) for it in folds[1:])]
+    given = np.vstack([answers(it, fold.test) for it, fold in zip(specs, folds, strict=True)])
+    truths = np.vstack([fold.test.targets for fold in folds])
+    given, truths = (it[~np.isnan(truths[:, 0])] for it in (given, truths))
+    scores = score(given, truths, spec.classifies)
+    if spec.classifies:
+        counts = np.bincount(truths[:, 0].astype(int))
+        found = [it for c, it in recalls(given, truths).items() if counts[c] >= _MIN_OF_CLASS]
+        return replace(candidate, score=float(scores[0]), least_recall=min(found, default=100))
+    spreads = first.data.targets.std(axis=0) if len(scores) > 1 else 1
+    return replace(candidate, score=float(rms(scores / spreads)))
 
 
-def compare(data: Dataset, options: Options, weigh: Weigh | None = None) -> list[Candidate]:
+def compare(
+    data: Dataset, options: Options, weigh: Weigh | None, in_order: bool
+) -> list[Candidate]:
     """Cross-validate each size in fixed point, on rows that the reported score is not from."""
     tries = [replace(options, hidden=hidden, auto=False) for hidden in sizes_to_try(options)]
     tries = [tries[0], *(it for it in tries[1:] if count_weights(data, it) <= MAX_WEIGHTS)]
-    if len(tries) == 1 or len(data) < (4 if data.labels else 3 * BLOCKS):
+    if len(tries) == 1 or len(data) < 4 or not (folds := _folds(data, options, in_order)):
         return []
-    folds, found = list(_folds(data, options)), list[Candidate]()
+    found = list[Candidate]()
     with progress("Choosing a size", len(tries)) as advance:
         for attempt in sorted(tries, key=lambda it: count_weights(data, it)):
             try:
-                found.append(_judge(data, attempt, folds, weigh))
+                found.append(_judge(attempt, folds, weigh))
             except InputError:
                 if attempt is tries[0]:
                     raise
             advance()
-            if data.labels and any((it.score or 0) >= 100 - POINTS for it in found):
+            if data.labels and any(map(_is_near_perfect, found)):
                 break  # Nothing larger could win.
     return found
+
+
+def _is_near_perfect(candidate: Candidate) -> bool:
+    return (candidate.score or 0) >= 100 - POINTS and candidate.least_recall >= 100 - _RECALL_POINTS
 
 
 def winner(found: Sequence[Candidate], classifies: bool) -> tuple[Candidate, str]:
@@ -159,6 +137,10 @@ def winner(found: Sequence[Candidate], classifies: bool) -> tuple[Candidate, str
         raise InputError(
             f"No candidate fits. The smallest, {least.shape}, {least.size and least.size.excess}."
         )
+    fitting = len(scores)
+    # Giving up a rare class costs hardly any accuracy.
+    fairest = max(it.least_recall for it in scores)
+    scores = {it: own for it, own in scores.items() if it.least_recall >= fairest - _RECALL_POINTS}
     best = (max if classifies else min)(scores, key=scores.__getitem__)
     margin = POINTS if classifies else SHARE * scores[best]
     close = [it for it, score in scores.items() if abs(score - scores[best]) <= margin]
@@ -169,6 +151,7 @@ def winner(found: Sequence[Candidate], classifies: bool) -> tuple[Candidate, str
         if chosen is best
         else f"is the smallest within {near} of the best, {best.shape}"
     )
-    if len(found) == 1 and classifies and scores[best] >= 100 - POINTS:
+    if len(found) == 1 and classifies and _is_near_perfect(best):
         why = f"is within {near} of perfect, so nothing larger was tried"
-    return chosen, f"{chosen.shape} {why}" + ", of those that fit" * (len(scores) < len(found))
+    among = ["fit"] * (fitting < len(found)) + ["give up no class"] * (len(scores) < fitting)
+    return chosen, f"{chosen.shape} {why}" + f", of those that {' and '.join(among)}" * bool(among)

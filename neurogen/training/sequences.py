@@ -21,13 +21,6 @@ def _runs(data: Dataset) -> tuple[Array, Array]:
     return runs, np.arange(len(data)) - np.flatnonzero(starts)[runs]
 
 
-def parts(data: Dataset, count: int) -> Array:
-    """Deal the rows into parts: whole runs if there are many, or else a stretch of each run."""
-    runs, places = _runs(data)
-    sizes = np.bincount(runs)
-    return np.asarray(runs % count if len(sizes) >= _MANY else places * count // sizes[runs])
-
-
 def at_most(data: Dataset, rows: int) -> Dataset:
     """Keep about this many rows, from the starts of runs all through the log."""
     if len(data) <= rows:

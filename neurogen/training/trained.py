@@ -22,6 +22,7 @@ from neurogen.training.holdout import sample
 from neurogen.training.network import Network
 from neurogen.training.novelty import fit_normal
 from neurogen.training.options import Options
+from neurogen.training.outliers import outliers
 from neurogen.training.quantise import Width, quantise
 from neurogen.training.recurrence import MOST_STEPS, context_size, with_context
 from neurogen.training.scaling import (
@@ -30,12 +31,11 @@ from neurogen.training.scaling import (
     class_port,
     standard_port,
     standardise,
-    wild_values,
 )
 from neurogen.training.sequences import at_most
 from neurogen.training.shape import host_rule, untrained
 
-_MEASURED_ROWS, _MEASURED_STEPS = 20_000, 2000
+_MEASURED_ROWS, _MEASURED_STEPS, _PROBED_ROWS = 20_000, 2000, 200
 
 
 def scales_targets(network: Network, options: Options) -> bool:
@@ -45,11 +45,11 @@ def scales_targets(network: Network, options: Options) -> bool:
 
 
 def describe_inputs(data: Dataset, options: Options, scale: bool) -> list[Statistics]:
-    tame = ~wild_values(data.inputs, data.input_names, options) | (not data.labels)
+    usual = ~outliers(data.inputs, data.input_names, options.range) | (not data.labels)
     # The lags of a channel share one scale, since the board moves codes from one to the next.
     channels = (isinstance(data, Frames) and data.channels) or len(data.input_names)
     measured = [
-        Statistics.of(name, data.inputs[:, i::channels][tame[:, i::channels]], options)
+        Statistics.of(name, data.inputs[:, i::channels][usual[:, i::channels]], options)
         for i, name in enumerate(data.input_names[:channels])
     ]
     return [
@@ -125,11 +125,16 @@ class Trained:
             return with_context(self.network, rows, recordings or [slice(0, len(rows))])
         return expand_rows(rows, self.options.expand)
 
-    def predict(self, inputs: Reals, recordings: Sequence[slice] = ()) -> Array:
+    def predict(
+        self, inputs: Reals, recordings: Sequence[slice] = (), unsure: int | None = None
+    ) -> Array:
         """Return quantities in the user's units, or a column of class indices."""
         rows = self.seen(standardise(inputs, self.inputs), recordings)
         if self.data.labels:
-            return self.network.classify(rows)
+            classes = self.network.classify(rows)
+            return (
+                np.where(self.network.confidence(rows) < unsure, -1, classes) if unsure else classes
+            )
         units, origins = np.transpose([(column.unit, column.origin) for column in self.outputs])
         return np.asarray(self.network(rows) * units + origins)
 
@@ -138,11 +143,34 @@ class Trained:
             return at_most(self.data, _MEASURED_STEPS)
         return self.data[sample(len(self.data), _MEASURED_ROWS)]
 
+    def _probes(self, data: Dataset, sensors: Sequence[Statistics]) -> Reals:
+        """Rows moved as far as their sensors may go: one sensor at a time, and all together."""
+        rows = data.inputs[sample(len(data), _PROBED_ROWS)]
+        ends = np.transpose([column.limits(0) for column in sensors])
+        moves = ends - np.transpose([(column.low, column.high) for column in sensors])
+        alone = np.resize(rows, (len(sensors),) * 2)
+        singly = [np.where(np.eye(len(sensors)), end, alone) for end in ends]
+        return np.vstack([*singly, *(rows + move for move in moves)]).clip(ends[0], ends[1])
+
+    def _reaching(self, probes: Reals | None, spreads: float) -> list[Statistics]:
+        """The outputs, with room for the answers to those."""
+        if probes is None or not self.outputs:
+            return self.outputs
+        given = self.predict(probes)
+        return [
+            replace(column, plausible=(own.min(), own.max())).stretched(spreads)
+            for column, own in zip(self.outputs, given.T, strict=True)
+        ]
+
     def to_fixed_point(self, width: Width) -> ModelSpec:
         data, options, network = self.data, self.options, self.network
         bits, last = width.activations, network.layers[-1]
         fed_back = context_names(context_size(network) if network.feedback else 0)
-        columns = [*self.inputs, *(Statistics.spanning(name, -2, 2) for name in fed_back)]
+        sensors = [column.stretched(width.stretch) for column in self.inputs]
+        measured = self.measured_rows()
+        probes = self._probes(measured, sensors) if width.stretch else None
+        quantities = self._reaching(probes, width.stretch)
+        columns = [*sensors, *(Statistics.spanning(name, -2, 2) for name in fed_back)]
         if bits == 8:
             inputs = byte_port(columns, width.reach, options)
         else:
@@ -155,9 +183,9 @@ class Trained:
             )
             outputs = class_port(data.labels[-len(last.bias) :], fraction)
         else:
-            outputs = standard_port(self.outputs, bits, width.reach, options, predicted=True)
-        measured = self.measured_rows()
+            outputs = standard_port(quantities, bits, width.reach, options, predicted=True)
         rows = self.seen(_tamed(measured, self.inputs), measured.recordings())
+        far = rows[:0] if probes is None or options.learning else standardise(probes, sensors)
         ports, stream = ((inputs, columns), (outputs, self.outputs)), None
         if network.feedback:
             channels = inputs.first(data.input_names)
@@ -174,7 +202,7 @@ class Trained:
             degree=options.expand if options.expand > 1 else None,
             inputs=inputs,
             outputs=outputs,
-            layers=quantise(network, rows, width, *ports, options.learning),
+            layers=quantise(network, rows, width, *ports, options.learning, far),
             learning=options.learning,
         )
         return keep_decisions(spec, network, rows, measured.inputs)

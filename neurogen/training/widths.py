@@ -1,6 +1,7 @@
 """The widths to try for a model, cheapest first."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 from pydantic import ValidationError
@@ -14,28 +15,34 @@ from neurogen.training.quantise import Width
 from neurogen.training.scaling import Statistics, TooNarrowError
 from neurogen.training.trained import Trained
 
-_WIDE = Width(32, 32, 32)
+_FAR, _NEAR = 256, 32
+"""In spreads. Where 16 bits cannot both go far and keep a sensor's precision, near will do."""
 
 
 def _widths(trained: Trained) -> list[Width]:
     """Learners get room to drift, and quantities at least 16 bits."""
     learning, layers = trained.options.learning, trained.network.layers
+    words, wide = Width(16, 16, 32), Width(32, 32, 32)
     if layers[0].unit == "product":
-        return [_WIDE]
+        return [wide]
     if trained.network.anomaly:
-        return [Width(16, 16, 32)]
+        return [words]
     if layers[0].unit == "distance":
-        return [Width(16, 16, 8 if trained.data else 4)]
+        return [Width(16, 16, 8, _NEAR), Width(16, 16, 8)] if trained.data else [Width(16, 16, 4)]
     if trained.options.expand > 1 or trained.network.feedback or layers[0].keeps_inputs:
-        return [Width(16, 16, 32), _WIDE]  # What they compute shares the inputs' format.
-    widths = (
-        [Width(16, 16, 32), _WIDE] if learning else [Width(16, 16, 32), Width(16, 16, 4), _WIDE]
-    )
+        return [words, wide]  # What they compute shares the inputs' format.
+    if not trained.data:
+        return [words, wide]
+    widths = [
+        replace(words, stretch=_FAR),
+        words if learning else Width(16, 16, 4, _NEAR),
+        replace(wide, stretch=_FAR),
+    ]
     first_learns = learning and (len(layers) == 1 or learning.rule in THROUGH_EVERY_LAYER)
     if first_learns or not trained.data.labels:
         return widths
     margin = 1.0 if learning else 0.25
-    return [Width(8, 8, margin), Width(16, 8, margin), *widths]
+    return [Width(8, 8, margin, _FAR), Width(16, 8, margin, _FAR), *widths]
 
 
 def check_resolution(

@@ -1,0 +1,79 @@
+"""Whether a model is any good, in words, from its evaluation."""
+
+from neurogen.model.evaluation import Evaluation, Score
+from neurogen.model.spec import ModelSpec
+
+_MIN_TAKEN_AS_NORMAL, _MIN_RECALL = 95, 50
+_MAX_NAMED = 3
+
+
+def figure(score: Score, value: float) -> str:
+    return f"{value:.1f}%" if score.metric == "accuracy" else f"{value:#.4g}".rstrip(".")
+
+
+def result(score: Score) -> str:
+    """The score beside its baseline."""
+    own = figure(score, score.fixed_point)
+    own = f"{own} right" if score.metric == "accuracy" else f"RMSE {own}"
+    if score.baseline is None:
+        return own
+    return f"{own}, against {figure(score, score.baseline)} for {score.baseline_is}"
+
+
+def shortcomings(spec: ModelSpec) -> list[str]:
+    """Why the model should not be flashed as it is."""
+    if not (seen := spec.evaluation):
+        return []
+    if spec.anomaly:
+        alarms = 100 - seen.frozen[0].fixed_point
+        advice = "Record for longer, in every state that is normal."
+        fault = f"It gives false alarms on {alarms:.1f}% of {seen.scored_on}. {advice}"
+        return [fault] * (alarms > 100 - _MIN_TAKEN_AS_NORMAL)
+    failing = [it for it in seen.frozen if it.verdict in ("no better", "could be chance")]
+    return [_no_better(spec, seen, it) for it in failing[:_MAX_NAMED]]
+
+
+def _no_better(spec: ModelSpec, seen: Evaluation, score: Score) -> str:
+    subject = "The model" if len(seen.frozen) == 1 else f"For {score.target!r}, the model"
+    trivial = "repeating the last value" if score.baseline_is == "the last value" else "a constant"
+    allowance = ", allowing for chance" * (score.verdict == "could be chance")
+    if seen.unanswered and spec.unsure and 2 * seen.unanswered > seen.rows:
+        advice = "Lower --unsure."
+    elif seen.scored_on == "the sample":
+        advice = "Check the order of --inputs and --labels, and that any scaling is in the model."
+    elif seen.scored_on in ("held-out files", "held-out recordings"):
+        advice = "Make more recordings, or use other sensors."
+    else:
+        advice = "Record more, or use other --inputs."
+    return f"{subject} is no better than {trivial}{allowance}. {advice}"
+
+
+def verdict(spec: ModelSpec) -> list[str]:
+    """Nothing, for a model that has no evaluation or one that was not judged."""
+    seen = spec.evaluation
+    if not seen or not seen.frozen:
+        return []
+    if faults := shortcomings(spec):
+        return [f"Not useful. {faults[0]}", *faults[1:]]
+    verdicts = {score.verdict for score in seen.frozen}
+    if seen.scored_on == "its own training rows" and spec.unsupervised and not spec.anomaly:
+        return ["Clusters have no right answer. Judge them by where they lie."]
+    if seen.scored_on == "its own training rows":
+        return ["Untested. The score is from its training rows, as none could be spared."]
+    if spec.anomaly:
+        return ["It knows what is normal. It has seen no fault, so try one with `predict`."]
+    if verdicts != {"useful"}:
+        return ["Untested. Its test rows are too few or too alike."] * ("untested" in verdicts)
+    return [f"Useful{_reservation(spec, seen)}."]
+
+
+def _reservation(spec: ModelSpec, seen: Evaluation) -> str:
+    pairs = zip(spec.labels, seen.recalls or (), strict=False)
+    if missed := [repr(label) for label, it in pairs if it is not None and it < _MIN_RECALL]:
+        return f", but it misses most of {', '.join(missed[:_MAX_NAMED])}" + ", ..." * (
+            len(missed) > _MAX_NAMED
+        )
+    learning = [it for it in seen.adapting if it.metric == "rmse"]
+    if learning and all(it.fixed_point >= (it.baseline or 0) for it in learning):
+        return ", but with references this often, repeating the last one does better"
+    return ": it beats its baseline by more than chance would"

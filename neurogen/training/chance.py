@@ -1,0 +1,56 @@
+"""How likely answers are to follow the truth as well as they do, were the two unrelated.
+
+Neighbours in a log are alike, so a thousand rows may be worth a handful: two random walks often
+correlate at 0.9. Rows are therefore counted by Bartlett's formula, and slow signals get a second
+hearing by their changes, which are far less alike.
+"""
+
+import numpy as np
+from scipy.special import stdtr
+
+from neurogen.fixed import Reals
+
+_LAGS, _MIN_CHANGES = (1, 4, 16, 64, 256), 16
+_CAUTION = 3
+"""A short stretch of a slow signal looks about this much less correlated than it is."""
+
+
+def _autocorrelation(centred: Reals) -> Reals:
+    power = np.abs(np.fft.rfft(centred, 2 * len(centred), axis=0)) ** 2
+    sums = np.fft.irfft(power.sum(axis=1))[: len(centred)]
+    return np.asarray(sums / max(sums[0], 1e-300))
+
+
+def _p_value(truths: Reals, answers: Reals, freedom: int = 1) -> float:
+    """A one-sided test of their correlation. Each row is `freedom` independent values."""
+    truths, answers = truths - truths.mean(axis=0), answers - answers.mean(axis=0)
+    shared, own = (truths * answers).sum(), (truths**2).sum()
+    if shared <= 0:
+        return 1
+    noise = answers - truths * (shared / own)
+    both = _autocorrelation(truths) * _autocorrelation(noise)
+    lags = np.argmax(np.r_[both[1:], 0] <= 0)
+    rows = freedom * len(truths) / (1 + 2 * _CAUTION * both[1 : lags + 1].sum())
+    signal_to_noise = shared**2 / own / max((noise**2).sum(), 1e-12 * own)
+    degrees = max(rows - 2, 0.5)
+    return float(stdtr(degrees, -np.sqrt(signal_to_noise * degrees)))
+
+
+def _changes(values: Reals, lag: int) -> Reals:
+    """Clipped, or one leap that both make between two recordings would settle the matter."""
+    changes = values[lag:] - values[:-lag]
+    low, high = np.quantile(changes, [0.02, 0.98])
+    return np.asarray(changes.clip(low, high)[:, None])
+
+
+def of_quantity(truths: Reals, answers: Reals) -> float:
+    lags = [lag for lag in _LAGS if lag * _MIN_CHANGES < len(truths)]
+    by_changes = [_p_value(_changes(truths, lag), _changes(answers, lag)) for lag in lags]
+    by_levels = _p_value(truths[:, None], answers[:, None])
+    return min([by_levels, *(len(lags) * it for it in by_changes)])
+
+
+def of_classes(truths: Reals, answers: Reals) -> float:
+    classes = np.unique(truths)
+    marks = (1.0 * (it[:, None] == classes) for it in (truths, answers))
+    return _p_value(next(marks), next(marks), max(len(classes) - 1, 1))

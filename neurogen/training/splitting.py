@@ -1,0 +1,183 @@
+"""Which rows to test on, so that they are as new to a model as what the board will meet."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy.stats import rankdata
+
+from neurogen.data.dataset import Dataset
+from neurogen.fixed import Array, Reals
+from neurogen.model.evaluation import ScoredOn
+from neurogen.model.frames import Frames
+from neurogen.training.holdout import is_truth_table
+from neurogen.training.options import Options
+from neurogen.training.outliers import outliers
+from neurogen.training.sequences import with_run_up
+
+PARTS = 5
+_LAST, _NEVER = PARTS - 1, -1
+_MAX_STRETCHES, _MAX_SHARE = 4, 0.75
+_MIN_SWEEP_STEPS, _MIN_SETTINGS = 5, 4
+_ALIKE, _JUDGED_ROWS = 0.7, 20_000
+
+
+@dataclass(frozen=True)
+class Fold:
+    training: Dataset
+    test: Dataset
+    """A row with no target is only there to fill a recurrent network's context."""
+    rows: Array
+    """Where in the data the rows that are scored lie."""
+
+    @classmethod
+    def of(cls, training: Dataset, test: Dataset) -> Self:
+        return cls(training, test, np.arange(len(test)))
+
+
+@dataclass(frozen=True)
+class Split:
+    """The rows, dealt into PARTS that each hold some of every class."""
+
+    data: Dataset
+    parts: Array
+    title: ScoredOn
+    recurrent: bool
+
+    @classmethod
+    def of(cls, data: Dataset, options: Options, in_order: bool) -> Self:
+        """`in_order` says that the rows are in the order of time."""
+        strata, files = strata_of(data), _files(data)
+        takes = files if data.takes is None else data.takes
+        several_files = len(np.unique(files)) > 1
+        repeats = _has_repeats(data, takes, several_files)
+        parts = _deal(files, files * 0, in_order) if several_files else _in_turn(len(data))
+        whole = len(np.unique(strata)) == 1 or _shares_every_class(parts, strata)
+        if repeats or not (whole and (in_order or several_files)):
+            runs = takes + np.r_[0, np.diff(strata) != 0].cumsum() if in_order else takes * repeats
+            for rows in (np.flatnonzero(strata == it) for it in np.unique(strata)):
+                parts[rows] = _deal(files[rows], runs[rows], in_order)
+        if in_order and not repeats:
+            title: ScoredOn = "later rows"
+        elif len(np.unique(files * (strata.max() + 1) + strata)) > len(np.unique(strata)):
+            title = "held-out files"
+        else:
+            title = "held-out recordings" if repeats else "held-out rows"
+        return cls(data, parts, title, options.feedback is not None)
+
+    def folds(self, enough: int) -> list[Fold]:
+        """Test on one part after another, from the last, until there are `enough` rows."""
+        folds, forward = list[Fold](), self.title == "later rows"
+        if self.title in ("held-out files", "held-out recordings"):
+            enough = len(self.data)  # Any one may be lucky, however many rows it has.
+        for part in range(_LAST, 1 if forward else -1, -1):
+            held = self.parts == part
+            kept = (self.parts < part if forward else ~held) & ~_overlapping(self.data, held)
+            if held.any() and self._can_train(kept):
+                folds.append(self._fold(kept, held))
+            if sum(len(fold.rows) for fold in folds) >= enough:
+                break
+        return folds
+
+    def _can_train(self, kept: Array) -> bool:
+        targets = self.data.targets
+        if self.data.labels:
+            return len(np.unique(targets[kept])) == len(np.unique(targets))
+        return bool(kept.any() and np.ptp(targets[kept], axis=0).all())
+
+    def _fold(self, kept: Array, held: Array) -> Fold:
+        data, rows = self.data, np.flatnonzero(held)
+        if self.recurrent:
+            return Fold(data.parted(kept), with_run_up(data, held), rows)
+        return Fold(data[kept], data[held], rows)
+
+
+def can_split(data: Dataset, rows: int) -> bool:
+    return len(data) >= rows and data.task != "cluster" and not is_truth_table(data.inputs)
+
+
+def strata_of(data: Dataset) -> Array:
+    """What each part must have some of: the classes, or a quantity's rare events."""
+    if data.labels:
+        return data.targets[:, 0].astype(int)
+    return np.asarray(outliers(data.targets, data.target_names, {}).any(axis=1), int)
+
+
+def in_time_order(data: Dataset, options: Options) -> bool:
+    """With no clock to say so, a log shows it by how alike its neighbouring rows are."""
+    if isinstance(data, Frames) or options.feedback:
+        return True
+    if not data.labels and _is_sweep(data):
+        return False  # Its last fifth is not the future, but the end of the range.
+    if data.timed:
+        return True
+    rows, strata = data[:_JUDGED_ROWS], strata_of(data)[:_JUDGED_ROWS]
+    of_inputs = np.median([_likeness(column, strata) for column in rows.inputs.T[:64]])
+    return max(of_inputs, _likeness(rows.targets[:, 0], strata)) > _ALIKE
+
+
+def _is_sweep(data: Dataset) -> bool:
+    columns = [data.targets[:, 0], *data.inputs.T[: data.inputs.shape[1] == 1]]
+    steps = (np.sign(np.diff(column)) for column in columns)
+    return any(abs(it.sum()) == np.count_nonzero(it) >= _MIN_SWEEP_STEPS - 1 for it in steps)
+
+
+def _likeness(column: Reals, strata: Array) -> float:
+    """The rank correlation of neighbours, less what lying in the same class gives them."""
+    ranks = rankdata(column)
+    ranks -= (np.bincount(strata, ranks) / np.bincount(strata).clip(1))[strata]
+    return float(ranks[1:] @ ranks[:-1] / (ranks @ ranks + 1))
+
+
+def _files(data: Dataset) -> Array:
+    return np.zeros(len(data), int) if data.origins is None else data.origins[:, 0]
+
+
+def _has_repeats(data: Dataset, takes: Array, several_files: bool) -> bool:
+    """Whether each recording is of one class or one setting, and some class has several."""
+    if np.diff(data.targets[:, 0])[np.diff(takes) == 0].any():
+        return False
+    if not data.labels:
+        return len(np.unique(data.targets[:, 0])) >= _MIN_SETTINGS
+    if data.task == "anomaly":
+        return several_files
+    own = (takes[data.targets[:, 0] == label] for label in np.unique(data.targets))
+    return any(map(_are_several, own)) or len(np.unique(_files(data))) > len(data.labels)
+
+
+def _are_several(recordings: Array) -> bool:
+    """One long recording and a scrap are not."""
+    return bool(np.unique(recordings, return_counts=True)[1].max() <= _MAX_SHARE * len(recordings))
+
+
+def _shares_every_class(parts: Array, strata: Array) -> bool:
+    counts = np.bincount(strata)
+    shares = (np.bincount(strata, parts == _LAST) / counts.clip(1))[counts >= PARTS]
+    return bool(((shares >= 0.05) & (shares <= _MAX_SHARE)).all())
+
+
+def _in_turn(rows: int, stretches: int = 1) -> Array:
+    return _LAST - np.arange(rows)[::-1] * PARTS * stretches // rows % PARTS
+
+
+def _deal(files: Array, recordings: Array, in_order: bool) -> Array:
+    """Number these rows' parts, dividing no file and no recording if there are several."""
+    rows = len(files)
+    if files[0] != files[-1] or _are_several(recordings):
+        units = files if files[0] != files[-1] else recordings
+        sizes = np.diff(np.r_[0, np.flatnonzero(np.diff(units)) + 1, rows])
+        middles = (sizes.cumsum() - sizes / 2) * PARTS // rows
+        return np.repeat(np.r_[middles[:-1], _LAST].astype(int), sizes)
+    if rows < PARTS:
+        return np.full(rows, _NEVER)
+    # Even with no sign of time, neighbours may be alike, so they are held out together.
+    return _in_turn(rows, 1 if in_order else min(rows // PARTS, _MAX_STRETCHES))
+
+
+def _overlapping(data: Dataset, held: Array) -> Array:
+    """The windows that share a sample with one that is held out."""
+    if not isinstance(data, Frames) or data.channels or not held.any():
+        return held
+    ends = data.ends[held]
+    following = np.searchsorted(ends, data.ends - data.length, "right")
+    return np.asarray(np.r_[ends, np.inf][following] < data.ends + data.length)
