@@ -64,13 +64,13 @@ def _for_classes(data: Dataset, column: Reals) -> str | None:
 
 def _for_quantities(data: Dataset, own: int) -> str | None:
     column, name = data.inputs[:, own], data.input_names[own]
-    values, steps = np.unique(column), np.sign(np.diff(column))
+    values = np.unique(column)
     if len(values) == 1 or not np.ptp(data.targets, axis=0).all():
         return None
     closeness = max(abs(np.corrcoef(column, target)[0, 1]) for target in data.targets.T)
     if closeness > 0.5 and any(_is_recoding(data, own, target) for target in data.targets.T):
         return RECODING
-    in_turn = abs(steps.sum()) > 0.9 * len(steps)  # Reading has already taken it for a sweep.
+    in_turn = _one_way(column) > 0.9  # Reading has already taken it for a sweep.
     if in_turn or not _is_serial(values, len(column)) or np.diff(values).min() != 1:
         return None
     if closeness > 4 / np.sqrt(len(column)):
@@ -87,11 +87,15 @@ def _is_recoding(data: Dataset, own: int, target: Reals) -> bool:
     It is taken for that unless it is the target in other units, or the other inputs tell too.
     """
     column = data.inputs[:, own]
+    pairs = len(np.unique(np.c_[column, target], axis=0))
+    if pairs > max(len(np.unique(column)), len(np.unique(target))):
+        return False  # Two sensors of one thing each flicker in their own way.
     if _converts(column, target):
         return True
-    steps = np.sign(np.diff(column[np.unique(target, return_index=True)[1]]))
-    exact = abs(steps.sum()) == np.count_nonzero(steps) >= _MIN_STEPS
-    if not exact or (column % 1 == 0).all():  # An ADC's counts are no formula's result.
+    in_order = column[np.unique(target, return_index=True)[1]]
+    exact = len(in_order) > _MIN_STEPS and _one_way(in_order) == 1
+    # Any two things that rise together are in step, and an ADC's counts come of no formula.
+    if not exact or _one_way(target) > 0.5 or (column % 1 == 0).all():
         return False
     others = np.c_[np.delete(data.inputs, own, axis=1), np.ones(len(data))]
     return bool(np.var(target - others @ np.linalg.lstsq(others, target)[0]) < target.var() / 2)
@@ -118,12 +122,17 @@ def _determines(cause: Array, effect: Array) -> bool:
     return bool(slips <= 2 * (1 - _PURE) * varying)
 
 
+def _one_way(column: Reals) -> float:
+    """From 0 if it falls as often as it rises, to 1 if it never turns back."""
+    steps = np.sign(np.diff(column))
+    return float(abs(steps.sum()) / max(np.count_nonzero(steps), 1))
+
+
 def _follows_the_log(column: Reals, classes: Array) -> bool:
     """Whether it only ever moves one way, through a log that has one class after another."""
-    steps = np.sign(np.diff(column))
-    moves = np.count_nonzero(steps)
+    moves = np.count_nonzero(np.diff(column)) > len(column) / 2
     in_runs = np.count_nonzero(np.diff(classes)) < len(classes) / 10
-    return bool(in_runs and moves > len(steps) / 2 and abs(steps.sum()) > 0.96 * moves)
+    return bool(in_runs and moves and _one_way(column) > 0.96)
 
 
 def _names_groups(indices: Array, classes: Array) -> bool:

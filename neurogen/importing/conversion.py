@@ -23,7 +23,7 @@ from neurogen.training.holdout import sample
 from neurogen.training.options import Options
 from neurogen.training.provenance import with_provenance
 from neurogen.training.rates import with_rate
-from neurogen.training.scoring import Comparison
+from neurogen.training.scoring import REPLAYED_ROWS, Comparison
 from neurogen.training.trained import Trained
 from neurogen.training.widths import candidates
 
@@ -89,7 +89,7 @@ def _convert(source: Source, data: Dataset, options: Options) -> Imported:
         scores = frozen.judged(spec, None, unseen=len(exam) >= _FEW_ROWS)
         evaluation = {"scored_on": "the sample", "rows": len(exam), "frozen": scores}
         if spec.learning:
-            learning = Comparison.adapting(spec, exam, options.reference_every)
+            learning = Comparison.adapting(spec, exam[:REPLAYED_ROWS], options.reference_every)
             evaluation["adapting"] = learning.scores(spec, "the last reference")
         spec = spec.replace(
             evaluation=Evaluation.model_validate(evaluation | of_test(spec, frozen))

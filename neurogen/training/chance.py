@@ -11,8 +11,9 @@ from scipy.special import stdtr
 from neurogen.fixed import Reals
 
 _LAGS, _MIN_CHANGES = (1, 4, 16, 64, 256), 16
-_CAUTION = 3
-"""A short stretch of a slow signal looks about this much less correlated than it is."""
+_CAUTION_FOR_QUANTITIES, _CAUTION_FOR_CLASSES = 30, 5
+"""A signal that is slow for its length looks quicker than it is. These make up for that, in
+simulations of random walks. Classes need less, since they cannot wander off."""
 
 
 def _autocorrelation(centred: Reals) -> Reals:
@@ -21,7 +22,7 @@ def _autocorrelation(centred: Reals) -> Reals:
     return np.asarray(sums / max(sums[0], 1e-300))
 
 
-def _p_value(truths: Reals, answers: Reals, freedom: int = 1) -> float:
+def _p_value(truths: Reals, answers: Reals, caution: float, freedom: int = 1) -> float:
     """A one-sided test of their correlation. Each row is `freedom` independent values."""
     truths, answers = truths - truths.mean(axis=0), answers - answers.mean(axis=0)
     shared, own = (truths * answers).sum(), (truths**2).sum()
@@ -30,7 +31,8 @@ def _p_value(truths: Reals, answers: Reals, freedom: int = 1) -> float:
     noise = answers - truths * (shared / own)
     both = _autocorrelation(truths) * _autocorrelation(noise)
     lags = np.argmax(np.r_[both[1:], 0] <= 0)
-    rows = freedom * len(truths) / (1 + 2 * _CAUTION * both[1 : lags + 1].sum())
+    alike = 2 * both[1 : lags + 1].sum() * (1 + caution * lags / len(truths))
+    rows = freedom * len(truths) / (1 + alike)
     signal_to_noise = shared**2 / own / max((noise**2).sum(), 1e-12 * own)
     degrees = max(rows - 2, 0.5)
     return float(stdtr(degrees, -np.sqrt(signal_to_noise * degrees)))
@@ -45,12 +47,13 @@ def _changes(values: Reals, lag: int) -> Reals:
 
 def of_quantity(truths: Reals, answers: Reals) -> float:
     lags = [lag for lag in _LAGS if lag * _MIN_CHANGES < len(truths)]
-    by_changes = [_p_value(_changes(truths, lag), _changes(answers, lag)) for lag in lags]
-    by_levels = _p_value(truths[:, None], answers[:, None])
+    pairs = [(_changes(truths, lag), _changes(answers, lag)) for lag in lags]
+    by_changes = [_p_value(*pair, _CAUTION_FOR_QUANTITIES) for pair in pairs]
+    by_levels = _p_value(truths[:, None], answers[:, None], _CAUTION_FOR_QUANTITIES)
     return min([by_levels, *(len(lags) * it for it in by_changes)])
 
 
 def of_classes(truths: Reals, answers: Reals) -> float:
     classes = np.unique(truths)
     marks = (1.0 * (it[:, None] == classes) for it in (truths, answers))
-    return _p_value(next(marks), next(marks), max(len(classes) - 1, 1))
+    return _p_value(next(marks), next(marks), _CAUTION_FOR_CLASSES, max(len(classes) - 1, 1))

@@ -92,9 +92,16 @@ def improved(
 
 
 def descend(
-    starts: Sequence[Network], inputs: Reals, goals: Reals, classes: Array | None
-) -> tuple[Network, list[float]]:
-    """Fit the most promising of `starts`. Return it, and its loss per row after each step."""
+    starts: Sequence[Network],
+    inputs: Reals,
+    goals: Reals,
+    classes: Array | None,
+    penalty: float | None = None,
+) -> tuple[Network, list[float], float]:
+    """Fit the most promising of `starts`, at a given weight `penalty` or else the best.
+
+    Return it, its loss per row after each step, and that penalty.
+    """
     first = starts[0]
     objective, rows = _objective(first, inputs, goals, classes)
     held = held_out(len(rows), None if classes is None else classes[rows]) & spares_rows(inputs)
@@ -110,13 +117,15 @@ def descend(
             history.append(loss)
             advance()
 
-        if held.any():
+        if penalty is not None:
+            network, decay = minimise(network, objective, decay, _FIRST_STEPS, record), penalty
+        elif held.any():
             network, decay = _choose_decay(network, objective, held, decays, record)
         network = minimise(network, objective, decay, _FIRST_STEPS, record)
     if classes is not None:
         rows = np.unique(rows)
         network = favouring_rare(network, inputs[rows], classes[rows])
-    return network, history
+    return network, history, decay
 
 
 def _choose_decay(

@@ -27,6 +27,8 @@ class Fit:
     """The training loss after each epoch, or each step of descent."""
     warnings: list[str] = field(default_factory=list)
     rule: str | None = None
+    penalty: float | None = None
+    """On the weights, if descent chose one."""
 
 
 def _count_starts(rows: int, rule: str | None, options: Options) -> int:
@@ -43,7 +45,9 @@ def _count_starts(rows: int, rule: str | None, options: Options) -> int:
     return 4 if rule is None and sum(options.hidden) <= _FEW_NEURONS else 1
 
 
-def fit(inputs: Reals, targets: Reals, data: Dataset, options: Options) -> Fit:
+def fit(
+    inputs: Reals, targets: Reals, data: Dataset, options: Options, penalty: float | None = None
+) -> Fit:
     """`inputs` and `targets` are `data`'s, standardised. A classifier's are indices of labels."""
     rule, labels = host_rule(options), data.labels
     linear = not options.hidden and options.unit == "sum"
@@ -73,7 +77,8 @@ def fit(inputs: Reals, targets: Reals, data: Dataset, options: Options) -> Fit:
         matrix = least_squares(inputs, net_goals(layer, goals), options.bias)
         return Fit(Network([replace(layer, matrix=matrix)]), rule=rule)
     if rule is None:
-        return Fit(*descend(starts, *rows))
+        network, history, penalty = descend(starts, *rows, penalty)
+        return Fit(network, history, penalty=penalty)
     rate = options.rate or default_rate(rule, first, (inputs**2).sum(axis=1) + options.bias)
     learners = Learners(starts, rule, rate, options.bias)
     network, history = run_epochs(learners, inputs, goals, classes, options)

@@ -35,7 +35,7 @@ def cascade(
     for _ in range(units):
         tries = range(8 if len(rows[0]) <= _FEW_ROWS else 2)
         network = improved([_with_unit(network, activation, random) for _ in tries], *rows)
-    return descend([network], *rows)
+    return descend([network], *rows)[:2]
 
 
 def ensemble(
@@ -57,7 +57,7 @@ def ensemble(
                 inputs[own],
                 goals[own],
                 classes if classes is None else classes[own],
-            )
+            )[:2]
         )
     (first, history), (hidden, last) = (
         trained[0],

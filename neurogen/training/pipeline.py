@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -31,7 +32,7 @@ from neurogen.training.splitting import Fold, Split, can_split, in_time_order, s
 from neurogen.training.trained import Trained
 from neurogen.training.widths import candidates
 
-_ENOUGH_TEST_ROWS, _MIN_SPLIT_ROWS, _MAX_SPLIT_ROWS = 200, 12, 200_000
+_ENOUGH_ROWS, _ENOUGH_LATER_ROWS, _MIN_SPLIT_ROWS, _MAX_SPLIT_ROWS = 1000, 50, 12, 200_000
 _SLACK = 1.6
 Validation = Sequence[tuple[Trained, Fold]]
 """Models like the final one, each with the rows that it was trained on and those that it wasn't."""
@@ -93,9 +94,7 @@ def _folds(
         if not options.feedback:
             rows = data[sample(len(data), _MAX_SPLIT_ROWS, strata_of(data))]
         split = Split.of(rows, options, in_order)
-        folds = split.folds(
-            1 if by_rule else min(max(_ENOUGH_TEST_ROWS, len(rows) // 8), len(rows))
-        )
+        folds = split.folds(1, 1) if by_rule else split.folds(_ENOUGH_ROWS, _ENOUGH_LATER_ROWS)
         least = LEAST_NORMAL_ROWS if data.task == "anomaly" else 0
         if folds := [fold for fold in folds if len(fold.training) >= least]:
             return split.title, folds
@@ -108,7 +107,9 @@ def _fit(
     final = Trained.on(data, options)
     # Tracing changes the defaults of training, so the others are traced too, to no one.
     silent = replace(options, trace=options.trace and (lambda _: None))
-    others = (final if it.training is data else Trained.on(it.training, silent) for it in folds)
+    # With another weight penalty they would be another kind of model, more or less sure.
+    alike = partial(Trained.on, options=silent, penalty=final.fit.penalty)
+    others = (final if it.training is data else alike(it.training) for it in folds)
     return finish(final, title, list(zip(others, folds, strict=True)), tries)
 
 
@@ -148,11 +149,11 @@ def finish(final: Trained, scored_on: ScoredOn, validation: Validation, tries: i
         spec = with_rate(spec, data, options, validation[0][1].training)
         share, every = REPLAYED_ROWS // len(specs), options.reference_every
         runs = [
-            Comparison.adapting(it.replace(learning=spec.learning), fold.test[:share], every)
+            Comparison.adapting(it.replace(learning=spec.learning), fold.first(share), every)
             for it, (_, fold) in zip(specs, validation, strict=True)
         ]
         evaluation["adapting"] = Comparison.joined(runs).scores(spec, "the last reference")
-        fixed = Comparison.frozen(validation[0][0], specs[0], validation[0][1].test[:share])
+        fixed = Comparison.frozen(validation[0][0], specs[0], validation[0][1].first(share))
         evaluation["over_time"] = evidence.over_time(spec, fixed, runs[0])
     evaluation |= evidence.of_test(spec, frozen) | evidence.of_training(spec, final)
     spec = spec.replace(evaluation=Evaluation.model_validate(evaluation))

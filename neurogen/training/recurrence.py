@@ -13,6 +13,7 @@ from neurogen.fixed import Array, Reals
 from neurogen.model.streams import unroll
 from neurogen.progress import progress
 from neurogen.training.descent import Objective, minimise
+from neurogen.training.memories import with_memories
 from neurogen.training.network import Network
 
 _PIECE, MOST_STEPS = 24, 20_000
@@ -117,16 +118,22 @@ def fit_through_time(
     starts: Sequence[Network], inputs: Reals, goals: Reals, recordings: Sequence[slice]
 ) -> tuple[Network, list[float]]:
     whole, history = unrolled(starts[0], inputs, goals, recordings), list[float]()
-    with progress("Training", len(starts) * _TRIAL_ROUNDS + _ROUNDS) as advance:
+    with progress("Training", (len(starts) + 1) * _TRIAL_ROUNDS + _ROUNDS) as advance:
 
-        def trained(network: Network, rounds: int) -> tuple[float, Network]:
+        def trained(network: Network, rounds: int) -> Network:
             objective = whole.carried(network)
             for _ in range(rounds):
                 network = minimise(network, objective, _DECAY, _STEPS, history.append)
                 objective = objective.carried(network)
                 advance()
-            return objective.loss_and_gradient(network, _DECAY)[0], network
+            return network
 
-        best = min((trained(start, _TRIAL_ROUNDS) for start in starts), key=lambda it: it[0])[1]
+        def loss(network: Network) -> float:
+            outputs = network.forward(with_context(network, inputs, recordings).T)[1][-1]
+            return whole.misfit(outputs)[0]
+
+        # A piece is too short for its gradient to lead to a long memory, or always to keep one.
+        remembering = with_memories(starts[0], inputs, goals, recordings)
+        best = min((trained(start, _TRIAL_ROUNDS) for start in [*starts, *remembering]), key=loss)
         history.clear()
-        return trained(best, _ROUNDS)[1], history
+        return min([trained(best, _ROUNDS), best, *remembering], key=loss), history

@@ -66,7 +66,7 @@ class Comparison:
     @np.errstate(over="ignore", invalid="ignore")  # Unlike integers, real weights can run away.
     def adapting(cls, spec: ModelSpec, data: Dataset, every: int) -> Self:
         """A learner's answers as it learns, beside repeating the last reference."""
-        data = framed(data[:REPLAYED_ROWS], spec)
+        data = framed(data, spec)
         lessons = Lessons.of(spec, spec.encode(data.inputs)[0], data.targets, every)
         in_float = replay(spec, lessons, Machine(spec.program.state, real=True))
         in_fixed = _in_units(spec, replay(spec, lessons))

@@ -21,7 +21,7 @@ from neurogen.training.trained import Trained
 from neurogen.training.widths import candidates
 
 POINTS, SHARE = 0.5, 0.01
-_MIN_ROWS, _MIN_OF_CLASS, _RECALL_POINTS = 12, 5, 25
+_MIN_ROWS, _ENOUGH_ROWS, _MIN_OF_CLASS, _RECALL_POINTS = 12, 4000, 5, 25
 _MOST_ROWS, _MOST_VALUES = 8000, 600_000
 _SIZES = {
     "dense": (0, 4, 8, 16, 32),
@@ -74,7 +74,7 @@ def _folds(data: Dataset, options: Options, in_order: bool) -> list[Fold]:
         most = max(min(_MOST_ROWS, _MOST_VALUES // len(data.input_names)), 1000)
         few = sample(len(data), most, strata_of(data))
         rows = at_most(data, most) if options.feedback else data[few]
-        if folds := Split.of(rows, options, in_order).folds(enough=len(rows) * 3 // 4):
+        if folds := Split.of(rows, options, in_order).folds(_ENOUGH_ROWS, len(rows)):
             return folds
     return [Fold.of(data, data)] * bool(data.labels)
 

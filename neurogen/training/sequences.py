@@ -7,7 +7,7 @@ import numpy as np
 from neurogen.data.dataset import Dataset
 from neurogen.fixed import Array
 
-_RUN_UP, _MANY = 200, 10
+_RUN_UP, _MIN_RUN, _MANY = 1000, 200, 10
 
 
 def _runs(data: Dataset) -> tuple[Array, Array]:
@@ -26,7 +26,7 @@ def at_most(data: Dataset, rows: int) -> Dataset:
     if len(data) <= rows:
         return data
     runs, places = _runs(data)
-    every = -(-(runs[-1] + 1) // max(rows // min(np.bincount(runs).max(), _RUN_UP), _MANY))
+    every = -(-(runs[-1] + 1) // max(rows // min(np.bincount(runs).max(), _MIN_RUN), _MANY))
     return data.parted((runs % every == 0) & (places < rows // (runs[-1] // every + 1)))
 
 

@@ -34,6 +34,10 @@ class Fold:
     def of(cls, training: Dataset, test: Dataset) -> Self:
         return cls(training, test, np.arange(len(test)))
 
+    def first(self, rows: int) -> Dataset:
+        """The start of the test, with this many rows that are scored."""
+        return self.test[: np.flatnonzero(~np.isnan(self.test.targets[:, 0]))[:rows][-1] + 1]
+
 
 @dataclass(frozen=True)
 class Split:
@@ -65,9 +69,13 @@ class Split:
             title = "held-out recordings" if repeats else "held-out rows"
         return cls(data, parts, title, options.feedback is not None)
 
-    def folds(self, enough: int) -> list[Fold]:
-        """Test on one part after another, from the last, until there are `enough` rows."""
+    def folds(self, enough: int, enough_later: int) -> list[Fold]:
+        """Test on one part after another, from the last, until there are `enough` rows.
+
+        Each earlier part of a log has less before it to train on, so `enough_later` may be fewer.
+        """
         folds, forward = list[Fold](), self.title == "later rows"
+        enough = enough_later if forward else enough
         if self.title in ("held-out files", "held-out recordings"):
             enough = len(self.data)  # Any one may be lucky, however many rows it has.
         for part in range(_LAST, 1 if forward else -1, -1):

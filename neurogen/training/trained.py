@@ -81,7 +81,7 @@ class Trained:
     """Empty for a classifier."""
 
     @classmethod
-    def on(cls, data: Dataset, options: Options) -> "Trained":
+    def on(cls, data: Dataset, options: Options, penalty: float | None = None) -> "Trained":
         sizes = len(data.input_names), len(data.target_names)
         shape = untrained(*sizes, data.labels, options, host_rule(options))
         inputs, outputs = describe(data, shape, options)
@@ -99,7 +99,7 @@ class Trained:
         taught = at_most(data, MOST_STEPS) if options.feedback else data
         targets = standardise(taught.targets, outputs) if outputs else taught.targets
         rows = expand_rows(_tamed(taught, inputs), options.expand)
-        return cls(data, options, fit(rows, targets, taught, options), inputs, outputs)
+        return cls(data, options, fit(rows, targets, taught, options, penalty), inputs, outputs)
 
     def with_options(self, options: Options) -> "Trained":
         """Return the same network, to be converted for other ranges or another learner."""
