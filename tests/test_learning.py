@@ -1,12 +1,14 @@
 """Widrow-Hoff in compiled integer C, against independent float implementations."""
 
+from pathlib import Path
+
 import numpy as np
 import padasip
 import pytest
-from samples import dataset, lessons, quantities
+from samples import dataset, lessons, quantities, save
 from tables import digits
 
-from neurogen import Model, Options
+from neurogen import InputError, Model, Options
 from neurogen.graph.machine import Machine
 from neurogen.model.reference import Lessons, frozen, replay
 from neurogen.training.pipeline import train
@@ -90,12 +92,44 @@ def test_the_default_rate_is_stable_and_follows_drift(rule, host):
     assert np.abs(compiled_errors(outcome.spec, data)).mean() < np.abs(still).mean() / 4
 
 
-@pytest.mark.parametrize(("rule", "rate"), [("lms", 1.0), ("nlms", 2.5)])
-def test_a_diverging_rate_is_reported(rule, rate):
+@pytest.mark.parametrize(
+    ("options", "diverges", "converges"),
+    [
+        ({"learn": "lms"}, 1.0, 0.2),
+        ({"learn": "nlms"}, 2.5, 1.9),
+        ({"learn": "lms", "adapt": "bias"}, 2.5, 1.0),
+        ({"learn": "backprop", "hidden": [4], "activation": "tanh"}, 2.0, 0.02),
+    ],
+)
+def test_a_rate_is_refused_only_if_it_diverges(options, diverges, converges):
     data = quantities()
-    outcome = train(data, Options(learn=rule, rate=rate))
-    assert "diverges" in outcome.warnings[0]
-    assert "diverges" in " ".join(Model(outcome.spec).replay(data).warnings)
+    with pytest.raises(InputError, match="diverges"):
+        train(data, Options(rate=diverges, **options))
+    spec = train(data, Options(rate=converges, **options)).spec
+    released = spec.replace(learning=spec.learning.model_copy(update={"max_rate": None}))
+    for model in (Model(spec), Model(released)):
+        assert not model.learning_by(converges).replay(data).warnings
+        with pytest.raises(InputError, match="diverges"):
+            model.learning_by(diverges)
+
+
+def test_every_command_refuses_a_rate_that_diverges(cli):
+    data = quantities()
+    save(data, "log.csv")
+    data.inputs += 5 * (data.inputs - data.inputs.mean(axis=0))
+    save(data, "wider.csv")
+    cli("train", "log.csv", "--target", "y0", "--learn", "lms", "-o", "m.json")
+    for command in (
+        "build log.csv --target y0 --learn lms --rate 1 -o out",
+        "generate m.json --rate 1 -o out",
+        "replay m.json log.csv --rate 1",
+        "replay m.json wider.csv --rate 0.1",
+        "new --inputs a,b --target y --range 0:9 --rate 3 -o out",
+        "filter --taps 64 --learn lms --rate 1 -o out",
+    ):
+        run = cli(*command.split())
+        assert (run.status, run.out, "diverges" in run.err) == (2, "", True), command
+        assert not Path("out").exists()
 
 
 def test_a_million_steady_rows_leave_the_weights_where_they_were(host):

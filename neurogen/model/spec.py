@@ -147,6 +147,11 @@ class ModelSpec(Record):
         return bool(self.anomaly) or competes or isinstance(self.filter, Hum)
 
     @property
+    def must_save(self) -> bool:
+        """Whether its boards need storage for it. A filter learns afresh within moments."""
+        return self.learning is not None and self.learning.save is None and not self.filter
+
+    @property
     def terms(self) -> int:
         """How many products an answer takes."""
         weights = (len(layer.bias) * len(layer.weights[0]) for layer in self.layers)

@@ -44,6 +44,10 @@ class Learning(Record):
     offsets: list[int] | None = None
     """What a device that adapts only the last layer's bias has learned to add to it."""
     seed: int | None = Field(default=None, ge=0)
+    max_rate: float | None = Field(default=None, gt=0)
+    """The highest rate that was found not to diverge on the training rows."""
+    save: Literal[False] | None = None
+    """False if the user accepts a board that cannot save what is learned."""
 
 
 def check_rule(rule: str, activations: Sequence[Activation], softmax: bool) -> None:

@@ -12,6 +12,7 @@ from neurogen.networks.filters import LEAST_LIMIT, MOST_LIMIT, MOST_TAPS, Taps
 from neurogen.networks.hum import MOST_HARMONICS, Hum
 from neurogen.networks.rate import MIN_RATE
 from neurogen.networks.rules import Learning
+from neurogen.training.rates import check_without_data
 
 _SETTLING_SECONDS = 0.2
 
@@ -77,4 +78,6 @@ def design_hum(
 def filter_spec(design: Taps | Hum, learning: Learning, name: str) -> ModelSpec:
     taken, given = ("sample", "cleaned") if isinstance(design, Hum) else ("reference", "desired")
     ports = _counts(taken), _counts(given)
-    return ModelSpec(name=name, inputs=ports[0], outputs=ports[1], filter=design, learning=learning)
+    spec = ModelSpec(name=name, inputs=ports[0], outputs=ports[1], filter=design, learning=learning)
+    check_without_data(spec)
+    return spec

@@ -80,6 +80,8 @@ class Options:
     resolution: Mapping[str, float] = field(default_factory=dict)
     scale: Mapping[str, float] = field(default_factory=dict)
     range: Mapping[str, tuple[float, float]] = field(default_factory=dict)
+    save: bool = True
+    """False is `--no-save`."""
 
     def __post_init__(self) -> None:
         named = isinstance(self.hidden, str) and self.hidden == "auto"
@@ -214,7 +216,10 @@ class Options:
             rule = "delta" if self.rule in ("delta", "backprop") else "lms"
         adapt = self.adapt if self.bias else "weights"
         seed = self.seed if rule == "reward" else None
-        return Learning(rule=rule, rate=self.rate or 0.1, adapt=adapt, seed=seed) if rule else None
+        if rule is None:
+            return None
+        save: Literal[False] | None = None if self.save else False
+        return Learning(rule=rule, rate=self.rate or 0.1, adapt=adapt, seed=seed, save=save)
 
 
 def check_rate(rate: float) -> float:

@@ -1,13 +1,19 @@
-"""Choose the learning rate, by replaying the training rows at many rates at once."""
+"""Choose the learning rate, by replaying the training rows at many rates at once.
+
+A rate that diverges is refused.
+"""
+
+from decimal import ROUND_DOWN, Context
 
 import numpy as np
 
 from neurogen.data.dataset import Dataset
 from neurogen.errors import InputError
-from neurogen.fixed import Array, to_reals
+from neurogen.fixed import Array, clamp, to_reals
 from neurogen.graph.machine import Machine
 from neurogen.model.frames import framed
-from neurogen.model.reference import Lessons, replay
+from neurogen.model.probing import plausible_codes
+from neurogen.model.reference import Lessons, frozen, replay
 from neurogen.model.spec import ModelSpec
 from neurogen.networks.filters import Taps
 from neurogen.networks.rate import MIN_RATE
@@ -21,6 +27,12 @@ from neurogen.training.sequences import at_most
 _RATES = np.array(
     [float(f"{digit}e{power}") for power in range(0, -7, -1) for digit in (5, 3, 2, 1)]
 )
+_FINE_RATES = np.array(
+    [float(f"{digits}e{power}") for power in range(-6, 3) for digits in (1, 1.5, 2, 3, 4, 5, 7)]
+)[:-1]
+_NOISE, _HARMLESS_ERROR = 0.1, 0.05
+"""Shares of a target's spread, or of the labels."""
+_LOUD_RMS = 0.25
 _TRIED = 10
 _MOST_EXTRA_ERROR = 1.02
 _MOST_POINTS_LOST = 0.3
@@ -41,12 +53,18 @@ def with_rate(
         return Lessons.of(spec, spec.encode(rows.inputs)[0], rows.targets, options.reference_every)
 
     lessons, rate = lessons_of(data), options.rate or 1.0
-    if spec.program.rate and not options.rate:
-        rate = choose_rate(spec, lessons_of(tried_on or data), stable_limit(spec, lessons.inputs))
-    spec = spec.replace(learning=spec.learning.model_copy(update={"rate": rate}))
-    if fault := divergence(spec, lessons):
-        raise InputError(fault)
-    return spec
+    if not spec.program.rate:
+        return _with(spec, rate=rate)
+    limit = stable_limit(spec, lessons.inputs)
+    if not options.rate:
+        rate = choose_rate(spec, lessons_of(tried_on or data), limit)
+    check(spec := _with(spec, rate=rate), lessons)
+    return _with(spec, max_rate=_max_rate(spec, lessons, limit))
+
+
+def _with(spec: ModelSpec, **changes: float | None) -> ModelSpec:
+    assert spec.learning
+    return spec.replace(learning=spec.learning.model_copy(update=changes))
 
 
 def stable_limit(spec: ModelSpec, inputs: Array) -> float:
@@ -85,49 +103,110 @@ def choose_rate(spec: ModelSpec, lessons: Lessons, limit: float) -> float:
     return float(rates[harmless.argmax() if harmless.any() else -1])
 
 
-def divergence(spec: ModelSpec, lessons: Lessons) -> str | None:
+def check(spec: ModelSpec, lessons: Lessons) -> None:
+    if fault := divergence(spec, lessons):
+        raise InputError(fault)
+
+
+def check_without_data(spec: ModelSpec) -> None:
+    """Go by what training found or, where the model does not say, by made-up rows."""
+    assert spec.learning
+    rule, rate, max_rate = spec.learning.rule, spec.learning.rate, spec.learning.max_rate
+    if spec.filter:
+        fault = _overshoot(spec, _LOUD_RMS**2, "a reference of a quarter of full scale")
+    elif max_rate is None:
+        fault = divergence(spec, _made_up_lessons(spec), "rows like its own")
+    elif rate > max_rate:
+        fault = (
+            f"{rule} diverges at --rate {rate:g}, or comes close to it, on the rows that it was "
+            f"trained on. Use at most {max_rate:g}, or leave --rate out."
+        )
+    else:
+        fault = None
+    if fault:
+        raise InputError(fault)
+
+
+def _made_up_lessons(spec: ModelSpec) -> Lessons:
+    """The targets are the model's own answers, with noise or with mistakes."""
+    inputs, random = plausible_codes(spec, REPLAYED_ROWS), np.random.default_rng(1)
+    targets, port = frozen(spec, inputs), spec.outputs
+    if spec.classifies:
+        mistaken = (random.random(targets.shape) < _NOISE) | (targets < 0)
+        targets = np.where(mistaken, random.integers(len(spec.labels), size=targets.shape), targets)
+    else:
+        noise = random.normal(0, _NOISE * 2.0**port.fraction, targets.shape).astype(np.int64)
+        targets = clamp(targets + noise, port.low, port.high)
+    return Lessons(inputs, targets, np.ones(len(inputs), bool))
+
+
+def divergence(spec: ModelSpec, lessons: Lessons, rows: str = "these rows") -> str | None:
     """Describe how the learner's rate fails on these rows, if it does."""
     assert spec.learning
+    if not spec.program.rate or not lessons.taught.any():
+        return None
     if spec.filter:
-        return _overshoot(spec, lessons.inputs)
-    rate, limit = spec.learning.rate, stable_limit(spec, lessons.inputs)
+        power = float(np.mean(to_reals(lessons.inputs, 15) ** 2))
+        return _overshoot(spec, power, "a reference this loud")
+    rule, rate, limit = spec.learning.rule, spec.learning.rate, stable_limit(spec, lessons.inputs)
     # Through several layers there is no simple limit, so backprop is always tried.
-    if (
-        not spec.program.rate
-        or spec.unsupervised
-        or (rate < limit and spec.learning.rule != "backprop")
-    ):
+    if rule in BY_DISTANCE or (rate < limit and rule != "backprop"):
         return None
     # Past the limit some updates overshoot, but the others may still make up for them.
-    taught = lessons[lessons.taught]
-    if not len(taught):
+    if not spec.anomaly and _converges(spec, lessons, np.array([rate]), 10 * REPLAYED_ROWS)[0]:
         return None
-    rows = min(max(len(taught), REPLAYED_ROWS), 10 * REPLAYED_ROWS)
-    taught = taught[np.arange(rows) % len(taught)]
-    with np.errstate(all="ignore"):
-        outputs = replay(spec, taught, _machine(spec, np.array([rate, 0.0])))
-        if spec.classifies:
-            errors = np.mean(outputs != taught.targets[:, None], axis=(0, 2)) + 0.01
-        else:
-            targets = to_reals(taught.targets, spec.outputs.fraction)
-            errors = np.sqrt(np.mean((outputs - targets[:, None]) ** 2, axis=(0, 2))) + 0.001
-    if errors[0] <= 2 * errors[1]:
-        return None
-    advice = f"Rates below {limit:.2g} are stable" if rate >= limit else "Lower it"
+    advice = f"Rates below {_rounded_down(limit):g} are stable" if rate >= limit else "Lower it"
     return (
-        f"{spec.learning.rule} diverges at --rate {rate:g}: on these rows it does far worse than "
-        f"not learning. {advice}, or leave --rate out."
+        f"{rule} diverges at --rate {rate:g}: on {rows} it does far worse than not learning. "
+        f"{advice}, or leave --rate out."
     )
 
 
-def _overshoot(spec: ModelSpec, samples: Array) -> str | None:
+@np.errstate(all="ignore")
+def _converges(spec: ModelSpec, lessons: Lessons, rates: Array, max_rows: int) -> Array:
+    """For each rate, whether learning does not do far worse than not learning."""
+    taught = lessons[lessons.taught]
+    taught = taught[np.arange(min(max(len(taught), REPLAYED_ROWS), max_rows)) % len(taught)]
+    outputs = replay(spec, taught, _machine(spec, np.r_[0.0, rates]))
+    if spec.classifies:
+        errors, spread = np.mean(outputs != taught.targets[:, None], axis=(0, 2)), 1.0
+    else:
+        targets = to_reals(taught.targets, spec.outputs.fraction)
+        errors = np.sqrt(np.mean((outputs - targets[:, None]) ** 2, axis=(0, 2)))
+        spread = float(targets.std(axis=0).max()) or 1.0
+    return np.asarray(errors[1:] <= 2 * errors[0] + _HARMLESS_ERROR * spread)
+
+
+def _max_rate(spec: ModelSpec, lessons: Lessons, limit: float) -> float | None:
+    """The last rate before the first that diverges, for commands that have no rows."""
     assert spec.learning
-    if not isinstance(spec.filter, Taps) or spec.learning.rule != "lms":
+    rule, rate = spec.learning.rule, spec.learning.rate
+    same_on_any_rows = spec.unsupervised or (rule in NORMALISED and not spec.classifies)
+    if same_on_any_rows or not lessons.taught.any():
         return None
-    limit = 2 / (spec.terms * np.mean(to_reals(samples, 15) ** 2) + 1e-30)
-    if spec.learning.rate < limit:
+    sure = rate if rule == "backprop" else max(rate, _rounded_down(0.999 * limit))
+    rates = _FINE_RATES[sure < _FINE_RATES]
+    taught = lessons[lessons.taught]
+    if len(taught) > REPLAYED_ROWS:
+        taught = taught[sample(len(taught), REPLAYED_ROWS)]
+    holds = np.logical_and.accumulate(_converges(spec, taught, rates, REPLAYED_ROWS))
+    return float(rates[holds].max(initial=sure))
+
+
+def _rounded_down(rate: float) -> float:
+    return float(Context(2, ROUND_DOWN).create_decimal(repr(rate)))
+
+
+def _overshoot(spec: ModelSpec, power: float, signal: str) -> str | None:
+    """`power` is the reference's mean square, with full scale as 1."""
+    assert spec.learning
+    rate, limit = spec.learning.rate, 2 / (spec.terms * power + 1e-30)
+    if not isinstance(spec.filter, Taps) or spec.learning.rule != "lms" or rate < limit:
         return None
-    return f"lms diverges on a reference this loud. Use nlms, or a --rate well below {limit:.2g}."
+    return (
+        f"lms diverges at --rate {rate:g} on {signal}. "
+        f"Use nlms, or a --rate well below {limit:.2g}."
+    )
 
 
 def _machine(spec: ModelSpec, rates: Array) -> Machine:
