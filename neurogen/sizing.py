@@ -6,7 +6,7 @@ from pathlib import Path
 
 from neurogen.boards import Board
 from neurogen.emitting import budget
-from neurogen.emitting.budget import Footprint, TooBigError
+from neurogen.emitting.budget import DoesNotFitError, Footprint
 from neurogen.emitting.folder import write_folder
 from neurogen.emitting.render import boards_of, source_files
 from neurogen.model.spec import ModelSpec
@@ -32,15 +32,23 @@ def _measure(spec: ModelSpec, board: Board) -> tuple[Footprint, float] | None:
     return check.footprint, sum(check.costs[call].worst for call in calls if call in check.costs)
 
 
-def _on(spec: ModelSpec, board: Board, options: Options) -> Size:
-    used, cycles, measured = budget.estimate(spec), budget.estimate_cycles(spec, board), None
-    limits = options.max_flash, options.max_ram, options.max_time
-    excess, overs = None, []
+def _excess(spec: ModelSpec) -> str | None:
+    """Why `generate` would refuse it."""
     try:
-        if options.boards:
-            budget.check_fit(spec, board, used)
-    except TooBigError as error:
-        excess = error.excess
+        for board in boards_of(spec):
+            budget.check_fit(spec, board, budget.estimate(spec))
+    except DoesNotFitError as error:
+        return error.excess
+    return None
+
+
+def _drawback(spec: ModelSpec) -> str | None:
+    return _excess(spec) or (None if budget.console_fits(spec) else "leaves no room for a console")
+
+
+def _on(spec: ModelSpec, board: Board, options: Options, excess: str | None) -> Size:
+    used, cycles, measured = budget.estimate(spec), budget.estimate_cycles(spec, board), None
+    limits, overs = (options.max_flash, options.max_ram, options.max_time), []
     # Running each candidate takes seconds, so it is done only to hold one to a limit.
     if any(limits) and not excess and board.listed and (measured := _measure(spec, board)):
         used, cycles = measured
@@ -62,6 +70,22 @@ def _on(spec: ModelSpec, board: Board, options: Options) -> Size:
     return replace(size, excess=excess)
 
 
-def weigh(spec: ModelSpec, options: Options) -> Size:
-    first, *others = (_on(spec, board, options) for board in boards_of(spec))
-    return replace(first, excess=next(filter(None, (it.excess for it in (first, *others))), None))
+class Sizer:
+    """Weighs the candidates for one job, of which the smallest must come first.
+
+    If that one suits the boards, by default an Uno, so must the others. If it does not, only
+    boards that the user named bind them, since the model may be meant for a larger one.
+    """
+
+    def __init__(self, options: Options) -> None:
+        self._options = options
+        self._smallest: ModelSpec | None = None
+
+    def __call__(self, spec: ModelSpec) -> Size:
+        self._smallest = self._smallest or spec
+        if spec.shape != self._smallest.shape and not _drawback(self._smallest):
+            excess = _drawback(spec)
+        else:
+            excess = _excess(spec) if self._options.boards else None
+        sizes = [_on(spec, board, self._options, excess) for board in boards_of(spec)]
+        return replace(sizes[0], excess=next((it.excess for it in sizes if it.excess), None))

@@ -188,11 +188,10 @@ def test_pio_test_runs_the_golden_vectors(offline, tmp_path):
 
 
 @arduino
-@pytest.mark.filterwarnings("ignore:uno will forget")
 def test_users_text_stays_text(offline, shell, tmp_path):
     data = classes(len(AWKWARD), len(AWKWARD))
     data.input_names, data.labels, data.target_names = AWKWARD, AWKWARD, ["*/ #error \\"]
-    model = Model(train(data, Options(name="abs", learn="nlms", rate=0.1)).spec)
+    model = Model(train(data, Options(name="abs", learn="nlms", rate=0.1, save=False)).spec)
     model.generate(tmp_path)
     assert model.verify(tmp_path)
     assert from_the_zip(tmp_path, "abs", offline, shell).is_file()
@@ -262,6 +261,6 @@ def test_the_integer_path_links_no_float_code_and_tables_stay_in_flash(avr, shel
 def test_the_estimate_without_a_compiler_is_on_the_safe_side(data, options, avr):
     spec = train(data, options).spec
     measured, guess = Model(spec).verify(on=["avr"]).checks[0].footprint, estimate(spec)
-    assert measured.flash <= guess.flash < measured.flash + 4000
+    assert measured.flash <= guess.flash < measured.flash + 2500
     assert measured.ram == guess.ram
     assert measured.stack <= guess.stack < measured.stack + 200

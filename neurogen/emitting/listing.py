@@ -95,6 +95,10 @@ class Scope:
             self.variables.remove(function.result)
 
     @property
+    def operations(self) -> list[Node]:
+        return [each for node in self.steps for each in _expression(node)]
+
+    @property
     def loops(self) -> list[list[Node]]:
         """The steps, with neighbours together where one loop over the elements can do them all."""
         loops: list[list[Node]] = []

@@ -54,6 +54,7 @@ def _environment() -> Environment:
     environment.filters["parenthesised"] = lambda code, needed: f"({code})" if needed else code
     environment.filters["crc32"] = lambda name: zlib.crc32(name.encode())
     environment.filters.update(identity=state.identity, storage_bytes=state.storage_bytes)
+    environment.filters["starting_checksum"] = state.starting_checksum
     environment.globals.update(zip=zip, INT32=INT32, AVR_REACH=avr.REACH, FEATURES=FEATURES)
     environment.globals.update(FILTER=filters, avr_multiply=avr.multiply_words, avr_move=avr.move)
     environment.globals.update(CHARTS=charts)
@@ -147,14 +148,22 @@ def _zipped(folder: str, files: dict[str, str]) -> bytes:
     return archive.getvalue()
 
 
-def project_files(spec: ModelSpec, **for_report: object) -> dict[str, str | bytes]:
-    """The whole project, by relative path."""
+def _sketch(spec: ModelSpec, console: bool) -> str:
+    example = f"examples/{_examples(spec)[-1]}.ino.j2"
+    unlisted = not all(board.listed for board in boards_of(spec))
+    return render("project/sketch.cpp", spec, console=console, example=example, unlisted=unlisted)
+
+
+def project_files(
+    spec: ModelSpec, *, console: bool = True, **for_report: object
+) -> dict[str, str | bytes]:
+    """The whole project, by relative path. With no `console`, its sketch is an example."""
     library = _library_files(spec)
     return {
         "model.json": spec.to_json(),
         "platformio.ini": render("project/platformio.ini", spec, boards=boards_of(spec)),
         "report.html": render("project/report.html", spec, boards=boards_of(spec), **for_report),
-        "src/main.cpp": render("project/main.cpp", spec),
+        "src/main.cpp": _sketch(spec, console),
         "test/test_custom_runner.py": render("project/test_custom_runner.py", spec),
         "test/test_golden/test_golden.cpp": render(
             "project/test_golden.cpp", spec, golden=_Golden.of(spec)

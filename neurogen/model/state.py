@@ -7,6 +7,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from neurogen.fixed import Array
+from neurogen.graph.machine import Machine
 from neurogen.graph.node import State
 from neurogen.model.columns import Port
 from neurogen.model.spec import ModelSpec
@@ -35,7 +36,7 @@ def storage_bytes(spec: ModelSpec) -> int:
     return 2 * (_HEADER_BYTES + learned_bytes(spec))
 
 
-def _first_learning_layer(spec: ModelSpec) -> int:
+def first_learning_layer(spec: ModelSpec) -> int:
     """Each layer from here on has its weights and its biases in the state."""
     return len(spec.layers) - sum(len(field.shape) == 2 for field in spec.program.state)
 
@@ -50,7 +51,7 @@ def identity(spec: ModelSpec) -> int:
         formats = it.weight_fraction, it.bias_fraction, it.output_fraction
         return [it.activation, it.unit, formats, (it.weights, it.bias) if frozen else None]
 
-    first = _first_learning_layer(spec)
+    first = first_learning_layer(spec)
     facts: list[object] = [
         [port(spec.inputs), port(spec.outputs), spec.classes_of, spec.labels, spec.softmax],
         [layer(it, number < first) for number, it in enumerate(spec.layers)],
@@ -63,6 +64,25 @@ def identity(spec: ModelSpec) -> int:
     if design := spec.filter:
         facts.append([design.kind, spec.program.state[0].fraction])
     return zlib.crc32(json.dumps(facts).encode())
+
+
+def same_weights(one: ModelSpec, other: ModelSpec) -> bool:
+    """Whether two models differ at most in their settings, such as the name, boards and rate."""
+
+    def weights(spec: ModelSpec) -> tuple[object, ...]:
+        offsets = (spec.learning and spec.learning.offsets) or []
+        return spec.layers, spec.filter and spec.filter.weights, any(offsets) and offsets
+
+    return identity(one) == identity(other) and weights(one) == weights(other)
+
+
+def checksum(spec: ModelSpec, struct: bytes) -> int:
+    """Of the bytes that are learned."""
+    return zlib.crc32(struct[: learned_bytes(spec)])
+
+
+def starting_checksum(spec: ModelSpec) -> int:
+    return checksum(spec, pack(spec, Machine(spec.program.state).memory))
 
 
 def _layout(spec: ModelSpec) -> np.dtype[np.void]:
@@ -88,7 +108,7 @@ def starting_from(spec: ModelSpec, memory: Memory) -> ModelSpec:
         weights = arrays[0][:: -1 if isinstance(design, Taps) else 1]
         return spec.replace(filter=type(design)(**design.model_dump() | {"weights": weights}))
     offsets = arrays.pop() if spec.learning.adapt == "bias" else None
-    first = _first_learning_layer(spec)
+    first = first_learning_layer(spec)
     learned = [
         layer.model_copy(update={"weights": weights, "bias": bias})
         for layer, weights, bias in zip(spec.layers[first:], arrays[::2], arrays[1::2], strict=True)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from neurogen.emitting.budget import Footprint
+from neurogen.emitting.sketch import linked_functions
 from neurogen.fixed import Array
 from neurogen.model.spec import ModelSpec
 from neurogen.model.state import state_bytes
@@ -75,8 +76,8 @@ def cost(spec: ModelSpec, name: str, replies: Replies, tools: Cross, megahertz: 
 
 
 def footprint(spec: ModelSpec, replies: Replies, tools: Cross) -> Footprint:
-    names = dict.fromkeys(batch.name for batch, _ in replies if batch.name != "set_state")
+    names = linked_functions(spec)
     empty_flash, empty_ram = tools.size([])
     flash, ram = tools.size([f"{spec.name}_{name}" for name in names])
-    stack = max(int(records["stack"].max()) for _, records in replies)
+    stack = max(int(records["stack"].max()) for batch, records in replies if batch.name in names)
     return Footprint(flash - empty_flash, ram - empty_ram + state_bytes(spec), stack)

@@ -1,0 +1,106 @@
+"""What is said to fit a board, and to be saved by it, against real links with Arduino's core."""
+
+import json
+import shutil
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+from samples import at_width, classes, dataset, save
+
+from neurogen import Model
+from neurogen.boards import BOARDS
+from neurogen.device.simulator import Simulation
+from neurogen.emitting.budget import estimate, usage
+from neurogen.training.quantise import Width
+
+STORED = Path(__file__).parent / "fixtures/format-1"
+
+
+@pytest.fixture(scope="module")
+def link(avr, tmp_path_factory):
+    """Return the flash and static RAM of a model's project."""
+    folder = tmp_path_factory.mktemp("linked")
+
+    def sizes(model):
+        shutil.rmtree(folder / "src", ignore_errors=True)
+        (folder / "model.json").unlink(missing_ok=True)
+        model.generate(folder)
+        firmware = Simulation.of(folder).firmware
+        text, data, bss = map(int, subprocess.check_output(["avr-size", firmware]).split()[6:9])
+        return text + data, data + bss
+
+    return sizes
+
+
+@pytest.mark.parametrize(
+    ("kind", "board"),
+    [
+        *((kind, "uno") for kind in ("deep_tanh", "backprop", "lags", "windows", "filter_nlms")),
+        ("windows", "megaatmega2560"),
+    ],
+)
+def test_the_figures_are_those_of_a_real_link(kind, board, link):
+    model = Model.load(STORED / f"{kind}.json").for_boards([board]).without_saving()
+    flash, static_ram = link(model)
+    footprint = model.verify(on=["avr"]).checks[0].footprint
+    measured, guess = (
+        usage(model.spec, BOARDS[board], it) for it in (footprint, estimate(model.spec))
+    )
+    assert flash <= measured.flash < 1.1 * flash
+    assert flash <= guess.flash < flash + 3000
+    assert static_ram + footprint.stack <= measured.ram < 1.1 * (static_ram + footprint.stack) + 100
+
+
+def test_with_no_room_for_the_console_the_sketch_does_without(link):
+    spec = at_width(classes(), Width(8, 8, 8), hidden=[64] * 6, rule="backprop", epochs=0)
+    with pytest.warns(UserWarning, match="no flash left for the console"):
+        flash, _ = link(Model(spec))
+    used = usage(spec, BOARDS["uno"], estimate(spec))
+    assert (used.fits, used.console) == (True, False)
+    assert flash <= used.flash <= BOARDS["uno"].flash
+
+
+@pytest.mark.parametrize(("inputs", "board"), [(130, "uno"), (3, "bluepill_f103c8")])
+def test_a_learner_that_cannot_be_saved_is_refused_unless_it_need_not_be(inputs, board, cli):
+    names = ",".join(f"x{i}" for i in range(inputs))
+    new = f"new --inputs {names} --target y --range 0:9 -o m.json"
+    assert "--no-save" in cli(*new.split(), "--board", board).err
+    assert cli(*new.split()).status == 0
+    run = cli("generate", "m.json", "--board", board, "-o", "co")
+    assert (run.status, "--no-save" in run.err, Path("co").exists()) == (2, True, False)
+    assert cli("generate", "m.json", "--board", board, "-o", "co", "--no-save").status == 0
+    assert "Warning" not in cli("generate", "co", "-o", "again").err
+    assert Path("again/model.json").is_file()
+
+
+def test_on_an_unlisted_board_the_compiler_refuses_it(host, tmp_path):
+    model = Model.load(STORED / "nlms.json").for_boards(["teensy40"])
+
+    def complaints(model):
+        with pytest.warns(UserWarning, match="not a listed board"):
+            model.generate(tmp_path)
+        folders = Path(__file__).with_name("stand_ins"), *tmp_path.glob("lib/*/src")
+        command = "g++", "-fsyntax-only", *(f"-I{it}" for it in folders), tmp_path / "src/main.cpp"
+        return subprocess.run(command, capture_output=True, text=True).stderr
+
+    assert "--no-save" in complaints(model)
+    assert not complaints(model.without_saving())
+
+
+def test_train_chooses_a_size_that_generate_takes(cli):
+    x = np.random.default_rng(0).normal(size=(300, 14))
+    save(dataset(x, np.abs(x[:, :6]).sum(axis=1)), "log.csv")
+    train = "train log.csv --target y0 --learn backprop --rate 0.001 --json -o m.json"
+    unbound = json.loads(cli(*train.split(), "--board", "esp32dev").out)["shape"]
+    assert cli("generate", "m.json", "-o", "co", "--board", "uno").status == 2
+    assert json.loads(cli(*train.split()).out)["shape"] != unbound
+    assert cli("generate", "m.json", "-o", "co").status == 0
+
+
+def test_what_fits_no_uno_is_still_trained_for_a_larger_board(cli):
+    save(classes(400, rows=60), "log.csv")
+    assert cli("train", "log.csv", "--target", "y0", "-o", "m.json").status == 0
+    assert cli("generate", "m.json", "-o", "co").status == 2
+    assert cli("generate", "m.json", "-o", "co", "--board", "pico").status == 0
