@@ -77,9 +77,16 @@ def test_it_recovers_from_silence_or_full_scale(rule, before):
     assert abs(estimates[4999] - ~before) <= 8 or before == 0
 
 
+def at_any_rate(taps, rule="nlms", rate=None, **design):
+    """A sketch can set a rate that neurogen would refuse."""
+    spec = adaptive_filter(taps, rule, **design).spec
+    learning = spec.learning.model_copy(update={"rate": rate or spec.learning.rate})
+    return Model(spec.replace(learning=learning))
+
+
 def test_a_huge_rate_saturates_and_a_sane_one_recovers(host, tmp_path):
     reference, _, desired = identification(16000, 0, 4093)
-    model = adaptive_filter(32, "lms", 1.9)
+    model = at_any_rate(32, "lms", 1.9)
     stages = (1, 100_000, reference, desired), (1, 100_000, [100], [32767])
     assert 1.74 < np.abs(weights_after(model, host, tmp_path, *stages)).max() < 2
     estimates = filtered(taught(model, reference, desired).learning_by(0.05), reference, desired)
@@ -138,7 +145,7 @@ DESIGNS = [
 )
 def test_every_cpu_has_the_same_bits(tools, request, tmp_path):
     tools = request.getfixturevalue(tools)
-    models = [*(adaptive_filter(**design) for design in DESIGNS), hum_canceller(60, 441, 3, 0.2)]
+    models = [*(at_any_rate(**design) for design in DESIGNS), hum_canceller(60, 441, 3, 0.2)]
     levels = ["-O0"], ["-O2"], ["-Os", "-flto"], ["-Os"], ["-Os", "-DNEUROGEN_PORTABLE"]
     for number, (model, flags) in enumerate(zip(models, levels, strict=True)):
         cases = Cases(model.spec, None, 120)
@@ -170,7 +177,10 @@ def test_the_commands(cli, avr, tmp_path):
     run = cli("filter", "--hum", 50, "--sample-rate", 1000, "-o", "hum.json")
     assert "of the 1,000 us between samples" in run.err
     run = cli("filter", "--hum", 50, "--sample-rate", 48000, "-o", "fast.json", "--json")
-    assert "cannot keep up" in json.loads(run.out)["warnings"][0]
+    assert "cannot keep up" in json.loads(run.out)["checks"][-1]["detail"]
+    assert (run.status, (tmp_path / "fast.json").exists()) == (1, False)
+    hum_canceller(50, 48000).generate("fast")
+    assert cli("verify", "fast").status == 1
 
     reference, _, desired = identification(8192, 33, 200)
     np.savetxt("log.csv", np.c_[desired, reference], "%d", ",", header="mic,far", comments="")
@@ -189,6 +199,7 @@ def test_the_commands(cli, avr, tmp_path):
         ("", "--taps 32"),
         ("--taps 0", "--taps must"),
         ("--taps 400 --board uno", "fewer --taps"),
+        ("--taps 8192 --sample-rate 1000", "fewer --taps"),
         ("--taps 8 --rate 2", "--rate must"),
         ("--taps 8 --leak 0.5", "--leak must"),
         ("--taps 8 --rate nan", "--rate must"),

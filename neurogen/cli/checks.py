@@ -7,15 +7,11 @@ from neurogen.cli.summary import Summary, aligned
 from neurogen.emitting.render import boards_of
 from neurogen.model.spec import ModelSpec
 from neurogen.verifying.costs import FIGURES
+from neurogen.verifying.deadlines import Deadline, deadlines
 from neurogen.verifying.verify import Check, Verification
 
 _WIDTH = 90
 _MINOR_CALLS = ("encode_target", "encode_target_int")
-_BASES = {
-    "cycles": "simulated",
-    "modelled_cycles": "modelled",
-    "instructions": "at one instruction a cycle",
-}
 
 
 def add_verification(summary: Summary, spec: ModelSpec, verification: Verification) -> None:
@@ -33,8 +29,8 @@ def add_verification(summary: Summary, spec: ModelSpec, verification: Verificati
     for check in verification.checks:
         if check.footprint:
             _add_costs(summary, spec, check)
-            if spec.filter and spec.filter.sample_rate:
-                _add_deadline(summary, spec, check, 1e6 / spec.filter.sample_rate)
+        for deadline in deadlines(spec, check.chip, check.costs):
+            _add_deadline(summary, deadline)
 
 
 def _place(check: Check) -> str:
@@ -77,14 +73,8 @@ def _beside_the_point(spec: ModelSpec, call: str) -> bool:
     return call.startswith(("encode", "decode") if spec.filter else ("encode",) * bool(spec.stream))
 
 
-def _add_deadline(summary: Summary, spec: ModelSpec, check: Check, period: float) -> None:
-    cost = check.costs.get("cancel") or check.costs["filter"]
-    basis = _BASES[cost.timed_by]
-    for board in (board for board in boards_of(spec) if board.chip == check.chip):
-        time = cost.worst / board.megahertz
-        facts = {"board": board.id, "worst_microseconds": time, "period": period, "basis": basis}
-        summary.facts.setdefault("deadlines", []).append(facts)
-        share = f"{time:,.1f} of the {period:,.4g} us between samples ({time / period:.0%})"
-        summary.say("Deadline", f"{board.id}, at worst: {share}, {basis}")
-        if time > period:
-            summary.warnings.append(f"{board.id} cannot keep up with this --sample-rate.")
+def _add_deadline(summary: Summary, deadline: Deadline) -> None:
+    time, period = deadline.worst_microseconds, deadline.period
+    summary.facts.setdefault("deadlines", []).append(asdict(deadline))
+    share = f"{time:,.1f} of the {period:,.4g} us between samples ({time / period:.0%})"
+    summary.say("Deadline", f"{deadline.board}, at worst: {share}, {deadline.basis}")

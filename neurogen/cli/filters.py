@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from typer import Option
+from typer import Exit, Option
 
 import neurogen
 from neurogen.cli import arguments as a
@@ -45,6 +45,7 @@ def make_filter(
 ) -> None:
     """Make an adaptive filter (--taps) or a mains-hum canceller (--hum). Needs no data."""
     from neurogen.cli.checks import add_verification
+    from neurogen.cli.saving import save
     from neurogen.cli.summary import Summary
     from neurogen.model.names import name_from
 
@@ -68,7 +69,10 @@ def make_filter(
     summary = Summary()
     summary.add_model(model.spec)
     if sample_rate:  # Only running it can show whether it keeps up.
-        add_verification(summary, model.spec, model.verify())
-    model.save(output)
-    summary.add_output(output)
+        model.check_fit()
+        add_verification(summary, model.spec, verification := model.verify())
+        if verification.failed:
+            summary.show(json)
+            raise Exit(1)
+    save(model, output, summary)
     summary.show(json)

@@ -18,6 +18,7 @@ from neurogen.verifying.cases import MOST_ROWS, Cases
 from neurogen.verifying.costs import Cost, Replies, cost, footprint
 from neurogen.verifying.cpus import places, toolchain
 from neurogen.verifying.cross import Cross
+from neurogen.verifying.deadlines import Deadline, deadlines
 from neurogen.verifying.protocol import Batch
 from neurogen.verifying.tables import first_table_difference
 from neurogen.verifying.toolchains import Host, ToolError, UnavailableError
@@ -50,6 +51,11 @@ class Verification:
     def passed(self) -> bool:
         return all(check.status == "passed" for check in self.checks)
 
+    @property
+    def failed(self) -> bool:
+        """A check that could not run has neither passed nor failed."""
+        return any(check.status == "failed" for check in self.checks)
+
     def __bool__(self) -> bool:
         return self.passed
 
@@ -70,9 +76,22 @@ def verify(
         edit := first_table_difference(spec, library)
     ):
         checks.append(Check("source", "", "failed", edit))
+    checks += [
+        Check("deadline", "", "failed", _too_slow(deadline))
+        for check in checks
+        for deadline in deadlines(spec, check.chip, check.costs)
+        if deadline.missed
+    ]
     covered = {c.cpu for c in checks if c.status != "not run"} - {b.cpu for b in boards_of(spec)}
     left_out = [c for c in checks if c.status == "not run" and c.cpu in covered]
     return Verification([c for c in checks if c not in left_out], left_out)
+
+
+def _too_slow(deadline: Deadline) -> str:
+    return (
+        f"{deadline.board} cannot keep up with this --sample-rate. Lower it, "
+        "or use a faster --board or a smaller filter."
+    )
 
 
 def _check(
