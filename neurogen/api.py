@@ -16,11 +16,11 @@ from neurogen.data.dataset import Dataset, Selection, read_rows
 from neurogen.data.labels import index_labels
 from neurogen.data.marks import joined, parse_marks
 from neurogen.data.states import one_hot, source_columns, state_numbers
-from neurogen.emitting import budget, render
-from neurogen.emitting.cautions import cautions
+from neurogen.emitting import budget, cautions, render
 from neurogen.emitting.folder import write_folder
-from neurogen.files import write_file
+from neurogen.emitting.history import History, model_file
 from neurogen.errors import InputError
+from neurogen.files import write_files
 from neurogen.fixed import Array, Reals
 from neurogen.model import reference
 from neurogen.model.columns import MISSING
@@ -30,11 +30,10 @@ from neurogen.model.predictions import Predictions, clamped
 from neurogen.model.spec import ModelSpec
 from neurogen.networks.hum import Hum
 from neurogen.networks.rules import BY_DISTANCE, THROUGH_EVERY_LAYER
-from neurogen.training import pipeline
+from neurogen.training import pipeline, rates
 from neurogen.training.fitting import Fit
 from neurogen.training.network import Network, Neuron
 from neurogen.training.options import LIMITS, Options, check_rate, check_unsure
-from neurogen.training.rates import divergence
 from neurogen.training.trained import Trained, describe
 from neurogen.verifying import native
 from neurogen.verifying.verify import Check, Verification, verify
@@ -56,8 +55,7 @@ class Model:
     @classmethod
     def load(cls, path: Location) -> "Model":
         """Read a model.json, or the one in a project's folder."""
-        path = Path(path)
-        return cls(ModelSpec.load(path / "model.json" if path.is_dir() else path))
+        return cls(ModelSpec.load(model_file(Path(path))))
 
     @classmethod
     def from_network(
@@ -83,8 +81,13 @@ class Model:
         return cls(model.spec.replace(evaluation=None))
 
     def save(self, path: Location) -> None:
-        """Write a model.json."""
-        write_file(Path(path), self.spec.to_json().encode())
+        """Write a model.json. Another model that was there is kept, in the folder `previous`."""
+        path = Path(path)
+        replaced = History(path).replaced_by(self.spec)
+        for note in cautions.of_replacing(self.spec, replaced):
+            warn(note, stacklevel=2)
+        backup = {replaced.copy: path.read_bytes()} if replaced else {}
+        write_files(backup | {path: self.spec.to_json().encode()})
 
     def for_boards(self, boards: Sequence[str]) -> "Model":
         return (
@@ -96,7 +99,10 @@ class Model:
     def learning_by(
         self, rate: float | None = None, adapt: Literal["all", "bias"] | None = None
     ) -> "Model":
-        """Return the same learner with another rate, or with only its bias adapting."""
+        """Return the same learner with another rate, or with only its bias adapting.
+
+        A rate that diverges is refused.
+        """
         learning = self.spec.learning
         if not learning:
             raise InputError("This model does not learn. Train it with --learn nlms.")
@@ -108,11 +114,22 @@ class Model:
             raise InputError("An anomaly model adapts only its bias.")
         if adapt == "bias" and learning.rule in (*BY_DISTANCE, *THROUGH_EVERY_LAYER):
             raise InputError(f"--adapt bias does not suit {learning.rule}.")
+        if rate is None and adapt in (None, learning.adapt):
+            return self
         changes = {
             "rate": learning.rate if rate is None else check_rate(rate),
             "adapt": adapt or learning.adapt,
+            "max_rate": learning.max_rate if adapt in (None, learning.adapt) else None,
         }
-        return Model(self.spec.replace(learning=learning.model_copy(update=changes)))
+        spec = self.spec.replace(learning=learning.model_copy(update=changes))
+        rates.check_without_data(spec)
+        return Model(spec)
+
+    def without_saving(self) -> "Model":
+        """Return the same learner, for boards that need not be able to save it."""
+        if not (learning := self.spec.learning):
+            return self
+        return Model(self.spec.replace(learning=learning.model_copy(update={"save": False})))
 
     def unsure_below(self, percent: int | None) -> "Model":
         """Return the classifier that gives no class when less sure than this. 0 is never."""
@@ -238,19 +255,27 @@ class Model:
         """
         spec = self.learning_by().spec
         data = framed(data, spec)
-        codes = spec.codes(data.inputs)
-        lessons = reference.Lessons.of(spec, codes, data.targets, reference_every)
+        lessons = self._lessons(data, reference_every)
         if not len(lessons):
             return Predictions.of(self.spec, data, np.zeros((0, len(spec.targets)), int))
         results = native.compiled_replay(spec, lessons, on) if on else native.replay(spec, lessons)
         predictions = Predictions.of(self.spec, data, results)
         if data.target_names and not spec.classifies:
             predictions.warnings.extend(clamped(spec, spec.outputs, data.targets))
-        predictions.warnings.extend(filter(None, [divergence(spec, lessons)]))
+        predictions.warnings.extend(filter(None, [rates.divergence(spec, lessons)]))
         return predictions
 
+    def _lessons(self, data: Dataset, reference_every: int) -> reference.Lessons:
+        codes = self.spec.codes(data.inputs)
+        return reference.Lessons.of(self.spec, codes, data.targets, reference_every)
+
+    def check_rate(self, data: Dataset, reference_every: int = 1) -> None:
+        """Refuse to learn from these rows, if the rate diverges on them."""
+        spec = self.learning_by().spec
+        rates.check(spec, self._lessons(framed(data, spec), reference_every))
+
     def check_fit(self) -> None:
-        """Refuse a model that is too big for one of its boards."""
+        """Refuse a model that is too big for one of its boards to run, or to save."""
         for board in render.boards_of(self.spec):
             budget.check_fit(self.spec, board, budget.estimate(self.spec))
 
@@ -262,12 +287,15 @@ class Model:
         `checks`, from `verify`, go into its report.
         """
         self.check_fit()
-        notes = list(cautions(self.spec, Path(folder)))
-        files = render.project_files(self.spec, checks=checks, estimate=budget.estimate(self.spec))
-        kept = write_folder(Path(folder), files, render.USERS_FILES, force)
-        for note in notes:
+        spec, folder = self.spec, Path(folder)
+        replaced = History(folder / "model.json").replaced_by(spec)
+        for note in cautions.of_project(spec, replaced):
             warn(note, stacklevel=2)
-        return kept
+        files = render.project_files(
+            spec, console=budget.console_fits(spec), checks=checks, estimate=budget.estimate(spec)
+        )
+        backups = {"model.json": replaced.copy} if replaced else {}
+        return write_folder(folder, files, render.USERS_FILES, force, backups)
 
     def verify(
         self, folder: Location | None = None, data: Dataset | None = None, on: Sequence[str] = ()

@@ -58,6 +58,10 @@ def save(data, path):
     return path
 
 
+def snapshot(folder):
+    return {path: path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}
+
+
 def at_width(data, width, **options):
     return Trained.on(data, Options(**options)).to_fixed_point(width)
 

@@ -300,6 +300,7 @@ def test_a_board_id_stays_an_id(board):
         blank("co").for_boards([board])
 
 
+@pytest.mark.filterwarnings("ignore:This changes")
 def test_regenerating_says_what_devices_will_do(cli):
     def generate(model, *options):
         model.save("model.json")
@@ -307,7 +308,7 @@ def test_regenerating_says_what_devices_will_do(cli):
 
     assert "Warning" not in generate(blank("co"))
     assert "Warning" not in generate(blank("co"), "--rate", "0.01", "--board", "uno")
-    assert "devices will start afresh" in generate(blank("co", 4))
-    assert "will start afresh" in generate(blank("renamed", 4))
-    assert "will forget at power-off" in generate(blank("co"), "--board", "bluepill_f103c8")
+    assert "changes the model's identity" in generate(blank("co", 4))
+    assert "changes the model's name" in generate(blank("renamed", 4))
+    assert "Wrote" in generate(blank("co"))
     assert not Path("co/lib/renamed").exists()

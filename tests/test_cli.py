@@ -7,14 +7,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from samples import classes, frame, quantities, save
+from samples import classes, frame, quantities, save, snapshot
 from tables import digits
 
 from neurogen import Model
-
-
-def snapshot(folder):
-    return {path: path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}
 
 
 def edit(path, pattern, replacement):
@@ -48,7 +44,7 @@ def test_digits_meet_their_cycle_and_flash_budget(cli, avr):
     cost = json.loads(cli(*command.split()).out)["checks"][1]["costs"]["classify"]
     assert 5000 < cost["cycles"] <= cost["worst_cycles"] <= 15_000
     assert 1184 < cost["flash"] <= 2800
-    learner = json.loads(cli(*command.split(), "--learn", "nlms").out)
+    learner = json.loads(cli(*command.split(), "--learn", "nlms", "--no-save").out)
     assert learner["verified"]
     assert 680 < learner["checks"][1]["footprint"]["ram"] < 700
 

@@ -8,7 +8,7 @@ import subprocess
 import sys
 import threading
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from types import SimpleNamespace
 from unittest.mock import Mock
@@ -21,7 +21,7 @@ from simulate import write
 import neurogen
 from neurogen import InputError, Model, Options, Selection, adaptive_filter, hum_canceller
 from neurogen.device import ports
-from neurogen.device.capture import record
+from neurogen.device.capture import Recording, record
 from neurogen.device.link import Link
 from neurogen.device.session import Device
 from neurogen.device.simulator import Simulation
@@ -108,37 +108,136 @@ def test_a_board_goes_on_after_a_power_cut_as_if_there_had_been_none(kind, proje
     assert pulled.layers != model.spec.layers
 
 
+def sim(cli, *arguments):
+    return cli("device", *arguments, "--port", "sim")
+
+
+def teach(cli, folder, rows=30):
+    assert sim(cli, "teach", folder, save(drifted("nlms", rows), Path("a.csv"))).status == 0
+
+
+def weights(folder):
+    with Device.connect(folder, "sim") as device:
+        return device.weights().spec.layers
+
+
+def retrain(folder):
+    model = Model(train(MODELS["nlms"][0][:100], Options(name="co", learn="nlms")).spec)
+    with pytest.warns(UserWarning, match="changes the model's identity"):
+        model.generate(folder)
+
+
 def test_learned_weights_go_to_new_firmware_or_are_pushed_and_reset(project, cli):
     teacher, pupil = project("nlms"), project("nlms", "pupil")
-
-    def weights(folder):
-        assert cli("device", "pull", folder, "--port", "sim", "-o", "now.json").status == 0
-        return Model.load("now.json").spec.layers
-
     trained = weights(pupil)
-    cli("device", "teach", teacher, save(drifted("nlms", 30), Path("a.csv")), "--port", "sim")
-    learned = weights(teacher)
-    assert cli("device", "push", pupil, "now.json", "--port", "sim").status == 0
+    teach(cli, teacher)
+    assert sim(cli, "pull", teacher, "-o", "now.json").status == 0
+    learned = Model.load("now.json").spec.layers
+    assert sim(cli, "push", pupil, "now.json").status == 0
     assert weights(pupil) == learned != trained
-    assert cli("device", "reset", pupil, "--port", "sim").status == 0
+    assert sim(cli, "reset", pupil).status == 0
     assert weights(pupil) == trained
 
-    weights(teacher)
     assert cli("generate", "now.json", "-o", pupil).status == 0
     assert weights(pupil) == learned
     assert cli("generate", teacher, "--rate", 0.05, "-o", teacher).status == 0
     assert weights(teacher) == learned
 
 
+def test_pull_replaces_other_weights_only_by_force_and_keeps_them(project, cli):
+    folder = project("nlms")
+    teach(cli, folder)
+    for _ in range(2):
+        assert sim(cli, "pull", folder, "-o", "now.json").status == 0
+    teach(cli, folder, 5)
+    for file in (Path("now.json"), folder / "model.json"):
+        before = file.read_bytes()
+        run = sim(cli, "pull", folder, "-o", file)
+        assert (run.status, "--force" in run.err, file.read_bytes()) == (2, True, before)
+        assert sim(cli, "pull", folder, "-o", file, "--force").status == 0
+        assert [it.read_bytes() for it in file.parent.glob("previous/*")] == [before]
+
+
+@pytest.mark.parametrize("storage", ["nothing is saved", "damaged", "other firmware"])
+def test_starting_weights_are_not_pulled_as_learned(storage, project, cli):
+    folder = project("nlms")
+    teach(cli, folder)
+    eeprom = Simulation.of(folder).eeprom
+    if storage == "nothing is saved":
+        # The firmware no longer starts from the weights in model.json.
+        assert sim(cli, "pull", folder, "-o", folder / "model.json", "--force").status == 0
+        shutil.rmtree(folder / "previous")
+        eeprom.unlink()
+    elif storage == "damaged":
+        eeprom.write_bytes(eeprom.read_bytes()[:-30] + b"oops" + eeprom.read_bytes()[-26:])
+    else:
+        retrain(folder)
+    run = sim(cli, "pull", folder, "-o", "now.json", "--force")
+    assert (run.status, storage in run.err, Path("now.json").exists()) == (2, True, False)
+
+
+def test_what_is_learned_but_not_saved_is_pulled(project):
+    with board(project("nlms")) as (device, port):
+        with pytest.raises(InputError, match="starting weights"):
+            device.pull()
+        device._link.request("B")
+        answer(port, f"{LINE},30,40\n".encode())
+        assert device.pull().spec.layers != device.model.spec.layers
+
+
+def test_push_and_reset_keep_what_the_board_had_learned(project, cli):
+    folder = project("nlms")
+    for rows, command in enumerate(["push", "reset"], 5):
+        teach(cli, folder, rows)
+        learned = weights(folder)
+        kept = json.loads(sim(cli, command, folder, "--json").out)["previous"]
+        assert Model.load(kept).spec.layers == learned != weights(folder)
+    assert "previous" not in json.loads(sim(cli, "push", folder, "--json").out)
+
+
+def test_what_was_learned_outlives_a_retraining(project, cli):
+    folder, rows = project("nlms"), MODELS["nlms"][0].inputs
+    teach(cli, folder)
+    flashed = Simulation.of(folder)
+    retrain(folder)
+    with ports.simulated_port(flashed) as port, Device.over(port, folder, 10) as device:
+        learned = device.pull()
+        with pytest.raises(InputError, match=r"still runs .*model-1\.json"):
+            device.reset()
+    assert "model-learned-1.json" in sim(cli, "check", folder).err
+    assert Model.load(folder / "previous/model-learned-1.json").spec.layers == learned.spec.layers
+    assert sim(cli, "push", folder, folder / "previous/model-learned-1.json").status == 0
+    with Device.connect(folder, "sim") as device:
+        assert device.pull().predict(rows) == pytest.approx(learned.predict(rows), abs=0.03)
+    assert np.abs(Model.load(folder).predict(rows) - learned.predict(rows)).mean() > 0.3
+
+
+def test_upload_first_keeps_what_the_board_has_learned(project, cli, monkeypatch):
+    folder, other = project("nlms"), project("softmax", "other")
+    teach(cli, folder)
+    learned, flashed, flash = weights(folder), Simulation.of(folder), Mock(return_value=0)
+    retrain(folder)
+    monkeypatch.setattr("neurogen.device.upload._platformio", lambda: ["pio"])
+    monkeypatch.setattr("neurogen.device.upload.subprocess.call", flash)
+    monkeypatch.setattr(
+        "neurogen.device.session.open_port", lambda *_: ports.simulated_port(flashed)
+    )
+    run = cli("upload", other, "--port", "board")
+    assert (run.status, "--force" in run.err, flash.called) == (2, True, False)
+    assert cli("upload", other, "--port", "board", "--force").status == 0
+    kept = json.loads(cli("upload", folder, "--port", "board", "--json").out)["previous"]
+    assert (Model.load(kept).spec.layers, flash.call_count) == (learned, 2)
+
+
 @pytest.mark.parametrize("kind", MODELS)
 def test_check_passes_times_the_calls_and_changes_nothing(kind, project):
     folder = project(kind)
     with board(folder) as (device, _):
-        before = kind != "frozen" and device.pull().spec
+        before = kind != "frozen" and device.weights().spec
         found = device.check()
         assert found
         assert all(10 < time < 5000 for time in found.microseconds.values())
-        assert kind == "frozen" or device.pull().spec == before
+        assert kind == "frozen" or device.weights().spec == before
     assert set(Simulation.of(folder).eeprom.read_bytes()) == {0xFF}
 
 
@@ -157,7 +256,7 @@ def test_check_fails_on_firmware_that_computes_otherwise(kind, old, new, project
 def test_garbage_long_and_half_lines_change_no_weight_and_never_hang(project):
     lesson, noise = f"{LINE},30,40".encode(), random.Random(0)
     with board(project("nlms")) as (device, port):
-        before = device.pull().spec
+        before = device.weights().spec
         device._link.request("B")
         for bad in (
             *(b"hello", b"save me", lesson[:-3], lesson + b",1", b"x" + lesson, lesson + b"\0"),
@@ -172,25 +271,25 @@ def test_garbage_long_and_half_lines_change_no_weight_and_never_hang(project):
         for _ in range(20):
             port.write(noise.randbytes(200) + b"\x02" + noise.randbytes(20).hex().encode() + b"\n")
         port.write(lesson[:-1])  # The link must not complete this one.
-        assert device.pull().spec == before
+        assert device.weights().spec == before
 
         device._link.request("B")
         assert not answer(port, lesson + b"\r\n").startswith("?")
-        assert device.pull().spec != before
+        assert device.weights().spec != before
 
 
 def test_lines_that_overflowed_the_buffer_are_not_spliced_into_a_lesson(project):
     folder = project("nlms")
     (folder / "src/main.cpp").write_text(SLOW_AND_CHATTY)
     with board(folder) as (device, port):
-        before = device.pull().spec
+        before = device.weights().spec
         device._link.request("B")
         # The buffer keeps 63 bytes: eight inputs, the first target, and the second's first digit.
         port.write(b"1.000,2.000,3.000,4.000,5.000,6.000,7.000,8.000,30.0000000000,45\n")
         time.sleep(0.8)
         port.write(b"\n")
         time.sleep(0.5)
-        assert device.pull().spec == before
+        assert device.weights().spec == before
 
 
 def test_a_slow_chatty_sketch_that_boots_late_is_taught_every_row(project):
@@ -217,12 +316,12 @@ def test_a_lost_reply_or_a_damaged_request_teaches_its_row_exactly_once(project,
 def test_half_a_push_is_undone_and_the_computer_is_told(project):
     with board(project("nlms")) as (device, _):
         device.teach(drifted("nlms", 5))
-        saved = device.pull().spec
+        saved = device.weights().spec
         device._link.request("S", bytes(state.learned_bytes(saved) // 2))
         device._link.request("B")
         with pytest.raises(InputError, match="restarted, or the link stalled"):
             device._link.request("K")
-        assert device.pull().spec == saved
+        assert device.weights().spec == saved
 
 
 def test_the_console_by_hand(project):
@@ -373,7 +472,23 @@ def test_capture_adds_labelled_recordings_that_train(cli):
     assert "--label" in capture("=1+1", "1\n").err
 
 
-def test_capture_drops_a_line_that_was_under_way():
+def test_capture_drops_a_line_that_was_under_way(tmp_path):
     read = Mock(side_effect=[b"3,4\n", b"103,104\n105,106\n107,10", KeyboardInterrupt])
-    data = record(SimpleNamespace(read=read, in_waiting=0), None, None, 1)
+    recording = Recording(tmp_path / "a.csv", "a")
+    data = record(SimpleNamespace(read=read, in_waiting=0), recording, None, 1)
     assert data.inputs.tolist() == [[103, 104], [105, 106]]
+
+
+@pytest.mark.parametrize("before", ["", "a,b,label\n0,0,old"])
+def test_a_capture_is_the_same_however_often_it_was_saved(before, tmp_path):
+    heard = b"Version 2\na:1\na:1 b:2\na:3 b:4\n\na:5 b:6\na:7 b:8\n"
+    for folder, ends in (("once", [len(heard)]), ("often", range(1, len(heard) + 1))):
+        (tmp_path / folder).mkdir()
+        (file := tmp_path / folder / "a.csv").write_text(before)
+        recording = Recording(file, "new")
+        for end in ends:
+            with suppress(InputError):
+                recording.save(heard[:end])
+        assert list(file.parent.iterdir()) == [file]
+    assert file.read_text() == (tmp_path / "once/a.csv").read_text()
+    assert file.read_text().endswith("7,8,new\n")

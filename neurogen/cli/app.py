@@ -86,6 +86,7 @@ def train_or_build(
     learn: a.Learn = None,
     rate: a.Rate = None,
     adapt: a.Adapt = None,
+    no_save: a.NoSave = False,
     reference_every: a.ReferenceEvery = 1,
     resolution: a.Resolution = None,
     scale: a.Scale = None,
@@ -96,6 +97,7 @@ def train_or_build(
     json: a.Json = False,
 ) -> None:
     from neurogen.cli.checks import add_verification
+    from neurogen.cli.saving import replacing, save
     from neurogen.cli.summary import Summary
     from neurogen.cli.trace import TracePrinter
 
@@ -118,15 +120,14 @@ def train_or_build(
     summary.add_fit(training.fit, options.scaled)
     summary.add_model(training.model.spec)
     if not builds:
-        training.model.save(output)
-        summary.add_output(output)
+        save(training.model, output, summary)
         return summary.show(json)
-    with summary.collecting_warnings():
+    with replacing(output / "model.json", training.model, summary):
         verification, kept = training.model.build(output, training.data, force=force)
     add_verification(summary, training.model.spec, verification)
     summary.add_project(training.model.spec, output, kept)
     summary.show(json)
-    raise typer.Exit(any(check.status == "failed" for check in verification.checks))
+    raise typer.Exit(verification.failed)
 
 
 @app.command()
@@ -146,6 +147,7 @@ def new(
     ] = None,
     learn: a.Learn = None,
     rate: a.Rate = None,
+    no_save: a.NoSave = False,
     hidden: a.Hidden = "0",
     expand: a.Expand = 1,
     clusters: a.Clusters = None,
@@ -168,15 +170,15 @@ def new(
     json: a.Json = False,
 ) -> None:
     """Make an untrained model, to be taught on the device. Classes default to prototypes."""
+    from neurogen.cli.saving import save
     from neurogen.cli.summary import Summary
 
     a.refuse_to_overwrite(output, force)
     options = a.options(context, output.stem, boards=board or ())
     model = neurogen.new(a.names(inputs), a.names(labels), a.names(target), options)
-    model.save(output)
     summary = Summary()
     summary.add_model(model.spec)
-    summary.add_output(output)
+    save(model, output, summary)
     summary.show(json)
 
 
@@ -236,6 +238,8 @@ def replay(
         raise InputError("--plot takes a file that ends in .png, .svg or .pdf.")
     loaded = neurogen.Model.load(model).learning_by(rate, adapt)
     rows = loaded.read(data, a.selection(context), targets=True)
+    if rate or adapt:
+        loaded.check_rate(rows, reference_every)
     predictions = loaded.replay(rows, reference_every)
     if plot:
         save_plot(plot, loaded, rows, predictions)
@@ -248,19 +252,22 @@ def generate(
     output: a.Folder,
     board: a.Boards = None,
     rate: Annotated[float | None, typer.Option(metavar="R", help="Learn at another rate.")] = None,
+    no_save: a.NoSave = False,
     unsure: a.Unsure = None,
     force: a.Force = False,
     json: a.Json = False,
 ) -> None:
     """Write a PlatformIO project for a model. Needs no compiler."""
+    from neurogen.cli.saving import replacing
     from neurogen.cli.summary import Summary
 
     loaded = neurogen.Model.load(model).for_boards(board or ()).unsure_below(unsure)
     loaded = loaded if rate is None else loaded.learning_by(rate)
+    loaded = loaded.without_saving() if no_save else loaded
     summary = Summary()
-    with summary.collecting_warnings():
-        kept = loaded.generate(output, force=force)
     summary.add_model(loaded.spec)
+    with replacing(output / "model.json", loaded, summary):
+        kept = loaded.generate(output, force=force)
     summary.add_project(loaded.spec, output, kept)
     summary.show(json)
 

@@ -146,6 +146,9 @@ Rate = Annotated[
 Adapt = Annotated[
     Literal["all", "bias"] | None, Option("--adapt", help="With bias, learn only the offset.")
 ]
+NoSave = Annotated[
+    bool, Option("--no-save", help="Accept a board that cannot save what the model learns.")
+]
 ReferenceEvery = Annotated[
     int, Option("--reference-every", min=1, metavar="N", help="Learn from every Nth row only.")
 ]
@@ -165,7 +168,7 @@ Boards = Annotated[
     list[str] | None,
     _option("--board", "ID", "A PlatformIO board id. Repeatable. Default: the model's, else uno."),
 ]
-Force = Annotated[bool, Option("--force", help="Replace generated files that were edited.")]
+Force = Annotated[bool, Option("--force", help="Replace files that would otherwise be refused.")]
 Json = Annotated[bool, Option("--json", help="Print the summary as JSON on standard output.")]
 
 
@@ -265,6 +268,7 @@ def options(context: Context, default_name: str, **more: Any) -> "Options":
         weights=None if given.get("weights") is None else numbers(given["weights"]),
         bias=not given.get("no_bias"),
         scaled=not given.get("no_scale"),
+        save=not given.get("no_save"),
         adapt=given.get("adapt") or "all",
         resolution=by_column("--resolution", "0.01", given["resolution"], positive),
         scale=by_column("--scale", "100", given["scale"], positive),

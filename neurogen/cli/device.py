@@ -1,7 +1,8 @@
 """The commands that reach a board."""
 
 import sys
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -10,6 +11,7 @@ from typer import Argument, Option
 
 import neurogen
 from neurogen.cli import arguments as a
+from neurogen.errors import InputError
 
 if TYPE_CHECKING:
     from neurogen.cli.summary import Summary
@@ -31,23 +33,34 @@ Timeout = Annotated[
 _HERE, _BAUD, _TIMEOUT = Path(), 115200, 10.0
 
 
+@contextmanager
 def _connect(
     project: Path, port: str | None, baud: int, timeout: float
-) -> AbstractContextManager["Device"]:
+) -> Iterator[tuple["Device", "Summary"]]:
+    from neurogen.cli.summary import Summary
     from neurogen.device.session import Device
 
-    return Device.connect(project, port, baud, timeout)
-
-
-def _summary(device: "Device", port: str | None, done: str) -> "Summary":
-    from neurogen.cli.summary import Summary
-
     summary = Summary()
-    summary.facts |= {"simulated": port == "sim", "can_save": device.can_save}
-    summary.say("Board", f"{'simulated; ' * (port == 'sim')}{done}")
-    if device.model.spec.learning and not device.can_save:
-        summary.warnings.append("The board cannot save this model, so a restart will undo changes.")
-    return summary
+    with ExitStack() as stack:
+        with summary.collecting_warnings():
+            device = stack.enter_context(Device.connect(project, port, baud, timeout))
+        summary.facts |= {"simulated": port == "sim", "can_save": device.can_save}
+        yield device, summary
+
+
+def _say(summary: "Summary", done: str, kept: Path | None = None) -> None:
+    summary.say("Board", f"{'simulated; ' * summary.facts['simulated']}{done}")
+    _say_kept(summary, kept)
+
+
+def _say_kept(summary: "Summary", kept: Path | None) -> None:
+    if kept:
+        summary.facts["previous"] = str(kept)
+        summary.say("Kept", f"what the board had learned, as {kept}")
+
+
+def _and_saved(device: "Device") -> str:
+    return " and saved" if device.can_save else ", until it restarts: it cannot save this model"
 
 
 def upload(
@@ -58,14 +71,19 @@ def upload(
     port: Annotated[
         str | None, Option(metavar="PORT", help="Default: PlatformIO finds it.")
     ] = None,
+    force: Annotated[
+        bool, Option("--force", help="Flash a board that has learned for another project.")
+    ] = False,
     json: a.Json = False,
 ) -> None:
-    """Build a project and flash it, through PlatformIO."""
+    """Keep what the board has learned, then build a project and flash it, through PlatformIO."""
     from neurogen.cli.summary import Summary
     from neurogen.device.upload import upload
 
     summary = Summary()
-    summary.facts["uploaded"] = uploaded = upload(project, board, port)
+    uploaded, kept = upload(project, board, port, force)
+    summary.facts["uploaded"] = uploaded
+    _say_kept(summary, kept)
     summary.show(json)
     raise typer.Exit(not uploaded)
 
@@ -79,12 +97,10 @@ def check(
     json: a.Json = False,
 ) -> None:
     """Run golden vectors on the board, compare them with Python, and time them."""
-    with _connect(project, port, baud, timeout) as device:
+    with _connect(project, port, baud, timeout) as (device, summary):
         found = device.check()
     spec = device.model.spec
-    summary = _summary(
-        device, port, spec.name + f"; storage: {device.storage}" * bool(spec.learning)
-    )
+    _say(summary, spec.name + f"; storage: {device.storage}" * bool(spec.learning))
     summary.facts |= {"verified": bool(found), "storage": device.storage, **vars(found)}
     if found.difference:
         summary.say("FAILED", found.difference)
@@ -117,9 +133,9 @@ def teach(
 
     model = neurogen.Model.load(project).learning_by()
     rows = model.read(data, a.selection(context), targets=True)
-    with _connect(project, port, baud, timeout) as device:
+    with _connect(project, port, baud, timeout) as (device, summary):
         predictions = device.teach(rows, reference_every)
-    summary = _summary(device, port, "learned" + " and saved" * device.can_save)
+    _say(summary, f"learned{_and_saved(device)}")
     show_predictions(model.spec, rows, predictions, json, summary)
 
 
@@ -134,11 +150,18 @@ def pull(
     json: a.Json = False,
 ) -> None:
     """Write what the board has learned as a model.json, from which to generate firmware."""
+    from neurogen.cli.saving import save
+    from neurogen.emitting.history import model_at
+    from neurogen.model.state import same_weights
+
     a.refuse_to_overwrite(output, force)
-    with _connect(project, port, baud, timeout) as device:
-        device.pull().save(output)
-    summary = _summary(device, port, f"read its weights; storage: {device.storage}")
-    summary.add_output(output)
+    with _connect(project, port, baud, timeout) as (device, summary), summary.collecting_warnings():
+        learned = device.pull()
+    if not force and (there := model_at(output)) and not same_weights(there, learned.spec):
+        raise InputError(f"{output} holds other weights. Name another file, or pass --force.")
+    runs = f"; it runs {device.replaced.copy}" if device.replaced else ""
+    _say(summary, f"read its weights; storage: {device.storage}{runs}")
+    save(learned, output, summary)
     summary.show(json)
 
 
@@ -155,9 +178,10 @@ def push(
 ) -> None:
     """Replace what the board has learned with a model's weights, without reflashing."""
     model = neurogen.Model.load(weights or project)
-    with _connect(project, port, baud, timeout) as device:
-        device.push(model)
-    _summary(device, port, "took the weights" + " and saved them" * device.can_save).show(json)
+    with _connect(project, port, baud, timeout) as (device, summary):
+        kept = device.push(model)
+    _say(summary, f"took the weights{_and_saved(device)}", kept)
+    summary.show(json)
 
 
 @app.command()
@@ -169,9 +193,10 @@ def reset(
     json: a.Json = False,
 ) -> None:
     """Make the board forget what it has learned and saved."""
-    with _connect(project, port, baud, timeout) as device:
-        device.reset()
-    _summary(device, port, "is back at its firmware's weights").show(json)
+    with _connect(project, port, baud, timeout) as (device, summary):
+        kept = device.reset()
+    _say(summary, "is back at its firmware's weights", kept)
+    summary.show(json)
 
 
 @app.command()

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from serial import Serial, SerialException
 from serial.tools.list_ports import comports
+from serial.tools.list_ports_common import ListPortInfo
 
 from neurogen.device.simulator import Simulation
 from neurogen.errors import InputError
@@ -16,9 +17,13 @@ BAUD = 115200
 _READ_SECONDS, _WRITE_SECONDS = 0.05, 5
 
 
+def usb_ports() -> list[ListPortInfo]:
+    """Computers also list built-in ones, which are never a board."""
+    return [port for port in comports() if port.vid is not None]
+
+
 def find_port() -> str:
-    """Return the one USB serial port. Computers list built-in ones that are never a board."""
-    ports = [port for port in comports() if port.vid is not None]
+    ports = usb_ports()
     if not ports:
         raise InputError(
             "No USB serial port was found. Plug the board in, name its --port, "

@@ -5,23 +5,38 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from warnings import warn
 
 import numpy as np
+from serial import Serial
 
 from neurogen.api import Location, Model
 from neurogen.data.dataset import Dataset
 from neurogen.device.link import Link
-from neurogen.device.ports import BAUD, open_port
+from neurogen.device.ports import BAUD, SIMULATOR, open_port, simulated_port
+from neurogen.device.simulator import Simulation
+from neurogen.emitting.history import History, Replaced, model_file
 from neurogen.errors import InputError
 from neurogen.fixed import Array, Codes
 from neurogen.graph.machine import Machine
 from neurogen.model import state
 from neurogen.model.predictions import Predictions
 from neurogen.model.reference import Lessons, target_codes, typical_codes
+from neurogen.model.rescaling import UnconvertibleError, rescaled
 from neurogen.networks.hum import Hum
 from neurogen.progress import progress
 
 TIMEOUT = 10.0
+PROBE_TIMEOUT = 3.0
+"""For a board that may well have no console. It outlasts a bootloader."""
+_UNLEARNED = {
+    "blank": "nothing is saved, and opening the port may restart it. Have it save() what it learns",
+    "damaged": "what it saved is damaged",
+    "another model's": "what it saved is for other firmware",
+    "unreadable": "its storage cannot be read",
+    "absent": "it cannot save this model, and opening the port may restart it",
+}
+"""Why a board has learned nothing, by what its storage holds."""
 _STATUSES = ("blank", "damaged", "another model's", "saved", "unreadable")
 _GOLDEN_ROWS = 16
 
@@ -45,11 +60,28 @@ class _Answer:
     outputs: Codes
 
 
-class Device:
-    """A board that runs `model`. Its sketch's loop() waits while it is connected."""
+class UnknownModelError(InputError):
+    """The board answers, but runs a model that its project has never held."""
 
-    def __init__(self, model: Model, link: Link) -> None:
-        self.model, self._spec, self._link = model, model.spec, link
+    def __init__(self, name: str, saved: bool) -> None:
+        self.saved = saved
+        super().__init__(
+            f"The board runs another model than {name}: its columns, labels, "
+            "formats or frozen layers differ. Name its own project, or upload this one."
+        )
+
+
+class Device:
+    """A board that runs `model`. Its sketch's loop() waits while it is connected.
+
+    With a `history`, a model that this one replaced can still be pulled, and what the board has
+    learned is kept there before anything overwrites it.
+    """
+
+    def __init__(self, model: Model, link: Link, history: History | None = None) -> None:
+        self.model, self._spec, self._link, self._history = model, model.spec, link, history
+        self.replaced: Replaced | None = None
+        """The earlier model that the board still runs, if it does."""
         self._greet()
 
     @classmethod
@@ -58,30 +90,63 @@ class Device:
         cls, project: Location, port: str | None = None, baud: int = BAUD, timeout: float = TIMEOUT
     ) -> Iterator["Device"]:
         """`project` is a folder or a model.json. `port` may be "sim"; default: the only one."""
-        model = Model.load(project)
-        with open_port(port, baud, Path(project)) as serial:
-            link = Link(serial, timeout)
-            try:
-                yield cls(model, link)
-            finally:
-                link.timeout = min(timeout, 0.2)
-                with suppress(InputError, OSError):  # Unasked, the board lets go in three seconds.
-                    link.request("B")
+        Model.load(project := Path(project))  # Opening a port may reset the board, so fail first.
+        if port == SIMULATOR and (outdated := Simulation.outdated(project)):
+            cls._before_rebuilding(outdated, project)
+        with open_port(port, baud, project) as serial, cls.over(serial, project, timeout) as device:
+            yield device
+
+    @classmethod
+    def _before_rebuilding(cls, simulation: Simulation, project: Path) -> None:
+        """A rebuild is the simulator's upload, and like one it keeps what would be lost."""
+        with (
+            suppress(InputError),
+            simulated_port(simulation) as serial,
+            cls.over(serial, project, PROBE_TIMEOUT) as device,
+        ):
+            if (kept := device.keep_learned()) and device.replaced:
+                note = f"The simulated board got new firmware. What it had learned is in {kept}."
+                warn(note, stacklevel=1)
+
+    @classmethod
+    @contextmanager
+    def over(cls, serial: Serial, project: Path, timeout: float) -> Iterator["Device"]:
+        """Connect through a port that is already open."""
+        link = Link(serial, timeout)
+        try:
+            yield cls(Model.load(project), link, History(model_file(project)))
+        finally:
+            link.timeout = min(timeout, 0.2)
+            with suppress(InputError, OSError):  # Unasked, the board lets go in three seconds.
+                link.request("B")
 
     def _greet(self) -> None:
         """Begin, or begin again after a pause, during which the sketch has gone back to loop()."""
-        identity, can_save, status = struct.unpack("<3I", self._link.request("H"))
-        if identity != state.identity(self._spec):
-            raise InputError(
-                f"The board runs another model than {self._spec.name}: its columns, labels, "
-                "formats or frozen layers differ. Name its own project, or upload this one."
-            )
+        facts = np.frombuffer(self._link.request("H"), "<u4").tolist()
+        identity, can_save, status, *self._starting_checksum = facts
         self.can_save = bool(can_save)
         self.storage = _STATUSES[status] if can_save else "absent"
+        if identity != state.identity(self._spec):
+            self.replaced = next(iter(self._replaced_models(identity)), None)
+            if not self.replaced:
+                raise UnknownModelError(self._spec.name, self.storage == "saved")
+            self._spec = self.replaced.spec
+
+    def _replaced_models(self, identity: int) -> list[Replaced]:
+        models = self._history.models() if self._history else []
+        return [it for it in models if state.identity(it.spec) == identity]
+
+    def _greet_current(self) -> None:
+        self._greet()
+        if self.replaced:
+            raise InputError(
+                f"The board still runs {self.replaced.copy}, which this project's model replaced. "
+                "Run `neurogen upload`, which first keeps what the board has learned."
+            )
 
     def _greet_learner(self) -> None:
         self.model.learning_by()
-        self._greet()
+        self._greet_current()
 
     def _ask(self, operation: str, values: Array) -> _Answer:
         outputs = self._spec.outputs
@@ -99,8 +164,8 @@ class Device:
         self._link.request("S", learner)
         self._link.request("K")
 
-    def _store(self, operation: str) -> None:
-        if self.can_save and self._link.request(operation) != b"\1":
+    def _save(self) -> None:
+        if self.can_save and self._link.request("V") != b"\1":
             raise InputError("The board could not write its storage: it is full or failing.")
 
     def check(self) -> DeviceCheck:
@@ -114,7 +179,7 @@ class Device:
             truths = truths[:, :0]
         if spec.classifies:
             truths = np.arange(_GOLDEN_ROWS)[:, None] % len(spec.labels)
-        self._greet()
+        self._greet_current()
         if not spec.learning:
             return self._compare(Machine(), inputs, truths)
         before, machine = self._get(), Machine()
@@ -154,7 +219,8 @@ class Device:
 
     def teach(self, data: Dataset, reference_every: int = 1) -> Predictions:
         """Have the board predict, then learn, each row as `Model.replay` does. Then it saves."""
-        spec = self._spec
+        self.model.check_rate(data, reference_every)  # That would ruin what it has learned.
+        spec = self.model.spec
         lessons = Lessons.of(spec, spec.encode(data.inputs)[0], data.targets, reference_every)
         inputs = spec.inputs.decode(lessons.inputs) if spec.stream else data.inputs
         truths = lessons.targets if spec.classifies else data.targets
@@ -165,38 +231,82 @@ class Device:
                 answer = self._ask("L" if learns else "P", values)
                 results.append([answer.label] if spec.answers_by_class else answer.outputs.tolist())
                 advance()
-        self._store("V")
+        self._save()
         return Predictions.of(
             spec, data, np.array(results, int).reshape(len(data), len(spec.targets))
         )
 
-    def pull(self) -> Model:
-        """Return the model that starts from what the board has learned."""
-        self._greet_learner()
-        return Model(state.starting_from(self._spec, state.unpack(self._spec, self._get())))
+    def weights(self) -> Model:
+        """Return the model that starts from the board's present weights, learned or not."""
+        Model(self._spec).learning_by()
+        self._greet()
+        return self._starting_from(self._get())
 
-    def push(self, model: Model) -> None:
-        """Give the board a model's starting weights, and have it save them. Its rate stays."""
-        if state.identity(model.spec) != state.identity(self._spec):
-            raise InputError(
-                f"These weights do not suit {self._spec.name}: the columns, labels, formats or "
-                "frozen layers differ. Generate and upload new firmware instead."
-            )
+    def _starting_from(self, learner: bytes) -> Model:
+        return Model(state.starting_from(self._spec, state.unpack(self._spec, learner)))
+
+    def _learned(self) -> Model | None:
+        """None if the board has only the weights that its firmware starts from."""
+        self._greet()
+        learner, spec = self._get(), self._spec
+        # Older firmware does not say which those are, so they may be any that the project has had.
+        starts = self._starting_checksum or [
+            state.starting_checksum(it)
+            for it in (spec, *(it.spec for it in self._replaced_models(state.identity(spec))))
+        ]
+        return None if state.checksum(spec, learner) in starts else self._starting_from(learner)
+
+    def pull(self) -> Model:
+        """Return the model that starts from what the board has learned. Refuse if it is nothing."""
+        Model(self._spec).learning_by()
+        if learned := self._learned():
+            return learned
+        if self.storage == "saved":  # As when the firmware was generated from an earlier pull.
+            warn("The board has learned nothing since its firmware was generated.", stacklevel=2)
+            return self.weights()
+        why = _UNLEARNED[self.storage]
+        if self._history and (kept := self._history.last_learned()):
+            why += f". What was last kept of a board's learning is in {kept}"
+        raise InputError(f"The board has only its firmware's starting weights: {why}.")
+
+    def keep_learned(self) -> Path | None:
+        """Write what the board has learned, if anything, into the history. Return the file."""
+        if self._history and self._spec.learning and (learned := self._learned()):
+            return self._history.keep_learned(learned.spec)
+        return None
+
+    def push(self, model: Model) -> Path | None:
+        """Give the board a model's starting weights, and have it save them. Its rate stays.
+
+        Weights for another scaling are converted. Return where the board's own were kept.
+        """
         self._greet_learner()
-        program, theirs = self._spec.program, model.spec.program.learned
+        try:
+            theirs = rescaled(model.spec, self._spec).program.learned
+        except UnconvertibleError as error:
+            raise InputError(
+                f"These weights do not suit {self._spec.name}: {error}. "
+                "Generate and upload firmware from them instead."
+            ) from error
+        kept = self.keep_learned()
+        self._greet()
+        program = self._spec.program
         # What a filter carries from sample to sample belongs with its weights, so it starts afresh.
         memory = Machine(program.state).memory
-        memory |= {
-            own: np.atleast_1d(it.start) for own, it in zip(program.learned, theirs, strict=True)
-        }
+        starts = {field.name: np.atleast_1d(field.start) for field in theirs}
+        memory |= {own: starts[own.name] for own in program.learned if own.name in starts}
         if program.rate:
             memory[program.rate.field] = state.unpack(self._spec, self._get())[program.rate.field]
-        self._store("V")  # What a broken link will bring back.
+        self._save()  # What a broken link will bring back.
         self._set(state.pack(self._spec, memory))
-        self._store("V")
+        self._save()
+        return kept
 
-    def reset(self) -> None:
-        """Take the board back to its firmware's weights, and erase what it saved."""
+    def reset(self) -> Path | None:
+        """Take the board back to its firmware's weights. Return where its own were kept."""
         self._greet_learner()
+        kept = self.keep_learned()
+        self._greet()
         if self._link.request("X") != b"\1":
             raise InputError("The board could not erase its storage.")
+        return kept

@@ -10,9 +10,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from neurogen.boards import BOARDS, DEFAULT_BOARD
-from neurogen.files import write_file
 from neurogen.emitting.render import boards_of
 from neurogen.errors import InputError
+from neurogen.files import write_file
 from neurogen.model.spec import ModelSpec
 from neurogen.progress import progress
 from neurogen.verifying.toolchains import ToolError, UnavailableError, build_simulator, run_tool
@@ -40,6 +40,15 @@ def _files(folders: Sequence[Path]) -> list[Path]:
     return sorted(file for folder in folders for file in folder.rglob("*") if file.is_file())
 
 
+def _source_folders(project: Path) -> list[Path]:
+    return [project / "src", *sorted(project.glob("lib/*/src"))]
+
+
+def _digest(project: Path) -> bytes:
+    sources = _files(_source_folders(project))
+    return hashlib.sha256(b"\0".join(map(Path.read_bytes, sources))).digest()
+
+
 @dataclass(frozen=True)
 class Simulation:
     """A simulated board. Its firmware and its EEPROM are kept in `folder`."""
@@ -48,8 +57,7 @@ class Simulation:
     chip: str
 
     @classmethod
-    def of(cls, project: Path) -> "Simulation":
-        """Build the project's src/ and lib/ as they are now, for its first AVR or else an Uno."""
+    def _for(cls, project: Path) -> "Simulation":
         if not (project / "src").is_dir():
             raise InputError(
                 f"--port sim runs a project's sketch, and {project} is not a project's folder. "
@@ -57,7 +65,19 @@ class Simulation:
             )
         boards = [*boards_of(ModelSpec.load(project / "model.json")), BOARDS[DEFAULT_BOARD]]
         chip = next(board.chip for board in boards if board.cpu == "avr")
-        simulation = cls(project.resolve() / ".sim" / chip, chip)
+        return cls(project.resolve() / ".sim" / chip, chip)
+
+    @classmethod
+    def outdated(cls, project: Path) -> "Simulation | None":
+        """The project's board, if it has been run and its sources have changed since."""
+        simulation = cls._for(project)
+        has_run = simulation.firmware.is_file() and simulation.eeprom.is_file()
+        return simulation if has_run and not simulation._is_built(project.resolve()) else None
+
+    @classmethod
+    def of(cls, project: Path) -> "Simulation":
+        """Build the project's src/ and lib/ as they are now, for its first AVR or else an Uno."""
+        simulation = cls._for(project)
         try:
             with progress("Building the firmware"):
                 simulation._build(project.resolve())
@@ -73,15 +93,20 @@ class Simulation:
     def eeprom(self) -> Path:
         return self.folder / "eeprom.bin"
 
+    @property
+    def _stamp(self) -> Path:
+        return self.folder / "built-from"
+
+    def _is_built(self, project: Path) -> bool:
+        return self._stamp.is_file() and self._stamp.read_bytes() == _digest(project)
+
     def _build(self, project: Path) -> None:
-        folders = [project / "src", *sorted(project.glob("lib/*/src"))]
-        sources = _files(folders)
-        digest = hashlib.sha256(b"\0".join(map(Path.read_bytes, sources))).digest()
-        stamp, archive = self.folder / "built-from", self.folder / "core.a"
-        if stamp.is_file() and stamp.read_bytes() == digest:
+        if self._is_built(project):
             return
+        folders, digest = _source_folders(project), _digest(project)
+        sources, archive = _files(folders), self.folder / "core.a"
         write_file(self.folder.parent / ".gitignore", b"*\n")
-        write_file(stamp, b"")
+        write_file(self._stamp, b"")
         build_simulator("board_simulator.c", self.folder)
 
         core = _arduino_core()
@@ -100,7 +125,7 @@ class Simulation:
                 write_file(archive, draft.read_bytes())
             objects = _compile(sources, [*flags, *(f"-I{folder}" for folder in folders)], scratch)
             run_tool("avr-gcc", *flags, *objects, archive, "-lm", "-o", self.firmware)
-        write_file(stamp, digest)
+        write_file(self._stamp, digest)
 
     @contextmanager
     def powered(self, terminal: int) -> Iterator[None]:

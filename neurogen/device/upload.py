@@ -4,9 +4,13 @@ import os
 import shutil
 import subprocess
 import sys
+from contextlib import ExitStack
 from importlib.util import find_spec
 from pathlib import Path
 
+from neurogen.device.ports import find_port, usb_ports
+from neurogen.device.session import PROBE_TIMEOUT, Device, UnknownModelError
+from neurogen.emitting.history import History
 from neurogen.emitting.render import boards_of
 from neurogen.errors import InputError
 from neurogen.model.spec import ModelSpec
@@ -22,8 +26,35 @@ def _platformio() -> list[str]:
     raise InputError("upload needs PlatformIO. Install it with `pip install platformio`.")
 
 
-def upload(project: Path, board: str | None = None, port: str | None = None) -> bool:
-    """Return whether PlatformIO succeeded. What it prints goes to standard error."""
+def _keep_learned(project: Path, port: str | None, force: bool) -> Path | None:
+    """New firmware may not load what the board has saved, and some uploads erase that."""
+    history = History(project / "model.json")
+    specs = ModelSpec.load(history.file), *(it.spec for it in history.models())
+    if not any(spec.learning for spec in specs) or not (port or usb_ports()):
+        return None
+    port = port or find_port()  # With several, PlatformIO might flash one that was not asked.
+    with ExitStack() as stack:
+        try:
+            device = stack.enter_context(Device.connect(project, port, timeout=PROBE_TIMEOUT))
+        except UnknownModelError as error:
+            if error.saved and not force:
+                raise InputError(
+                    f"The board has saved what it learned for a model that is not {project}'s. "
+                    "Run `neurogen device pull` with its own project, and upload with --force."
+                ) from error
+            return None
+        except InputError:
+            return None  # A new board has no console to ask.
+        return device.keep_learned()
+
+
+def upload(
+    project: Path, board: str | None = None, port: str | None = None, force: bool = False
+) -> tuple[bool, Path | None]:
+    """Return whether PlatformIO succeeded, and where what the board had learned was kept.
+
+    What PlatformIO prints goes to standard error.
+    """
     if not (project / "platformio.ini").is_file():
         raise InputError(f"{project} has no platformio.ini. Name a generated project's folder.")
     if port == "sim":
@@ -35,4 +66,5 @@ def upload(project: Path, board: str | None = None, port: str | None = None) -> 
     options += [f"--upload-port={port}"] if port else []
     quiet = {"PLATFORMIO_SETTING_ENABLE_TELEMETRY": "No"} | dict(os.environ)
     command = [*_platformio(), "run", "--target=upload", *options]
-    return subprocess.call(command, env=quiet, stdout=sys.__stderr__) == 0
+    kept = _keep_learned(project, port, force)
+    return subprocess.call(command, env=quiet, stdout=sys.__stderr__) == 0, kept

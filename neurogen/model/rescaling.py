@@ -1,0 +1,198 @@
+"""Carry learned weights over to a model that scales the same columns otherwise."""
+
+import numpy as np
+
+from neurogen.fixed import INT32, Array, Codes, Reals, to_reals
+from neurogen.graph.machine import Machine
+from neurogen.model.columns import Port
+from neurogen.model.probing import plausible_codes
+from neurogen.model.spec import ModelSpec
+from neurogen.model.state import first_learning_layer, identity
+from neurogen.model.streams import FEATURES, Windows
+from neurogen.networks.dense import Layer
+from neurogen.networks.links import LARGEST_TERM, expand_rows
+from neurogen.networks.plastic import spare_bits, stored_weights
+
+_PROBES = 2000
+_TOLERANCE = 0.01
+"""A share of a value's spread. Rounding two copies of a network apart stays below it."""
+
+Affine = tuple[Reals, Reals]
+"""Weights and a bias, or each column's gain and offset."""
+
+
+class UnconvertibleError(ValueError):
+    """The message is the cause."""
+
+
+def rescaled(source: ModelSpec, target: ModelSpec) -> ModelSpec:
+    """Return a model with `target`'s identity, that answers as `source` does in sensor units."""
+    if identity(source) == identity(target):
+        return source
+    _check_alike(source, target)
+    assert target.learning
+    if target.layers[0].unit == "distance":
+        return target.replace(layers=[_moved_prototypes(source, target)])
+
+    first = min(first_learning_layer(target), len(target.layers) - 1)
+    layers = [_in_reals(source, layer) for layer in source.layers[first:]]
+    old, new = _features(source, target)
+    layers[-1] = _for_outputs(layers[-1], source, target)
+    if target.learning.adapt == "bias":
+        offsets = _offsets(layers[0], old, new, target)
+        converted = target.replace(learning=target.learning.model_copy(update={"offsets": offsets}))
+    else:
+        layers[0] = _for_features(layers[0], old, new)
+        stored = (_stored(target, *it) for it in zip(target.layers[first:], layers, strict=True))
+        converted = target.replace(layers=[*target.layers[:first], *stored])
+    _check_answers(source, converted)
+    return converted
+
+
+def _check_alike(source: ModelSpec, target: ModelSpec) -> None:
+    def traits(spec: ModelSpec) -> dict[str, object]:
+        stream = spec.stream and (spec.stream.kind, spec.stream.length)
+        layers = [(it.activation, it.unit, len(it.bias), it.keeps_inputs) for it in spec.layers]
+        return {
+            "filters": spec.filter,
+            "labels": spec.labels,
+            "lags or windows": stream,
+            "columns": (spec.inputs.names, spec.targets),
+            "layers": (layers, spec.degree, spec.softmax, spec.anomaly),
+            "layers that learn": min(first_learning_layer(spec), len(layers) - 1),
+        }
+
+    if not (source.learning and target.learning):
+        raise UnconvertibleError("only a learner's weights can be converted")
+    theirs = traits(source)
+    for name, trait in traits(target).items():
+        if trait != theirs[name]:
+            raise UnconvertibleError(f"the {name} differ")
+
+
+def _scaling(port: Port) -> Affine:
+    """From a column's value to the real number that the network sees."""
+    origins, gains = np.transpose([(it.origin, it.gain) for it in port.columns])
+    return np.ldexp(gains, -port.fraction), np.ldexp(-origins * gains, -port.fraction)
+
+
+def _between(old: Affine, new: Affine) -> Affine:
+    gain = new[0] / old[0]
+    return gain, new[1] - gain * old[1]
+
+
+def _input_scaling(spec: ModelSpec) -> Affine:
+    gain, offset = _scaling(spec.inputs)
+    if not isinstance(windows := spec.stream, Windows):
+        return gain, offset
+    # Features are in their channel's codes. Only the mean has an origin, and frequency has no unit.
+    each = [
+        (1 if name == "frequency" else it.gain, -it.origin * it.gain * (name == "mean"))
+        for it in windows.channels.columns
+        for name in FEATURES
+    ]
+    gains, offsets = np.transpose(each)
+    return gain * gains, offset + gain * offsets * windows.length
+
+
+def _as_inputs_of(target: ModelSpec, inputs: Reals, source: ModelSpec) -> Reals:
+    gain, offset = _between(_input_scaling(source), _input_scaling(target))
+    return np.asarray(gain * inputs + offset)
+
+
+def _features(source: ModelSpec, target: ModelSpec) -> tuple[Reals, Reals]:
+    """What each model's first learning layer gets for the same readings."""
+    rows = _PROBES + 2 * max(len(layer.weights[0]) for layer in source.layers)
+    inputs = to_reals(plausible_codes(source, rows), source.inputs.fraction)
+    moved = _as_inputs_of(target, inputs, source)
+    old, new = _through_frozen_layers(source, inputs), _through_frozen_layers(target, moved)
+    if not source.degree:
+        return old, new
+    unclipped = np.abs(np.c_[old, new]).max(axis=1) < LARGEST_TERM - 1
+    if unclipped.sum() < 2 * new.shape[1]:
+        raise UnconvertibleError("the scalings are too far apart for its powers and products")
+    return old[unclipped], new[unclipped]
+
+
+def _through_frozen_layers(spec: ModelSpec, inputs: Reals) -> Reals:
+    if first_learning_layer(spec):
+        return Machine(real=True).call(spec.program.probes["features"], inputs)
+    return expand_rows(inputs, spec.degree or 1)
+
+
+def _in_reals(spec: ModelSpec, layer: Layer) -> Affine:
+    (weights, bias), spare = layer.arrays(), spare_bits(spec.inputs.bits)
+    bias = bias + np.array((spec.learning and spec.learning.offsets) or 0)
+    weights = weights >> spare << spare  # The low bits only collect updates.
+    return to_reals(weights, layer.weight_fraction), to_reals(bias, layer.bias_fraction)
+
+
+def _for_outputs(last: Affine, source: ModelSpec, target: ModelSpec) -> Affine:
+    if source.classifies:
+        return last
+    gain, offset = _between(_scaling(source.outputs), _scaling(target.outputs))
+    slope = target.layers[-1].function.steepest  # Only a linear neuron's outputs are scaled.
+    return gain[:, None] * last[0], gain * last[1] + offset / slope
+
+
+def _for_features(first: Affine, old: Reals, new: Reals) -> Affine:
+    """If only the scaling differs, the old features are a linear function of the new."""
+    basis = np.c_[new, np.ones(len(new))]
+    mapping = np.linalg.lstsq(basis, old, rcond=1e-9)[0]
+    _check_frozen(basis @ mapping - old, old)
+    weights, bias = first
+    return weights @ mapping[:-1].T, bias + weights @ mapping[-1]
+
+
+def _offsets(last: Affine, old: Reals, new: Reals, target: ModelSpec) -> list[int]:
+    layer, wanted = target.layers[-1], old @ last[0].T + last[1]
+    bias = to_reals(layer.arrays()[1], layer.bias_fraction)
+    gaps = wanted - (new @ _in_reals(target, layer)[0].T + bias)
+    _check_frozen(gaps - gaps.mean(axis=0), wanted)
+    return list(_fitted(np.ldexp(gaps.mean(axis=0), layer.bias_fraction)).tolist())
+
+
+def _check_frozen(errors: Reals, values: Reals) -> None:
+    if np.mean(errors**2) > _TOLERANCE**2 * values.var(axis=0).mean() + 1e-12:
+        raise UnconvertibleError("the frozen weights differ")
+
+
+def _fitted(codes: Array) -> Codes:
+    if np.abs(codes).max() > INT32.high - (1 << 16):
+        raise UnconvertibleError("they are too large for its formats")
+    return np.asarray(np.round(codes), np.int64)
+
+
+def _stored(spec: ModelSpec, layer: Layer, reals: Affine) -> Layer:
+    _fitted(np.ldexp(reals[0], layer.weight_fraction))
+    weights = stored_weights(reals[0], layer.weight_fraction, spec.inputs.bits)
+    bias = _fitted(np.ldexp(reals[1], layer.bias_fraction))
+    return layer.model_copy(update={"weights": weights.tolist(), "bias": bias.tolist()})
+
+
+def _moved_prototypes(source: ModelSpec, target: ModelSpec) -> Layer:
+    """The same points in sensor units. Distances between them take the new scaling."""
+    (theirs,), (layer,) = source.layers, target.layers
+    means, counts = theirs.arrays()
+    moved = _as_inputs_of(target, to_reals(means, theirs.weight_fraction), source)
+    codes = _fitted(np.ldexp(moved * (counts > 0)[:, None], layer.weight_fraction))
+    return layer.model_copy(update={"weights": codes.tolist(), "bias": theirs.bias})
+
+
+def _check_answers(source: ModelSpec, converted: ModelSpec) -> None:
+    """In fixed point, where a hidden neuron or an output may saturate sooner than it did."""
+    port, codes = converted.inputs, plausible_codes(source, _PROBES)
+    inputs = _as_inputs_of(converted, to_reals(codes, source.inputs.fraction), source)
+    moved = np.ldexp(inputs, port.fraction).round()
+    inside = ((port.low <= moved) & (moved <= port.high)).all(axis=1)
+    if not inside.any():
+        raise UnconvertibleError("they were learned on readings beyond its limits")
+    old, new = (
+        spec.outputs.decode(Machine().call(spec.program.functions["predict"], it[inside]))
+        for spec, it in ((source, codes), (converted, moved.astype(np.int64)))
+    )
+    spread = 1 if source.classifies else old.std(axis=0)
+    allowed = 5 * _TOLERANCE * spread + 4 * (source.outputs.steps + converted.outputs.steps)
+    # Made-up rows reach further than real ones, and a step's output flips at its edge.
+    if np.mean(np.abs(new - old) > allowed, axis=0).max() > 0.05:
+        raise UnconvertibleError("its formats cannot hold the same answers")
