@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
 
 from neurogen.api import Location, Model, as_paths
@@ -16,7 +15,7 @@ from neurogen.model.names import check_name
 from neurogen.networks.filters import LEAST_LIMIT, Taps
 from neurogen.networks.hum import Hum
 from neurogen.networks.rules import Learning
-from neurogen.sizing import weigh
+from neurogen.sizing import Sizer
 from neurogen.training import pipeline
 from neurogen.training.blank import blank
 from neurogen.training.checks import both_bits, count_weights
@@ -36,7 +35,7 @@ def new(
     options = options or Options()
     check_name(options.name)
     spec = blank(inputs, sorted_labels(labels), targets, options)
-    model = Model(spec.replace(sample_rate=options.sample_rate))
+    model = Model(spec.replace(sample_rate=options.sample_rate)).learning_by(options.rate)
     if options.boards:
         model.check_fit()
     return model
@@ -86,7 +85,7 @@ def train(
         exam = read_rows([Path(test)], columns, data.labels or None, complete=True)
         data.skipped += exam.skipped
         data.notes += exam.notes
-    outcome = pipeline.train(data, options.for_columns(data), exam, partial(weigh, options=options))
+    outcome = pipeline.train(data, options.for_columns(data), exam, Sizer(options))
     model = Model(outcome.spec)
     if boards:
         model.check_fit()

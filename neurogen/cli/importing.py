@@ -36,6 +36,7 @@ def import_model(
     learn: a.Learn = None,
     rate: a.Rate = None,
     adapt: a.Adapt = None,
+    no_save: a.NoSave = False,
     reference_every: a.ReferenceEvery = 1,
     resolution: a.Resolution = None,
     scale: a.Scale = None,
@@ -46,6 +47,7 @@ def import_model(
     json: a.Json = False,
 ) -> None:
     """Convert a network that was trained elsewhere, and save it as a model.json."""
+    from neurogen.cli.saving import save
     from neurogen.cli.summary import Summary
     from neurogen.importing.api import read_file
     from neurogen.importing.conversion import convert
@@ -56,7 +58,6 @@ def import_model(
     selection = a.selection(context)
     source, sample = from_tables(read_file(file), data, selection, a.names(labels))
     imported = convert(source, sample, options)
-    imported.model.save(output)
 
     summary = Summary(imported.warnings)
     summary.add_data(sample)
@@ -64,7 +65,7 @@ def import_model(
     _add_agreement(summary, imported, file)
     if not (task or sample.targets.size or source.targets == 1):
         summary.say("", "if its outputs are the scores of classes, add --task classify")
-    summary.add_output(output)
+    save(imported.model, output, summary)
     summary.show(json)
 
 
