@@ -272,7 +272,8 @@ class Model:
     def check_rate(self, data: Dataset, reference_every: int = 1) -> None:
         """Refuse to learn from these rows, if the rate diverges on them."""
         spec = self.learning_by().spec
-        rates.check(spec, self._lessons(framed(data, spec), reference_every))
+        if fault := rates.divergence(spec, self._lessons(framed(data, spec), reference_every)):
+            raise InputError(fault)
 
     def check_fit(self) -> None:
         """Refuse a model that is too big for one of its boards to run, or to save."""

@@ -18,7 +18,6 @@ from neurogen.data.dataset import Dataset, read_readings
 from neurogen.data.table import Table
 from neurogen.errors import InputError
 from neurogen.files import append_lines, write_file
-from neurogen.interrupts import uninterrupted
 from neurogen.progress import progress
 
 LABEL = "label"
@@ -137,22 +136,22 @@ def record(port: Serial, recording: Recording, seconds: float | None, timeout: f
     """Listen until the recording is full, `seconds` have passed, or something stops it."""
     heard, saved, due = bytearray(), 0, 0.0
     saving: Future[None] | None = None
-    # A thread saves, since the port's buffer would overflow while a long recording is parsed.
-    try:
-        with suppress(KeyboardInterrupt), progress("Recording"), ThreadPoolExecutor(1) as saver:
-            for arrived in _listen(port, seconds, timeout):
-                heard += arrived
-                if saving and saving.done():
-                    with suppress(InputError):  # There may be only a banner so far.
-                        saving.result()
-                    saving = None
-                if recording.full:
-                    break
-                if not saving and len(heard) > saved and time.monotonic() > due:
-                    saving = saver.submit(recording.save, bytes(heard))
-                    saved, due = len(heard), time.monotonic() + _SECONDS_PER_SAVE
-    finally:
-        if heard and not recording.full:
-            with uninterrupted():
-                recording.save(bytes(heard))
+    # A thread saves: no signal reaches it, and the port's buffer would overflow during a parse.
+    with ThreadPoolExecutor(1) as saver:
+        try:
+            with suppress(KeyboardInterrupt), progress("Recording"):
+                for arrived in _listen(port, seconds, timeout):
+                    heard += arrived
+                    if saving and saving.done():
+                        with suppress(InputError):  # There may be only a banner so far.
+                            saving.result()
+                        saving = None
+                    if recording.full:
+                        break
+                    if not saving and len(heard) > saved and time.monotonic() > due:
+                        saving = saver.submit(recording.save, bytes(heard))
+                        saved, due = len(heard), time.monotonic() + _SECONDS_PER_SAVE
+        finally:
+            if heard and not recording.full:
+                saver.submit(recording.save, bytes(heard)).result()
     return recording.finish()

@@ -58,7 +58,9 @@ def with_rate(
     limit = stable_limit(spec, lessons.inputs)
     if not options.rate:
         rate = choose_rate(spec, lessons_of(tried_on or data), limit)
-    check(spec := _with(spec, rate=rate), lessons)
+    always = f"{spec.learning.rule} diverges on these rows at any rate. Use --learn nlms."
+    if fault := divergence(spec := _with(spec, rate=rate), lessons):
+        raise InputError(fault if options.rate else always)
     return _with(spec, max_rate=_max_rate(spec, lessons, limit))
 
 
@@ -103,11 +105,6 @@ def choose_rate(spec: ModelSpec, lessons: Lessons, limit: float) -> float:
     return float(rates[harmless.argmax() if harmless.any() else -1])
 
 
-def check(spec: ModelSpec, lessons: Lessons) -> None:
-    if fault := divergence(spec, lessons):
-        raise InputError(fault)
-
-
 def check_without_data(spec: ModelSpec) -> None:
     """Go by what training found or, where the model does not say, by made-up rows."""
     assert spec.learning
@@ -128,15 +125,16 @@ def check_without_data(spec: ModelSpec) -> None:
 
 
 def _made_up_lessons(spec: ModelSpec) -> Lessons:
-    """The targets are the model's own answers, with noise or with mistakes."""
-    inputs, random = plausible_codes(spec, REPLAYED_ROWS), np.random.default_rng(1)
-    targets, port = frozen(spec, inputs), spec.outputs
-    if spec.classifies:
-        mistaken = (random.random(targets.shape) < _NOISE) | (targets < 0)
-        targets = np.where(mistaken, random.integers(len(spec.labels), size=targets.shape), targets)
+    """The targets are the model's own answers: quantities with noise, or its surer classes."""
+    inputs, port = plausible_codes(spec, 2 * REPLAYED_ROWS), spec.outputs
+    targets = Machine(spec.program.state).call(spec.program.functions["predict"], inputs)
+    if spec.classifies:  # Made-up rows crowd the borders between classes, as real ones do not.
+        sureness = np.abs(targets - np.mean(spec.levels)).min(axis=1)
+        inputs = inputs[sureness >= np.median(sureness)]
+        targets = np.maximum(frozen(spec, inputs), 0)
     else:
-        noise = random.normal(0, _NOISE * 2.0**port.fraction, targets.shape).astype(np.int64)
-        targets = clamp(targets + noise, port.low, port.high)
+        noise = np.random.default_rng(1).normal(0, _NOISE * 2.0**port.fraction, targets.shape)
+        targets = clamp(targets + noise.astype(np.int64), port.low, port.high)
     return Lessons(inputs, targets, np.ones(len(inputs), bool))
 
 
