@@ -34,6 +34,7 @@ from neurogen.training import pipeline, rates
 from neurogen.training.fitting import Fit
 from neurogen.training.network import Network, Neuron
 from neurogen.training.options import LIMITS, Options, check_rate, check_unsure
+from neurogen.training.splitting import Fold
 from neurogen.training.trained import Trained, describe
 from neurogen.verifying import native
 from neurogen.verifying.verify import Check, Verification, verify
@@ -332,7 +333,9 @@ def model_of(trained: Trained) -> Model:
     trained.options.refuse("lags", "window", "clusters", *LIMITS)
     options = trained.options.for_columns(trained.data)
     trained = trained.with_options(options)
-    outcome = pipeline.finish(trained, "its own training rows", trained, trained.data)
+    outcome = pipeline.finish(
+        trained, "its own training rows", [(trained, Fold.of(trained.data, trained.data))]
+    )
     for warning in outcome.warnings:
         warn(warning, stacklevel=3)
     return Model(outcome.spec).unsure_below(options.unsure)
