@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
@@ -182,15 +183,14 @@ def test_a_model_that_lost_its_place_and_comes_back_keeps_its_new_save(build, bo
 
 
 @pytest.mark.parametrize(("inputs", "fits"), [(120, True), (121, False)])
-def test_the_build_warns_of_exactly_the_state_that_cannot_be_saved(
-    inputs, fits, build, boot, tmp_path_factory, recwarn
+def test_the_build_refuses_exactly_the_state_that_cannot_be_saved(
+    inputs, fits, build, boot, tmp_path_factory
 ):
     model = blank(LEFT, inputs)
     assert boot(build("atmelavr", *using(model)), "L")[0][2] == str(int(fits))
     model.for_boards(["megaatmega2560"]).generate(tmp_path_factory.mktemp("mega"))
-    assert not recwarn
-    model.for_boards(["uno"]).generate(tmp_path_factory.mktemp("uno"))
-    assert any("will forget" in str(warning.message) for warning in recwarn) != fits
+    with nullcontext() if fits else pytest.raises(InputError, match="would forget"):
+        model.for_boards(["uno"]).generate(tmp_path_factory.mktemp("uno"))
 
 
 @pytest.mark.parametrize("board", {board.platform: board for board in BOARDS.values()}.values())

@@ -54,7 +54,7 @@ def test_the_figures_are_those_of_a_real_link(kind, board, link):
 
 
 def test_with_no_room_for_the_console_the_sketch_does_without(link):
-    spec = at_width(classes(), Width(8, 8, 8), hidden=[64] * 6, rule="backprop", epochs=0)
+    spec = at_width(classes(), Width(16, 16, 8), hidden=[105, 108], rule="backprop", epochs=0)
     with pytest.warns(UserWarning, match="no flash left for the console"):
         flash, _ = link(Model(spec))
     used = usage(spec, BOARDS["uno"], estimate(spec))
