@@ -1,5 +1,7 @@
 """Weights that were learned under one scaling give the same answers under another."""
 
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -10,6 +12,8 @@ import neurogen
 from neurogen import Model, Options, Selection, adaptive_filter
 from neurogen.graph.machine import Machine
 from neurogen.model import reference, state
+from neurogen.model.columns import Port
+from neurogen.model.probing import plausible_codes
 from neurogen.model.rescaling import UnconvertibleError, rescaled
 from neurogen.training.pipeline import train
 
@@ -112,3 +116,16 @@ def blank(inputs="ab", labels=(), reach=10, **options):
 def test_what_cannot_be_converted_is_refused_with_the_cause(source, target, cause):
     with pytest.raises(UnconvertibleError, match=cause):
         rescaled(source, target)
+
+
+@pytest.mark.parametrize("kind", ["madaline", "ramp", "clusters", "perceptron"])
+def test_stored_learners_follow_a_shifted_origin(kind):
+    old = Model.load(Path(__file__).parent / f"fixtures/format-1/{kind}.json").spec
+    port = old.inputs.model_dump()
+    for column in port["columns"]:
+        column["origin"] += 2.0**old.inputs.fraction / column["gain"]
+    new = old.replace(inputs=Port.model_validate(port))
+    rows = old.inputs.decode(plausible_codes(old, 300))
+    wanted, got, unconverted = (Model(it).predict(rows) for it in (old, rescaled(old, new), new))
+    assert (got == wanted).all()
+    assert (unconverted != wanted).any()

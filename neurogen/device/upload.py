@@ -13,6 +13,7 @@ from neurogen.device.session import PROBE_TIMEOUT, Device, UnknownModelError
 from neurogen.emitting.history import History
 from neurogen.emitting.render import boards_of
 from neurogen.errors import InputError
+from neurogen.interrupts import uninterrupted
 from neurogen.model.spec import ModelSpec
 
 
@@ -67,4 +68,5 @@ def upload(
     quiet = {"PLATFORMIO_SETTING_ENABLE_TELEMETRY": "No"} | dict(os.environ)
     command = [*_platformio(), "run", "--target=upload", *options]
     kept = _keep_learned(project, port, force)
-    return subprocess.call(command, env=quiet, stdout=sys.__stderr__) == 0, kept
+    with uninterrupted():  # Half a firmware does not boot.
+        return subprocess.call(command, env=quiet, stdout=sys.__stderr__) == 0, kept

@@ -1,6 +1,7 @@
 """Carry learned weights over to a model that scales the same columns otherwise."""
 
 import numpy as np
+from pydantic import ValidationError
 
 from neurogen.fixed import INT32, Array, Codes, Reals, to_reals
 from neurogen.graph.machine import Machine
@@ -14,6 +15,7 @@ from neurogen.networks.links import LARGEST_TERM, expand_rows
 from neurogen.networks.plastic import spare_bits, stored_weights
 
 _PROBES = 2000
+_TOO_LARGE = "they are too large for its formats"
 _TOLERANCE = 0.01
 """A share of a value's spread. Rounding two copies of a network apart stays below it."""
 
@@ -30,6 +32,13 @@ def rescaled(source: ModelSpec, target: ModelSpec) -> ModelSpec:
     if identity(source) == identity(target):
         return source
     _check_alike(source, target)
+    try:
+        return _converted(source, target)
+    except ValidationError as error:  # Its sums could overflow.
+        raise UnconvertibleError(_TOO_LARGE) from error
+
+
+def _converted(source: ModelSpec, target: ModelSpec) -> ModelSpec:
     assert target.learning
     if target.layers[0].unit == "distance":
         return target.replace(layers=[_moved_prototypes(source, target)])
@@ -159,7 +168,7 @@ def _check_frozen(errors: Reals, values: Reals) -> None:
 
 def _fitted(codes: Array) -> Codes:
     if np.abs(codes).max() > INT32.high - (1 << 16):
-        raise UnconvertibleError("they are too large for its formats")
+        raise UnconvertibleError(_TOO_LARGE)
     return np.asarray(np.round(codes), np.int64)
 
 
