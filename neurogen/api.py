@@ -124,6 +124,9 @@ class Model:
         }
         spec = self.spec.replace(learning=learning.model_copy(update=changes))
         rates.check_without_data(spec)
+        if spec.evaluation and spec.learning != learning:  # Those scores were at the old rate.
+            frozen = spec.evaluation.model_copy(update={"adapting": [], "over_time": None})
+            spec = spec.replace(evaluation=frozen)
         return Model(spec)
 
     def without_saving(self) -> "Model":
@@ -138,7 +141,9 @@ class Model:
             return self
         if not self.spec.classifies or self.spec.anomaly:
             raise InputError("--unsure is for classifiers.")
-        return Model(self.spec.replace(unsure=check_unsure(percent, self.spec.labels)))
+        unsure = check_unsure(percent, self.spec.labels)
+        scores = self.spec.evaluation if unsure == self.spec.unsure else None
+        return Model(self.spec.replace(unsure=unsure, evaluation=scores))
 
     def read(
         self,
@@ -293,8 +298,13 @@ class Model:
         replaced = History(folder / "model.json").replaced_by(spec)
         for note in cautions.of_project(spec, replaced):
             warn(note, stacklevel=2)
+        measured = {check.chip: check.footprint for check in checks}
+        usages = [
+            budget.usage(spec, board, measured.get(board.chip) or budget.estimate(spec))
+            for board in render.boards_of(spec)
+        ]
         files = render.project_files(
-            spec, console=budget.console_fits(spec), checks=checks, estimate=budget.estimate(spec)
+            spec, console=budget.console_fits(spec), checks=checks, usages=usages
         )
         backups = {"model.json": replaced.copy} if replaced else {}
         return write_folder(folder, files, render.USERS_FILES, force, backups)

@@ -16,6 +16,7 @@ from sklearn import linear_model as linear
 from sklearn.neural_network import MLPClassifier, MLPRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
+from sklearn.tree import DecisionTreeClassifier
 
 from neurogen import InputError, Model, from_onnx
 from neurogen.cli.app import app
@@ -288,7 +289,7 @@ def test_a_file_for_each_class_names_the_classes(run_import, cli):
 def test_a_quantity_takes_its_targets_name(run_import):
     Graph([None, 4]).then("MatMul", W[:, :1]).save("line.onnx")
     table = log(lux=X @ W[:, 0] + np.random.default_rng(0).normal(size=len(X)))
-    assert "RMSE of lux" in run_import(table, network="line.onnx").err
+    assert 'predicts "lux"' in run_import(table, network="line.onnx").err
     assert Model.load("colour.json").predict(X) == pytest.approx(X @ W[:, 0], abs=0.1)
 
 
@@ -299,6 +300,36 @@ def test_a_bare_logit_with_a_target_of_two_values_is_a_classifier(run_import):
     facts = json.loads(run_import(table, "--target", "lit", "--json", network="logit.onnx").out)
     assert facts["labels"] == ["-1", "1"]
     assert facts["evaluation"]["frozen"][0]["fixed_point"] == 100
+
+
+@pytest.mark.parametrize("values", [(0, 1), (1, 2), (-1, 1)])
+@pytest.mark.parametrize("options", ["--target lit", "--ignore lit --labels {},{}"])
+def test_an_output_fitted_to_two_classes_is_cut_between_them(values, options, run_import):
+    no, yes = values
+    lit = X[:, 1] > np.median(X[:, 1])
+    steep = Graph([None, 4]).then("MatMul", np.eye(4)[:, 1:2]).then("Sub", np.median(X[:, 1]))
+    fitted = steep.then("Mul", 50.0).then("Sigmoid").then("MatMul", np.array([[0.9 * (yes - no)]]))
+    fitted.then("Add", no + 0.05).save("fit.onnx")
+    table = log(lit=np.where(lit, yes, no))
+    assert run_import(table, *options.format(*values).split(), network="fit.onnx").status == 0
+    assert np.mean(Model.load("colour.json").predict(X).astype(int) == table.lit) > 0.99
+
+
+@pytest.mark.parametrize("kernel", [4, 2])
+def test_a_convolution_is_a_dense_layer_if_it_covers_its_input(kernel, file):
+    weights = W[:3, :kernel].reshape(3, 1, 1, kernel)
+    Graph([None, 1, 1, 4]).then("Conv", weights, W[3, :3]).then("Flatten").save(file)
+    if kernel == 4:
+        assert from_onnx(file, X).predict(X) == pytest.approx(X @ W[:3].T + W[3, :3], abs=0.01)
+    else:
+        with pytest.raises(InputError, match="Conv that slides"):
+            from_onnx(file, X)
+
+
+def test_a_tree_is_refused_for_being_one(file):
+    onnx.save(to_onnx(DecisionTreeClassifier(max_depth=2).fit(X, Y), X[:1].astype("f4")), file)
+    with pytest.raises(InputError, match="decision trees"):
+        from_onnx(file, X)
 
 
 class Trap:

@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 
 from neurogen import InputError, Model
-from neurogen.emitting.budget import estimate
+from neurogen.boards import BOARDS
+from neurogen.emitting.budget import estimate, usage
 from neurogen.emitting.render import project_files
 
 STORED = Path(__file__).with_name("fixtures") / "format-1"
@@ -52,7 +53,11 @@ def test_any_value_in_any_field_is_refused_or_works(name, tmp_path):
                 refused += 1
             elif key not in ("float_model", "fixed_point", "rows"):
                 assert len(model.predict(np.zeros((2, len(model.spec.inputs.columns))))) == 2
-                assert project_files(model.spec, checks=[], estimate=estimate(model.spec))
+                assert project_files(
+                    model.spec,
+                    checks=[],
+                    usages=[usage(model.spec, BOARDS["uno"], estimate(model.spec))],
+                )
         container[key] = own
     assert refused > 500
 

@@ -16,7 +16,8 @@ from neurogen import Model, Options, Selection, new, train
 from neurogen.graph.machine import Machine
 from neurogen.model.streams import features, unroll
 from neurogen.training import pipeline
-from neurogen.training.framing import Framing, split
+from neurogen.training.framing import Framing
+from neurogen.training.splitting import Split
 from neurogen.verifying.cases import Cases
 from neurogen.verifying.verify import first_difference, run_batches
 
@@ -120,17 +121,20 @@ def test_no_window_spans_two_recordings_and_no_recording_is_both_trained_and_sco
     takes = frames.samples.takes
     assert len(frames) == 40 * 9
     assert (takes[frames.ends] == takes[frames.ends - 19]).all()
-    trained, held = split(frames)
-    assert held.sum() == 8 * 9
-    assert not set(frames.takes[trained]) & set(frames.takes[held])
+    folds = Split.of(frames, Options(), in_order=True).folds(1, 1)
+    assert [len(fold.test) for fold in folds] == [8 * 9] * 5
+    assert not any(set(fold.training.takes) & set(fold.test.takes) for fold in folds)
 
 
 def test_one_recording_a_class_is_scored_on_its_end_with_no_shared_sample():
     log = dataset(np.random.default_rng(0).normal(size=(1000, 1)), np.arange(1000) // 500, "ab")
     frames = Framing.of(log, Options(window=50, hop=10)).data
     assert len(frames) == 2 * 46  # A change of label ends a recording.
+    (fold,) = Split.of(frames, Options(), in_order=True).folds(1, 1)
+    assert fold.test.ends.min() > fold.training.ends[fold.training.targets[:, 0] == 0].max()
     trained, held = (
-        {i for end in frames.ends[it] for i in range(end - 49, end + 1)} for it in split(frames)
+        {i for end in it.ends for i in range(end - 49, end + 1)}
+        for it in (fold.training, fold.test)
     )
     assert not trained & held
     assert {499, 999} <= held

@@ -158,11 +158,11 @@ def test_a_glitch_in_a_resting_column_is_left_out_and_repeated_events_are_not():
     data = quantities()
     data.inputs[:, 0] = 0
     data.inputs[[5, 50, 90, 200], 0] = 1, 1, 1, 65535
-    assert "x0 = 65535" in train(data, Options()).warnings[0]
+    assert "x0 = 65535" in train(data, Options()).data.skipped[0]
 
     data = quantities(1)
     data.inputs[[5, 50, 90], 0] += 1e4 * np.array([1, 2, 3])
     data.targets = data.inputs / 2
     outcome = train(data, Options())
-    assert not outcome.warnings
+    assert not outcome.data.skipped
     assert rmse(outcome.spec, data) < 0.01

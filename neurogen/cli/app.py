@@ -94,9 +94,10 @@ def train_or_build(
     name: a.Name = None,
     board: a.Boards = None,
     force: a.Force = False,
+    verbose: a.Verbose = False,
     json: a.Json = False,
 ) -> None:
-    from neurogen.cli.checks import add_verification
+    from neurogen.cli import describing
     from neurogen.cli.saving import replacing, save
     from neurogen.cli.summary import Summary
     from neurogen.cli.trace import TracePrinter
@@ -114,20 +115,22 @@ def train_or_build(
         a.refuse_to_overwrite(output, force)
     selection = a.selection(context)
     training = neurogen.train(data, selection, options, test)
-    summary = Summary(training.warnings)
+    model, summary, verification = training.model, Summary(training.warnings, verbose), None
+    if builds:
+        with replacing(output / "model.json", model, summary):
+            verification, kept = model.build(output, training.data, force=force)
+        summary.add_project(model.spec, output, kept)
+    else:
+        save(model, output, summary)
     summary.add_data(training.data)
-    summary.add_candidates(training.candidates, training.why, training.model.spec)
-    summary.add_fit(training.fit, options.scaled)
-    summary.add_model(training.model.spec)
-    if not builds:
-        save(training.model, output, summary)
-        return summary.show(json)
-    with replacing(output / "model.json", training.model, summary):
-        verification, kept = training.model.build(output, training.data, force=force)
-    add_verification(summary, training.model.spec, verification)
-    summary.add_project(training.model.spec, output, kept)
+    describing.add_model(summary, model.spec, verification)
+    describing.add_fit(summary, training.fit, options.scaled)
+    describing.add_candidates(summary, training.candidates, training.why, model.spec)
+    failed = verification is not None and verification.failed
+    if not failed:
+        describing.add_next_step(summary, model.spec, output, builds)
     summary.show(json)
-    raise typer.Exit(verification.failed)
+    raise typer.Exit(failed)
 
 
 @app.command()
@@ -167,18 +170,21 @@ def new(
     name: a.Name = None,
     board: a.Boards = None,
     force: a.Force = False,
+    verbose: a.Verbose = False,
     json: a.Json = False,
 ) -> None:
     """Make an untrained model, to be taught on the device. Classes default to prototypes."""
+    from neurogen.cli import describing
     from neurogen.cli.saving import save
     from neurogen.cli.summary import Summary
 
     a.refuse_to_overwrite(output, force)
     options = a.options(context, output.stem, boards=board or ())
     model = neurogen.new(a.names(inputs), a.names(labels), a.names(target), options)
-    summary = Summary()
-    summary.add_model(model.spec)
+    summary = Summary(verbose=verbose)
+    describing.add_model(summary, model.spec)
     save(model, output, summary)
+    describing.add_next_step(summary, model.spec, output, is_project=False)
     summary.show(json)
 
 
@@ -255,20 +261,23 @@ def generate(
     no_save: a.NoSave = False,
     unsure: a.Unsure = None,
     force: a.Force = False,
+    verbose: a.Verbose = False,
     json: a.Json = False,
 ) -> None:
     """Write a PlatformIO project for a model. Needs no compiler."""
+    from neurogen.cli import describing
     from neurogen.cli.saving import replacing
     from neurogen.cli.summary import Summary
 
     loaded = neurogen.Model.load(model).for_boards(board or ()).unsure_below(unsure)
     loaded = loaded if rate is None else loaded.learning_by(rate)
     loaded = loaded.without_saving() if no_save else loaded
-    summary = Summary()
-    summary.add_model(loaded.spec)
+    summary = Summary(verbose=verbose)
+    describing.add_model(summary, loaded.spec)
     with replacing(output / "model.json", loaded, summary):
         kept = loaded.generate(output, force=force)
     summary.add_project(loaded.spec, output, kept)
+    describing.add_next_step(summary, loaded.spec, output, is_project=True)
     summary.show(json)
 
 
@@ -285,19 +294,22 @@ def verify(
     missing: a.Missing = None,
     ignore_labels: a.IgnoreLabels = None,
     decimal: a.Decimal = None,
+    verbose: a.Verbose = False,
     json: a.Json = False,
 ) -> None:
     """Run a project's C, and compare it bit for bit with Python."""
+    from neurogen.cli.budgets import add_boards
     from neurogen.cli.checks import add_verification
     from neurogen.cli.summary import Summary
 
     loaded = neurogen.Model.load(folder / "model.json")
     rows = loaded.read(data, a.selection(context)) if data else None
     verification = loaded.verify(folder, rows, on.replace(",", " ").split())
-    summary = Summary()
+    summary = Summary(verbose=verbose)
     if rows:
         summary.add_data(rows)
     add_verification(summary, loaded.spec, verification)
+    add_boards(summary, loaded.spec, verification.checks)
     summary.show(json)
     raise typer.Exit(not verification.passed)
 

@@ -169,6 +169,9 @@ Boards = Annotated[
     _option("--board", "ID", "A PlatformIO board id. Repeatable. Default: the model's, else uno."),
 ]
 Force = Annotated[bool, Option("--force", help="Replace files that would otherwise be refused.")]
+Verbose = Annotated[
+    bool, Option("--verbose", "-v", help="Also show limits, sizes tried and each call's cost.")
+]
 Json = Annotated[bool, Option("--json", help="Print the summary as JSON on standard output.")]
 
 

@@ -1,16 +1,12 @@
 """The part of a summary that says what was verified, and what each call costs."""
 
 from dataclasses import asdict
-from textwrap import wrap
 
 from neurogen.cli.summary import Summary, aligned
-from neurogen.emitting.render import boards_of
 from neurogen.model.spec import ModelSpec
 from neurogen.verifying.costs import FIGURES
-from neurogen.verifying.deadlines import Deadline, deadlines
 from neurogen.verifying.verify import Check, Verification
 
-_WIDTH = 90
 _MINOR_CALLS = ("encode_target", "encode_target_int")
 
 
@@ -18,19 +14,19 @@ def add_verification(summary: Summary, spec: ModelSpec, verification: Verificati
     summary.facts["verified"] = verification.passed
     summary.facts["checks"] = [asdict(it) | {"figures": _figures(it)} for it in verification.checks]
     summary.facts["left_out"] = [asdict(check) for check in verification.left_out]
+    passed = [check for check in verification.checks if check.status == "passed"]
+    if passed:
+        summary.say(
+            "Verified", f"C against Python, bit for bit, on {', '.join(map(_place, passed))}"
+        )
+        summary.detail("Verified", *dict.fromkeys(check.detail for check in passed))
     for check in (*verification.checks, *verification.left_out):
-        heading, verdict = {
-            "passed": ("Verified", "bit for bit, "),
-            "failed": ("FAILED", ""),
-            "not run": ("Unchecked", "not verified, because "),
-        }[check.status]
-        line = f"{_place(check)}: {verdict}{check.detail}"
-        summary.say(heading, *(wrap(line, _WIDTH) if check.status == "passed" else [line]))
-    for check in verification.checks:
+        if check.status == "failed":
+            summary.say("FAILED", f"{_place(check)}: {check.detail}")
+        elif check.status == "not run":
+            summary.say("Unchecked", f"{_place(check)}: not verified, because {check.detail}")
         if check.footprint:
             _add_costs(summary, spec, check)
-        for deadline in deadlines(spec, check.chip, check.costs):
-            _add_deadline(summary, deadline)
 
 
 def _place(check: Check) -> str:
@@ -57,24 +53,14 @@ def _add_costs(summary: Summary, spec: ModelSpec, check: Check) -> None:
         if name not in _MINOR_CALLS and not _beside_the_point(spec, name):
             rows.append([f"{spec.name}_{name}", *(f"{getattr(cost, key):,.0f}" for key in columns)])
     notes = [f"{columns[key]}: {what}" for key, what in figures.items() if key != "cycles"]
-    summary.say("Per call", *aligned(rows), *notes)
     used = check.footprint
     assert used
-    for board in (board for board in boards_of(spec) if board.chip == check.chip):
-        line = (
-            f"{board.id}, the model alone: flash {used.flash:,} of {board.flash:,} bytes; "
-            f"RAM {used.ram:,} + stack {used.stack:,} of {board.ram:,}"
-        )
-        summary.say("Memory", *wrap(line, _WIDTH))
+    notes.append(
+        f"the model alone: flash {used.flash:,}, RAM {used.ram:,} and stack {used.stack:,}"
+    )
+    summary.detail("Per call", *aligned(rows), *notes)
 
 
 def _beside_the_point(spec: ModelSpec, call: str) -> bool:
     """A filter takes counts as they are, and a stream does its own encoding."""
     return call.startswith(("encode", "decode") if spec.filter else ("encode",) * bool(spec.stream))
-
-
-def _add_deadline(summary: Summary, deadline: Deadline) -> None:
-    time, period = deadline.worst_microseconds, deadline.period
-    summary.facts.setdefault("deadlines", []).append(asdict(deadline))
-    share = f"{time:,.1f} of the {period:,.4g} us between samples ({time / period:.0%})"
-    summary.say("Deadline", f"{deadline.board}, at worst: {share}, {deadline.basis}")

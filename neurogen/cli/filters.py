@@ -41,10 +41,11 @@ def make_filter(
     name: a.Name = None,
     board: a.Boards = None,
     force: a.Force = False,
+    verbose: a.Verbose = False,
     json: a.Json = False,
 ) -> None:
     """Make an adaptive filter (--taps) or a mains-hum canceller (--hum). Needs no data."""
-    from neurogen.cli.checks import add_verification
+    from neurogen.cli import describing
     from neurogen.cli.saving import save
     from neurogen.cli.summary import Summary
     from neurogen.model.names import name_from
@@ -66,13 +67,14 @@ def make_filter(
         raise InputError("--hum needs the --sample-rate, in samples a second.")
     else:
         model = neurogen.hum_canceller(hum, sample_rate, **_given(harmonics=harmonics), **common)
-    summary = Summary()
-    summary.add_model(model.spec)
+    summary, verification = Summary(verbose=verbose), None
     if sample_rate:  # Only running it can show whether it keeps up.
         model.check_fit()
-        add_verification(summary, model.spec, verification := model.verify())
-        if verification.failed:
-            summary.show(json)
-            raise Exit(1)
-    save(model, output, summary)
+        verification = model.verify()
+    describing.add_model(summary, model.spec, verification)
+    failed = verification is not None and verification.failed
+    if not failed:
+        save(model, output, summary)
+        describing.add_next_step(summary, model.spec, output, is_project=False)
     summary.show(json)
+    raise Exit(failed)

@@ -44,9 +44,11 @@ def import_model(
     name: a.Name = None,
     board: a.Boards = None,
     force: a.Force = False,
+    verbose: a.Verbose = False,
     json: a.Json = False,
 ) -> None:
     """Convert a network that was trained elsewhere, and save it as a model.json."""
+    from neurogen.cli import describing
     from neurogen.cli.saving import save
     from neurogen.cli.summary import Summary
     from neurogen.importing.api import read_file
@@ -59,13 +61,14 @@ def import_model(
     source, sample = from_tables(read_file(file), data, selection, a.names(labels))
     imported = convert(source, sample, options)
 
-    summary = Summary(imported.warnings)
+    summary = Summary(imported.warnings, verbose)
     summary.add_data(sample)
-    summary.add_model(imported.model.spec)
+    describing.add_model(summary, imported.model.spec)
     _add_agreement(summary, imported, file)
     if not (task or sample.targets.size or source.targets == 1):
-        summary.say("", "if its outputs are the scores of classes, add --task classify")
+        summary.say("Source", "if its outputs are the scores of classes, add --task classify")
     save(imported.model, output, summary)
+    describing.add_next_step(summary, imported.model.spec, output, is_project=False)
     summary.show(json)
 
 

@@ -15,6 +15,7 @@ from neurogen.data.table import as_number
 from neurogen.files import write_file
 from neurogen.model.predictions import Predictions
 from neurogen.model.spec import ModelSpec
+from neurogen.model.verdict import figure, recall_line
 from neurogen.networks.hum import Hum
 
 _BLOCK = 1 << 16
@@ -59,6 +60,23 @@ def save_plot(path: Path, model: Model, data: Dataset, predictions: Predictions)
     write_file(path, image.getvalue())
 
 
+def _score_lines(target: str, scores: dict[str, float]) -> list[str]:
+    metric = "accuracy" if "accuracy" in scores else "rmse"
+    found = {k.removeprefix("recall of "): v for k, v in scores.items() if k.startswith("recall")}
+    rest = {key: value for key, value in scores.items() if not key.startswith("recall of ")}
+    trivial = " and ".join(
+        f"{figure(metric, value)} for {'a' if key.startswith('constant') else 'the'} "
+        + key.removesuffix(f"'s {metric}")
+        for key, value in rest.items()
+        if key.endswith(f"'s {metric}")
+    )
+    own = f"{target}: {metric.replace('rmse', 'RMSE')} {figure(metric, scores[metric])}"
+    if found:
+        return [f"{own}, against {trivial}", recall_line(found)]
+    mae, worst = (figure(metric, scores[key]) for key in ("mae", "worst error"))
+    return [f"{own}, against {trivial}", f"MAE {mae}, worst error {worst}"]
+
+
 def show_predictions(
     spec: ModelSpec,
     data: Dataset,
@@ -73,13 +91,7 @@ def show_predictions(
     summary.add_data(data)
     summary.facts["scores"] = predictions.scores
     for target, scores in predictions.scores.items():
-        figures = (
-            f"accuracy {value:.2f}%"
-            if metric == "accuracy"
-            else f"{metric[:-4]}{metric[-4:].upper()} {value:#.4g}"
-            for metric, value in scores.items()
-        )
-        summary.say("Score", f"{target}: {', '.join(figures)}")
+        summary.say("Score", *_score_lines(target, scores))
     if isinstance(spec.filter, Hum):
         summary.facts["removed_rms"] = removed = float((data.inputs - predictions.values).std())
         summary.say("Removed", f"{removed:.4g} counts RMS, of {data.inputs.std():.4g}")

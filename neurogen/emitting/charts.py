@@ -34,3 +34,15 @@ def chart(*series: Sequence[float], from_zero: bool = False) -> Chart:
     across = ((np.arange(values.shape[1]) + 0.5) * WIDTH / values.shape[1]).round(1).tolist()
     ticks = list(zip(heights(levels), (f"{level + 0:.6g}" for level in levels), strict=True))
     return Chart(ticks, [list(zip(across, heights(each), strict=True)) for each in values])
+
+
+def curve(
+    line: Sequence[float], dots: Sequence[tuple[float, float]], low: float, high: float
+) -> Chart:
+    """A line at even steps from `low` to `high`, and then dots at their own places."""
+    places, values = np.transpose(dots)
+    shares = np.r_[np.linspace(0, 1, len(line)), (places - low) / (high - low or 1)]
+    plot = chart([*line, *values])
+    across = (WIDTH * shares.clip(0, 1)).round(1).tolist()
+    points = [(x, y) for x, (_, y) in zip(across, plot.series[0], strict=True)]
+    return Chart(plot.ticks, [points[: len(line)], points[len(line) :]])

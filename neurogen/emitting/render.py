@@ -21,6 +21,7 @@ from neurogen.model.names import class_name
 from neurogen.model.reference import typical_codes
 from neurogen.model.spec import ModelSpec
 from neurogen.model.streams import FEATURES
+from neurogen.model.verdict import recalls_of, verdict
 from neurogen.networks import filters
 
 USERS_FILES = ("platformio.ini", "src/main.cpp")
@@ -57,6 +58,7 @@ def _environment() -> Environment:
     environment.filters["starting_checksum"] = state.starting_checksum
     environment.globals.update(zip=zip, INT32=INT32, AVR_REACH=avr.REACH, FEATURES=FEATURES)
     environment.globals.update(FILTER=filters, avr_multiply=avr.multiply_words, avr_move=avr.move)
+    environment.filters.update(verdict=verdict, recalls_of=recalls_of)
     environment.globals.update(CHARTS=charts)
     return environment
 

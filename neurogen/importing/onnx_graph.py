@@ -200,7 +200,7 @@ def _on_readings(file: OnnxFile) -> list[onnx.NodeProto]:
     unknown += [n for n in others if n.op_type not in {*_READERS, *_ON_CONSTANTS}]
     names = [node.op_type for node in unknown]
     names += [f"{n.domain}.{n.op_type}" for n in file.nodes if n.domain not in ("", "ai.onnx.ml")]
-    if trees := [name for name in names if "TreeEnsemble" in name]:
+    if trees := [name for name in names if "TreeEnsemble" in str(name)]:
         raise _refusal(file, f"decision trees ({listed(trees)})")
     if names:
         raise _refusal(file, listed(names))

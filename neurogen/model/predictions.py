@@ -6,9 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from neurogen.data.dataset import Dataset
-from neurogen.fixed import Array, Codes, Reals
+from neurogen.fixed import Array, Codes
 from neurogen.model.columns import CLAMPED, Port
 from neurogen.model.frames import Frames
+from neurogen.model.scores import best_constant, last_references, recalls, score
 from neurogen.model.spec import ModelSpec
 
 
@@ -17,14 +18,17 @@ class Predictions:
     values: Array
     """A row per case and a column per target, in the user's units or labels."""
     scores: dict[str, dict[str, float]]
-    """For each target that the rows had: accuracy in percent, or MAE and RMSE."""
+    """For each target that the rows had: accuracy and recalls in percent, or MAE, RMSE and the
+    worst error. Then the score of a trivial answer, such as "constant's rmse"."""
     warnings: list[str]
     novelty: Array | None = None
     """An anomaly model's score for each case. From 1 up, it is an anomaly."""
 
     @classmethod
-    def of(cls, spec: ModelSpec, data: Dataset, results: Codes) -> "Predictions":
-        """Take what `reference.frozen` gives for `data`."""
+    def of(
+        cls, spec: ModelSpec, data: Dataset, results: Codes, taught: Array | None = None
+    ) -> "Predictions":
+        """Take what `reference.frozen` gives for `data`, or a learner that was `taught` some rows."""
         novelty = None
         if spec.anomaly:
             novelty = spec.outputs.decode(results)[:, 0]
@@ -33,21 +37,38 @@ class Predictions:
             values = np.array([*spec.labels, "unsure" if spec.unsure else ""])[results]
         else:
             values = results if spec.filter else spec.outputs.decode(results)
+        answers = results if spec.classifies else values
+        trivial = {}
+        if isinstance(data, Frames) and data.forecasts and data.target_names:
+            trivial["last value"] = data.last_targets
+        elif taught is not None and data.target_names and not spec.filter:
+            trivial["last reference"] = last_references(data.targets, taught, answers)
         scores = {}
         for i, name in enumerate(data.target_names):
             if (known := ~np.isnan(data.targets[:, i])).any():
-                answers, truths = results if spec.classifies else values, data.targets[known, i]
-                scores[name] = _score(answers[known, i] - truths, spec.classifies)
-                if isinstance(data, Frames) and data.channels and not spec.classifies:
-                    last = data.last_targets[known, i]
-                    scores[name]["last value's rmse"] = _score(last - truths, False)["rmse"]
+                others = {key: it[known, i : i + 1] for key, it in trivial.items()}
+                own, truths = (it[known, i : i + 1] for it in (answers, data.targets))
+                scores[name] = _scores(spec, own, truths, others)
         return cls(values, scores, list(_cautions(spec, data, results)), novelty)
 
 
-def _score(errors: Reals, classifies: bool) -> dict[str, float]:
-    if classifies:
-        return {"accuracy": 100 * float(np.mean(errors == 0))}
-    return {"mae": float(np.nanmean(np.abs(errors))), "rmse": float(np.nanmean(errors**2)) ** 0.5}
+def _scores(
+    spec: ModelSpec, answers: Array, truths: Array, trivial: dict[str, Array]
+) -> dict[str, float]:
+    metric = "accuracy" if spec.classifies else "rmse"
+    found = {metric: float(score(answers, truths, spec.classifies)[0])}
+    if spec.classifies:
+        found |= {f"recall of {spec.labels[i]}": it for i, it in recalls(answers, truths).items()}
+    else:
+        errors = np.abs(answers - truths)
+        found = {"mae": float(errors.mean()), **found, "worst error": float(errors.max())}
+    constant = "commonest class" if spec.classifies else "constant"
+    for name, given in {constant: best_constant(truths, spec.classifies), **trivial}.items():
+        rows = ~np.isnan(given - truths)[:, 0]
+        if rows.any():
+            given = np.broadcast_to(given, truths.shape)[rows]
+            found[f"{name}'s {metric}"] = float(score(given, truths[rows], spec.classifies)[0])
+    return found
 
 
 def _cautions(spec: ModelSpec, data: Dataset, results: Codes) -> Iterator[str]:

@@ -1,5 +1,7 @@
 """Whether a model is any good, in words, from its evaluation."""
 
+from collections.abc import Mapping
+
 from neurogen.model.evaluation import Evaluation, Score
 from neurogen.model.spec import ModelSpec
 
@@ -7,17 +9,31 @@ _MIN_TAKEN_AS_NORMAL, _MIN_RECALL = 95, 50
 _MAX_NAMED = 3
 
 
-def figure(score: Score, value: float) -> str:
-    return f"{value:.1f}%" if score.metric == "accuracy" else f"{value:#.4g}".rstrip(".")
+def figure(metric: str, value: float) -> str:
+    return f"{value:.2f}%" if metric == "accuracy" else f"{value:#.4g}".rstrip(".")
 
 
-def result(score: Score) -> str:
+def result(spec: ModelSpec, score: Score) -> str:
     """The score beside its baseline."""
-    own = figure(score, score.fixed_point)
-    own = f"{own} right" if score.metric == "accuracy" else f"RMSE {own}"
-    if score.baseline is None:
-        return own
-    return f"{own}, against {figure(score, score.baseline)} for {score.baseline_is}"
+    own = figure(score.metric, score.fixed_point)
+    if spec.unsupervised:
+        return f"{own} {'taken as normal' if spec.anomaly else 'in their own cluster'}"
+    own = f"{'accuracy' if spec.classifies else 'RMSE'} {own}"
+    if score.baseline is not None:
+        own += f", against {figure(score.metric, score.baseline)} for {score.baseline_is}"
+    return own + ("" if score.worst is None else f"; worst error {figure('rmse', score.worst)}")
+
+
+def recall_line(found: Mapping[str, float], most: int = 20) -> str:
+    """Each class's recall, or if there are many, the lowest."""
+    shown = found if len(found) <= most else sorted(found, key=found.__getitem__)[: most // 2]
+    listed = ", ".join(f"{label} {found[label]:.0f}%" for label in shown)
+    return f"{'recall' if shown is found else f'the lowest of {len(found)} recalls'}: {listed}"
+
+
+def recalls_of(spec: ModelSpec) -> dict[str, float]:
+    pairs = zip(spec.labels, (spec.evaluation and spec.evaluation.recalls) or (), strict=False)
+    return {label: recall for label, recall in pairs if recall is not None}
 
 
 def shortcomings(spec: ModelSpec) -> list[str]:
@@ -68,11 +84,11 @@ def verdict(spec: ModelSpec) -> list[str]:
 
 
 def _reservation(spec: ModelSpec, seen: Evaluation) -> str:
-    pairs = zip(spec.labels, seen.recalls or (), strict=False)
-    if missed := [repr(label) for label, it in pairs if it is not None and it < _MIN_RECALL]:
-        return f", but it misses most of {', '.join(missed[:_MAX_NAMED])}" + ", ..." * (
-            len(missed) > _MAX_NAMED
-        )
+    if missed := [repr(label) for label, it in recalls_of(spec).items() if it < _MIN_RECALL]:
+        named = ", ".join(missed) if len(missed) <= _MAX_NAMED else f"{len(missed)} classes"
+        return f", but it misses most of {named}"
+    if (score := seen.frozen[0]).metric == "accuracy" and score.fixed_point < (score.baseline or 0):
+        return ": it gives up some accuracy to find the rare classes"
     learning = [it for it in seen.adapting if it.metric == "rmse"]
     if learning and all(it.fixed_point >= (it.baseline or 0) for it in learning):
         return ", but with references this often, repeating the last one does better"

@@ -137,8 +137,8 @@ def finish(final: Trained, scored_on: ScoredOn, validation: Validation, tries: i
         "Fixed point scores worse than float even at 32 bits. Readings far beyond those of "
         "training (see --range), or with over 7 significant digits, can cause that."
     ] * (not frozen.keeps_promise(spec))
-    if options.unsure:
-        specs = [it.replace(unsure=options.unsure) for it in specs]
+    if options.unsure and spec.answers_by_class:
+        spec, *specs = (it.replace(unsure=options.unsure) for it in (spec, *specs))
         frozen = compared(specs)
 
     forecasts = isinstance(data, Frames) and data.forecasts

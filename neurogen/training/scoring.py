@@ -15,6 +15,7 @@ from neurogen.model.frames import Frames, framed
 from neurogen.model.reference import Lessons, frozen, replay
 from neurogen.model.scores import best_constant, last_references, recalls, rms, score
 from neurogen.model.spec import ModelSpec
+from neurogen.model.streams import Recurrent
 from neurogen.networks.activations import Step
 from neurogen.training import chance
 from neurogen.training.trained import Trained
@@ -104,6 +105,8 @@ class Comparison:
     def keeps_promise(self, spec: ModelSpec) -> bool:
         """Float fits exact data exactly. No board can, so some errors are too small to matter."""
         floors = 1e-4 * self.truths.std(axis=0) + 1e-6 * np.abs(self.truths).max(axis=0)
+        if isinstance(spec.stream, Recurrent):  # A long memory adds up the steps of tanh's table.
+            floors += rms(self.in_float - self.truths) + 0.01 * self.truths.std(axis=0)
         return self._loses_little(spec, 2, floors)
 
     def _loses_little(self, spec: ModelSpec, slack: float, floors: Reals | float) -> bool:

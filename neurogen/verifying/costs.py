@@ -46,6 +46,10 @@ class Cost:
         return next(it for it in ("cycles", "modelled_cycles", "instructions") if getattr(self, it))
 
     @property
+    def mean(self) -> int:
+        return int(getattr(self, self.timed_by))
+
+    @property
     def worst(self) -> int:
         return int(getattr(self, f"worst_{self.timed_by}"))
 

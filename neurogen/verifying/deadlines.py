@@ -7,7 +7,7 @@ from neurogen.emitting.render import boards_of
 from neurogen.model.spec import ModelSpec
 from neurogen.verifying.costs import Cost
 
-_BASES = {
+BASES = {
     "cycles": "simulated",
     "modelled_cycles": "modelled",
     "instructions": "at one instruction a cycle",
@@ -32,7 +32,7 @@ def deadlines(spec: ModelSpec, chip: str, costs: Mapping[str, Cost]) -> list[Dea
         return []
     cost, period = costs.get("cancel") or costs["filter"], 1e6 / spec.filter.sample_rate
     return [
-        Deadline(board.id, cost.worst / board.megahertz, period, _BASES[cost.timed_by])
+        Deadline(board.id, cost.worst / board.megahertz, period, BASES[cost.timed_by])
         for board in boards_of(spec)
         if board.chip == chip
     ]

@@ -1,0 +1,71 @@
+"""The part of a summary that says whether a model fits each board, and how fast it is there."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+
+from neurogen.boards import Board
+from neurogen.cli.summary import Summary
+from neurogen.emitting import budget
+from neurogen.emitting.render import boards_of
+from neurogen.model.spec import ModelSpec
+from neurogen.verifying.deadlines import BASES, deadlines
+from neurogen.verifying.verify import Check
+
+
+def add_boards(summary: Summary, spec: ModelSpec, checks: Sequence[Check] = ()) -> None:
+    """By what `checks` measured, or else by estimates."""
+    for board in (board for board in boards_of(spec) if board.listed):
+        check = next((it for it in checks if it.footprint and it.chip == board.chip), None)
+        used = budget.usage(spec, board, (check and check.footprint) or budget.estimate(spec))
+        times = _measured(spec, board, check) if check else _estimated(spec, board)
+        basis = BASES[next(iter(check.costs.values())).timed_by] if check else "estimated"
+        facts = {"id": board.id, **asdict(used), "microseconds": times, "basis": basis}
+        summary.facts.setdefault("boards", []).append(facts)
+        summary.say("Memory", _memory(board, used, measured=bool(check)))
+        speeds = [f"{_duration(time)} {job}" for job, time in times.items()]
+        for it in deadlines(spec, check.chip, check.costs) if check else ():
+            if it.board == board.id:
+                summary.facts.setdefault("deadlines", []).append(asdict(it))
+                share = it.worst_microseconds / it.period
+                speeds.append(f"at worst {share:.0%} of the {it.period:,.4g} us between samples")
+        if speeds:
+            summary.say("Speed", f"{board.id}: {', '.join(speeds)} ({basis})")
+
+
+def _memory(board: Board, used: budget.Usage, measured: bool) -> str:
+    fit = f"fits {board.id}" if used.fits else f"too big for {board.id}"
+    amounts = (
+        f"{used.flash:,} of {board.flash:,} bytes of flash, {used.ram:,} of {board.ram:,} of RAM"
+    )
+    saving = "; it cannot save what it learns" * (used.can_save is False)
+    return f"{fit}{' ' if measured else ' by estimate, '}with its sketch: {amounts}{saving}"
+
+
+def _measured(spec: ModelSpec, board: Board, check: Check) -> dict[str, float]:
+    """From readings in their own units, as the Arduino class goes."""
+    own = "learner_" * bool(spec.learning)
+    encoding = [] if spec.stream else ["encode"]
+    answering = [f"{own}classify"] if spec.classifies else [f"{own}predict", "decode"]
+    learning = ["learner_teach"] if spec.classifies else ["encode_target", "learner_update"]
+    jobs = {
+        "a sample": ["stream_push"] * bool(spec.stream),
+        "an answer": encoding + answering,
+        "to learn": (encoding + learning) * bool(spec.learning),
+    }
+    if spec.filter:
+        jobs = {"a sample": ["cancel" if "cancel" in check.costs else "filter"]}
+    return {
+        job: round(sum(check.costs[call].mean for call in calls) / board.megahertz, 1)
+        for job, calls in jobs.items()
+        if calls and set(calls) <= set(check.costs)
+    }
+
+
+def _estimated(spec: ModelSpec, board: Board) -> dict[str, float]:
+    job = "to learn" if spec.learning else "an answer"
+    time = round(budget.estimate_cycles(spec, board) / board.megahertz, 1)
+    return {} if spec.filter else {f"{job} once its inputs are encoded": time}
+
+
+def _duration(microseconds: float) -> str:
+    return f"{microseconds:.3g} us" if microseconds < 999.5 else f"{microseconds / 1000:,.1f} ms"

@@ -1,0 +1,178 @@
+"""The part of a summary that says what a model is, and whether it is any good."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+from shlex import quote
+from typing import Any
+
+from neurogen.cli.budgets import add_boards
+from neurogen.cli.checks import add_verification
+from neurogen.cli.summary import Summary, aligned
+from neurogen.data.states import source_columns
+from neurogen.emitting import text
+from neurogen.emitting.listing import listing_of
+from neurogen.emitting.render import boards_of
+from neurogen.model.columns import Port
+from neurogen.model.evaluation import Evaluation
+from neurogen.model.spec import ModelSpec
+from neurogen.model.streams import FEATURES, AnyStream, Lags, Recurrent
+from neurogen.model.verdict import figure, recall_line, recalls_of, result, shortcomings, verdict
+from neurogen.networks.rules import BY_DISTANCE
+from neurogen.training.fitting import Fit
+from neurogen.training.selection import Candidate
+from neurogen.verifying.verify import Verification
+
+_MAX_COLUMNS, _MAX_NAMES, _MAX_TARGETS = 16, 70, 4
+
+
+def add_model(summary: Summary, spec: ModelSpec, verification: Verification | None = None) -> None:
+    """With what it takes of its boards, which a `verification` has measured."""
+    _add_description(summary, spec)
+    add_boards(summary, spec, () if verification is None else verification.checks)
+    if verification is not None:
+        add_verification(summary, spec, verification)
+
+
+def _add_description(summary: Summary, spec: ModelSpec) -> None:
+    frozen = [t for t in listing_of(spec.program).tables if t.name.startswith("weights")]
+    bits = max((table.storage.bits for table in frozen), default=16)
+    summary.facts |= {
+        "name": spec.name,
+        "verdict": " ".join(verdict(spec)) or None,
+        "shape": spec.shape,
+        "weight_bits": bits,
+        "input_bits": spec.inputs.bits,
+        "learning": spec.learning and spec.learning.model_dump(),
+        "inputs": _columns(spec.sensors),
+        "states": spec.states,
+        "stream": spec.stream and spec.stream.model_dump(exclude={"channels"}),
+        "sample_rate": spec.sample_rate,
+        "filter": spec.filter and spec.filter.model_dump(exclude={"weights"}),
+        "labels": spec.labels,
+        **({"threshold": 1.0} if spec.anomaly else {}),
+        "outputs": _columns(spec.outputs),
+        "evaluation": spec.evaluation and spec.evaluation.model_dump(),
+    }
+    summary.say("Verdict", *verdict(spec))
+    if spec.evaluation:
+        _add_scores(summary, spec, spec.evaluation)
+    summary.say("Model", f"{spec.name}: {text.description(spec)}{_sources(spec)}")
+    if spec.stream:
+        rate = f", at {spec.sample_rate:.6g} Hz" if spec.sample_rate else ""
+        summary.say("Model", _stream(spec.stream) + rate)
+    if spec.learning:
+        summary.say("Model", text.learning(spec))
+    if spec.filter:
+        return
+    summary.detail("Model", f"{spec.inputs.bits}-bit inputs, {bits}-bit weights")
+    _add_port(summary, "Inputs", spec.sensors)
+    if spec.anomaly:
+        summary.detail("Output", "a score; the threshold for an anomaly is 1")
+    elif spec.classifies:
+        unsure = f"; none if under {spec.unsure}% sure" * bool(spec.unsure)
+        summary.detail("Classes", ", ".join(spec.labels) + unsure)
+    else:
+        _add_port(summary, "Outputs", spec.outputs)
+
+
+def _sources(spec: ModelSpec) -> str:
+    names = source_columns(spec.sensors.names, spec.states or {})
+    listed = ", ".join(names) if len(", ".join(names)) <= _MAX_NAMES else f"{len(names)} columns"
+    return "" if spec.filter else f", from {listed}"
+
+
+def _add_scores(summary: Summary, spec: ModelSpec, seen: Evaluation) -> None:
+    most = None if summary.verbose else _MAX_TARGETS
+    for how, scores in (
+        (f"on {seen.scored_on} ({seen.rows:,})", seen.frozen),
+        ("while learning", seen.adapting),
+    ):
+        for score in scores[:most]:
+            target = f"{score.target} " * (len(scores) > 1)
+            summary.say("Score", f"{target}{how}: {result(spec, score)}")
+            summary.detail("Score", f"  in float: {figure(score.metric, score.float_model)}")
+        if scores is seen.frozen and (found := recalls_of(spec)):
+            silent = f"; {(seen.unanswered or 0) / max(seen.rows, 1):.1%} got no class"
+            line = recall_line(found, len(found)) if summary.verbose else recall_line(found)
+            summary.say("Score", line + silent * bool(seen.unanswered))
+
+
+def add_candidates(summary: Summary, found: Sequence[Candidate], why: str, spec: ModelSpec) -> None:
+    if not found:
+        return
+    summary.facts |= {"candidates": [asdict(it) for it in found], "why": why}
+    sizes, metric = [it.size for it in found if it.size], "accuracy" if spec.classifies else "rmse"
+    basis = "simulated" if all(size.measured for size in sizes) else "estimated"
+    rows = [["shape", metric.replace("rmse", "RMSE"), "flash", "RAM", "us"]]
+    for it, size in zip(found, sizes, strict=True):
+        costs = (f"{n:,.0f}" for n in (size.flash, size.ram, size.microseconds))
+        rows.append([it.shape, "too big" if it.score is None else figure(metric, it.score), *costs])
+    method = f"cross-validated in fixed point; sizes and times {basis} for {boards_of(spec)[0].id}"
+    summary.detail("Compared", *aligned(rows), method, why)
+
+
+def add_fit(summary: Summary, fit: Fit, scaled: bool) -> None:
+    """Show what a named rule arrived at."""
+    if fit.rule in (None, *BY_DISTANCE):
+        return
+    layers = fit.network.layers
+    summary.facts["training"] = {
+        "rule": fit.rule,
+        "epochs": len(fit.history),
+        "weights": [layer.weights.tolist() for layer in layers],
+        "thresholds": [(0 - layer.bias).tolist() for layer in layers],
+    }
+    ending = (
+        f", {len(fit.history):,} epoch(s), to an error of {fit.history[-1]:.3g}"
+        if fit.history
+        else ""
+    )
+    summary.say("Trained", f"by {fit.rule}{ending}, in {'standardised' if scaled else 'raw'} units")
+    if fit.network.parameters.size <= _MAX_COLUMNS:
+        for layer in layers:
+            for weights, bias in zip(layer.weights, layer.bias, strict=True):
+                listed = ", ".join(f"{weight + 0:.6g}" for weight in weights)
+                summary.say("Trained", f"weights {listed}; threshold {0 - bias:.6g}")
+
+
+def add_next_step(summary: Summary, spec: ModelSpec, output: Path, is_project: bool) -> None:
+    """A model that is not useful gets none, since its verdict says what to do."""
+    path = quote(str(output))
+    if shortcomings(spec):
+        return
+    if not is_project:
+        board = " --board ID" * (not all(it["fits"] for it in summary.facts.get("boards", ())))
+        summary.say("Next", f"write its firmware: neurogen generate {path}{board} -o DIR")
+        return
+    trial = f"; or try it first: neurogen device check {path} --port sim"
+    simulated = any(board.cpu == "avr" for board in boards_of(spec))
+    summary.say("Next", f"flash it: neurogen upload {path}{trial * simulated}")
+
+
+def _add_port(summary: Summary, heading: str, port: Port) -> None:
+    shown = port.columns if len(port.columns) <= _MAX_COLUMNS else port.columns[:4]
+    lines = aligned([(column.name, text.limits(column, port)) for column in shown], left=2)
+    if rest := len(port.columns) - len(shown):
+        lines.append(f"and {rest} more, which the header and --json list")
+    summary.detail(heading, *lines)
+
+
+def _columns(port: Port) -> list[dict[str, Any]]:
+    return [
+        {"name": c.name, "low": c.value(port.low), "high": c.value(port.high)}
+        | {"step": c.step, "scale": c.scale, "missing": port.marks_of(c)}
+        for c in port.columns
+    ]
+
+
+def _stream(stream: AnyStream) -> str:
+    if isinstance(stream, Recurrent):
+        return f"each sample, with the {stream.feedback} layer's last {stream.size} value(s)"
+    if isinstance(stream, Lags):
+        return (
+            f"the last {stream.length} samples, for the {'next' if stream.forecasts else 'newest'}"
+        )
+    starts = "when the sensors move" if stream.trigger else f"every {stream.hop}"
+    rest = " and none at rest (see --motion)" * bool(stream.least_motion)
+    return f"{len(FEATURES)} features of windows of {stream.length} samples, {starts}{rest}"
