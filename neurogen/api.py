@@ -265,7 +265,7 @@ class Model:
         if not len(lessons):
             return Predictions.of(self.spec, data, np.zeros((0, len(spec.targets)), int))
         results = native.compiled_replay(spec, lessons, on) if on else native.replay(spec, lessons)
-        predictions = Predictions.of(self.spec, data, results)
+        predictions = Predictions.of(self.spec, data, results, lessons.taught)
         if data.target_names and not spec.classifies:
             predictions.warnings.extend(clamped(spec, spec.outputs, data.targets))
         predictions.warnings.extend(filter(None, [rates.divergence(spec, lessons)]))

@@ -27,14 +27,19 @@ def project(cli):
     assert cli("generate", "co.json", "-o", "co").status == 0
 
 
-def test_build_prints_one_screen(cli, avr):
+def test_build_prints_half_a_screen_that_opens_with_the_verdict(cli, avr):
     save(quantities(8), "log.csv")
     run = cli("build", "log.csv", "--target", "y0", "--learn", "nlms", "-o", "co")
     assert (run.status, run.out) == (0, "")
     for expected in ("held-out", "host: bit for bit", "simulated ATmega328P: bit for bit", "2,048"):
         assert expected in run.err
-    assert len(run.err.splitlines()) <= 30
-    assert max(map(len, run.err.splitlines())) <= 100
+    lines = run.err.splitlines()
+    assert (lines[0][:16], lines[-1][:4]) == ("Verdict   Useful", "Next")
+    assert len(lines) <= 12
+    assert max(map(len, lines)) <= 100
+    assert "in steps of" not in run.err
+    verbose = cli("build", "log.csv", "--target", "y0", "--learn", "nlms", "-o", "co", "-v").err
+    assert ("in steps of" in verbose, "co_learner_update" in verbose) == (True, True)
 
 
 def test_digits_meet_their_cycle_and_flash_budget(cli, avr):
@@ -89,7 +94,7 @@ def test_text_does_not_become_a_formula(cli):
 
 def test_verify_passes_and_changes_nothing(cli, project, avr):
     before = snapshot("co")
-    run = cli("verify", "co", "--data", "log.csv")
+    run = cli("verify", "co", "--data", "log.csv", "--verbose")
     assert run.status == 0
     assert "300 real" in run.err
     assert snapshot("co") == before

@@ -52,3 +52,24 @@ def test_a_quantitys_errors_are_drawn_and_replay_plots(cli):
     assert (run.status, "Warning" in run.err) == (0, False)
     assert Path("drift.png").read_bytes().startswith(b"\x89PNG")
     assert cli("replay", "m.json", "log.csv", "--plot", "log.csv").status == 2
+
+
+def test_the_report_has_the_verdict_each_recall_the_curve_and_the_signals(cli):
+    def page(data, *options):
+        frame(data).to_csv("log.csv", index=False)
+        cli("train", "log.csv", "--target", "y0", "--hidden", 0, *options, "-o", "m.json")
+        cli("generate", "m.json", "-o", "m")
+        return Path("m/report.html").read_text("utf-8")
+
+    text, recalls = page(classes(1)), Model.load("m.json").spec.evaluation.recalls
+    assert 'class="verdict">Useful' in text
+    assert re.findall(r'<th class="n">([\d.]+)%', text) == [f"{it:.1f}" for it in recalls]
+
+    text, curve = page(data := quantities(1)), Model.load("m.json").spec.evaluation.curve
+    ends = np.polyval(
+        np.polyfit(data.inputs[:, 0], data.targets[:, 0], 1), np.sort(data.inputs[:, 0])[[0, -1]]
+    )
+    assert [curve.answers[0], curve.answers[-1]] == pytest.approx(ends, abs=0.01)
+    assert text.count("<circle") == len(curve.means) > 20
+
+    assert page(quantities(2), "--lags", 2).count('<polygon class="band"') == 3

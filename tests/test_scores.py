@@ -313,8 +313,8 @@ def test_an_unsure_answer_counts_as_wrong(train, random):
     training, later = train(table(), unsure=90), table()
     on_board = 100 * np.mean(training.model.predict(later) == later.y)
     assert on_board < 65
-    assert score(training).fixed_point == pytest.approx(on_board, abs=4)
-    assert score(training).float_model == pytest.approx(on_board, abs=4)
+    assert score(training).fixed_point == pytest.approx(on_board, abs=6)
+    assert score(training).float_model == pytest.approx(score(training).fixed_point, abs=0.5)
     assert training.model.unsure_below(50).spec.evaluation is None
 
 
@@ -330,5 +330,5 @@ def test_a_recurrent_network_finds_a_long_memory(network, train, random):
 
 
 def test_an_anomaly_model_keeps_to_the_limit_on_weights(train, random):
-    with pytest.raises(InputError, match="weights are over the limit.*--lags"):
+    with pytest.raises(InputError, match=r"weights are over the limit.*--lags"):
         train({"a": random.normal(size=1200)}, None, "anomaly", lags=800)

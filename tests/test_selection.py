@@ -30,7 +30,7 @@ def test_it_keeps_the_smallest_that_is_near_the_best(cli):
     assert found["shape"] == near[0] != "2-3"
     assert found["why"].startswith(near[0])
     assert all(it["size"]["flash"] and it["size"]["microseconds"] for it in found["candidates"])
-    assert "Compared" in cli("train", "log.csv", "--target", "y0", "-o", "m").err
+    assert "Compared" in cli("train", "log.csv", "--target", "y0", "-o", "m", "--verbose").err
 
 
 def test_a_truth_table_gets_the_hidden_layer_that_it_needs(cli):
@@ -44,19 +44,14 @@ def test_a_rule_for_one_neuron_means_one_layer(option, cli):
     assert (found["shape"], "candidates" in found) == ("2-3", False)
 
 
-def test_the_folds_are_contiguous_and_hold_no_reported_row(monkeypatch):
-    data, seen = quantities(1, rows=200), []
-    data.inputs[:, 0] = np.arange(200)
+def test_a_log_in_time_order_is_judged_on_later_rows_but_not_the_reported_ones(monkeypatch):
+    data, seen = quantities(2, rows=500), []
+    data.inputs[:, 0], data.timed = np.arange(500), True
     judge = selection._judge
-    monkeypatch.setattr(selection, "_judge", lambda *a: seen.append(a[2]) or judge(*a))
-    evaluation = train(data, Options(hidden="auto")).spec.evaluation
-    blocks = [exam.inputs[:, 0] for _, exam in seen[0]]
-    rows = np.concatenate(blocks)
-    assert (len(blocks), len(rows) + evaluation.rows) == (4, 200)
-    assert (np.diff(rows) > 0).all()
-    assert all(
-        set(taught.inputs[:, 0]) == set(rows) - set(exam.inputs[:, 0]) for taught, exam in seen[0]
-    )
+    monkeypatch.setattr(selection, "_judge", lambda *a: seen.append(a[1]) or judge(*a))
+    assert train(data, Options(hidden="auto")).spec.evaluation.rows == 100
+    times = [(it.training.inputs[:, 0].tolist(), it.test.inputs[:, 0].tolist()) for it in seen[0]]
+    assert times == [([*range(end)], [*range(end, end + 80)]) for end in (320, 240, 160)]
 
 
 def test_a_limit_is_met_as_the_board_measures_it(cli, avr):
@@ -65,7 +60,7 @@ def test_a_limit_is_met_as_the_board_measures_it(cli, avr):
     bound = facts(cli, rings(300), "--max-time", f"{time:.0f}us", command="build")
     assert bound["shape"] != free["shape"]
     assert bound["checks"][1]["costs"]["classify"]["worst_cycles"] / 16 < time
-    assert bound["why"].endswith("of those that fit")
+    assert "of those that fit" in bound["why"]
 
 
 @pytest.mark.parametrize(

@@ -106,9 +106,13 @@ def test_held_out_rows_are_stretches_of_every_class():
     assert np.count_nonzero(np.diff(held.astype(int)) == 1) == 8
 
 
-def test_a_tiny_table_is_scored_on_itself():
-    evaluation = train(quantities(rows=12), Options()).spec.evaluation
-    assert (evaluation.scored_on, evaluation.rows) == ("its own training rows", 12)
+@pytest.mark.parametrize(
+    ("rows", "scored_on"), [(9, "its own training rows"), (12, "held-out rows")]
+)
+def test_only_a_tiny_table_is_scored_on_itself(rows, scored_on):
+    evaluation = train(quantities(rows=rows), Options()).spec.evaluation
+    assert (evaluation.scored_on, evaluation.rows) == (scored_on, rows)
+    assert evaluation.frozen[0].verdict == ("untested" if rows < 12 else "useful")
 
 
 def test_resolution_is_met_or_refused_with_one_that_is():

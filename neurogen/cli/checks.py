@@ -16,9 +16,7 @@ def add_verification(summary: Summary, spec: ModelSpec, verification: Verificati
     summary.facts["left_out"] = [asdict(check) for check in verification.left_out]
     passed = [check for check in verification.checks if check.status == "passed"]
     if passed:
-        summary.say(
-            "Verified", f"C against Python, bit for bit, on {', '.join(map(_place, passed))}"
-        )
+        summary.say("Verified", "; ".join(f"{_place(check)}: bit for bit" for check in passed))
         summary.detail("Verified", *dict.fromkeys(check.detail for check in passed))
     for check in (*verification.checks, *verification.left_out):
         if check.status == "failed":

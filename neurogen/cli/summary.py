@@ -4,6 +4,7 @@ import json
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 from textwrap import wrap
 from typing import Any
@@ -64,7 +65,7 @@ class Summary:
         others = [it for it in self._sections if it not in (*_FIRST, *_LAST)]
         for heading in (*_FIRST, *others, *_LAST):
             lines = map(text.printable, self._sections.get(heading, ()))
-            for i, line in enumerate(part for line in lines for part in _folded(line)):
+            for i, line in enumerate(chain.from_iterable(map(_folded, lines))):
                 print(f"{'' if i else heading:<{_MARGIN}}{line}", file=sys.stderr)
 
     def add_data(self, data: Dataset) -> None:

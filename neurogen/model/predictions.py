@@ -28,7 +28,7 @@ class Predictions:
     def of(
         cls, spec: ModelSpec, data: Dataset, results: Codes, taught: Array | None = None
     ) -> "Predictions":
-        """Take what `reference.frozen` gives for `data`, or a learner that was `taught` some rows."""
+        """Take what `reference.frozen` gives, or a learner that was `taught` some rows."""
         novelty = None
         if spec.anomaly:
             novelty = spec.outputs.decode(results)[:, 0]

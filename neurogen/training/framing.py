@@ -15,7 +15,7 @@ from neurogen.training.holdout import sample
 from neurogen.training.options import MAX_INPUTS, MAX_VALUES, Options
 from neurogen.training.outliers import outliers
 from neurogen.training.scaling import Statistics, standard_port
-from neurogen.training.widths import check_resolution
+from neurogen.training.widths import FAR, check_resolution
 
 _STILL, _ENOUGH_VALUES = 0.15, 10_000_000
 _REACH = 32
@@ -119,7 +119,7 @@ def _parted_by_class(log: Dataset) -> Dataset:
 
 def plain_windows(channels: list[Statistics], options: Options) -> Windows:
     assert options.window
-    scaled = [channel.scaled(scale=True, centre=True) for channel in channels]
+    scaled = [channel.scaled(scale=True, centre=True).stretched(FAR) for channel in channels]
     port = standard_port(scaled, 16, _REACH, options)
     check_resolution(port.columns, scaled, options)
     return Windows(channels=port, length=options.window, hop=options.hop or options.window)

@@ -15,7 +15,7 @@ from neurogen.training.quantise import Width
 from neurogen.training.scaling import Statistics, TooNarrowError
 from neurogen.training.trained import Trained
 
-_FAR, _NEAR = 256, 32
+FAR, _NEAR = 256, 32
 """In spreads. Where 16 bits cannot both go far and keep a sensor's precision, near will do."""
 
 
@@ -34,15 +34,15 @@ def _widths(trained: Trained) -> list[Width]:
     if not trained.data:
         return [words, wide]
     widths = [
-        replace(words, stretch=_FAR),
+        replace(words, stretch=FAR),
         words if learning else Width(16, 16, 4, _NEAR),
-        replace(wide, stretch=_FAR),
+        replace(wide, stretch=FAR),
     ]
     first_learns = learning and (len(layers) == 1 or learning.rule in THROUGH_EVERY_LAYER)
     if first_learns or not trained.data.labels:
         return widths
     margin = 1.0 if learning else 0.25
-    return [Width(8, 8, margin, _FAR), Width(16, 8, margin, _FAR), *widths]
+    return [Width(8, 8, margin, FAR), Width(16, 8, margin, FAR), *widths]
 
 
 def check_resolution(
