@@ -61,6 +61,31 @@ def rows(data):
         HEADER + log("{}C, {} %, {} µg/m3"),
         (HEADER + log("{}°C,{}%RH,{}m/s^2")).encode("cp1252"),
         "temp;hum;y\n" + log("{} °C;{} %;{} V").replace(".", ","),
+        log("temp: {}C\nhum: {}%\ny: {}"),
+        log("temp: {}C\nhum: {}%\ny: {}\n"),
+        log("-------\nReading the sensors\ntemp = {} *C\n\nhum = {} %\n\ny = {} hPa\n"),
+        "y: 1\n\n" + log("temp: {}\nhum: {}\ny: {}\n"),
+        "mp: 1\nhum: 2\ny: 3\n" + log("temp: {}\nhum: {}\ny: {}"),
+        log("temp: {} hum: {}\ny: {}"),
+        stamped(BOOT + log("temp: {}\nhum: {}\ny: {}")),
+        stamped(log("temp: {}\nhum: {}\ny: {}"), "[2024-03-01 12:01:02] "),
+        log("[  1234][I][main.cpp:12] loop(): temp={} hum={} y={}"),
+        "".join(
+            f"air,room=lab temp={a},hum={b}i,y={y} {(1_700_000_000 + n) * 10**9}\n"
+            for n, (a, b, y) in enumerate(ROWS)
+        ),
+        HEADER + log("({}, {}, {})"),
+        "('temp', 'hum', 'y')\n" + log("({}, {}, {})").rstrip(),
+        HEADER + log("(({}, {}), [{}])"),
+        HEADER + log("<{},{},{}>"),
+        "temp hum y\n" + log("[{} {} {}]"),
+        "b'temp,hum,y\\r\\n'\n" + log("b'{},{},{}\\r\\n'"),
+        stamped(HEADER + log("[{}, {}, {}]")),
+        "".join(f"{n}\n" for n in range(15, 0, -1)) + HEADER + log(),
+        "".join(f"Starting in: {n}\n" for n in range(15, 0, -1)) + log("temp:{} hum:{} y:{}"),
+        BOOT * 50 + HEADER + log(),
+        "\0" * 600 + HEADER + "\0\0" + log(),
+        HEADER + log().replace("\n", "\n1.5,ovf,2\n2.5,inf,-nan\n", 9),
         log("temp:{}\thum:{}\ty:{}"),
         log("temp:{},hum:{},y:{},"),
         log("temp: {} C hum: {} % y: {} mV"),
@@ -92,6 +117,10 @@ def test_the_same_rows_however_they_were_logged(content, read):
         stamped(BOOT + log()),
         BOOT + log("{} {} {}"),
         "Card ready, starting\n" + log(),
+        "\0\0\0" + log(),
+        log("({}, {}, {})"),
+        log("[{},{},{}]"),
+        "".join(f"Starting in {n}\n" for n in range(15, 0, -1)) + log(),
     ],
     ids=opening,
 )
@@ -108,6 +137,14 @@ def test_a_log_with_no_header(content, read):
         ("Temp: {}C {:.1f}F y: {}", ["Temp", "Temp 2"]),
         ("Gyro: x={} z={} y={}", ["x", "z"]),
         ("x:{} x:{} y:{}", ["x", "x 2"]),
+        ("acc: ({}, {}) y: {}", ["acc[0]", "acc[1]"]),
+        ("acc: [{},{}] m/s2\ny: {}", ["acc[0]", "acc[1]"]),
+        ("acc: {}, {} y: {}", ["acc", "acc 2"]),
+        ("Accel: x={}\nGyro: x={}\ny: {}", ["Accel x", "Gyro x"]),
+        (
+            "Accelerometer:\n x = {}\nGyroscope:\n x = {}\n y = {}",
+            ["Accelerometer x", "Gyroscope x"],
+        ),
     ],
 )
 def test_labels_name_the_columns(form, names, read):
@@ -142,8 +179,7 @@ def test_resets_and_events_are_counted_and_rows_keep_their_lines(read):
         "1 line repeating the header (from log.txt:40)",
     ]
     assert data.origins[29:31, 1].tolist() == [31, 50]
-    table = Table(data.files[0])
-    assert table.lines[table.blank].tolist() == [33]
+    assert Table(data.files[0]).account.blank.tolist() == [33]
 
 
 def test_events_that_have_a_time_are_skipped_however_many(read):
@@ -214,8 +250,6 @@ def test_files_must_agree_on_their_units(tmp_path):
         ("a u b y\n" + log("{} V {} {}") + "950 mV 1 2\n", "line 32: 'a' changes from V to mV"),
         (log("a:1,{1}0 y:{2}"), "line 1: is the comma in 1,400"),
         (HEADER + log() + "hum,temp,y\n" + log(), "line 32 is a header with the columns in"),
-        (log("Speed: {} m/s\nDirection: SW\nAngle: {}°").encode("latin-1"), "several lines"),
-        (log("Accel X: {0}, Y: {1}\nGyro X: {2}, Y: {1}\n"), "several lines"),
         (HEADER + "".join(f"{n},1,02{n},5.5\n" for n in range(9)), "thousands separators"),
         ("Zeit," + HEADER + stamped(log(), "12:01:02 "), "names 4 columns, but the rows have 3"),
     ],
@@ -224,3 +258,52 @@ def test_files_must_agree_on_their_units(tmp_path):
 def test_what_would_be_misread_is_refused(content, cause, read):
     with pytest.raises(InputError, match=cause):
         read(content)
+
+
+@pytest.mark.parametrize(
+    "unit",
+    [
+        *("*C", " *C", "^C", "'C", " Â°C", "\ufffdC", "?C", " deg C", " degrees Celsius", " (C)"),
+        *(" % RH", "‰", " m/s²", " m s-2", " µg/m³", " N·m", " kΩ", " 1/min", "/s", " in.", "'"),
+        *(" cmH2O", " ppm CO2", " liters per minute", " 度"),
+    ],
+)
+@pytest.mark.parametrize("form", ["{}UNIT,{},{}", "temp: {}UNIT\thum: {}\ty: {}"])
+def test_any_unit_may_follow_a_number(unit, form, read):
+    data = read(HEADER * ("," in form) + log(form.replace("UNIT", unit)))
+    assert (data.input_names, rows(data)) == (["temp", "hum"], ROWS)
+
+
+def test_words_after_a_class_number_are_no_unit(read):
+    data = read("a,y\n" + "1.5,1 fan on\n2.5,1 fan on\n0.5,2 fan off\n" * 5)
+    assert data.labels == ["1 fan on", "2 fan off"]
+
+
+def test_a_lost_line_costs_only_its_reading(read):
+    lines = log("temp: {}\nhum: {}\ny: {}").splitlines(keepends=True)
+    data = read("".join(lines[:6] + lines[7:10] + lines[11:]))
+    assert rows(data) == ROWS[:2] + ROWS[4:]
+    assert data.origins[:3, 1].tolist() == [1, 4, 11]
+
+
+def test_lines_that_repeat_their_labels_are_not_stacked(read):
+    data = read(log("Accel X: {0}, Y: {1}, Z: 1\nGyro X: {1}, Y: {0}, Z: 2\ny: {2}\n"))
+    assert data.input_names == [f"{a} {b}" for a in ("Accel", "Gyro") for b in "XYZ"]
+    assert rows(data) == [[a, b, 1, b, a, 2, y] for a, b, y in ROWS]
+
+
+def test_a_list_in_a_cell_is_a_column_for_each_place(read):
+    data = read("acc,y\n" + log('"[{}, {}]",{}'))
+    assert (data.input_names, rows(data)) == (["acc[0]", "acc[1]"], ROWS)
+
+
+def test_a_header_may_lack_names_for_a_date_and_a_clock(read):
+    lines = (f"2024-03-01,{100 * n},{line}\n" for n, line in enumerate(log().split()))
+    assert rows(read(HEADER + "".join(lines))) == ROWS
+
+
+def test_a_terminals_stamps_are_the_clock(read):
+    times = [*range(0, 2000, 100), *range(9000, 10000, 100)]
+    stamps = (f"12:00:{time / 1000:06.3f} -> " for time in times)
+    data = read(HEADER + "".join(map(str.__add__, stamps, log().splitlines(keepends=True))))
+    assert (data.sample_rate, data.recordings()) == (10, [slice(0, 20), slice(20, 30)])

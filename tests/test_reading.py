@@ -1,3 +1,4 @@
+import csv
 import io
 import re
 import sys
@@ -142,7 +143,9 @@ def test_a_models_columns_are_never_guessed(write):
         ("a,y\n1,3\n2,4\n3,5\n", "--task"),
         ("a,y,y\n1,2,3\n", "both called"),
         ("a,y\n5,1,0.5\n3,2,0.7\n4,1,0.1\n", "names 2 columns, but the rows have 3"),
-        ('a,y\n1,"on\n2,off"\n3,on\n4,off\n', "line 2 has a quote that is not closed"),
+        ('a,y\n1,"on\n2,off\n3,on\n4,off\n', "line 2 has a quote that is not closed"),
+        ('a,y\n1,"on\n' + "2,off\n" * 100 + '3,on"\n', "line 2 has a quote that is not closed"),
+        ("a,y\n5,1,0.5,7\n3,2,0.7,8\n4,1,0.1,9\n", "line 1 names 2 columns, but the rows have 4"),
         ("a,y\n" + "1.5,apple\n2,pear\n" * 5 + "3,Apple\n", "'Apple' and 'apple'"),
         ("a,y\n1.5,\n2.5,\n", "no values in 'y'"),
     ],
@@ -268,3 +271,23 @@ def test_hexadecimal_cells_are_numbers(write):
     path = write("raw,y\n0x393,1.5\n0X1e9,2.5\n0xFFFF,0.5\n0x2B,3.5\n")
     data = read_training([path], Selection(targets=["y"], missing="0xffff"))
     assert data.inputs.tolist() == [[0x393], [0x1E9], [0x2B]]
+
+
+@pytest.mark.parametrize("separator", ",;\t")
+@pytest.mark.parametrize("quoting", [csv.QUOTE_MINIMAL, csv.QUOTE_ALL])
+def test_every_valid_csv(separator, quoting, write):
+    notes = ['a 5" pipe, bent', "two\r\nlines", "1,2,3,4\n5,6,7,8\n", '"\n"', "x: 1 y: 2 {}"]
+    text = io.StringIO()
+    writer = csv.writer(text, delimiter=separator, quoting=quoting)
+    writer.writerow(["a", "note", "T\n°C", "y", "more"])
+    writer.writerows([a, note, b, y, note] for (a, b, y), note in zip(ROWS, notes, strict=True))
+    data = read_training([write(text.getvalue())], Selection(targets=["y"]))
+    assert data.input_names == ["a", "T °C"]
+    assert np.c_[data.inputs, data.targets].tolist() == ROWS
+    assert (data.origins[:, 1].tolist(), len(data.recordings())) == ([3, 4, 7, 12, 15], 1)
+
+
+def test_folders_for_training_and_testing_are_not_classes(write):
+    write(CLEAN, "training/idle.csv")
+    with pytest.raises(InputError, match="not classes"):
+        read_training([write(CLEAN, "testing/idle.csv").parents[1]], Selection())

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
@@ -13,9 +13,14 @@ from neurogen.fixed import Array, Reals
 
 _HEX = re.compile(r"0[xX][\da-fA-F]{1,13}")  # A float holds no longer one exactly.
 _NUMBER = re.compile(rf"{_HEX.pattern}|[-+\u2212]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d+)?")
-_UNIT = r"(?:[^\W\d]|[%°℃℉*](?!\d))(?:[^\W\d]|[%°/]|(?<=[ms])\^?[23]){0,7}"
-_READING = re.compile(rf"((?>{_NUMBER.pattern}))(?:(?<=\w)[ \u00a0]?({_UNIT}))?")
-_NOT_A_VALUE = ("", "nan", "na", "n/a", "#n/a", "null", "none", "?", "-")
+_SIGN = r"[^-+\u2212\d\s.,;:=|/\\\"()\[\]<>{}#$&@!_]"
+"""Any character of a unit: a letter, or a sign that neither a number nor a table uses."""
+_WORD = rf"(?:{_SIGN}|(?<={_SIGN})(?:[/.-](?={_SIGN})|-?[1-3](?!\d))){{1,20}}+"
+_UNIT = rf"(?![*^'?]\d|[?~](?!\w))(?:1?/)?{_WORD}(?: {_WORD}){{0,2}}\.?|[(\[]{_WORD}[)\]]"
+_READING = re.compile(rf"((?>{_NUMBER.pattern}))(?:(?<=\w)[ \u00a0]{{0,2}}({_UNIT}))?")
+NO_VALUE = frozenset(
+    ("", "nan", "-nan", "na", "n/a", "#n/a", "null", "none", "?", "-", "ovf", "unavailable")
+)
 _TRUTHS = {"true": "1", "false": "0"}
 _LARGEST = 1e30
 _SAMPLE = 1000
@@ -54,30 +59,36 @@ def as_number(text: str | None) -> float | None:
     return value if abs(value) < _LARGEST else None
 
 
-def from_values(values: Reals, written: Array, missing: Sequence[str]) -> Numbers:
+def from_values(values: Reals, missing: Sequence[str]) -> Numbers:
     readable = np.abs(values) < _LARGEST
     absent = ~readable | np.isin(values, [it for it in map(as_number, missing) if it is not None])
-    values = np.where(absent, np.nan, values) if absent.any() else values
-    return Numbers(values, written & ~readable)
+    return Numbers(
+        np.where(absent, np.nan, values) if absent.any() else values,
+        np.isfinite(values) & ~readable,
+    )
 
 
 def from_texts(distinct: list[str], rows: Array, decimal: str, missing: Sequence[str]) -> Numbers:
     """Read `distinct[rows]`. A cell must have the column's usual unit, which may be none."""
-    units = Counter(split_unit(distinct[i])[1] for i in rows[:: len(rows) // _SAMPLE + 1])
-    del units[None]
+    sample = Counter(distinct[i] for i in rows[:: len(rows) // _SAMPLE + 1])
+    readings = [(split_unit(cell)[1], count) for cell, count in sample.items()]
+    units = Counter(unit for unit, count in readings if unit is not None for _ in range(count))
     if not units and len(distinct) > _SAMPLE:  # Dates or messages, too many to look at each.
         return Numbers(np.full(len(rows), np.nan), np.array(distinct, object)[rows] != "")
-    unit = max(units, key=units.__getitem__, default="") or ""
+    # In `1 fan on` and `2 fan off`, each number has words of its own, which are no unit.
+    named = len(units) == len(readings) > 1 and all(" " in unit for unit in units)
+    unit = "" if named else max(units, key=units.__getitem__, default="")
     texts = [_plain(cell, unit, decimal) for cell in distinct]
     values = pd.to_numeric(np.array(texts, object), errors="coerce").astype(np.float64)
-    written = np.array([text not in _NOT_A_VALUE for text in texts], bool)
+    is_text = np.isnan(values) & np.array([text not in NO_VALUE for text in texts], bool)
+    numbers = from_values(values, missing)
     truths = not _TRUTHS.keys().isdisjoint(map(str.lower, distinct))
-    return replace(from_values(values[rows], written[rows], missing), unit=unit, truths=truths)
+    return Numbers(numbers.values[rows], (numbers.unreadable | is_text)[rows], unit, truths)
 
 
 def _plain(cell: str, unit: str, decimal: str) -> str:
     text = cell.removesuffix(unit).rstrip().lower().replace("\u2212", "-")
-    if not cell.endswith(unit) and text not in _NOT_A_VALUE:
+    if not cell.endswith(unit) and text not in NO_VALUE:
         return "no unit"
     if decimal == ",":
         text = text.replace(".", "x").replace(",", ".")

@@ -1,45 +1,88 @@
 """The defaults for which columns are inputs, and for what kind of thing a target is."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from itertools import pairwise
-from typing import Literal
 
 import numpy as np
 import pandas as pd
 
-from neurogen.data.counters import (
+from neurogen.data import guards
+from neurogen.data.clocks.counters import (
     counts_rows,
     has_counter_name,
     has_exact_steps,
     has_quantity_name,
     is_counter,
 )
+from neurogen.data.selection import Selection
+from neurogen.data.selection import Task as Task
+from neurogen.data.states import States, describes_the_log, find_states, is_switch
 from neurogen.data.table import Table
-from neurogen.data.times import is_time
 from neurogen.errors import InputError
 
-Task = Literal["classify", "regress", "anomaly", "cluster"]
 _FEW_VALUES, _MAX_SWEEPS = 20, 8
 COUNTER, TEXT = "a counter or clock", "not numbers"
 
 
-def default_inputs(
-    tables: Sequence[Table], taken: set[int], needed: bool = True, worded: Collection[int] = ()
-) -> tuple[list[int], dict[str, str]]:
-    """The first table's inputs, and why each other column is not one. `worded` have states."""
-    table = tables[0]
-    free = (i for i in range(len(table.names)) if i not in taken)
-    reasons = {i: "" if i in worded else _objection(tables, i) for i in free}
-    inputs = [i for i, reason in reasons.items() if not reason]
-    if needed and not inputs:
-        inputs = _axes(table, [i for i, reason in reasons.items() if reason == COUNTER])
-    if needed and not inputs:
-        raise InputError(f"{table.path} has no column of plain numbers to use as an input.")
-    return inputs, {
-        table.names[i]: reason
+@dataclass(frozen=True)
+class Choice:
+    inputs: list[int]
+    """Columns of the first table."""
+    left_out: dict[str, str]
+    """Why each other column is no input."""
+    states: States
+    notes: list[str]
+
+
+def choose_inputs(
+    tables: Sequence[Table], selection: Selection, targets: list[int], task: Task | None
+) -> Choice:
+    first = tables[0]
+    own_past = targets if selection.history and task == "regress" else []
+    taken, inputs = {*targets, *first.columns(selection.ignore)}, first.columns(selection.inputs)
+    if both := [first.names[i] for i in inputs if i in taken and i not in own_past]:
+        raise InputError(f"{both[0]!r} is in --inputs, but is a --target or in --ignore too.")
+    free = [i for i in range(len(first.names)) if i not in taken]
+    states = selection.states
+    if states is None:
+        states = _states(tables, inputs or free)
+        # With no --target, a column of words is most likely the labels, unless it is a switch.
+        states = {
+            name: own
+            for name, own in states.items()
+            if inputs or (not describes_the_log(name, own) and (targets or is_switch(own)))
+        }
+    if inputs:
+        return Choice(inputs, {}, states, [])
+
+    reasons = {i: "" if first.names[i] in states else _objection(tables, i) for i in free}
+    inputs, counters = ([i for i in free if reasons[i] == it] for it in ("", COUNTER))
+    if not (inputs or own_past):
+        inputs = _axes(first, counters)
+    if not (inputs or own_past):
+        raise InputError(f"{first.path} has no column of plain numbers to use as an input.")
+    counters = [i for i in counters if i not in inputs]
+    swept = _sweeps(first, counters, inputs, targets[0], states) if task == "regress" else []
+    left_out = {
+        first.names[i]: reason
         for i, reason in reasons.items()
-        if i not in inputs and not (reason == "empty" and table.is_unnamed(i))
+        if reason and i not in inputs + swept and not (reason == "empty" and first.is_unnamed(i))
     }
+    notes = [f"took {first.names[i]!r} for a sweep; if it is a clock, --ignore it" for i in swept]
+    return Choice(sorted(inputs + own_past + swept), left_out, states, notes)
+
+
+def _states(tables: Sequence[Table], columns: Iterable[int]) -> dict[str, list[str]]:
+    """The states of those of the first file's `columns` that have a few, over all the files."""
+    first, found = tables[0], {}
+    worded = (i for i in columns if not first.is_numeric(i) and len({*first.sample(i, 99)}) < 50)
+    for name in (first.names[i] for i in worded):
+        own = ((table, table.find(name)) for table in tables)
+        cells = [table.texts(i) for table, i in own if i is not None]
+        if len(cells) == len(tables) and (states := find_states(pd.concat(cells))):
+            found[name] = states
+    return found
 
 
 def _axes(table: Table, counters: list[int]) -> list[int]:
@@ -57,11 +100,11 @@ def _objection(tables: Sequence[Table], column: int) -> str:
     if not table.is_numeric(column):
         if not numbers.unreadable.any():
             return "empty"
-        _refuse_odd_numbers(table, column)
+        guards.refuse_numbers_as_text(table, column)
         return TEXT
-    if 2 * (len(numbers.known) + numbers.unreadable.sum()) < table.filled.sum():
+    if 2 * (len(numbers.known) + numbers.unreadable.sum()) < len(table):
         return "mostly missing"
-    return COUNTER if not table.sample_rate and _counts(tables, column) else ""
+    return COUNTER if not table.sheet.sample_rate and _counts(tables, column) else ""
 
 
 def _counts(tables: Sequence[Table], column: int) -> bool:
@@ -75,22 +118,17 @@ def _counts(tables: Sequence[Table], column: int) -> bool:
     return len(parts) > 1 and is_counter(name, np.concatenate(parts), leading)
 
 
-def _refuse_odd_numbers(table: Table, column: int) -> None:
-    """Stop at a column of readings in a form we cannot read, rather than train without it."""
-    cells = table.texts(column)
-    cells = cells[cells != ""].head(200)
-    reading = r"[-+\u2212]?\d[\d.,' \u00a0\u202f]*(?:[^\W\d]|[%°/ ]){0,6}"
-    odd = cells.str.fullmatch(reading) & ~cells.map(is_time)
-    if odd.mean() > 0.9:
-        raise table.refusal(column, int(table.numbers(column).unreadable.argmax()))
-
-
-def sweeps(table: Table, counters: list[int], inputs: list[int], target: int) -> list[int]:
+def _sweeps(
+    table: Table, counters: list[int], inputs: list[int], target: int, states: States
+) -> list[int]:
     """Those `counters` that explain a quantity which the inputs cannot. If in doubt, ask."""
     counters = [i for i in counters if not has_counter_name(table.names[i])][-_MAX_SWEEPS:]
-    step = len(table.lines) // 2000 + 1
-    columns = [target, *counters, *inputs] if counters else [target]
-    rows = pd.DataFrame({i: table.numbers(i).values[::step] for i in columns}).dropna()
+    step = len(table) // 2000 + 1
+    columns = {
+        i: table.states(i, states[name]) if (name := table.names[i]) in states else table.numbers(i)
+        for i in ([target, *counters, *inputs] if counters else [])
+    }
+    rows = pd.DataFrame({i: it.values[::step] for i, it in columns.items()}).dropna()
     if not counters or len(rows) < len(inputs) + 8 * len(counters):
         return []
     rows = (rows - rows.mean()) / rows.std(ddof=0).clip(1e-30)
@@ -128,7 +166,7 @@ def default_task(table: Table, targets: list[int]) -> Task:
         return "regress"
     (column,) = targets
     if not table.is_numeric(column):
-        _refuse_odd_numbers(table, column)
+        guards.refuse_numbers_as_text(table, column)
         return "classify"
     distinct = np.unique(table.numbers(column).known)
     if set(distinct) <= {0, 1} or set(distinct) <= {-1, 1}:

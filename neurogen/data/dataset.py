@@ -1,53 +1,30 @@
 """The rows and columns that a command works on, with an account of what was left out."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from pathlib import Path
 from typing import ClassVar, Self
 
 import numpy as np
-import pandas as pd
 
-from neurogen.data import vetting
-from neurogen.data.choosing import COUNTER, Task, default_inputs, default_task, sweeps
-from neurogen.data.clock import read_clock
-from neurogen.data.folders import files_by_class
-from neurogen.data.labels import index_labels, is_among, label_cells
-from neurogen.data.marks import EVERY_COLUMN, Marks, parse_marks
-from neurogen.data.states import States, find_states, one_hot
+from neurogen.data import guards, vetting
+from neurogen.data.choosing import choose_inputs, default_task
+from neurogen.data.labels import index_labels, is_among
+from neurogen.data.marks import Marks
+from neurogen.data.rows import Columns, Rows, by_position, read_table_rows
+from neurogen.data.selection import FILE_NAME as FILE_NAME
+from neurogen.data.selection import Selection as Selection
+from neurogen.data.selection import Task
+from neurogen.data.sources import Source, read_sources, without_ignored
+from neurogen.data.states import States, one_hot
 from neurogen.data.table import Table
 from neurogen.errors import InputError
 from neurogen.fixed import Array, Reals
-from neurogen.progress import progress
 
-FILE_NAME = "class"
-"""What the target is called when each file or folder is a class."""
 VERDICTS = ["normal", "anomaly"]
-
-
-@dataclass(frozen=True)
-class Selection:
-    """Which columns to read, and how."""
-
-    targets: Sequence[str] = ()
-    inputs: Sequence[str] = ()
-    ignore: Sequence[str] = ()
-    task: Task | None = None
-    missing: str | Sequence[str] | Marks | None = None
-    decimal: str | None = None
-    width: int | None = None
-    """How many columns a file must have for positions in it to mean what they did in training."""
-    history: bool = False
-    """Whether a target's earlier values may be inputs."""
-    ignore_labels: Sequence[str] = ()
-    states: States | None = None
-    """The words in the columns that have them. None is to find out."""
-
-    def __post_init__(self) -> None:
-        for name in ("targets", "inputs", "ignore", "ignore_labels"):
-            if isinstance(columns := getattr(self, name), str):
-                object.__setattr__(self, name, [columns])
+_SAME_CLOCK_RATE, _SAME_STATED_RATE = 1.1, 1.005
+"""The most that one rate may be of another."""
 
 
 @dataclass
@@ -65,10 +42,11 @@ class Dataset:
     timed: bool = False
     """Whether a clock shows the rows to be in the order of time."""
     files: list[Path] = field(default_factory=list)
+    """Of sensors' files that were joined, only the one whose lines the rows have."""
     origins: Array | None = None
     """Each row's index into `files`, and its line number."""
     takes: Array | None = None
-    """For each row, a number that changes at a new file, a blank line or a lost reading."""
+    """For each row, a number that changes at a new file, a blank line or any gap."""
     skipped: list[str] = field(default_factory=list)
     left_out: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
@@ -106,83 +84,63 @@ class Dataset:
         return [f"{names[i]}:{line}" for i, line in zip(*self.origins.T.tolist(), strict=True)]
 
 
-def _tables(
-    paths: Sequence[Path], selection: Selection, labels: Sequence[str] = ()
-) -> list[tuple[str, Table]]:
-    """Read each file, with the class that its name, or its folder's, stands for."""
-    files, missing = files_by_class(paths, labels), parse_marks(selection.missing)
-    with progress("Reading"):
-        return [(label, Table(file, missing, selection.decimal)) for label, file in files]
-
-
-def _split_names(table: Table, lists: Sequence[str]) -> list[str]:
-    """Split comma-separated column names, unless the comma is part of a name."""
-    split = ([text] if table.find(text) is not None else text.split(",") for text in lists)
-    return [name for names in split for name in names if name.strip()]
-
-
-def _columns(table: Table, lists: Sequence[str]) -> list[int]:
-    return list(dict.fromkeys(map(table.column, _split_names(table, lists))))
-
-
-def _states(tables: list[tuple[str, Table]], columns: Iterable[int]) -> dict[str, list[str]]:
-    """The states of those of the first file's `columns` that have a few, over all the files."""
-    first, found = tables[0][1], {}
-    for name in (first.names[i] for i in columns if not first.is_numeric(i)):
-        own = ((table, table.find(name)) for _, table in tables)
-        cells = [table.texts(i)[table.filled] for table, i in own if i is not None]
-        if len(cells) == len(tables) and (states := find_states(pd.concat(cells))):
-            found[name] = states
-    return found
-
-
 def read_training(paths: Sequence[Path], selection: Selection) -> Dataset:
     """Choose the columns from the first file, and read the complete rows of all."""
-    tables = _tables(paths, selection)
-    first = tables[0][1]
+    sources, ignored = read_sources(paths, selection), selection.ignore_labels
+    first, classes = sources[0].table, list(dict(sources))
     unlabelled = selection.task in ("anomaly", "cluster")
     if unlabelled and selection.targets:
         raise InputError(f"--task {selection.task} has no --target. To leave it out, use --ignore.")
-    if not (selection.targets or unlabelled) and len(paths) == len(dict(tables)) == 1:
+    if not (selection.targets or unlabelled) and len(classes) == 1 == min(len(paths), len(sources)):
         raise InputError(
             f"Name the column to predict with --target: {', '.join(first.names)}. "
             "Or give a file for each class, or --task anomaly or cluster."
         )
+    sources = sources if selection.targets else without_ignored(sources, ignored)
+    first, tables = sources[0].table, [source.table for source in sources]
+    guards.refuse_passed_over(tables, selection)
     targets = list(dict.fromkeys(map(first.column, selection.targets)))
-    task = (selection.task or default_task(first, targets)) if targets or unlabelled else "classify"
-    own_past = targets if selection.history and task == "regress" else []
-    taken = {*targets, *_columns(first, selection.ignore)}
-    inputs, left_out = _columns(first, selection.inputs), dict[str, str]()
-    if both := [first.names[i] for i in inputs if i in taken and i not in own_past]:
-        raise InputError(f"{both[0]!r} is in --inputs, but is a --target or in --ignore too.")
-    for name in first.missing.keys() - {EVERY_COLUMN}:
-        first.column(name)
-    states = selection.states
-    if states is None:
-        states = _states(tables, inputs or set(range(len(first.names))) - taken)
-    if not inputs:
-        worded = [first.column(name) for name in states]
-        inputs, left_out = default_inputs([it for _, it in tables], taken, not own_past, worded)
-        inputs = sorted(inputs + own_past)
+    task = selection.task if targets or unlabelled else None
+    task = task or (default_task(first, targets) if targets and not ignored else "classify")
     if task == "classify" and len(targets) > 1:
         raise InputError("A classifier has one --target. For several, use --task regress.")
-    counters = [i for i, name in enumerate(first.names) if left_out.get(name) == COUNTER]
-    swept = sweeps(first, counters, inputs, targets[0]) if task == "regress" else []
-    inputs = sorted(inputs + swept) if swept else inputs
-    for column in swept:
-        del left_out[first.names[column]]
+    guards.check_marks(first, targets, task, selection)
+    guards.check_labels(tables, targets, task, classes, ignored)
 
-    names = [first.names[i] for i in inputs], [first.names[i] for i in targets] or [FILE_NAME]
-    labels: list[str] | None = [] if task == "classify" else None
-    if unlabelled:
-        tables, labels = [(VERDICTS[0], table) for _, table in tables], VERDICTS
-    dataset = _gather(tables, *names, labels, by_file=not targets, complete=True, states=states)
-    dataset.notes += [
-        f"took {first.names[i]!r} for a sweep; if it is a clock, --ignore it" for i in swept
-    ]
-    dataset.left_out, dataset.header, dataset.task = left_out, first.names, task
-    dataset.unnamed_columns = None if first.layout.header else len(first.names)
-    return dataset
+    choice = choose_inputs(tables, selection, targets, task)
+    wanted = Columns(
+        [first.names[i] for i in choice.inputs],
+        [first.names[i] for i in targets] or [FILE_NAME],
+        VERDICTS if unlabelled else [] if task == "classify" else None,
+        by_file=not targets,
+        complete=True,
+        states=choice.states,
+        ignore_labels=ignored,
+    )
+    sources = [Source(VERDICTS[0], table) for table in tables] if unlabelled else sources
+    dataset = _with_columns(_gather(sources, wanted), first, choice.left_out)
+    return replace(dataset, task=task, notes=dataset.notes + choice.notes)
+
+
+def read_inputs(paths: Sequence[Path], selection: Selection) -> Dataset:
+    """Choose the inputs as training does, and read them alone."""
+    sources = read_sources(paths, selection)
+    first, tables = sources[0].table, [source.table for source in sources]
+    guards.refuse_passed_over(tables, selection)
+    choice = choose_inputs(tables, selection, [], None)
+    wanted = Columns([first.names[i] for i in choice.inputs], states=choice.states)
+    return _with_columns(_gather(sources, wanted), first, choice.left_out)
+
+
+def read_readings(path: Path) -> Dataset:
+    """Read every numeric column of a file that has no target."""
+    ((_, table),) = sources = read_sources([path], Selection())
+    guards.refuse_passed_over([table], Selection())
+    names = [name for i, name in enumerate(table.names) if table.is_numeric(i)]
+    if not names:
+        raise InputError(f"{table.path} has no column of numbers.")
+    dataset = _gather(sources, Columns(names))
+    return replace(dataset, unnamed_columns=None if table.sheet.header else len(names))
 
 
 def read_rows(
@@ -194,136 +152,110 @@ def read_rows(
     targets_optional: bool = False,
 ) -> Dataset:
     """Read the columns that a model names. Unless `complete`, a row may lack its target."""
-    tables = _tables(paths, selection, labels or ())
-    first, targets = tables[0][1], list(selection.targets)
+    sources, targets = read_sources(paths, selection, labels or ()), list(selection.targets)
+    first = sources[0].table
+    by_file = targets == [FILE_NAME] and labels is not None and first.find(FILE_NAME) is None
+    sources = without_ignored(sources, selection.ignore_labels) if by_file else sources
+    tables = [source.table for source in sources]
+    guards.refuse_passed_over(tables, selection)
     # One text is a list as it was typed; several are a model's own names.
     inputs = list(selection.inputs)
-    inputs = _split_names(first, inputs) if len(inputs) == 1 else inputs
-    by_file = targets == [FILE_NAME] and labels is not None and first.find(FILE_NAME) is None
+    inputs = first.split_names(inputs) if len(inputs) == 1 else inputs
     if selection.width is not None:
-        inputs = _positions(tables, inputs, selection.width)
-    if by_file and targets_optional and not all(label in (labels or ()) for label, _ in tables):
+        inputs = by_position(tables, inputs, selection.width)
+    if by_file and targets_optional and not all(label in (labels or ()) for label, _ in sources):
         targets, by_file = [], False
-    if (
-        by_file
-        and labels
-        and (strangers := [t for label, t in tables if not is_among(label, labels)])
-    ):
+    if by_file and labels and (odd := [t for label, t in sources if not is_among(label, labels)]):
         raise InputError(
-            f"{strangers[0].path} has no column {FILE_NAME!r}, and its name is not one of the "
+            f"{odd[0].path} has no column {FILE_NAME!r}, and its name is not one of the "
             f"classes: {', '.join(labels)}. Rename it, or name its labels with --target."
         )
+    states, rate = selection.states or {}, selection.sample_rate
+    wanted = Columns(inputs, targets, labels, by_file, complete, states, selection.ignore_labels)
     if (targets and not targets_optional) or by_file:
-        return _gather(tables, inputs, targets, labels, by_file, complete, selection.states)
+        return _gather(sources, wanted, rate)
     unscored = {}
     spare_columns = len(first.names) > len(set(inputs) - set(targets))
     if targets and spare_columns and None not in map(first.find, targets):
         try:
-            return _gather(tables, inputs, targets, labels, by_file, complete, selection.states)
+            return _gather(sources, wanted, rate)
         except InputError as error:  # Targets only serve to score, so predict all the same.
             unscored = {", ".join(targets): str(error)}
-    dataset = _gather(tables, inputs, [], None, False, complete, selection.states)
+    dataset = _gather(sources, Columns(inputs, complete=complete, states=states), rate)
     return replace(dataset, left_out=unscored)
 
 
-def read_readings(path: Path) -> Dataset:
-    """Read every numeric column of a file that has no target."""
-    table = Table(path)
-    names = [name for i, name in enumerate(table.names) if table.is_numeric(i)]
-    dataset = _gather([("", table)], names, [], None, by_file=False, complete=False)
-    return replace(dataset, unnamed_columns=None if table.layout.header else len(names))
+def _with_columns(dataset: Dataset, first: Table, left_out: dict[str, str]) -> Dataset:
+    unnamed = None if first.sheet.header else len(first.names)
+    return replace(dataset, left_out=left_out, header=first.names, unnamed_columns=unnamed)
 
 
-def _ask_for_positions(table: Table, names: list[str]) -> InputError:
-    if len(names) == 1:
-        return InputError(f"{table.path} has several columns. Choose one, as in --inputs 2.")
-    return InputError(
-        f"{table.path} is not laid out as the model's training file was. Give the positions, "
-        f"as in --inputs 1,2 --target 3, of: {', '.join(names)}."
-    )
-
-
-def _positions(tables: list[tuple[str, Table]], inputs: list[str], width: int) -> list[str]:
-    """Columns known only by position are in a file of the same width, or in one of just them."""
-    widths = {len(table.names) for _, table in tables}
-    if widths == {width}:
-        return inputs
-    if widths == {len(inputs)}:
-        return [f"column {i + 1}" for i in range(len(inputs))]
-    raise _ask_for_positions(next(t for _, t in tables if len(t.names) != width), inputs)
-
-
-def _locate(table: Table, inputs: list[str], targets: list[str]) -> list[int]:
-    """Find a model's columns. A file of just the inputs, with no header, has them in order."""
-    if not table.layout.header and None in map(table.find, inputs):
-        if len(table.names) == len(inputs) and set(targets) <= set(inputs):
-            return [inputs.index(name) for name in inputs + targets]
-        raise _ask_for_positions(table, inputs + targets)
-    advice = " To use others, name them with --inputs and --target."
-    columns = [table.column(name, advice) for name in inputs + targets]
-    if len(set(columns)) < len({*inputs, *targets}):
-        raise _ask_for_positions(table, inputs + targets)
-    return columns
-
-
-def _gather(
-    tables: list[tuple[str, Table]],
-    input_names: list[str],
-    target_names: list[str],
-    labels: list[str] | None,
-    by_file: bool,
-    complete: bool,
-    states: States | None = None,
-) -> Dataset:
-    """Join the tables. `labels` is None for quantities, and empty to learn them from the data."""
-    inputs, targets, origins, starts, skipped = [], [], [], [], []
-    timelines = []
-    count, read, states = len(input_names), [], states or {}
-    for number, (label, table) in enumerate(tables):
-        columns = _locate(table, input_names, [] if by_file else target_names)
-        named = zip(input_names + target_names * (labels is None), columns, strict=False)
-        numeric = [
-            vetting.states(table, c, states[name]) if name in states else vetting.numbers(table, c)
-            for name, c in named
-        ]
-        values = np.column_stack([numbers.values for numbers in numeric])
-        read.append((table, numeric))
-        if labels is None:
-            wanted, absent = values[:, count:], np.isnan(values[:, count:]).any(axis=1)
-        else:
-            own = np.full(len(values), label, object)
-            wanted = own if by_file else label_cells(table, columns[-1])
-            absent = wanted == ""
-        lacking = np.asarray(np.isnan(values[:, :count]).any(axis=1) | (absent & complete))
-        keep, accounts = vetting.usable_rows(table, numeric, lacking)
-        skipped += accounts
-        timelines.append(timeline := read_clock(table, columns))
-        order, parts = np.flatnonzero(table.filled), table.paragraphs()
-        ends = np.zeros(len(order), int)
-        if timeline:
-            order, parts, ends = order[timeline.order], parts[timeline.order], timeline.recordings
-            table.account.notes += timeline.notes
-        kept = keep[order]
-        order, ends = order[kept], (ends + np.cumsum(~kept))[kept]
-        inputs.append(values[order, :count])
-        targets.append(wanted[order])
-        origins.append(np.column_stack([np.full(len(order), number), table.lines[order]]))
-        starts.append((np.diff(ends, prepend=-1) != 0) | (np.diff(parts[kept], prepend=-1) != 0))
-    if not sum(map(len, inputs)):
+def _gather(sources: list[Source], wanted: Columns, model_rate: float | None = None) -> Dataset:
+    tables = [source.table for source in sources]
+    _refuse_other_rates(tables, model_rate)
+    parts = [read_table_rows(source, wanted) for source in sources]
+    skipped = [account for part in parts for account in part.skipped]
+    if not sum(len(part.lines) for part in parts):
         why = f": skipped {'; '.join(skipped)}" if skipped else ""
-        raise InputError(f"{tables[0][1].path} has no usable rows{why}.")
+        raise InputError(f"{tables[0].path} has no usable rows{why}.")
 
-    names, rows = one_hot(input_names, np.concatenate(inputs), states)
-    dataset = Dataset(names, target_names, rows, np.concatenate(targets), states=states)
-    dataset.files, dataset.origins = [table.path for _, table in tables], np.concatenate(origins)
-    dataset.takes = np.concatenate(starts).cumsum(dtype=np.int32)
-    dataset.timed = all(timelines)
-    rates = [it.sample_rate for it in timelines if it and it.sample_rate]
-    if rates and max(rates) < 1.1 * min(rates):
-        dataset.sample_rate = sorted(rates)[len(rates) // 2]
-    dataset.skipped, dataset.missing = skipped, tables[0][1].missing
-    dataset.notes = vetting.notes([table for _, table in tables])
-    dataset.notes += vetting.note_conversions(input_names + target_names, read)
-    if labels is not None:
-        dataset.labels, dataset.targets = index_labels(dataset.targets, labels)
+    inputs = np.concatenate([part.inputs for part in parts])
+    names, inputs = one_hot(wanted.inputs, inputs, wanted.states)
+    targets = np.concatenate([part.targets for part in parts])
+    dataset = Dataset(names, wanted.targets, inputs, targets, states=wanted.states)
+    if wanted.labels is not None:
+        dataset.labels, dataset.targets = index_labels(targets, wanted.labels)
+    numbers = np.repeat(np.arange(len(parts)), [len(part.lines) for part in parts])
+    dataset.origins = np.column_stack([numbers, np.concatenate([part.lines for part in parts])])
+    dataset.takes = np.concatenate([part.starts for part in parts]).cumsum(dtype=np.int32)
+    dataset.files, dataset.missing = [table.path for table in tables], tables[0].missing
+    dataset.timed = _in_time_order(parts, [label * wanted.by_file for label, _ in sources])
+    dataset.sample_rate, rate_notes = _common_rate(parts, model_rate)
+    dataset.skipped = skipped
+    dataset.notes = [
+        *vetting.notes([(it.table, it.timeline.notes if it.timeline else []) for it in parts]),
+        *vetting.note_conversions(
+            wanted.inputs + wanted.targets, [(part.table, part.numbers) for part in parts]
+        ),
+        *rate_notes,
+    ]
     return dataset
+
+
+def _in_time_order(parts: list[Rows], classes: list[str]) -> bool:
+    """Whether each file has a clock, and no dated one starts before the last of its class."""
+    starts = dict[str, float]()
+    for part, label in zip(parts, classes, strict=True):
+        if not part.timeline:
+            return False
+        if (start := part.timeline.start) is not None:
+            if start < starts.get(label, start):
+                return False
+            starts[label] = start
+    return True
+
+
+def _refuse_other_rates(tables: list[Table], model_rate: float | None) -> None:
+    """Samples at another rate are another signal, and a header leaves no doubt of it."""
+    stated = [(table.path, rate) for table in tables if (rate := table.sheet.sample_rate)]
+    for path, rate in stated:
+        other, own = ("the model", model_rate) if model_rate else stated[0]
+        if max(rate, own) > _SAME_STATED_RATE * min(rate, own):
+            raise InputError(
+                f"{path} is sampled at {rate:g} Hz, but {other} at {own:g} Hz. Resample it."
+            )
+
+
+def _common_rate(parts: list[Rows], model_rate: float | None) -> tuple[float | None, list[str]]:
+    """The files' sample rate if they agree on one, and a note of any that disagree."""
+    rates = sorted(rate for it in parts if it.timeline and (rate := it.timeline.sample_rate))
+    if not rates:
+        return None, []
+    if rates[-1] > _SAME_CLOCK_RATE * rates[0]:
+        return None, [f"the files' clocks give from {rates[0]:g} to {rates[-1]:g} samples a second"]
+    rate = rates[len(rates) // 2]
+    if model_rate and max(rate, model_rate) > _SAME_CLOCK_RATE * min(rate, model_rate):
+        return rate, [
+            f"the clock gives {rate:g} samples a second, and the model has {model_rate:g}"
+        ]
+    return rate, []

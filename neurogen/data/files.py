@@ -1,4 +1,4 @@
-"""A file, a workbook or standard input as text, within the limits on size."""
+"""A file or standard input as bytes or text, within the limits on size."""
 
 import io
 import re
@@ -7,14 +7,14 @@ from contextlib import nullcontext
 from pathlib import Path
 
 import charset_normalizer
-import pandas as pd
-from python_calamine import CalamineError
 
 from neurogen.errors import InputError
 
 STANDARD_INPUT = Path("-")
 MAX_COLUMNS, MAX_LINES, MAX_CELLS = 4096, 20_000_000, 200_000_000
-MAX_BYTES, MAX_WORKBOOK_BYTES = 1_000_000_000, 100_000_000
+MAX_BYTES, MAX_WORKBOOK_BYTES, MAX_WAV_BYTES = 1_000_000_000, 100_000_000, 100_000_000
+MAX_JSON_VALUES, MAX_DEPTH = 20_000_000, 32
+SAMPLE_LINES = 300
 _BLOCK = 1 << 22
 _SAMPLE_CHARACTERS = 1 << 17
 _CONTROL = r"[\x00-\x08\x0e-\x1a\x7f-\x9f]"
@@ -24,13 +24,18 @@ def shown(path: Path) -> Path:
     return Path("stdin") if path == STANDARD_INPUT else path
 
 
-def is_workbook(path: Path) -> bool:
-    return path.suffix.lower() in (".xlsx", ".xlsm")  # Loggers call plain text .xls.
+def past_limit(path: Path | str, limit: int, what: str) -> InputError:
+    return InputError(f"{path} has more than {limit:,} {what}, the limit. Use a part of it.")
 
 
 def check_limit(path: Path | str, count: int, limit: int, what: str) -> None:
     if count > limit:
-        raise InputError(f"{path} has more than {limit:,} {what}, the limit. Use a part of it.")
+        raise past_limit(path, limit, what)
+
+
+def check_size(path: Path | str, rows: int, columns: int) -> None:
+    check_limit(path, columns, MAX_COLUMNS, "columns")
+    check_limit(path, rows * columns, MAX_CELLS, "cells")
 
 
 def read_text(path: Path) -> str:
@@ -39,11 +44,13 @@ def read_text(path: Path) -> str:
     matches = charset_normalizer.from_bytes(_read_bytes(path), cp_isolation=encodings, threshold=9)
     text = str(min(matches, key=lambda match: match.encoding != "utf_8", default=""))
     text = text.rstrip("\0\x1a")  # An SD card pads a log that was cut off.
+    if "\r" in text:
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    if "\0" in text:  # A line that is not yet driven reads as NULs, at power-up and at each reset.
+        text = re.sub(r"(?m)^[\0\xff]+", "", text)
     start = text[:_SAMPLE_CHARACTERS]
     if len(re.findall(_CONTROL, start)) > len(start) / 20:
         raise InputError(f"{shown(path)} is not a text table. Save it as CSV.")
-    if "\r" in text:
-        text = text.replace("\r\n", "\n").replace("\r", "\n")
     return _without_noise(text)
 
 
@@ -73,22 +80,7 @@ def _without_noise(text: str) -> str:
     return text.replace("\0", "\ufffd")  # The parser would end a number at a NUL.
 
 
-def read_workbook(path: Path) -> tuple[str, list[str]]:
-    """The longest sheet, as tab-separated lines, and a note if there were others."""
-    check_limit(path, path.stat().st_size, MAX_WORKBOOK_BYTES, "bytes")
-    try:
-        sheets = pd.read_excel(
-            path, None, engine="calamine", header=None, dtype=str, na_filter=False
-        )
-    except CalamineError as error:
-        raise InputError(f"{path} cannot be opened as a workbook. Save it as CSV.") from error
-    name = max(sheets, key=lambda name: len(sheets[name]))
-    rows = sheets[name].replace(r"[\r\n]+", " ", regex=True)
-    notes = [f"read only {name!r}, the longest of {len(sheets)} sheets"] * (len(sheets) > 1)
-    return rows.to_csv(sep="\t", header=False, index=False, lineterminator="\n"), notes
-
-
-def first_lines(text: str) -> list[str]:
+def first_lines(text: str, count: int = SAMPLE_LINES) -> list[str]:
     """Enough lines to tell how a file is laid out."""
-    lines = text[:_SAMPLE_CHARACTERS].split("\n")[:-1][:300]
+    lines = text[:_SAMPLE_CHARACTERS].split("\n")[:-1][:count]
     return lines if len(lines) >= 8 else text[:_BLOCK].split("\n", 8)[:-1]

@@ -8,6 +8,14 @@ from neurogen.data.files import STANDARD_INPUT, shown
 from neurogen.errors import InputError
 
 _NOT_DATA = re.compile(r"(?i)\.|~\$|readme(\.|$)|info\.labels$|thumbs\.db$|desktop\.ini$")
+SENSOR_FILE = re.compile(
+    r"(?i)(?<![a-z])((linear|total|raw|watch)[ _]?)?(acc(el(erometer|eration)?)?|gyr(o(scope)?)?"
+    r"|mag(n|netometer)?|gravity|orientation|compass|baro(meter)?|location|gps|microphone|light"
+    r"|proximity|temp(erature)?|hum(idity)?|pressure|co2)([ _]?uncalibrated)?(?![a-z])"
+)
+"""What a file's name has in it if the file is one sensor's."""
+_PHONE_NOTES = ("Metadata.csv", "Annotation.csv")
+_SPLITS = re.compile(r"(?i)train(ing)?|test(ing)?|val(idation)?")
 # Edge Impulse's ids are a number or a hash. A short word, as in fan.low.csv, is part of the class.
 _LABEL_AND_ID = re.compile(r"([^.]+)\.(.*\d.*|[a-z]{8})")
 _DECIMAL = re.compile(r"\d\.\d{1,3}[^\W\d]*([-_ ]|$)")  # 0.5kg.csv
@@ -18,6 +26,11 @@ def files_by_class(paths: Sequence[Path], known: Sequence[str] = ()) -> list[tup
     if len(paths) == 1 and _is_folder(paths[0]) and paths[0].resolve().name not in known:
         entries = _entries(paths[0])
         files = [entry for entry in entries if entry.is_file()]
+        if not files and len(entries) > 1 and all(_SPLITS.fullmatch(it.name) for it in entries):
+            raise InputError(
+                f"{paths[0]} holds the folders {' and '.join(it.name for it in entries)}, which "
+                "are not classes. Give the one to train on, and the other to --test."
+            )
         numbered = len({re.sub(r"\d", "", file.stem) for file in files}) == 1  # day1, day2
         paths = paths if numbered and not known else files or entries
     classes = _classes([shown(path).stem for path in paths if not _is_folder(path)], known)
@@ -25,11 +38,17 @@ def files_by_class(paths: Sequence[Path], known: Sequence[str] = ()) -> list[tup
     for path in paths:
         if not _is_folder(path):
             found.append((classes[shown(path).stem], path))
-        elif files := [entry for entry in _entries(path) if entry.is_file()]:
+        elif files := [entry for entry in _entries(path) if entry.is_file()] or _recordings(path):
             found += [(path.resolve().name, file) for file in files]
         else:
             raise InputError(f"{path} holds only folders. Name those that are the classes.")
     return found
+
+
+def _recordings(folder: Path) -> list[Path]:
+    """The files in a class's subfolders, if each is a recording with a file for each sensor."""
+    files = [entry for inner in _entries(folder) for entry in _entries(inner) if entry.is_file()]
+    return files if 2 * sum(bool(SENSOR_FILE.search(it.stem)) for it in files) > len(files) else []
 
 
 def _is_folder(path: Path) -> bool:
@@ -40,7 +59,8 @@ def _entries(folder: Path) -> list[Path]:
     entries = sorted(entry for entry in folder.iterdir() if not _NOT_DATA.match(entry.name))
     if not entries:
         raise InputError(f"{folder} is an empty folder.")
-    return entries
+    of_sensors = any(SENSOR_FILE.search(entry.stem) for entry in entries)
+    return [entry for entry in entries if not (of_sensors and entry.name in _PHONE_NOTES)]
 
 
 def _classes(stems: list[str], known: Sequence[str]) -> dict[str, str]:

@@ -6,9 +6,12 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from neurogen.data.cells import as_number
 from neurogen.data.table import Table
 from neurogen.errors import InputError
 from neurogen.fixed import Array, Reals
+
+_MIN_RUN, _MIN_ROWS, _ROWS_PER_STRAY = 20, 200, 10_000
 
 
 def label_cells(table: Table, column: int) -> Array:
@@ -39,8 +42,25 @@ def sorted_labels(texts: Sequence[str]) -> list[str]:
 
 
 def is_among(text: str, labels: Sequence[str]) -> bool:
-    keys = _keys([text, *labels])
-    return any(keys[text] == keys[label] for label in labels)
+    """Whether it is spelt as one of them, or is the same number."""
+    plain, number = unicodedata.normalize("NFKC", text), as_number(text)
+    same = (unicodedata.normalize("NFKC", label) == plain for label in labels)
+    return any(same) or (number is not None and number in map(as_number, labels))
+
+
+def unwanted_rows(cells: Array, ignored: Sequence[str], known: Sequence[str]) -> dict[str, Array]:
+    """The rows to skip for their labels, by the reason."""
+    rows, written = pd.factorize(cells)
+    # In a long log whose classes come in long runs, a class of a row or two is a slip.
+    in_runs = len(rows) > _MIN_RUN * (np.count_nonzero(np.diff(rows)) + 1)
+    few = min(3, 1 + len(rows) // _ROWS_PER_STRAY) if in_runs and len(rows) >= _MIN_ROWS else 0
+    rare = np.bincount(rows) <= few
+    strays = [it for it in written[rare] if it and not is_among(it, known)]
+    skipped = [it for it in written if ignored and is_among(it, ignored)]
+    return {
+        reason: np.isin(written, labels)[rows]
+        for reason, labels in (("of an ignored class", skipped), ("with a stray label", strays))
+    }
 
 
 def index_labels(cells: Array, known: list[str]) -> tuple[list[str], Reals]:

@@ -5,6 +5,8 @@ from collections.abc import Mapping, Sequence
 Marks = Mapping[str, Sequence[str]]
 """Each column's marks, by its name. Those under EVERY_COLUMN hold for all."""
 EVERY_COLUMN = ""
+MAX_MARKS = 8
+"""Numbers for one column. The generated C compares each reading with each."""
 
 
 def parse_marks(given: str | Sequence[str] | Marks | None) -> Marks:

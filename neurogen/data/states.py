@@ -10,20 +10,41 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pandas as pd
 
+from neurogen.data.cells import NO_VALUE, split_unit
+from neurogen.data.names import is_sensor_key
 from neurogen.fixed import Reals
 
 States = Mapping[str, Sequence[str]]
 """Each such column's states, in the order of their numbers."""
 MAX_STATES, _MIN_ROWS_EACH = 8, 2
-_ZEROS = ("low", "off", "no", "false")
+_ZEROS = ("low", "off", "no", "false", "closed", "inactive", "released")
 _DATE_OR_READING = re.compile(r"[-+]?[\d.,]|.*\d[-/.:]\d")
+_NO_STATE = (NO_VALUE - {"none"}) | {"unknown"}
+_ABOUT_THE_LOG = re.compile(
+    r"(?i)(device|node|host)[ _-]?(id|name)?|id|name|tag|logger|message|msg|comments?|notes?"
+    r"|log[ _-]?level|severity|file(name)?|(.*[ _.])?units?(_of_measurement)?"
+)
+_NOT_MEASURED = [
+    re.compile(words, re.IGNORECASE)
+    for words in (
+        r"\W*(trace|debug|verbose|info|notice|warn(ing)?|err(or)?|critical|fatal)\W*",
+        r"(err|fail|time ?out|invalid|inf|no ?data|crc|disconn|over(flow|range))[\w ]*",
+        r"[AP]M|(mon|tues?|wed(nes)?|thu(rs)?|fri|sat(ur)?|sun)(day)?",
+        r"jan(uary)?|feb(ruary)?|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?|(sep|oct|nov|dec)\w*",
+        r"[°*]?[CF]|[numµμk]?(V|W|Pa|Hz)|[numµμk]A",
+    )
+]
+"""A log's levels, a sensor's errors, parts of a date, and units."""
 
 
 def find_states(cells: "pd.Series[str]") -> list[str]:
     """The states as they are most often spelt, or none if these cells are any other text."""
-    counts = cells[cells != ""].value_counts()
+    counts = cells.value_counts()
+    counts = counts[[str(cell).casefold() not in _NO_STATE for cell in counts.index]]
     if len(counts) > 4 * MAX_STATES or 2 * counts.sum() < len(cells):
         return []
+    if sum(split_unit(str(cell))[1] is not None for cell in counts.index) > 2:
+        return []  # A sensor that mostly fails, in two ways.
     totals, spellings = Counter[str](), dict[str, str]()
     for cell, count in zip(map(str, counts.index), counts, strict=True):
         totals[spellings.setdefault(cell.casefold(), cell)] += count
@@ -33,6 +54,18 @@ def find_states(cells: "pd.Series[str]") -> list[str]:
     if not usual or not 2 <= len(states) <= MAX_STATES or any(map(_DATE_OR_READING.match, states)):
         return []
     return sorted(states, key=lambda state: (state.casefold() not in _ZEROS, state.casefold()))
+
+
+def is_switch(states: Sequence[str]) -> bool:
+    return len(states) == 2 and states[0].casefold() in _ZEROS
+
+
+def describes_the_log(name: str, states: Sequence[str]) -> bool:
+    """Whether a column's words are about the rows, and not about what was measured."""
+    if is_sensor_key(name) or _ABOUT_THE_LOG.fullmatch(name):
+        return True
+    messages = any(len(state.split()) > 3 or re.search(r"\w\w/\w\w", state) for state in states)
+    return messages or any(all(map(words.fullmatch, states)) for words in _NOT_MEASURED)
 
 
 def state_numbers(cells: "pd.Series[str]", states: Sequence[str]) -> Reals:

@@ -1,123 +1,55 @@
-"""One file as a table whose rows know their line numbers."""
+"""A sheet's cells as numbers and words, in rows that know their line numbers."""
 
-import io
 import re
-import warnings
 from collections.abc import Sequence
-from itertools import chain
+from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from neurogen.data import files
 from neurogen.data.cells import Numbers, from_texts, from_values, split_unit
 from neurogen.data.cells import as_number as as_number
-from neurogen.data.layout import WHITESPACE
 from neurogen.data.marks import EVERY_COLUMN, Marks, joined, marks_of
+from neurogen.data.names import find_column as find_column
+from neurogen.data.readers import read_sheet
+from neurogen.data.sheet import Sheet
 from neurogen.data.states import state_numbers
-from neurogen.data.tidying import tidy
 from neurogen.errors import InputError
 from neurogen.fixed import Array
 
 
-def _loose(name: str) -> str:
-    return "".join(name.casefold().split())
-
-
-def find_column(header: list[str], name: str) -> int | None:
-    """Find a column by its name, or by its position from 1."""
-    for same in (str, _loose):
-        matches = [i for i, own in enumerate(header) if same(own) == same(name)]
-        if len(matches) > 1:
-            positions = " and ".join(str(i + 1) for i in matches)
-            raise InputError(f"Columns {positions} are both called {name!r}. Rename one.")
-        if matches:
-            return matches[0]
-    position = re.fullmatch(r"(?:column )?([1-9][0-9]{0,5})", name.strip())
-    return int(position[1]) - 1 if position and int(position[1]) <= len(header) else None
-
-
 class Table:
-    """A row for each line below the header: `filled`, `blank`, or skipped by the `account`."""
-
     def __init__(
-        self, path: Path, missing: Marks | None = None, decimal: str | None = None
+        self, source: Path | Sheet, missing: Marks | None = None, decimal: str | None = None
     ) -> None:
-        self.path = files.shown(path)
-        body, self.layout, self.account = tidy(path, decimal)
-        width, count = self.layout.width, body.count("\n")
-        files.check_limit(self.path, width, files.MAX_COLUMNS, "columns")
-        files.check_limit(self.path, width * count, files.MAX_CELLS, "cells")
-        header = self.layout.header or [""] * width
+        sheet = self.sheet = source if isinstance(source, Sheet) else read_sheet(source, decimal)
+        self.path, self.lines = sheet.path, sheet.lines
+        self.layout, self.account = sheet.layout, sheet.account
+        header = sheet.header or [""] * sheet.cells.shape[1]
         self.names = [name or f"column {i + 1}" for i, name in enumerate(header)]
         self.missing = joined(*({self._own_name(c): it} for c, it in (missing or {}).items()))
-
-        # One spare column catches the rows that have more cells than the header.
-        gap = self.layout.separator.replace(WHITESPACE, " ")
-        self._csv = (gap.join(map(str, range(width + 1))) + "\n" + body).encode()
-        del body
-        self._frame = self._parse(usecols=range(width + 1))
-        if len(self._frame) != count:
-            raise self._open_quote()
-        self.lines: Array = np.arange(count) + self.layout.start + 1
-        written = self._frame.notna().to_numpy()
-        cells = written.sum(axis=1)
-        self.filled: Array = cells > 0
-        self.filled[-1:] |= self.account.cut
-        skipped = list(chain(*self.account.skipped.values()))
-        self.blank: Array = ~self.filled & ~np.isin(self.lines, skipped)
-        self.short: Array = cells < np.bincount(cells, self.filled, 1).argmax()
-        self.overlong: Array = written[:, -1].copy()
-        self.sample_rate: float | None = None
-        self.stamps: Array | None = None
         self._numbers: dict[int, Numbers] = {}
 
-    def _own_name(self, name: str) -> str:
-        found = None if name == EVERY_COLUMN else self.find(name)
-        return name if found is None else self.names[found]
+    def __len__(self) -> int:
+        return len(self.lines)
 
-    def _marks(self, column: int) -> list[str]:
-        return marks_of(self.missing, [*self.names, EVERY_COLUMN][column])
-
-    def _parse(self, **options: Any) -> pd.DataFrame:
-        try:
-            # Parsing in blocks saves memory. A column whose blocks differ is read again as text.
-            with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
-                frame: pd.DataFrame = pd.read_csv(
-                    io.BytesIO(self._csv),
-                    sep=self.layout.separator,
-                    decimal=self.layout.decimal,
-                    index_col=False,
-                    skip_blank_lines=False,
-                    skipinitialspace=True,
-                    keep_default_na=False,
-                    na_values=[""],
-                    **options,
-                )
-        except pd.errors.ParserError as error:
-            raise self._open_quote() from error
-        return frame
-
-    def _open_quote(self) -> InputError:
-        odd = (n for n, line in enumerate(io.BytesIO(self._csv)) if line.count(b'"') % 2)
-        return InputError(
-            f"{self.path} line {next(odd, 1) + self.layout.start} has a quote that is not closed. "
-            "Keep each row to one line."
-        )
+    @cached_property
+    def short(self) -> Array:
+        """Which rows have fewer cells than most."""
+        cells = self.sheet.cells.notna().to_numpy().sum(axis=1)
+        return np.asarray(cells < np.bincount(cells, minlength=1).argmax())
 
     def paragraphs(self) -> Array:
-        """For each filled row, a number that changes at a blank line, unless most have one."""
-        blanks = np.cumsum(self.blank)[self.filled]
+        """For each row, a number that changes at a blank line, unless nearly all rows have one."""
+        blanks = np.searchsorted(self.account.blank, self.lines)
         double_spaced = np.count_nonzero(np.diff(blanks, prepend=-1)) > 0.9 * len(blanks)
         return np.zeros_like(blanks) if double_spaced else blanks
 
     def find(self, name: str) -> int | None:
-        return find_column(self.names, name)
-
-    def is_unnamed(self, column: int) -> bool:
-        return self.names[column] == f"column {column + 1}"
+        found = find_column(self.names, name)
+        alias = self.sheet.aliases.get(name)
+        return find_column(self.names, alias) if found is None and alias else found
 
     def column(self, name: str, advice: str = "") -> int:
         found = self.find(name)
@@ -128,13 +60,43 @@ class Table:
             )
         return found
 
+    def split_names(self, lists: Sequence[str]) -> list[str]:
+        """Split comma-separated column names, unless the comma is part of a name."""
+        split = ([text] if self.find(text) is not None else text.split(",") for text in lists)
+        return [name for names in split for name in names if name.strip()]
+
+    def columns(self, lists: Sequence[str]) -> list[int]:
+        return list(dict.fromkeys(map(self.column, self.split_names(lists))))
+
+    def is_unnamed(self, column: int) -> bool:
+        return self.names[column] == f"column {column + 1}"
+
+    def _own_name(self, name: str) -> str:
+        found = None if name == EVERY_COLUMN else self.find(name)
+        return name if found is None else self.names[found]
+
+    def cells(self, column: int) -> "pd.Series[float] | pd.Series[str]":
+        """As the reader gave them."""
+        return self.sheet.cells.iloc[:, column]
+
+    def is_plain(self, column: int) -> bool:
+        """Whether each cell is empty or a number with nothing else, which needs no reading."""
+        return self._kinds[column] in "iuf"
+
+    @cached_property
+    def _kinds(self) -> list[str]:
+        return [dtype.kind for dtype in self.sheet.cells.dtypes]
+
     def _distinct(self, column: int) -> tuple[list[str], Array]:
         """The different cells, and which one each row has. Readings repeat, so this saves work."""
-        rows, cells = pd.factorize(self._frame.iloc[:, column])
+        rows, cells = pd.factorize(self.cells(column))
+        texts = cells.tolist()
         if pd.api.types.infer_dtype(cells) != "string":
-            rows, cells = pd.factorize(self._parse(usecols=[column], dtype=str).iloc[:, 0])
-        marks = self._marks(column)
-        texts = ["" if text in marks else text for text in map(str.strip, cells.tolist())]
+            if read_again := self.sheet.as_written:
+                rows, cells = pd.factorize(read_again(self.sheet.cells.columns[column]))
+            texts = list(map(_spelt, cells.tolist()))
+        marks = marks_of(self.missing, self.names[column])
+        texts = ["" if text in marks else text for text in map(str.strip, texts)]
         return [*texts, ""], rows  # An empty cell has the index -1.
 
     def texts(self, column: int) -> "pd.Series[str]":
@@ -142,34 +104,29 @@ class Table:
         distinct, rows = self._distinct(column)
         return pd.Series(np.array(distinct, object)[rows], dtype=object)
 
-    def words(self, column: int, rows: slice) -> "pd.Series[str]":
-        """A few rows of a column that is not all plain numbers. Quicker than `texts`."""
-        cells = self._frame.iloc[rows, column].dropna()
-        return cells[: 0 if cells.dtype.kind in "iuf" else None].astype(str).str.strip()
-
     def sample(self, column: int, count: int) -> list[str]:
-        """About `count` cells from all over a column, or none if it is all plain numbers."""
-        cells = self._frame.iloc[:, column]
-        if cells.dtype.kind in "iuf":
+        """About `count` cells from all over a column, unless it is plain. Quicker than `texts`."""
+        if not 0 <= column < len(self.names) or self.is_plain(column):
             return []
-        cells = cells.dropna()
-        return [str(cell).strip() for cell in cells.iloc[:: len(cells) // count + 1]]
+        cells = self.cells(column)
+        some = cells.iloc[:: len(cells) // count + 1].dropna()
+        return [str(cell).strip() for cell in (some if len(some) else cells.dropna()[:count])]
 
     def numbers(self, column: int) -> Numbers:
         if column not in self._numbers:
-            cells, marks = self._frame.iloc[:, column], self._marks(column)
+            marks = marks_of(self.missing, self.names[column])
             self._numbers[column] = (
-                from_texts(*self._distinct(column), self.layout.decimal, marks)
-                if cells.dtype.kind not in "iuf"
-                else from_values(cells.to_numpy(np.float64), cells.notna().to_numpy(), marks)
+                from_values(np.asarray(self.cells(column), np.float64), marks)
+                if self.is_plain(column)
+                else from_texts(*self._distinct(column), self.layout.decimal, marks)
             )
         return self._numbers[column]
 
     def states(self, column: int, known: Sequence[str]) -> Numbers:
         """A column of words, as their places among the `known`."""
         cells = self.texts(column)
-        values = state_numbers(cells, known)
-        return Numbers(values, np.isnan(values) & self.numbers(column).unreadable)
+        values, unknown = state_numbers(cells, known), (cells == "unknown").to_numpy()
+        return Numbers(values, np.isnan(values) & self.numbers(column).unreadable & ~unknown)
 
     def is_numeric(self, column: int) -> bool:
         numbers = self.numbers(column)
@@ -193,3 +150,10 @@ class Table:
             f"{self.path} line {self.lines[row]}: {cell!r} in {self.names[column]!r} {cause}, "
             "or --ignore the column."
         )
+
+
+def _spelt(cell: object) -> str:
+    """A value that never was text, as JSON has it."""
+    if isinstance(cell, bool):
+        return str(cell).lower()
+    return f"{cell:.15g}" if isinstance(cell, float) else str(cell)

@@ -11,7 +11,7 @@ from neurogen.data.table import Table
 from neurogen.errors import InputError
 from neurogen.fixed import Array
 
-_MOST_UNREADABLE = 0.05
+_MAX_UNREADABLE = 0.05
 _SCALED_UNIT = re.compile(r"[numµμckhM]?(V|A|W|g|m|s|Pa|Hz|Ω|[Oo]hms?)")
 _TOTAL = re.compile(r"(?i)(grand )?totals?:?|sum|average|mean")
 
@@ -21,9 +21,10 @@ def numbers(table: Table, column: int) -> Numbers:
     found = table.numbers(column)
     if np.isnan(found.values).all() and not found.unreadable.any():
         raise InputError(f"{table.path} has no values in {table.names[column]!r}.")
-    odd = found.unreadable & ~table.short  # A line such as `1200,BUTTON` is an event.
-    odd = odd if table.is_numeric(column) else found.unreadable
-    if odd.sum() > max(2, _MOST_UNREADABLE * len(odd)):
+    odd = found.unreadable
+    if odd.any() and table.is_numeric(column):
+        odd = odd & ~table.short  # A line such as `1200,BUTTON` is an event.
+    if odd.sum() > max(2, _MAX_UNREADABLE * len(odd)):
         raise table.refusal(column, int(odd.argmax()))
     _refuse_mixed_units_beside(table, column)
     return found
@@ -32,7 +33,7 @@ def numbers(table: Table, column: int) -> Numbers:
 def states(table: Table, column: int, known: Sequence[str]) -> Numbers:
     """The same for a column of words."""
     found = table.states(column, known)
-    if found.unreadable.sum() > max(2, _MOST_UNREADABLE * len(found.values)):
+    if found.unreadable.sum() > max(2, _MAX_UNREADABLE * len(found.values)):
         row = int(found.unreadable.argmax())
         raise InputError(
             f"{table.path} line {table.lines[row]}: {table.texts(column)[row]!r} in "
@@ -43,7 +44,7 @@ def states(table: Table, column: int, known: Sequence[str]) -> Numbers:
 
 def _refuse_mixed_units_beside(table: Table, column: int) -> None:
     """Stop if the next column gives this one's unit, and has both V and mV or the like."""
-    if not any(map(_SCALED_UNIT.fullmatch, table.words(column + 1, slice(10)))):
+    if not any(map(_SCALED_UNIT.fullmatch, table.sample(column + 1, 10))):
         return
     cells = table.texts(column + 1).drop_duplicates()
     units = cells[cells != ""].head(3)
@@ -55,14 +56,17 @@ def _refuse_mixed_units_beside(table: Table, column: int) -> None:
         )
 
 
-def usable_rows(table: Table, columns: list[Numbers], lacking: Array) -> tuple[Array, list[str]]:
+def usable_rows(
+    table: Table, columns: list[Numbers], lacking: Array, unwanted: dict[str, Array]
+) -> tuple[Array, list[str]]:
     """Which rows to keep, and an account of each kind of line that is skipped."""
-    keep, skipped = table.filled.copy(), dict(table.account.skipped)
-    last = table.lines == table.lines[keep].max(initial=0)
+    keep, skipped = np.ones(len(table), bool), dict(table.account.skipped)
+    last = np.arange(len(table)) == len(table) - 1
     for reason, bad in (
         ("cut short", last & table.account.cut & lacking),
-        ("of totals", last & _ends_in_totals(table, last)),
-        ("with too many cells", table.overlong),
+        ("of totals", last & _ends_in_totals(table)),
+        ("with too many cells", ~keep if table.sheet.overlong is None else table.sheet.overlong),
+        *unwanted.items(),
         *(
             (
                 f"with a value that is not in {c.unit}" if c.unit else "with text for a number",
@@ -81,17 +85,18 @@ def usable_rows(table: Table, columns: list[Numbers], lacking: Array) -> tuple[A
     ]
 
 
-def _ends_in_totals(table: Table, last: Array) -> bool:
+def _ends_in_totals(table: Table) -> bool:
     """Whether the last row, and no other, starts with a word such as Total."""
-    words = table.words(0, slice(last.argmax(), None))
-    return any(_TOTAL.fullmatch(word) and (table.texts(0) == word).sum() == 1 for word in words)
+    word = "" if table.is_plain(0) or not len(table) else str(table.cells(0).iloc[-1]).strip()
+    return bool(_TOTAL.fullmatch(word) and (table.texts(0) == word).sum() == 1)
 
 
-def notes(tables: Sequence[Table]) -> list[str]:
-    """What was done to the files, saying each thing once."""
+def notes(tables: Sequence[tuple[Table, list[str]]]) -> list[str]:
+    """What was done to the files, with more notes on each, saying each thing once."""
     places = defaultdict(list)
-    for table in tables:
-        for note in table.account.notes + ["passed over empty lines"] * bool(table.blank.any()):
+    for table, more in tables:
+        blank = ["passed over empty lines"] * bool(len(table.account.blank))
+        for note in table.account.notes + blank + more:
             places[note].append(table.path.name)
     return [
         f"{note} (in {names[0] if len(names) == 1 else _count(len(names), 'file')})"

@@ -6,8 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from neurogen.data.choosing import default_inputs
-from neurogen.data.dataset import Dataset, Selection, _columns, _gather, _tables, read_training
+from neurogen.data.dataset import Dataset, Selection, read_inputs, read_training
 from neurogen.data.labels import index_labels
 from neurogen.errors import InputError
 from neurogen.fixed import Reals
@@ -53,18 +52,6 @@ def from_tables(
     cells = np.array(data.labels, object)[data.targets[:, 0].astype(int)]
     known, targets = index_labels(cells, list(source.labels))
     return source, replace(data, labels=known, targets=targets)
-
-
-def read_inputs(paths: Sequence[Path], selection: Selection) -> Dataset:
-    """Choose the inputs as training does, and read them alone."""
-    tables = _tables(paths, selection)
-    first = tables[0][1]
-    inputs, left_out = _columns(first, selection.inputs), dict[str, str]()
-    if not inputs:
-        inputs, left_out = default_inputs([first], set(_columns(first, selection.ignore)))
-    dataset = _gather(tables, [first.names[i] for i in inputs], [], None, False, False)
-    unnamed = None if first.layout.header else len(first.names)
-    return replace(dataset, left_out=left_out, header=first.names, unnamed_columns=unnamed)
 
 
 def _with_targets(

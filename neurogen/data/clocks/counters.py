@@ -16,7 +16,7 @@ _COUNTER_NAME = re.compile(
 )
 _QUANTITY_NAME = re.compile(
     r"(?i)temp|therm|°|volt|batt|humid|press|level|weight|mass|force|dist|angle|speed|current"
-    r"|freq|duty|pwm|[ad][ad]c|raw|set_?point|[(\[_](m?[VA]|[CFK]|%)[)\]]?$"
+    r"|freq|duty|pwm|[ad][ad]c|raw|value|reading|set_?point|[(\[_](m?[VA]|[CFK]|%)[)\]]?$"
 )
 _MIN_TICKS, _MIN_COARSE_TICKS, _MIN_UNEVEN_TICKS = 8, 4, 40
 _MAX_JITTER = 0.35

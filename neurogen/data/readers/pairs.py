@@ -2,12 +2,16 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
+from string import ascii_letters
 
 from neurogen.data.cells import split_unit
-from neurogen.data.files import MAX_COLUMNS, check_limit, first_lines
-from neurogen.errors import InputError
+from neurogen.data.files import MAX_COLUMNS, check_limit
+from neurogen.data.readers.layout import past_boot
+from neurogen.data.readers.lists import LIST
+from neurogen.fixed import Array
 
 _GAPS = "\t,;| "
 _WORD = r"[\w.()\[\]/%°-]"
@@ -19,6 +23,10 @@ _LABEL = re.compile(
     r"(?: *+(?![^\W\d]+[:=]))?"  # In `Gyro: x=1`, the space is left to start the next one.
 )
 _PLAIN = rf'([^{_GAPS}:="]++)'
+_LINE_PROTOCOL = re.compile(r"(?m)^([^\s=,]++(?:,\S++)?) (\w++=.*) (\d{10,19})$")
+"""InfluxDB's: a measurement with its tags, the fields, and a time."""
+_GROUPED = re.compile(r"[-+]?\d{1,3}([ ,]\d{3})+([.,]\d+)?|[-+]?\d+,\d+")
+"""Perhaps one number, with thousands separators or a decimal comma."""
 Labels = tuple[str, ...]
 
 
@@ -29,9 +37,11 @@ class Pairs:
     """Tab-separated values with no header. A line that is not a row is left empty."""
     messages: dict[int, str]
     """Those lines, by their numbers."""
+    lines: Array | None = None
+    """The number of each line of `text` in the log, where they differ."""
 
 
-def _split(line: str) -> tuple[Labels, list[str]]:
+def split_pairs(line: str) -> tuple[Labels, list[str]]:
     """A line's labels and values. What comes before the first label is a value with none."""
     parts = ["", *_LABEL.split(line.replace('"', "").strip(_GAPS))]
     parts = parts if parts[1] else parts[2:]
@@ -44,55 +54,62 @@ def _split(line: str) -> tuple[Labels, list[str]]:
 
 
 def _readings(value: str) -> list[str]:
-    """Divide `21.5C 70.7F` or `0.1,0.2`. Without their points, the parts might be one number."""
-    parts = re.split(f"[{_GAPS}]+", value) if value.count(".") > 1 else []
-    several = parts and all("." in part and split_unit(part)[1] is not None for part in parts)
-    return parts if several else [value]
+    """Divide `21.5C 70.7F`, `0.1,0.2` or `3, 4, 5`, but not what might be one number."""
+    if not re.search(rf"[{_GAPS}][-+]?\d", value) or split_unit(value)[1] is not None:
+        return [value]
+    if listed := LIST.match(value):
+        return [listed[0]]  # Any unit after it is that of every item.
+    parts = re.split(rf"[{_GAPS}]++(?=[-+]?\d)", value)
+    several = not _GROUPED.fullmatch(value.rstrip(ascii_letters + " %°")) or all(
+        "." in part for part in parts
+    )
+    return parts if several and all(map(is_reading, parts)) else [value]
 
 
-def _usual_labels(name: str, lines: list[str]) -> Labels | None:
+def is_reading(value: str) -> bool:
+    return split_unit(value)[1] is not None or bool(LIST.fullmatch(value))
+
+
+def numbered(labels: Iterable[str]) -> list[str]:
+    """A second `x` is `x 2`."""
+    seen, names = Counter[str](), []
+    for label in labels:
+        seen[label] += 1
+        names.append(f"{label} {seen[label]}" if seen[label] > 1 else label)
+    return names
+
+
+def _usual_labels(lines: list[str]) -> Labels | None:
     """The labels that most rows have, if this is a log of pairs."""
     counts = Counter[Labels]()
     plain = 0
-    for labels, values in map(_split, lines):
-        readings = [split_unit(value)[1] is not None for value in values]
+    for labels, values in map(split_pairs, lines):
+        readings = list(map(is_reading, values))
         # One cell, such as a clock, may come before the labels. More make an ordinary table.
         if "" not in labels[:1] or (len(labels) > 2 and not re.search("[\t,;|]", values[0])):
             counts[labels] += any(readings)
         else:
             plain += bool(re.search(rf"(^|[{_GAPS}])[-+]?\d[\d.]*($|[{_GAPS}])", values[0]))
-    (usual, most), *others = counts.most_common() or [((), 0)]
-    if most <= plain:
-        return None
-    for labels, count in others:
-        apart = set(labels) - set(usual) and set(usual) - set(labels)
-        if apart and count >= max(2, most / 2, len(lines) / 10):
-            raise InputError(
-                f"{name} is not a table: it spreads a reading over several lines, such as "
-                f"{next(filter(None, usual))!r} and {next(filter(None, labels))!r}. "
-                "Print all the values of a reading on one line."
-            )
-    return usual
+    usual, most = max(counts.items(), key=lambda item: item[1], default=((), 0))
+    return usual if most > plain else None
 
 
 def read_pairs(name: str, text: str) -> Pairs | None:
-    sample = first_lines(text)
-    usual = _usual_labels(name, sample) if re.search("[:=]", "".join(sample)) else None
+    sample = past_boot(text)
+    if sample and all(map(_LINE_PROTOCOL.match, sample)):
+        text = _LINE_PROTOCOL.sub(r"measurement=\1 \2 time=\3", text)
+        sample = past_boot(text)
+    usual = _usual_labels(sample) if re.search("[:=]", "".join(sample)) else None
     if usual is None:
         return None
     columns: dict[str, int] = {}
 
     @cache
     def positions(labels: Labels) -> list[int]:
-        """Each label's column, or none if the line is a message. A second `x` is `x 2`."""
+        """Each label's column, or none if the line is a message."""
         if 2 * len(set(labels) & set(usual) - {""}) < len(set(usual) - {""}):
             return []
-        seen = Counter[str]()
-        found = []
-        for label in labels:
-            seen[label] += 1
-            own = f"{label} {seen[label]}" if seen[label] > 1 else label
-            found.append(columns.setdefault(own, len(columns)))
+        found = [columns.setdefault(own, len(columns)) for own in numbered(labels)]
         check_limit(name, len(columns), MAX_COLUMNS, "different labels")
         return found
 
@@ -104,7 +121,7 @@ def read_pairs(name: str, text: str) -> Pairs | None:
         if match := simple.fullmatch(line):
             lines[at] = "\t".join(match.groups())
             continue
-        labels, values = _split(line)
+        labels, values = split_pairs(line)
         if labels != usual:
             if labels and not positions(labels):
                 messages[at + 1] = line

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from itertools import pairwise, zip_longest
 
 from neurogen.data.cells import as_number, is_number, split_unit
+from neurogen.data.clocks.times import is_time
+from neurogen.data.files import SAMPLE_LINES, first_lines
 from neurogen.errors import InputError
 
 WHITESPACE = r"\s+"
@@ -21,11 +23,14 @@ _SEPARATORS = ("\t", ";", ",", WHITESPACE, "|")
 _MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 _MAYBE_UNIT = re.compile(r"\d ?[^-+\d.,;|\t\n ]")
 _GROUPED = re.compile(r"[-+]?\d{1,3}([.' \u00a0\u202f]\d{3})+,\d+|\d{1,3}(\s\d{3})+")
+_NUMBER_CELL = re.compile(r'(?<![^\n,;\t]) ?"?[-+]?\d++(?:\.\d++)?"?(?![^\n,;\t])')
+_NAME = re.compile(r"[^\W\d][\w.%°/-]*(?: ?[(\[].*[)\]])?")
+_MAX_PREAMBLE = 100_000
 Row = list[str]
 
 
 @dataclass(frozen=True)
-class Layout:
+class TextLayout:
     separator: str
     decimal: str
     width: int
@@ -37,17 +42,43 @@ class Layout:
     starts_with_number: bool = True
 
 
+def past_boot(text: str) -> list[str]:
+    """The first lines that are not a boot loader's."""
+    lines = first_lines(text, 10 * SAMPLE_LINES)
+    return [line for line in lines if not BOOT_MESSAGE.match(line)][:SAMPLE_LINES]
+
+
+def sample_lines(text: str) -> list[str]:
+    """The first lines and, if those have no numbers, the first that do. Any between are empty."""
+    lines = first_lines(text)
+    first = _NUMBER_CELL.search(text)
+    at = text.count("\n", 0, first.end()) if first else 0
+    if not first or not len(lines) <= at <= _MAX_PREAMBLE:
+        return lines
+    *before, rest = text[: first.end() + (1 << 17)].split("\n", at)
+    return [*lines, *[""] * (at - len(lines) - 1), *before[len(lines) :][-1:], *first_lines(rest)]
+
+
 def find_separator(lines: list[str]) -> str | None:
     """What separates the cells, if there are several and some are numbers."""
     present = [s for s in _SEPARATORS if s in ("\t", WHITESPACE) or s in "".join(lines)]
     splits = {separator: _rows(lines, separator) for separator in present}
     separator = max(splits, key=lambda separator: _fitness(splits[separator]))
+    if separator == ",":  # In `shed;21,5` a comma makes more of the cells numbers, but wrongly.
+        others = (it for it in present if it not in (",", WHITESPACE))
+        separator = next((it for it in others if _has_decimal_commas(splits[it])), separator)
     return separator if _body(splits[separator])[0] > 1 else None
+
+
+def _has_decimal_commas(rows: list[Row]) -> bool:
+    width, body = _body(rows)
+    commas = [is_number(cell) for row in rows for cell in row if "," in cell]
+    return width > 1 and 2 * len(body) > sum(map(any, rows)) and sum(commas) > 0.9 * len(commas)
 
 
 def find_layout(
     name: str, lines: list[str], separator: str, decimal: str | None, stamped: bool
-) -> Layout:
+) -> TextLayout:
     """`stamped` says that the rows have lost a leading time, which the header may still name."""
     rows = _rows(lines, separator)
     width, body = _body(rows)
@@ -56,7 +87,7 @@ def find_layout(
             f"{name} has no rows of numbers. It needs a line for each reading, such as 21.5,40 "
             "or temp:21.5,hum:40, with no thousands separators."
         )
-    at = _header_line(rows, width, body)
+    at = _header_line(rows, width, body, separator)
     header = None
     if at is not None:
         header = split(lines[at], separator)
@@ -68,7 +99,7 @@ def find_layout(
     start = at + 1 if at is not None and header else 0
     if header is None and separator != WHITESPACE:
         header = _late_header(rows, width, body)
-    return Layout(
+    return TextLayout(
         separator,
         decimal or _decimal_mark(name, rows, start),
         max(width, len(header or ())),
@@ -81,9 +112,11 @@ def find_layout(
     )
 
 
-def layout_under(header: Row, name: str, lines: list[str], decimal: str | None) -> Layout:
+def layout_under(header: Row, name: str, lines: list[str], decimal: str | None) -> TextLayout:
     """The layout of tab-separated lines whose names are known."""
-    return Layout("\t", decimal or _decimal_mark(name, _rows(lines, "\t"), 0), len(header), header)
+    return TextLayout(
+        "\t", decimal or _decimal_mark(name, _rows(lines, "\t"), 0), len(header), header
+    )
 
 
 def split(line: str, separator: str) -> Row:
@@ -138,7 +171,7 @@ def _fitness(rows: list[Row]) -> tuple[float, bool, int]:
     return round(share, 2) or share, not above or len(above[-1]) == width, width
 
 
-def _header_line(rows: list[Row], width: int, body: list[Row]) -> int | None:
+def _header_line(rows: list[Row], width: int, body: list[Row], separator: str) -> int | None:
     """Find the line that has words where the data has numbers."""
     numeric = [i for i in range(width) if 2 * sum(is_number(row[i]) for row in body) > len(body)]
     candidates = []
@@ -156,7 +189,11 @@ def _header_line(rows: list[Row], width: int, body: list[Row]) -> int | None:
         return len(row) == width, min(sum(map(bool, row)), width), not _PROSE.search(" ".join(row))
 
     best = max(candidates, key=fit, default=None)
-    return best if best is not None and len(rows[best]) >= width - 1 else None
+    if best is None or len(rows[best]) >= width - 1:
+        return best
+    # A few words may be a title. A list of names is a header, though it lacks some.
+    names = len(rows[best]) > 1 and all(map(_NAME.fullmatch, rows[best]))
+    return best if names and separator != WHITESPACE else None
 
 
 def _late_header(rows: list[Row], width: int, body: list[Row]) -> Row | None:
@@ -187,14 +224,20 @@ def _aligned(name: str, at: int, header: Row, width: int, body: list[Row]) -> Ro
     """Give the header a cell for each column, unless it turns out to be a greeting."""
     if len(header) >= width or not any(row[-1] for row in body):
         return header + [""] * (width - len(header))
-    first = [as_number(row[0]) for row in body if is_number(row[0])]
-    restarts = sum((a or 0) >= (b or 0) for a, b in pairwise(first))
     grouped = any(re.match(r"0\d\d", cell) for row in body for cell in row[1:])  # 1,023
-    if len(first) == len(body) and restarts <= len(first) // 30 and not grouped:
-        return ["", *header]
+    unnamed = width - len(header)
+    if all(_is_clock([row[i] for row in body]) for i in range(unnamed)) and not grouped:
+        return [""] * unnamed + header
     if _PROSE.search(" ".join(header)):
         return None
     raise _misfit(name, at, header, width)
+
+
+def _is_clock(cells: list[str]) -> bool:
+    if not all(map(is_number, cells)):
+        return all(map(is_time, cells))
+    restarts = sum((a or 0) >= (b or 0) for a, b in pairwise(map(as_number, cells)))
+    return restarts <= len(cells) // 30
 
 
 def _misfit(name: str, at: int, header: Row, width: int) -> InputError:

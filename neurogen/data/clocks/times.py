@@ -67,6 +67,7 @@ def parse_times(cells: Array) -> Times:
 
 def _split(cell: str) -> tuple[str, float]:
     """What is left of a cell without its time of day, and that time in seconds or NaN."""
+    cell = cell.strip("[]")
     # On its own, 10.03.24 is a date. After one, it is a time.
     match = len(cell) <= _MAX_LENGTH and _TIME_OF_DAY.search(cell, ":" not in cell[:3])
     if not match:

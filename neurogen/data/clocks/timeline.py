@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from neurogen.data.counters import keeps_pace
-from neurogen.data.times import DAY, Times
+from neurogen.data.clocks.counters import keeps_pace
+from neurogen.data.clocks.times import DAY, Times
 from neurogen.fixed import Array, Reals
 
 _MIN_GAP, _MIN_LEAP = 4, 2.5
@@ -22,16 +22,18 @@ class Timeline:
     """The rows, earliest first."""
     recordings: Array
     """For each of those, a number that changes at a gap or a restart."""
+    runs: Array
+    """The same, for restarts alone."""
     sample_rate: float | None = None
-    span: tuple[float, float] | None = None
-    """The first and last time, if they have dates."""
+    start: float | None = None
+    """The first time, if it has a date."""
     notes: list[str] = field(default_factory=list)
 
 
 def find_timeline(name: str, times: Times, min_gap: float = 0) -> Timeline | None:
     """None if these times are not the rows' clock. No pause under `min_gap` is a gap."""
     values = times.values
-    if 2 * np.isnan(values).sum() > len(values):
+    if 2 * np.isnan(values).sum() >= len(values):
         return None
     values = _filled(values)
     steps = np.diff(values)
@@ -62,8 +64,8 @@ def find_timeline(name: str, times: Times, min_gap: float = 0) -> Timeline | Non
         notes += [f"ended a recording wherever {name} {where}"] * bool(ends.any())
     ends = gaps | restarts
     rate = _rate(steps[~ends]) if times.in_seconds else None
-    span = (values[0], values[-1]) if times.dated else None
-    return Timeline(order, np.r_[0, np.cumsum(ends)], rate, span, notes)
+    start = float(values[0]) if times.dated else None
+    return Timeline(order, np.r_[0, np.cumsum(ends)], runs, rate, start, notes)
 
 
 def _filled(values: Reals) -> Reals:

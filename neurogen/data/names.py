@@ -1,0 +1,45 @@
+"""Finding a column by its name, and the names that say what part it plays in a long table."""
+
+import re
+
+from neurogen.errors import InputError
+
+SENSOR_KEY = "sensor"
+_SENSOR_KEY = re.compile(
+    r"(?i)_?(sensor|entity|field|metric|measurement|variable|parameter|quantity|topic|feed|channel"
+    r"|signal|statistic|series|characteristic)[ _-]?(id|name|type|key)?"
+)
+_ANY_KEY = re.compile(r"(?i)(device|node|host|source|item|tag)?[ _-]?(id|name|type|key|n)?")
+_VALUE = re.compile(r"(?i)_?(value|val|v|state|reading|data|payload|(mess)?wert|valor|valeur)")
+
+
+def is_sensor_key(name: str) -> bool:
+    """Whether a column of this name says which sensor each row is from."""
+    return bool(_SENSOR_KEY.fullmatch(name))
+
+
+def is_key_name(name: str) -> bool:
+    """Whether it may say so."""
+    return is_sensor_key(name) or bool(name and _ANY_KEY.fullmatch(name))
+
+
+def is_value_name(name: str) -> bool:
+    """Whether a name fits any sensor's readings, and so tells nothing of them."""
+    return bool(_VALUE.fullmatch(name))
+
+
+def _loose(name: str) -> str:
+    return "".join(name.casefold().split())
+
+
+def find_column(header: list[str], name: str) -> int | None:
+    """Find a column by its name, or by its position from 1."""
+    for same in (str, _loose):
+        matches = [i for i, own in enumerate(header) if same(own) == same(name)]
+        if len(matches) > 1:
+            positions = " and ".join(str(i + 1) for i in matches)
+            raise InputError(f"Columns {positions} are both called {name!r}. Rename one.")
+        if matches:
+            return matches[0]
+    position = re.fullmatch(r"(?:column )?([1-9][0-9]{0,5})", name.strip())
+    return int(position[1]) - 1 if position and int(position[1]) <= len(header) else None

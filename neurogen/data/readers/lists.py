@@ -1,0 +1,59 @@
+"""Tuples and lists, as MicroPython prints them: on a line of their own, or in a cell."""
+
+import re
+from statistics import mode
+
+import pandas as pd
+
+from neurogen.data import files
+from neurogen.data.sheet import Sheet
+
+_ITEM = r"(?:[-+]?\.?\d[\w.+-]*+|nan|None|True|False|'[^']*+')"
+LIST = re.compile(rf"[(\[<{{] *+{_ITEM}(?:(?:, *+| ++){_ITEM})*+,? *+[)\]>}}]")
+_SEVERAL = re.compile(r'(?<!")[(\[<{][^,()\[\]<>{}:"]*+,[^()\[\]<>{}]*+[)\]>}]|^\[[-+\d. e]+\]$')
+_BRACKETS = re.compile(r"(?:^ *+|[ ,]{0,4}+)[()\[\]<>{}][ ,()\[\]<>{}]*+")
+_BYTES = re.compile(r"(?m)^b'(.*?)(?:\\r)?(?:\\n)?'$")
+
+
+def without_bytes_marks(text: str) -> str:
+    """Undo `print(port.readline())`."""
+    lines = files.first_lines(text)
+    if 2 * sum(bool(_BYTES.match(line)) for line in lines) <= len(lines):
+        return text
+    return _BYTES.sub(lambda line: line[1].replace(r"\t", "\t"), text)
+
+
+def without_brackets(text: str) -> str | None:
+    """Make plain rows of lines such as `(21.5, 40)` or `12,[1,2,3]`, if most lines are such."""
+    lines = [line for line in files.first_lines(text) if re.search(r"\d", line)]
+    if 2 * sum(bool(_SEVERAL.search(line)) and "\t" not in line for line in lines) <= len(lines):
+        return None
+    return "\n".join(map(_plain, text.split("\n")))
+
+
+def _plain(line: str) -> str:
+    if not _SEVERAL.search(line):
+        return line
+    gap = "," if "," in line else " "
+    return _BRACKETS.sub(gap, line).strip(gap).replace("'", '"')
+
+
+def split_lists(sheet: Sheet) -> None:
+    """Give each place in a column of lists a column of its own."""
+    for at in reversed(range(sheet.cells.shape[1])):
+        cells = sheet.cells.iloc[:, at]
+        sample = [] if cells.dtype.kind in "iufb" else list(map(str, cells.iloc[:50].dropna()))
+        lists = sum(bool(LIST.fullmatch(it) and re.search("[, ]", it)) for it in sample)
+        if 2 * lists <= len(sample):
+            continue
+        items = [re.findall(_ITEM, it) if LIST.fullmatch(it) else [] for it in map(str, cells)]
+        width = mode(filter(None, map(len, items)))
+        files.check_size(sheet.path, len(cells), sheet.cells.shape[1] + width)
+        rows = [row if len(row) == width else [None] * width for row in items]
+        parts = pd.DataFrame(rows, cells.index, [f"{at}[{i}]" for i in range(width)], object)
+        sheet.cells = pd.concat(
+            [sheet.cells.iloc[:, :at], parts, sheet.cells.iloc[:, at + 1 :]], axis=1
+        )
+        if sheet.header:
+            name = sheet.header[at]
+            sheet.header[at : at + 1] = [name and f"{name}[{i}]" for i in range(width)]

@@ -1,0 +1,117 @@
+"""One table's usable rows, in the order of time, and the recordings that they make."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from neurogen.data import vetting
+from neurogen.data.cells import Numbers
+from neurogen.data.clocks.finding import read_clock
+from neurogen.data.clocks.timeline import Timeline
+from neurogen.data.labels import label_cells, unwanted_rows
+from neurogen.data.sources import Source
+from neurogen.data.states import States
+from neurogen.data.table import Table
+from neurogen.errors import InputError
+from neurogen.fixed import Array, Reals
+
+
+@dataclass(frozen=True)
+class Columns:
+    """The columns to read from every table, by name."""
+
+    inputs: list[str]
+    targets: list[str] = field(default_factory=list)
+    labels: list[str] | None = None
+    """None for quantities, and empty to learn the classes from the data."""
+    by_file: bool = False
+    """Whether each source's label is the class of its rows."""
+    complete: bool = False
+    """Whether a row needs its targets."""
+    states: States = field(default_factory=dict)
+    ignore_labels: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Rows:
+    table: Table
+    inputs: Reals
+    targets: Array
+    """Quantities, or the labels as they were written."""
+    lines: Array
+    starts: Array
+    """Which rows start a recording."""
+    timeline: Timeline | None
+    numbers: list[Numbers]
+    """The columns as they were read: the inputs, and then any quantities."""
+    skipped: list[str]
+
+
+def read_table_rows(source: Source, wanted: Columns) -> Rows:
+    table, count, states = source.table, len(wanted.inputs), wanted.states
+    columns = _locate(table, wanted.inputs, [] if wanted.by_file else wanted.targets)
+    named = zip(wanted.inputs + wanted.targets * (wanted.labels is None), columns, strict=False)
+    numbers = [
+        vetting.states(table, c, states[name]) if name in states else vetting.numbers(table, c)
+        for name, c in named
+    ]
+    values = np.column_stack([it.values for it in numbers])
+    unwanted = dict[str, Array]()
+    if wanted.labels is None:
+        targets, absent = values[:, count:], np.isnan(values[:, count:]).any(axis=1)
+    elif wanted.by_file:
+        targets, absent = np.full(len(table), source.label, object), np.zeros(len(table), bool)
+    else:
+        targets = label_cells(table, columns[-1])
+        absent, unwanted = (
+            targets == "",
+            unwanted_rows(targets, wanted.ignore_labels, wanted.labels),
+        )
+    lacking = np.asarray(np.isnan(values[:, :count]).any(axis=1) | (absent & wanted.complete))
+    keep, skipped = vetting.usable_rows(table, numbers, lacking, unwanted)
+
+    timeline = read_clock(table, columns)
+    order = timeline.order if timeline else np.arange(len(table))
+    # A lost or an ignored reading is a gap, as is one in the clock. A message is none.
+    kept = keep[order]
+    gaps = (np.cumsum(~kept) + (timeline.recordings if timeline else 0))[kept]
+    order = order[kept]
+    starts = (np.diff(gaps, prepend=-1) != 0) | (
+        np.diff(table.paragraphs()[order], prepend=-1) != 0
+    )
+    rows = slice(None) if np.array_equal(order, np.arange(len(table))) else order
+    inputs, lines = values[rows, :count], table.lines[rows]
+    return Rows(table, inputs, targets[rows], lines, starts, timeline, numbers, skipped)
+
+
+def _ask_for_positions(table: Table, names: list[str]) -> InputError:
+    if len(names) == 1:
+        return InputError(f"{table.path} has several columns. Choose one, as in --inputs 2.")
+    return InputError(
+        f"{table.path} is not laid out as the model's training file was. Give the positions, "
+        f"as in --inputs 1,2 --target 3, of: {', '.join(names)}."
+    )
+
+
+def by_position(tables: Sequence[Table], inputs: list[str], width: int) -> list[str]:
+    """Columns known only by position are in a file of the same width, or in one of just them."""
+    widths = {len(table.names) for table in tables}
+    if widths == {width}:
+        return inputs
+    if widths == {len(inputs)}:
+        return [f"column {i + 1}" for i in range(len(inputs))]
+    raise _ask_for_positions(next(t for t in tables if len(t.names) != width), inputs)
+
+
+def _locate(table: Table, inputs: list[str], targets: list[str]) -> list[int]:
+    """Find a model's columns. A file of just the inputs, with no header, has them in order."""
+    if not table.sheet.header and None in map(table.find, inputs):
+        if len(table.names) == len(inputs) and set(targets) <= set(inputs):
+            return [inputs.index(name) for name in inputs + targets]
+        raise _ask_for_positions(table, inputs + targets)
+    advice = " To use others, name them with --inputs and --target."
+    columns = [table.column(name, advice) for name in inputs + targets]
+    if len(set(columns)) < len({*inputs, *targets}):
+        raise _ask_for_positions(table, inputs + targets)
+    return columns
