@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
@@ -182,15 +183,14 @@ def test_a_model_that_lost_its_place_and_comes_back_keeps_its_new_save(build, bo
 
 
 @pytest.mark.parametrize(("inputs", "fits"), [(120, True), (121, False)])
-def test_the_build_warns_of_exactly_the_state_that_cannot_be_saved(
-    inputs, fits, build, boot, tmp_path_factory, recwarn
+def test_the_build_refuses_exactly_the_state_that_cannot_be_saved(
+    inputs, fits, build, boot, tmp_path_factory
 ):
     model = blank(LEFT, inputs)
     assert boot(build("atmelavr", *using(model)), "L")[0][2] == str(int(fits))
     model.for_boards(["megaatmega2560"]).generate(tmp_path_factory.mktemp("mega"))
-    assert not recwarn
-    model.for_boards(["uno"]).generate(tmp_path_factory.mktemp("uno"))
-    assert any("will forget" in str(warning.message) for warning in recwarn) != fits
+    with nullcontext() if fits else pytest.raises(InputError, match="would forget"):
+        model.for_boards(["uno"]).generate(tmp_path_factory.mktemp("uno"))
 
 
 @pytest.mark.parametrize("board", {board.platform: board for board in BOARDS.values()}.values())
@@ -300,6 +300,7 @@ def test_a_board_id_stays_an_id(board):
         blank("co").for_boards([board])
 
 
+@pytest.mark.filterwarnings("ignore:This changes")
 def test_regenerating_says_what_devices_will_do(cli):
     def generate(model, *options):
         model.save("model.json")
@@ -307,7 +308,7 @@ def test_regenerating_says_what_devices_will_do(cli):
 
     assert "Warning" not in generate(blank("co"))
     assert "Warning" not in generate(blank("co"), "--rate", "0.01", "--board", "uno")
-    assert "devices will start afresh" in generate(blank("co", 4))
-    assert "will start afresh" in generate(blank("renamed", 4))
-    assert "will forget at power-off" in generate(blank("co"), "--board", "bluepill_f103c8")
+    assert "changes the model's identity" in generate(blank("co", 4))
+    assert "changes the model's name" in generate(blank("renamed", 4))
+    assert "Wrote" in generate(blank("co"))
     assert not Path("co/lib/renamed").exists()

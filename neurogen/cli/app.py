@@ -86,6 +86,7 @@ def train_or_build(
     learn: a.Learn = None,
     rate: a.Rate = None,
     adapt: a.Adapt = None,
+    no_save: a.NoSave = False,
     reference_every: a.ReferenceEvery = 1,
     resolution: a.Resolution = None,
     scale: a.Scale = None,
@@ -93,9 +94,11 @@ def train_or_build(
     name: a.Name = None,
     board: a.Boards = None,
     force: a.Force = False,
+    verbose: a.Verbose = False,
     json: a.Json = False,
 ) -> None:
-    from neurogen.cli.checks import add_verification
+    from neurogen.cli import describing
+    from neurogen.cli.saving import replacing, save
     from neurogen.cli.summary import Summary
     from neurogen.cli.trace import TracePrinter
 
@@ -112,21 +115,22 @@ def train_or_build(
         a.refuse_to_overwrite(output, force)
     selection = a.selection(context)
     training = neurogen.train(data, selection, options, test)
-    summary = Summary(training.warnings)
+    model, summary, verification = training.model, Summary(training.warnings, verbose), None
+    if builds:
+        with replacing(output / "model.json", model, summary):
+            verification, kept = model.build(output, training.data, force=force)
+        summary.add_project(model.spec, output, kept)
+    else:
+        save(model, output, summary)
     summary.add_data(training.data)
-    summary.add_candidates(training.candidates, training.why, training.model.spec)
-    summary.add_fit(training.fit, options.scaled)
-    summary.add_model(training.model.spec)
-    if not builds:
-        training.model.save(output)
-        summary.add_output(output)
-        return summary.show(json)
-    with summary.collecting_warnings():
-        verification, kept = training.model.build(output, training.data, force=force)
-    add_verification(summary, training.model.spec, verification)
-    summary.add_project(training.model.spec, output, kept)
+    describing.add_model(summary, model.spec, verification)
+    describing.add_fit(summary, training.fit, options.scaled)
+    describing.add_candidates(summary, training.candidates, training.why, model.spec)
+    failed = verification is not None and verification.failed
+    if not failed:
+        describing.add_next_step(summary, model.spec, output, builds)
     summary.show(json)
-    raise typer.Exit(any(check.status == "failed" for check in verification.checks))
+    raise typer.Exit(failed)
 
 
 @app.command()
@@ -146,6 +150,7 @@ def new(
     ] = None,
     learn: a.Learn = None,
     rate: a.Rate = None,
+    no_save: a.NoSave = False,
     hidden: a.Hidden = "0",
     expand: a.Expand = 1,
     clusters: a.Clusters = None,
@@ -165,18 +170,21 @@ def new(
     name: a.Name = None,
     board: a.Boards = None,
     force: a.Force = False,
+    verbose: a.Verbose = False,
     json: a.Json = False,
 ) -> None:
     """Make an untrained model, to be taught on the device. Classes default to prototypes."""
+    from neurogen.cli import describing
+    from neurogen.cli.saving import save
     from neurogen.cli.summary import Summary
 
     a.refuse_to_overwrite(output, force)
     options = a.options(context, output.stem, boards=board or ())
     model = neurogen.new(a.names(inputs), a.names(labels), a.names(target), options)
-    model.save(output)
-    summary = Summary()
-    summary.add_model(model.spec)
-    summary.add_output(output)
+    summary = Summary(verbose=verbose)
+    describing.add_model(summary, model.spec)
+    save(model, output, summary)
+    describing.add_next_step(summary, model.spec, output, is_project=False)
     summary.show(json)
 
 
@@ -236,6 +244,8 @@ def replay(
         raise InputError("--plot takes a file that ends in .png, .svg or .pdf.")
     loaded = neurogen.Model.load(model).learning_by(rate, adapt)
     rows = loaded.read(data, a.selection(context), targets=True)
+    if rate or adapt:
+        loaded.check_rate(rows, reference_every)
     predictions = loaded.replay(rows, reference_every)
     if plot:
         save_plot(plot, loaded, rows, predictions)
@@ -248,20 +258,26 @@ def generate(
     output: a.Folder,
     board: a.Boards = None,
     rate: Annotated[float | None, typer.Option(metavar="R", help="Learn at another rate.")] = None,
+    no_save: a.NoSave = False,
     unsure: a.Unsure = None,
     force: a.Force = False,
+    verbose: a.Verbose = False,
     json: a.Json = False,
 ) -> None:
     """Write a PlatformIO project for a model. Needs no compiler."""
+    from neurogen.cli import describing
+    from neurogen.cli.saving import replacing
     from neurogen.cli.summary import Summary
 
     loaded = neurogen.Model.load(model).for_boards(board or ()).unsure_below(unsure)
     loaded = loaded if rate is None else loaded.learning_by(rate)
-    summary = Summary()
-    with summary.collecting_warnings():
+    loaded = loaded.without_saving() if no_save else loaded
+    summary = Summary(verbose=verbose)
+    describing.add_model(summary, loaded.spec)
+    with replacing(output / "model.json", loaded, summary):
         kept = loaded.generate(output, force=force)
-    summary.add_model(loaded.spec)
     summary.add_project(loaded.spec, output, kept)
+    describing.add_next_step(summary, loaded.spec, output, is_project=True)
     summary.show(json)
 
 
@@ -278,19 +294,22 @@ def verify(
     missing: a.Missing = None,
     ignore_labels: a.IgnoreLabels = None,
     decimal: a.Decimal = None,
+    verbose: a.Verbose = False,
     json: a.Json = False,
 ) -> None:
     """Run a project's C, and compare it bit for bit with Python."""
+    from neurogen.cli.budgets import add_boards
     from neurogen.cli.checks import add_verification
     from neurogen.cli.summary import Summary
 
     loaded = neurogen.Model.load(folder / "model.json")
     rows = loaded.read(data, a.selection(context)) if data else None
     verification = loaded.verify(folder, rows, on.replace(",", " ").split())
-    summary = Summary()
+    summary = Summary(verbose=verbose)
     if rows:
         summary.add_data(rows)
     add_verification(summary, loaded.spec, verification)
+    add_boards(summary, loaded.spec, verification.checks)
     summary.show(json)
     raise typer.Exit(not verification.passed)
 

@@ -15,6 +15,7 @@ from neurogen.model.frames import Frames, framed
 from neurogen.model.reference import Lessons, frozen, replay
 from neurogen.model.scores import best_constant, last_references, recalls, rms, score
 from neurogen.model.spec import ModelSpec
+from neurogen.model.streams import Recurrent
 from neurogen.networks.activations import Step
 from neurogen.training import chance
 from neurogen.training.trained import Trained
@@ -66,7 +67,7 @@ class Comparison:
     @np.errstate(over="ignore", invalid="ignore")  # Unlike integers, real weights can run away.
     def adapting(cls, spec: ModelSpec, data: Dataset, every: int) -> Self:
         """A learner's answers as it learns, beside repeating the last reference."""
-        data = framed(data[:REPLAYED_ROWS], spec)
+        data = framed(data, spec)
         lessons = Lessons.of(spec, spec.encode(data.inputs)[0], data.targets, every)
         in_float = replay(spec, lessons, Machine(spec.program.state, real=True))
         in_fixed = _in_units(spec, replay(spec, lessons))
@@ -104,6 +105,8 @@ class Comparison:
     def keeps_promise(self, spec: ModelSpec) -> bool:
         """Float fits exact data exactly. No board can, so some errors are too small to matter."""
         floors = 1e-4 * self.truths.std(axis=0) + 1e-6 * np.abs(self.truths).max(axis=0)
+        if isinstance(spec.stream, Recurrent):  # A long memory adds up the steps of tanh's table.
+            floors += rms(self.in_float - self.truths) + 0.01 * self.truths.std(axis=0)
         return self._loses_little(spec, 2, floors)
 
     def _loses_little(self, spec: ModelSpec, slack: float, floors: Reals | float) -> bool:
