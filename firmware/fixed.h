@@ -46,15 +46,18 @@ skipped:
 #define APART
 #endif
 
-/* These two would copy constants to their small RAM unless told otherwise. In flash, an AVR needs
- * another instruction to read them, and an ESP8266 faults unless it reads whole words. */
-#if defined(__AVR__) || defined(ARDUINO_ARCH_ESP8266)
-#ifdef __AVR__
+/* A section for each table, so that the linker can drop those that are not used. */
+#define NEUROGEN_QUOTED(text) #text
+#define NEUROGEN_SECTION(prefix, number) __attribute__((section(prefix NEUROGEN_QUOTED(number))))
+
+/* These two would copy constants to their small RAM unless told otherwise. */
+#if defined(__AVR__)
 #include <avr/pgmspace.h>
+#if FLASHEND > 0xFFFF /* Pointers reach 64 KB, so the tables go before the sketch's own PROGMEM. */
+#define IN_FLASH NEUROGEN_SECTION(".progmem.gcc.neurogen.", __COUNTER__)
 #else
-#include <pgmspace.h>
-#endif
 #define IN_FLASH PROGMEM
+#endif
 INLINE int8_t flash_int8(const int8_t *at) { return (int8_t)pgm_read_byte(at); }
 INLINE uint8_t flash_uint8(const uint8_t *at) { return pgm_read_byte(at); }
 INLINE int16_t flash_int16(const int16_t *at) { return (int16_t)pgm_read_word(at); }
@@ -63,6 +66,51 @@ INLINE int32_t flash_int32(const int32_t *at) { return (int32_t)pgm_read_dword(a
 INLINE uint32_t flash_uint32(const uint32_t *at) { return pgm_read_dword(at); }
 INLINE float flash_float(const float *at) { return pgm_read_float(at); }
 #define FLASH_COPY(to, from) memcpy_P(&(to), &(from), sizeof(to))
+#elif defined(ARDUINO_ARCH_ESP8266)
+/* It faults unless it reads flash in whole, aligned words. The core's pgm_read macros make two loads
+ * for each value, in case it is not aligned. Ours always is. */
+#define IN_FLASH NEUROGEN_SECTION(".irom.text.neurogen.", __COUNTER__)
+
+INLINE uint32_t flash_uint32(const void *at)
+{
+    typedef uint32_t __attribute__((may_alias)) word_t;
+    uint32_t word = *(const word_t *)at;
+    __asm__("" : "+r"(word)); /* Or the load may be narrowed. */
+    return word;
+}
+
+/* The word that holds `at`, shifted so that it starts there. */
+INLINE uint32_t flash_part(const void *at)
+{
+    const uintptr_t offset = (uintptr_t)at & 3;
+    uint32_t word = flash_uint32((const void *)((uintptr_t)at - offset));
+#ifdef __XTENSA__
+    __asm__("ssa8l %1\n srl %0, %0" : "+r"(word) : "r"(at));
+    return word;
+#else
+    return word >> 8 * offset;
+#endif
+}
+
+INLINE int8_t flash_int8(const int8_t *at) { return (int8_t)flash_part(at); }
+INLINE uint8_t flash_uint8(const uint8_t *at) { return (uint8_t)flash_part(at); }
+INLINE int16_t flash_int16(const int16_t *at) { return (int16_t)flash_part(at); }
+INLINE uint16_t flash_uint16(const uint16_t *at) { return (uint16_t)flash_part(at); }
+INLINE int32_t flash_int32(const int32_t *at) { return (int32_t)flash_uint32(at); }
+
+INLINE float flash_float(const float *at)
+{
+    const union { uint32_t bits; float value; } word = {flash_uint32(at)};
+    return word.value;
+}
+
+INLINE void flash_copy(void *to, const void *from, unsigned count)
+{
+    for (unsigned i = 0; i < count; i++) {
+        ((uint8_t *)to)[i] = flash_uint8((const uint8_t *)from + i);
+    }
+}
+#define FLASH_COPY(to, from) flash_copy(&(to), &(from), sizeof(to))
 #else
 #define IN_FLASH
 INLINE int8_t flash_int8(const int8_t *at) { return *at; }
@@ -77,9 +125,13 @@ INLINE float flash_float(const float *at) { return *at; }
 
 INLINE int64_t flash_int64(const int64_t *at)
 {
+#if defined(ARDUINO_ARCH_ESP8266)
+    return (int64_t)((uint64_t)flash_uint32((const char *)at + 4) << 32 | flash_uint32(at));
+#else
     int64_t value;
     FLASH_COPY(value, *at);
     return value;
+#endif
 }
 
 /* LLVM 22 loses the lower limit of `x < low ? low : min(x, high)` if the result is narrowed. */

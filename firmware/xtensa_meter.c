@@ -1,4 +1,4 @@
-/* A plugin for qemu-xtensa: the stopwatch of port.h, and a check of alignment.
+/* A plugin for qemu-xtensa: the stopwatch of port.h, and checks of alignment and of reads from flash.
  * Each STOP() adds two uint32_t to standard output: the instructions since START(), and how far
  * down the stack they read or wrote. */
 #include <stdint.h>
@@ -23,6 +23,7 @@ unsigned qemu_plugin_mem_size_shift(uint32_t access);
 int qemu_plugin_version = PLUGIN_VERSION; /* QEMU refuses one that is too old or too new. */
 
 enum { READS_AND_WRITES = 3, LARGEST_STACK = 8 << 20 };
+enum { FLASH_START = 0x20200000, FLASH_BYTES = 1 << 24 }; /* Where xtensa_flash.ld puts an ESP8266's tables */
 enum { RUNAWAY = 100000000 }; /* Instructions with no START() or STOP() */
 
 static uint32_t instructions, last_address, stack_top, stack_depth;
@@ -59,6 +60,9 @@ static void on_access(unsigned cpu, uint32_t access, uint64_t address, void *unu
 {
     if (address & ((1u << qemu_plugin_mem_size_shift(access)) - 1)) {
         fail("an unaligned access");
+    }
+    if (address - FLASH_START < FLASH_BYTES && qemu_plugin_mem_size_shift(access) != 2) {
+        fail("a read of less than a word from flash");
     }
     last_address = (uint32_t)address;
     const uint32_t depth = stack_top - last_address;

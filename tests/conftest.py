@@ -2,8 +2,10 @@ import os
 import subprocess
 import sys
 from dataclasses import dataclass
+from functools import partial
 
 import pytest
+from host_boards import switch_on
 
 from neurogen.cli.app import main
 from neurogen.verifying.cpus import toolchain
@@ -58,6 +60,12 @@ def cli(tmp_path, monkeypatch, capsys):
         return Run(stop.value.code, *capsys.readouterr())
 
     return run
+
+
+@pytest.fixture
+def boot(tmp_path):
+    """Run a program of host_boards.build, on the one board's storage."""
+    return partial(switch_on, tmp_path)
 
 
 @pytest.fixture(scope="session")

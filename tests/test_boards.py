@@ -1,110 +1,25 @@
 """The class, the examples and each board's storage, run on the host against stand-in headers."""
 
-import os
-import subprocess
 from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
-from samples import classes, needs, quantities
+from host_boards import STAND_INS, blank, build, using
+from samples import needs
 
-from neurogen import InputError, Model, Options, new
+from neurogen import InputError, Options, new
 from neurogen.boards import BOARDS
-from neurogen.model.names import class_name
-from neurogen.training.pipeline import train
-from neurogen.verifying.cases import Cases
-from neurogen.verifying.toolchains import Host
-from neurogen.verifying.verify import first_difference, run_batches
 
 pytestmark = [needs("gcc", "g++"), pytest.mark.filterwarnings("ignore::UserWarning")]
-STAND_INS = Path(__file__).with_name("stand_ins")
-STRICT = "-Wall", "-Wextra", "-Wshadow", "-Werror"
-MACROS = {
-    "atmelavr": "ARDUINO_ARCH_AVR",
-    "renesas-ra": "ARDUINO_UNOR4_MINIMA",
-    "espressif32": "ESP_PLATFORM",
-    "espressif8266": "ARDUINO_ARCH_ESP8266",
-    "raspberrypi": "ARDUINO_ARCH_MBED",
-    "nordicnrf52": "ARDUINO_ARCH_MBED",
-    "ststm32": "ARDUINO_ARCH_STM32",
-}
-SAVING = ["atmelavr", "renesas-ra", "espressif32", "espressif8266", "raspberrypi"]
+SAVING = ["uno", "uno_r4_minima", "esp32dev", "d1_mini", "pico", "bluepill_f103c8"]
 # Both are longer than an NVS key, and differ only at the end.
 LEFT, RIGHT = "greenhouse_sensor_left", "greenhouse_sensor_right"
-PROGRAM = """
-#include <Arduino.h>
-%s
-// Prints what it starts with. For "L" it learns; for "L" and "S" it saves; for "F" it forgets.
-template <class Model> void use(Model &model, char order, float truth) {
-    const float readings[128] = {1, 2, 3};
-    model.begin();
-    printf("%%d:%%.6f", (int)model.status(), model.predict(readings));
-    if (order == 'L') model.learn(readings, truth);
-    if (order != '-') printf(":%%d", order == 'F' ? model.forget() : model.save());
-    printf(":%%.6f\\n", model.predict(readings));
-}
-int main(int, char **orders) { %s }
-"""
 
 
-def blank(name, inputs=3):
-    options = Options(name=name, range={"": (0, 10)}, boards=["esp32dev"])
-    return new([f"x{i}" for i in range(inputs)], targets=["y"], options=options)
-
-
-@pytest.fixture
-def build(shell, tmp_path_factory):
-    def make(platform, models, main):
-        folder = tmp_path_factory.mktemp("build")
-        flags = [f"-D{MACROS[platform]}", "-isystem", STAND_INS, *STRICT]
-        for model in models:
-            model.for_boards(["esp32dev"]).generate(folder / model.spec.name)
-            flags += ["-I", next(folder.glob(f"{model.spec.name}/lib/*/src"))]
-        shell("gcc", "-std=gnu11", *flags, "-c", *folder.glob("*/lib/*/src/*.c"), cwd=folder)
-        if main.endswith(".ino"):
-            (sketch,) = folder.glob(f"*/lib/*/examples/*/{main}")
-            sources = ["-include", "Arduino.h", STAND_INS / "sketch_main.cpp", "-xc++", sketch]
-        else:
-            (folder / "main.cpp").write_text(main)
-            sources = ["main.cpp"]
-        shell("g++", "-std=gnu++11", *flags, *folder.glob("*.o"), *sources, cwd=folder)
-        return folder / "a.out"
-
-    return make
-
-
-@pytest.fixture
-def boot(tmp_path):
-    """Run a program on the one board's storage, and return the fields of each line it prints."""
-
-    def run(program, orders="", text="", **environment):
-        done = subprocess.run(
-            [program, orders], cwd=tmp_path, env=os.environ | environment, input=text,
-            capture_output=True, text=True,
-        )  # fmt: skip
-        assert done.returncode in (0, 9 * ("CUT" in environment)), done.stderr
-        return [line.split(":") for line in done.stdout.splitlines()]
-
-    return run
-
-
-def using(*models, kept=0):
-    """A program with an object for each of `models`, which may repeat."""
-    names = [model.spec.name for model in models]
-    body = f"{class_name(names[0])}::keepEeprom({kept});" + "".join(
-        f"static {class_name(name)} m{i}; use(m{i}, orders[1][{i}], {2 + 3 * i});"
-        for i, name in enumerate(names)
-    )
-    return list(dict(zip(names, models, strict=True)).values()), PROGRAM % (
-        "\n".join(f"#include <{name}.hpp>" for name in names),
-        body,
-    )
-
-
-@pytest.mark.parametrize("platform", SAVING)
-def test_two_models_and_two_learners_each_keep_their_own(platform, build, boot, tmp_path):
+@pytest.mark.parametrize("board", SAVING)
+def test_two_models_and_two_learners_each_keep_their_own(board, boot, tmp_path):
     left, right = blank(LEFT), blank(RIGHT)
-    program = build(platform, *using(left, right, left))
+    program = build(board, *using(left, right, left))
     first, second = boot(program, "LLL"), boot(program, "LL-")
     assert [(line[0], line[2]) for line in first] == [("0", "1")] * 3
     assert len({line[-1] for line in first}) == 3
@@ -115,15 +30,15 @@ def test_two_models_and_two_learners_each_keep_their_own(platform, build, boot, 
     assert (tmp_path / "writes.log").read_text() == writes
 
     # New firmware, with another model first and a different order.
-    updated = build(platform, *using(blank("extra", 5), right, left))
+    updated = build(board, *using(blank("extra", 5), right, left))
     boot(updated, "L--")
     assert [line[1] for line in boot(updated, "-F-")[1:]] == [second[1][-1], second[0][-1]]
     assert [line[0] for line in boot(program, "---")] == ["3", "0", "3"]
 
 
-@pytest.mark.parametrize("platform", SAVING)
-def test_a_cut_at_any_write_loses_no_save_of_either_model(platform, build, boot, tmp_path):
-    program = build(platform, *using(blank(LEFT), blank(RIGHT)))
+@pytest.mark.parametrize("board", SAVING)
+def test_a_cut_at_any_write_loses_no_save_of_either_model(board, boot, tmp_path):
+    program = build(board, *using(blank(LEFT), blank(RIGHT)))
     other = boot(program, "-L")[1][-1]
     for _ in range(3):
         files = {path: path.read_bytes() for path in tmp_path.iterdir()}
@@ -139,29 +54,27 @@ def test_a_cut_at_any_write_loses_no_save_of_either_model(platform, build, boot,
         assert set(seen) == {before, after}
 
 
-@pytest.mark.parametrize("platform", SAVING[2:])
-def test_a_full_store_is_reported_and_keeps_the_last_save(platform, build, boot):
-    program = build(platform, *using(blank(LEFT)))
+@pytest.mark.parametrize("board", SAVING[2:])
+def test_a_full_store_is_reported_and_keeps_the_last_save(board, boot):
+    program = build(board, *using(blank(LEFT)))
     ((*_, saved),) = boot(program, "L")
     assert boot(program, "L", FULL="1")[0][2] == "0"
     assert boot(program, "-")[0][1] == saved
-    assert boot(build(platform, *using(blank(LEFT, 9))), "L")[0][::2] == ["2", "1"]
+    assert boot(build(board, *using(blank(LEFT, 9))), "L")[0][::2] == ["2", "1"]
 
 
-def test_another_file_system_on_an_esp8266_is_not_formatted(build, boot, tmp_path):
+def test_another_file_system_on_an_esp8266_is_not_formatted(boot, tmp_path):
     (tmp_path / "spiffs").touch()
-    assert boot(build("espressif8266", *using(blank(LEFT))), "L")[0][::2] == ["4", "0"]
+    assert boot(build("d1_mini", *using(blank(LEFT))), "L")[0][::2] == ["4", "0"]
     assert (tmp_path / "spiffs").exists()
 
 
-def test_the_eeprom_is_shared_with_the_sketch_and_taken_back_from_old_firmware(
-    build, boot, tmp_path
-):
+def test_the_eeprom_is_shared_with_the_sketch_and_taken_back_from_old_firmware(boot, tmp_path):
     eeprom, own = tmp_path / "eeprom.bin", bytes(range(200))
     eeprom.write_bytes(own)
 
     def saves(*models):
-        lines = boot(build("atmelavr", *using(*models, kept=200)), "LL")
+        lines = boot(build("uno", *using(*models, kept=200)), "LL")
         assert eeprom.read_bytes()[:200] == own
         return [line[2] for line in lines]
 
@@ -172,11 +85,11 @@ def test_the_eeprom_is_shared_with_the_sketch_and_taken_back_from_old_firmware(
     assert saves(blank(RIGHT, 96)) == ["0"]
 
 
-def test_a_model_that_lost_its_place_and_comes_back_keeps_its_new_save(build, boot):
-    large = build("atmelavr", *using(blank(LEFT, 110)))
+def test_a_model_that_lost_its_place_and_comes_back_keeps_its_new_save(boot):
+    large = build("uno", *using(blank(LEFT, 110)))
     for _ in range(3):
         boot(large, "L")
-    assert boot(build("atmelavr", *using(blank(RIGHT, 10))), "L")[0][2] == "1"
+    assert boot(build("uno", *using(blank(RIGHT, 10))), "L")[0][2] == "1"
     ((status, _, saved, answer),) = boot(large, "L")
     assert (status, saved) == ("0", "1")
     assert boot(large, "-")[0][:2] == ["3", answer]
@@ -184,26 +97,31 @@ def test_a_model_that_lost_its_place_and_comes_back_keeps_its_new_save(build, bo
 
 @pytest.mark.parametrize(("inputs", "fits"), [(120, True), (121, False)])
 def test_the_build_refuses_exactly_the_state_that_cannot_be_saved(
-    inputs, fits, build, boot, tmp_path_factory
+    inputs, fits, boot, tmp_path_factory
 ):
     model = blank(LEFT, inputs)
-    assert boot(build("atmelavr", *using(model)), "L")[0][2] == str(int(fits))
+    assert boot(build("uno", *using(model)), "L")[0][2] == str(int(fits))
     model.for_boards(["megaatmega2560"]).generate(tmp_path_factory.mktemp("mega"))
     with nullcontext() if fits else pytest.raises(InputError, match="would forget"):
         model.for_boards(["uno"]).generate(tmp_path_factory.mktemp("uno"))
 
 
 @pytest.mark.parametrize("board", {board.platform: board for board in BOARDS.values()}.values())
-def test_the_sketch_saves_or_says_that_the_board_cannot(board, build, boot):
-    program = build(board.platform, [blank("co")], "SerialAnswers.ino")
+def test_the_sketch_saves(board, boot):
+    program = build(board.id, [blank("co")], "SerialAnswers.ino")
     taught = boot(program, text="1,2,3,9\nsave\n1,2,3\n")
-    assert taught[1] == ["saved" if board.storage else "this board cannot save this model"]
+    assert taught[1] == ["saved"]
     assert taught[0] != taught[2]
-    assert boot(program, text="1,2,3\n") == [taught[2 if board.storage else 0]]
+    assert boot(program, text="1,2,3\n") == [taught[2]]
 
 
-def test_the_calibration_example_learns_from_a_marked_reading_and_remembers(build, boot):
-    program = build("atmelavr", [blank("co")], "Calibrate.ino")
+def test_the_sketch_says_when_the_board_cannot_save(boot):
+    program = build("adafruit_feather_nrf52840", [blank("co")], "SerialAnswers.ino")
+    assert boot(program, text="save\n") == [["this board cannot save this model"]]
+
+
+def test_the_calibration_example_learns_from_a_marked_reading_and_remembers(boot):
+    program = build("uno", [blank("co")], "Calibrate.ino")
     for text, presses in (("9\n", ""), ("nine\n", "100-400")):
         refused = boot(program, text=text, ANALOG="-12", PRESSES=presses)
         assert refused[1] == refused[-1]
@@ -211,33 +129,23 @@ def test_the_calibration_example_learns_from_a_marked_reading_and_remembers(buil
     assert ["Learned and saved."] in lines
     assert float(lines[-1][0]) > float(lines[1][0])
     assert boot(program, ANALOG="-12")[:2] == [["Calibration loaded."], lines[-1]]
-    assert boot(build("atmelavr", [blank("co")], "Predict.ino"), ANALOG="-12")[0] == lines[-1]
+    assert boot(build("uno", [blank("co")], "Predict.ino"), ANALOG="-12")[0] == lines[-1]
 
 
-def test_the_button_example_teaches_two_classes(build, boot):
+def test_the_button_example_teaches_two_classes(boot):
     model = new(["r", "g"], ["apple", "pear"], options=Options(range={"": (0, 1023)}))
-    program = build("atmelavr", [model], "TeachClasses.ino")
+    program = build("uno", [model], "TeachClasses.ino")
     boot(program, ANALOG="100", PRESSES="100-2000")
     boot(program, ANALOG="900", PRESSES="100-300 1000-3000")
     assert [boot(program, ANALOG=level)[-1] for level in ("200", "800")] == [["apple"], ["pear"]]
 
 
-@pytest.mark.parametrize("name", ["B1", "PI", "int", "serial", "Serial", "reading", "result"])
-def test_no_name_collides_with_arduinos(name, build, boot):
-    assert boot(build("ststm32", [blank(name)], "SerialAnswers.ino"), text="1,2,3\n")
-
-
-@pytest.mark.parametrize("data", [classes(7, 3), quantities(5, 3)])
-def test_an_esp8266_reads_its_odd_length_tables_only_as_flash_allows(data, tmp_path):
-    spec = train(data, Options(hidden=[5], activation="sigmoid", learn="nlms")).spec
-    Model(spec).generate(tmp_path)
-    tools = Host(tmp_path, ["-O1", "-DARDUINO_ARCH_ESP8266", f"-isystem{STAND_INS}"])
-    batches, source = Cases(spec, None).batches(), tmp_path / "lib/model/src"
-    assert first_difference(run_batches(spec, source, batches, tools)) is None
-
-    helpers = source / "model_fixed.h"
-    helpers.write_text(helpers.read_text().replace("pgm_read_word(at)", "*at"))
-    assert first_difference(run_batches(spec, source, batches, tools))
+@pytest.mark.parametrize(
+    "name",
+    ["B1", "PI", "int", "serial", "Serial", "reading", "result", "clock", "pull_up", "flash"],
+)
+def test_no_name_collides_with_arduinos(name, boot):
+    assert boot(build("bluepill_f103c8", [blank(name)], "SerialAnswers.ino"), text="1,2,3\n")
 
 
 @needs("cmake", "make")

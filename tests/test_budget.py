@@ -7,12 +7,15 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from samples import at_width, classes, dataset, save
+from samples import at_width, classes, dataset, quantities, save
 
-from neurogen import Model
+from neurogen import InputError, Model, Options
 from neurogen.boards import BOARDS
+from neurogen.device.ports import simulated_port
 from neurogen.device.simulator import Simulation
 from neurogen.emitting.budget import estimate, usage
+from neurogen.sizing import Sizer
+from neurogen.training.pipeline import train
 from neurogen.training.quantise import Width
 
 STORED = Path(__file__).parent / "fixtures/format-1"
@@ -50,7 +53,7 @@ def test_the_figures_are_those_of_a_real_link(kind, board, link):
     )
     assert flash <= measured.flash < 1.1 * flash
     assert flash <= guess.flash < flash + 3000
-    assert static_ram + footprint.stack <= measured.ram < 1.1 * (static_ram + footprint.stack) + 100
+    assert static_ram <= measured.ram == guess.ram < 1.1 * static_ram
 
 
 def test_with_no_room_for_the_console_the_sketch_does_without(link):
@@ -62,7 +65,7 @@ def test_with_no_room_for_the_console_the_sketch_does_without(link):
     assert flash <= used.flash <= BOARDS["uno"].flash
 
 
-@pytest.mark.parametrize(("inputs", "board"), [(130, "uno"), (3, "bluepill_f103c8")])
+@pytest.mark.parametrize(("inputs", "board"), [(130, "uno"), (311, "pico")])
 def test_a_learner_that_cannot_be_saved_is_refused_unless_it_need_not_be(inputs, board, cli):
     names = ",".join(f"x{i}" for i in range(inputs))
     new = f"new --inputs {names} --target y --range 0:9 -o m.json"
@@ -73,6 +76,61 @@ def test_a_learner_that_cannot_be_saved_is_refused_unless_it_need_not_be(inputs,
     assert cli("generate", "m.json", "--board", board, "-o", "co", "--no-save").status == 0
     assert "Warning" not in cli("generate", "co", "-o", "again").err
     assert Path("again/model.json").is_file()
+
+
+@pytest.mark.parametrize(
+    ("board", "inputs", "hidden", "memory"),
+    [("bluepill_f103c8", 300, [128], "flash"), ("d1_mini", 2000, [], "stack")],
+)
+def test_each_board_has_its_own_limits(board, inputs, hidden, memory):
+    data = quantities(inputs, rows=20)
+    model = Model(at_width(data, Width(16, 16, 8), hidden=hidden, rule="backprop", epochs=0))
+    model.for_boards(["pico"]).check_fit()
+    with pytest.raises(InputError, match=f"bytes of {memory} with a sketch"):
+        model.for_boards([board]).check_fit()
+
+
+@pytest.mark.parametrize("layers", [2, 3])
+def test_two_models_on_a_mega_answer_rightly_or_do_not_link(layers, avr, tmp_path):
+    spec = at_width(
+        quantities(), Width(16, 16, 8), hidden=[100] * layers, rule="backprop", epochs=0
+    )
+    for name in ("left", "right"):
+        Model(spec.replace(name=name)).for_boards(["megaatmega2560"]).generate(tmp_path / name)
+    project = tmp_path / "left"
+    shutil.copytree(tmp_path / "right/lib/right", project / "lib/right")
+    (project / "src/main.cpp").write_text("""
+        #include <Arduino.h>
+        #include <left.hpp>
+        #include <right.hpp>
+        const char own[2][16000] PROGMEM = {"a", "b"};
+        const float x[] = {1, 2, 3};
+        void setup() {
+            Serial.begin(115200);
+            Serial.println(Left().predict(x) + (pgm_read_byte(&own[0][0] + millis()) > 200), 4);
+            Serial.println(Right().predict(x), 4);
+        }
+        void loop() {}
+    """)
+    if layers == 3:
+        with pytest.raises(InputError, match="too_big_together"):
+            Simulation.of(project)
+        return
+    with simulated_port(Simulation.of(project)) as port:
+        port.timeout = 20
+        answers = [float(port.readline()) for _ in range(2)]
+    assert answers == pytest.approx([Model(spec).predict([[1, 2, 3]])[0]] * 2, abs=1e-3)
+
+
+def test_a_larger_network_is_not_chosen_if_it_would_miss_the_deadline():
+    def lagged(hidden):
+        options = Options(lags=3, hidden=hidden, rule="backprop", epochs=0)
+        return train(quantities(), options).spec
+
+    for rate, too_slow in ((10, False), (400, True)):
+        sizer = Sizer(Options(), rate)
+        assert not sizer(lagged([])).excess
+        assert bool(sizer(lagged([64])).excess) == too_slow
 
 
 def test_on_an_unlisted_board_the_compiler_refuses_it(host, tmp_path):

@@ -91,6 +91,12 @@ def test_a_kernel_that_assumes_aligned_arrays_fails(tools, tmp_path):
         difference("sigmoid_bytes", tools, tmp_path, *with_predict(word_load))
 
 
+def test_an_esp8266_faults_on_a_narrow_read_of_its_tables(esp8266, tmp_path):
+    narrow = '#include "model_fixed.h"\n#define flash_int16(at) (*(at))\n'
+    with pytest.raises(ToolError, match="less than a word"):
+        difference("deep_tanh", esp8266, tmp_path, narrow)
+
+
 def test_timed_rows_are_aligned_and_half_of_the_others(host, tmp_path):
     spec, batches = stored("deep_tanh")
     before, after = with_predict("out[0] = (uintptr_t)in % 8")

@@ -1,10 +1,12 @@
 /* Storage over a key-value store that replaces a value whole or not at all. One copy is then
  * enough: both halves of the storage are the same bytes, held on the heap between open and close.
- * The file that includes this one defines neurogen_blob_size, _get and _put. */
+ * The file that includes this one defines neurogen_blob_size, _get, _put and _remove. */
 #include <stdlib.h>
 #include <string.h>
 
-#define NEUROGEN_STORE_FITS(copy_bytes) 1
+/* For a log that takes turns between two sectors. Half of one may hold other values. */
+#define NEUROGEN_LOG_LIFE(erase_cycles, capacity, record) \
+    (UINT32_C(2) * (erase_cycles) * (2 * (record) < (capacity) ? (capacity) / 2 / (record) : 1))
 
 typedef struct {
     char key[12]; /* NVS allows 15 characters, so this is a hash of the model's name. */
@@ -52,7 +54,10 @@ static inline bool neurogen_store_write(void *context, uint32_t offset, const vo
 
 static inline bool neurogen_store_close(neurogen_store_t *store)
 {
-    const bool kept = !store->changed || neurogen_blob_put(store->key, store->bytes, store->size);
+    /* An erased learner gives its room back. No saved one starts with this identity and mark. */
+    const bool erased = memcmp(store->bytes, "\xFF\xFF\xFF\xFF\xFF\xFF", 6) == 0;
+    const bool kept = !store->changed ||
+        (erased ? neurogen_blob_remove(store->key) : neurogen_blob_put(store->key, store->bytes, store->size));
     free(store->bytes);
     return kept;
 }

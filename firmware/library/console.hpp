@@ -10,6 +10,9 @@
 
 #include <Arduino.h>
 
+#include "numbers.hpp"
+#include "serial.hpp"
+
 namespace neurogen {
 
 struct Frame {
@@ -49,27 +52,34 @@ public:
 protected:
     explicit Console(Stream &stream) : port(stream) {}
 
+    // Writes in blocks, since some cores send a USB packet for each write. A long reply must also
+    // let the ESP8266's watchdog be fed.
     void reply(const void *bytes, size_t count)
     {
+        uint8_t block[blockSize], used = 0;
         for (const uint8_t *byte = static_cast<const uint8_t *>(bytes); count > 0; count--, byte++) {
             addToCrc(*byte);
-            port.write(hexDigit(*byte >> 4));
-            port.write(hexDigit(*byte & 15));
+            block[used++] = hexDigit(*byte >> 4);
+            block[used++] = hexDigit(*byte & 15);
+            if (used == blockSize || count == 1) {
+                port.write(block, used);
+                used = 0;
+                yield();
+            }
         }
     }
 
     // An empty field is a missing value.
     static bool parse(const char *text, float &value)
     {
-        char *end;
-        value = *text ? (float)strtod(text, &end) : NAN;
-        return !*text || (!*end && !isinf(value));
+        value = NAN;
+        return !*text || parseNumber(text, value);
     }
 
     Stream &port;
 
 private:
-    enum : uint8_t { frameStart = 2, shortestFrame = 6, greeting = 'H', farewell = 'B' };
+    enum : uint8_t { blockSize = 32, frameStart = 2, shortestFrame = 6, greeting = 'H', farewell = 'B' };
     enum : uint16_t { linkMillis = 3000, sentMillis = 1000, typedMillis = 30000 };
 
     Model &model() { return *static_cast<Model *>(this); }
@@ -84,9 +94,10 @@ private:
     }
 
     // An AVR drops what its full buffer cannot take, and two half lines can make a plausible one.
+    // USB drops nothing: it makes the computer wait.
     void watchForOverflow()
     {
-#if defined(ARDUINO_ARCH_AVR) && defined(SERIAL_RX_BUFFER_SIZE)
+#if defined(ARDUINO_ARCH_AVR) && defined(SERIAL_RX_BUFFER_SIZE) && !defined(USBCON)
         if (port.available() >= SERIAL_RX_BUFFER_SIZE - 1) {
             suspect = SERIAL_RX_BUFFER_SIZE;
         }

@@ -10,11 +10,16 @@
 #include <EEPROM.h>
 #endif
 
+#include "claims.hpp"
+
 namespace neurogen {
 namespace eeprom {
 
+using neurogen::Claim;  // Libraries from earlier versions look for it here.
+
 #ifdef ARDUINO_ARCH_AVR
 constexpr size_t capacity = E2END + 1, grain = 1;
+constexpr uint32_t life = 200000;  // Two copies take turns, in cells of 100,000 writes.
 
 inline void get(size_t at, void *bytes, size_t count) { eeprom_read_block(bytes, (const void *)at, count); }
 
@@ -27,6 +32,7 @@ inline bool put(size_t at, const void *bytes, size_t count)
 // The R4's EEPROM is flash, and any write erases a whole block. So no two regions share one, and
 // this writes a block at a time where EEPROM.write() would erase it for every byte.
 constexpr size_t capacity = 8192, grain = 1024;
+constexpr uint32_t life = 100000;  // A save erases its copy's first block twice, of 100,000 times.
 
 inline void get(size_t at, void *bytes, size_t count)
 {
@@ -72,30 +78,6 @@ inline size_t &kept()
     return bytes;
 }
 
-// A model that is in this firmware. Its regions are never given to another.
-struct Claim {
-    Claim(uint32_t model_, uint16_t bytes_) : model(model_), bytes(bytes_), next(first()) { first() = this; }
-
-    static const Claim *&first()
-    {
-        static const Claim *claim;
-        return claim;
-    }
-
-    static bool covers(const Tag &tag)
-    {
-        const Claim *claim = first();
-        while (claim && (claim->model != tag.model || claim->bytes != tag.bytes)) {
-            claim = claim->next;
-        }
-        return claim;
-    }
-
-    uint32_t model;
-    uint16_t bytes;
-    const Claim *next;
-};
-
 // Visits each region from the top down, and each grain between them.
 struct Walk {
     size_t top = capacity, bottom = capacity;
@@ -137,7 +119,7 @@ inline size_t room(size_t size, size_t &place)
 inline void free_unclaimed()
 {
     for (Walk walk; walk.step();) {
-        if (walk.tagged && !Claim::covers(walk.tag)) {
+        if (walk.tagged && !Claim::covers(walk.tag.model, walk.tag.bytes)) {
             const uint8_t spoilt = (uint8_t)~(walk.tag.check >> 24);
             put(walk.top - 1, &spoilt, 1);
         }
@@ -197,6 +179,7 @@ struct Store {
 }  // namespace neurogen
 
 #define NEUROGEN_STORE_FITS(copy_bytes) (2 * neurogen::eeprom::span(copy_bytes) <= neurogen::eeprom::capacity)
+#define NEUROGEN_STORE_LIFE(copy_bytes) neurogen::eeprom::life
 #define NEUROGEN_EEPROM
 
 typedef neurogen::eeprom::Store neurogen_store_t;

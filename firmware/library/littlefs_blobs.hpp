@@ -3,6 +3,10 @@
 #include <Arduino.h>
 #include <LittleFS.h>
 
+// The file system's size is the user's choice. It spreads writes over sectors of 100,000 erases.
+#define NEUROGEN_STORE_FITS(copy_bytes) 1
+#define NEUROGEN_STORE_LIFE(copy_bytes) UINT32_C(200000)
+
 // LittleFS.begin() formats whatever it cannot mount. Let it do that only to erased flash.
 static inline bool neurogen_mount()
 {
@@ -47,5 +51,7 @@ static inline bool neurogen_blob_put(const char *key, const void *bytes, size_t 
     const bool whole = LittleFS.open(draft, "r").size() == size;
     return whole && LittleFS.rename(draft, neurogen_path(key));
 }
+
+static inline bool neurogen_blob_remove(const char *key) { return LittleFS.remove(neurogen_path(key)); }
 
 #include "blob_store.h"

@@ -1,6 +1,7 @@
-/* Picks the board's own storage, if it has any that is safe against a power cut.
- * Each kind defines NEUROGEN_STORE_FITS, neurogen_store_t and the functions that
- * open, read, write and close one learner's share of it. */
+/* Picks the board's own storage, if it has any that is safe against a power cut. Each kind defines:
+ *   NEUROGEN_STORE_FITS(copy_bytes)  whether a learner of that size can be saved, and saved again
+ *   NEUROGEN_STORE_LIFE(copy_bytes)  at least how many saves the most worn cell is rated for
+ *   neurogen_store_t, and the functions that open, read, write and close one learner's share. */
 #ifndef NEUROGEN_STORE_H
 #define NEUROGEN_STORE_H
 
@@ -10,11 +11,15 @@
 
 #if defined(ESP_PLATFORM)
 #include "nvs_blobs.h"
-#elif defined(__cplusplus) && defined(ARDUINO_ARCH_ESP8266)
+#elif !defined(__cplusplus)
+/* The others are built on Arduino's C++. */
+#elif defined(ARDUINO_ARCH_ESP8266)
 #include "littlefs_blobs.hpp"
-#elif defined(__cplusplus) && defined(ARDUINO_ARCH_MBED)
+#elif defined(ARDUINO_ARCH_MBED)
 #include "kvstore_blobs.hpp"
-#elif defined(__cplusplus) && (defined(ARDUINO_ARCH_AVR) || defined(ARDUINO_UNOR4_MINIMA) || defined(ARDUINO_UNOR4_WIFI))
+#elif defined(ARDUINO_ARCH_STM32) && (defined(STM32F1xx) || defined(STM32F4xx))
+#include "stm32_blobs.hpp"
+#elif defined(ARDUINO_ARCH_AVR) || defined(ARDUINO_UNOR4_MINIMA) || defined(ARDUINO_UNOR4_WIFI) || defined(ARDUINO_NANOR4)
 #include "eeprom_store.hpp"
 #endif
 

@@ -8,7 +8,7 @@ from neurogen.cli.summary import Summary
 from neurogen.emitting import budget
 from neurogen.emitting.render import boards_of
 from neurogen.model.spec import ModelSpec
-from neurogen.verifying.deadlines import BASES, deadlines
+from neurogen.verifying.deadlines import BASES, ESTIMATED, deadline
 from neurogen.verifying.verify import Check
 
 
@@ -18,16 +18,15 @@ def add_boards(summary: Summary, spec: ModelSpec, checks: Sequence[Check] = ()) 
         check = next((it for it in checks if it.footprint and it.chip == board.chip), None)
         used = budget.usage(spec, board, (check and check.footprint) or budget.estimate(spec))
         times = _measured(spec, board, check) if check else _estimated(spec, board)
-        basis = BASES[next(iter(check.costs.values())).timed_by] if check else "estimated"
+        basis = BASES[next(iter(check.costs.values())).timed_by] if check else ESTIMATED
         facts = {"id": board.id, **asdict(used), "microseconds": times, "basis": basis}
         summary.facts.setdefault("boards", []).append(facts)
         summary.say("Memory", _memory(board, used, measured=bool(check)))
         speeds = [f"{_duration(time)} {job}" for job, time in times.items()]
-        for it in deadlines(spec, check.chip, check.costs) if check else ():
-            if it.board == board.id:
-                summary.facts.setdefault("deadlines", []).append(asdict(it))
-                share = it.worst_microseconds / it.period
-                speeds.append(f"at worst {share:.0%} of the {it.period:,.4g} us between samples")
+        if due := deadline(spec, board, check.costs if check else {}):
+            summary.facts.setdefault("deadlines", []).append(asdict(due))
+            share = due.worst_microseconds / due.period
+            speeds.append(f"at worst {share:.0%} of the {_duration(due.period)} between samples")
         if speeds:
             summary.say("Speed", f"{board.id}: {', '.join(speeds)} ({basis})")
 
@@ -35,7 +34,8 @@ def add_boards(summary: Summary, spec: ModelSpec, checks: Sequence[Check] = ()) 
 def _memory(board: Board, used: budget.Usage, measured: bool) -> str:
     fit = f"fits {board.id}" if used.fits else f"too big for {board.id}"
     amounts = (
-        f"{used.flash:,} of {board.flash:,} bytes of flash, {used.ram:,} of {board.ram:,} of RAM"
+        f"{used.flash:,} of {used.max_flash:,} bytes of flash, "
+        f"{used.ram:,} of {board.ram:,} of RAM, {used.stack:,} of stack"
     )
     saving = "; it cannot save what it learns" * (used.can_save is False)
     return f"{fit}{' ' if measured else ' by estimate, '}with its sketch: {amounts}{saving}"

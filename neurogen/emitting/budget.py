@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 from neurogen.boards import Board
 from neurogen.emitting import avr
 from neurogen.emitting.listing import Listing, listing_of
-from neurogen.emitting.render import boards_of, label_size
+from neurogen.emitting.render import avr_table_bytes, boards_of
 from neurogen.emitting.sketch import linked_functions
+from neurogen.emitting.text import label_size
 from neurogen.errors import InputError
 from neurogen.graph.elementwise import Elementwise
 from neurogen.graph.function import Call
@@ -16,8 +17,9 @@ from neurogen.model.state import learned_bytes, state_bytes
 from neurogen.model.streams import Lags, Windows
 from neurogen.networks.filters import Taps
 
-# The most that Arduino's core and a sketch added in links for an Uno: if frozen, and if it learns.
-_CONSOLE_FLASH, _EXAMPLE_FLASH, _SKETCH_RAM = (6150, 9500), (2600, 6650), (330, 375)
+_CONSOLE_RAM, _EXAMPLE_RAM, _LEARNER_RAM, _STREAM_RAM = 66, 12, 45, 4
+"""A sketch's and the class's own variables, apart from their buffers."""
+_MIN_FIELD_BYTES, _TYPED_NUMBER_BYTES, _STREAM_CONSOLE_FLASH = 32, 20, 400
 # Fitted to avr-gcc's code for models of every kind, with a margin that none of them exceeds.
 _CODE, _LEARNER_CODE, _STREAM_CODE, _WINDOW_CODE, _TAPS_CODE = 1750, 2280, 400, 2860, 1470
 _CODE_PER_KERNEL, _CODE_PER_OPERATION, _CODE_PER_WIDE_OPERATION = 560, 24, 78
@@ -29,7 +31,10 @@ _CYCLES = {
     "rv32": (3, 5, 7, 7),
 }
 """For a term of bytes, of words and of learned weights, and for each element of any other step."""
-_FLOAT_COLUMN_BYTES, _INT_COLUMN_BYTES, _BYTES_PER_COLUMN = 12, 22, 42
+_PUSH_CYCLES = {"avr": (1200, 60, 400, 9000), "cortex-m0": (200, 20, 60, 2200)}
+_OTHER_PUSH_CYCLES = (120, 12, 50, 1200)
+"""To encode a value, to move one lag, to add one value to a window, and to describe a channel."""
+_FLOAT_COLUMN_BYTES, _INT_COLUMN_BYTES = 12, 22
 
 
 @dataclass(frozen=True)
@@ -43,10 +48,14 @@ class Footprint:
 
 @dataclass(frozen=True)
 class Usage:
-    """Bytes of a board that a model and its generated sketch take. RAM includes the stack."""
+    """Bytes of a board that a model and its generated sketch take."""
 
     flash: int
     ram: int
+    """Variables, as a linker counts them."""
+    stack: int
+    max_flash: int
+    """The board's, less what its storage takes."""
     fits: bool
     can_save: bool | None
     """None if the model learns nothing, or the board is not listed."""
@@ -108,6 +117,17 @@ def estimate_cycles(spec: ModelSpec, board: Board) -> float:
     return cycles
 
 
+def estimate_push_cycles(spec: ModelSpec, board: Board) -> float:
+    """Roughly, for a stream's slowest sample. A context is counted as one more answer."""
+    encode, move, add, describe = _PUSH_CYCLES.get(board.cpu, _OTHER_PUSH_CYCLES)
+    channels, stream = len(spec.sensors.columns), spec.stream
+    if isinstance(stream, Windows):
+        adds = stream.length if stream.keeps_samples else stream.overlap
+        return channels * (encode + adds * add + describe)
+    context = 0 if isinstance(stream, Lags) else estimate_cycles(spec, board)
+    return channels * encode + len(spec.inputs.columns) * move + context
+
+
 def to_shrink(spec: ModelSpec | None) -> str:
     if spec and spec.filter:
         return "fewer --taps"
@@ -140,37 +160,65 @@ def check_weights(weights: int, board: Board) -> None:
         raise _too_big(None, board, "flash for its weights alone", weights, board.flash)
 
 
+def _sketch_flash(spec: ModelSpec, board: Board, console: bool) -> int:
+    overhead, learns = board.overhead, bool(spec.learning)
+    if not console:
+        return overhead.flash + overhead.example[learns]
+    return overhead.flash + overhead.console[learns] + _STREAM_CONSOLE_FLASH * bool(spec.stream)
+
+
 def console_fits(spec: ModelSpec) -> bool:
     """On all its boards. It goes by the estimate, so that every machine writes the same sketch."""
-    needed = estimate(spec).flash + _CONSOLE_FLASH[bool(spec.learning)]
-    return all(needed <= board.flash for board in boards_of(spec))
+    model = estimate(spec).flash
+    return all(
+        model + _sketch_flash(spec, board, console=True) <= board.flash_for(spec.must_save)
+        for board in boards_of(spec)
+    )
+
+
+def _reading_bytes(spec: ModelSpec) -> int:
+    return len(spec.inputs.columns) * spec.inputs.integer.bytes + 1
+
+
+def _sketch_ram(spec: ModelSpec, board: Board, console: bool) -> int:
+    learns, outputs = bool(spec.learning), len(spec.outputs.columns)
+    truths = (1 if spec.classifies else outputs) * learns
+    common = board.overhead.ram + (_LEARNER_RAM + board.overhead.saving_ram) * learns
+    common += label_size(spec) + (_reading_bytes(spec) + _STREAM_RAM) * bool(spec.stream)
+    if console:
+        values = 4 * (len(spec.inputs.columns) + truths) + outputs * spec.outputs.integer.bytes
+        return common + _CONSOLE_RAM + values + max(label_size(spec) * learns, _MIN_FIELD_BYTES)
+    teaching = (_reading_bytes(spec) + _TYPED_NUMBER_BYTES * truths) * learns
+    return common + _EXAMPLE_RAM + 4 * len(spec.sensors.columns) + teaching
 
 
 def usage(spec: ModelSpec, board: Board, footprint: Footprint) -> Usage:
     learns, console = bool(spec.learning), console_fits(spec)
-    flash = footprint.flash + (_CONSOLE_FLASH if console else _EXAMPLE_FLASH)[learns]
-    ports = spec.inputs, spec.outputs
-    buffers = sum(len(port.columns) * (4 + port.integer.bytes) for port in ports)
-    buffers += len(spec.inputs.columns) * spec.inputs.integer.bytes * bool(spec.stream)
-    ram = footprint.ram + footprint.stack + buffers + 2 * label_size(spec) + _SKETCH_RAM[learns]
+    flash = footprint.flash + _sketch_flash(spec, board, console)
+    ram = footprint.ram + _sketch_ram(spec, board, console)
+    answers = len(spec.outputs.columns) * (4 + spec.outputs.integer.bytes) + label_size(spec)
+    stack = footprint.stack + board.overhead.stack + _reading_bytes(spec) + answers
     room = board.storage.room if board.storage else 0
     can_save = learned_bytes(spec) <= room if learns and board.listed else None
-    return Usage(flash, ram, not _overflow(spec, board, flash, ram), can_save, console)
+    used = Usage(flash, ram, stack, board.flash_for(spec.must_save), True, can_save, console)
+    return replace(used, fits=not _overflow(spec, board, used))
 
 
-def _overflow(spec: ModelSpec, board: Board, flash: int, ram: int) -> tuple[str, int, int] | None:
+def _overflow(spec: ModelSpec, board: Board, used: Usage) -> tuple[str, int, int] | None:
     """The first memory that is too small, with the bytes needed and available."""
-    needs = [("flash with a sketch", flash, board.flash), ("RAM with a sketch", ram, board.ram)]
+    heap = learned_bytes(spec) if used.can_save and board.storage and board.storage.on_heap else 0
+    stack = used.stack if board.stack > board.ram else 0  # A fixed one is among the variables.
+    needs = [
+        ("flash with a sketch", used.flash, used.max_flash),
+        ("RAM with a sketch", used.ram + stack + heap, board.ram),
+        ("RAM for variables", used.ram, board.static_ram),
+        ("stack with a sketch", used.stack, board.stack),
+    ]
     if board.cpu == "avr":
-        listing = listing_of(spec.program)
-        largest = max((table.bytes for table in listing.tables), default=0)
-        columns = len(spec.inputs.columns) + 2 * len(spec.outputs.columns)
-        columns += len(spec.sensors.columns) * bool(spec.stream)
-        tables = listing.table_bytes + _BYTES_PER_COLUMN * columns
-        tables += len(spec.labels) * label_size(spec)
+        largest = max((table.bytes for table in listing_of(spec.program).tables), default=0)
         needs += [
             ("flash in one array", largest, avr.LARGEST_TABLE),
-            ("the flash that pointers reach", tables, avr.REACH),
+            ("the flash that pointers reach", avr_table_bytes(spec), avr.REACH),
         ]
     return next((need for need in needs if need[1] > need[2]), None)
 
@@ -178,15 +226,14 @@ def _overflow(spec: ModelSpec, board: Board, flash: int, ram: int) -> tuple[str,
 def check_fit(spec: ModelSpec, board: Board, footprint: Footprint) -> None:
     """Refuse a model that is too big for the board to run or, if it must, to save."""
     used = usage(spec, board, footprint)
-    if overflow := _overflow(spec, board, used.flash, used.ram):
+    if overflow := _overflow(spec, board, used):
         raise _too_big(spec, board, *overflow)
     if used.can_save is False and spec.must_save:
-        excess = "needs storage that is safe against a power cut, and there is none. Use another"
-        if storage := board.storage:
-            excess = (
-                f"learns {learned_bytes(spec):,} bytes, and the {storage.kind} has room to save "
-                f"{storage.room:,}. Use {to_shrink(spec)}, or a larger"
-            )
+        assert board.storage
+        excess = (
+            f"learns {learned_bytes(spec):,} bytes, and the {board.storage.kind} has room to save "
+            f"{board.storage.room:,}. Use {to_shrink(spec)}, or a larger"
+        )
         raise DoesNotFitError(
             f"At power-off, {board.id} would forget what the model has learned",
             f"{excess} --board; or pass --no-save if it may forget, or you have your own storage",

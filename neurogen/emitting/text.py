@@ -57,6 +57,10 @@ def c_string(text: str) -> str:
     return f'"{"".join(plain)}"'
 
 
+def label_size(spec: ModelSpec) -> int:
+    return max((len(label.encode()) for label in spec.labels), default=0) + 1
+
+
 def macro_names(names: Sequence[str]) -> list[str]:
     """Make distinct macro suffixes. A name that cannot have its own gets its index."""
     slugs = [slug(re.sub(r"^-(?=\d)", "minus ", name)).upper() for name in names]

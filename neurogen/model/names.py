@@ -17,6 +17,18 @@ _TAKEN = re.compile(
 _ARDUINO_NAMES = (
     *("Console", "Dir", "Ethernet", "File", "Keyboard", "Mouse", "Preferences", "Printable"),
     *("Reading", "Serial", "Serial1", "Serial2", "Serial3", "Servo", "Stepper", "Update", "Wire1"),
+    *("HardwareSerial", "LookaheadMode", "StringSumHelper"),
+)
+# What only some cores define. Sketches for the other boards use these names, so they stay.
+_CORE_IDENTIFIERS = re.compile(
+    r"\b(?:(?:flash|ets|mbed_error|wifi_ftm)_status_t|wifi_storage_t|nrf_saadc_input_t|UART_NO"
+    r"|(?:TIMER|ALL|REGULAR|INJECTED)_CHANNELS|(?:NUM|MAX)_ANALOG_(?:IN|OUT)PUTS)\b"
+)
+_CORE_CLASSES = re.compile(
+    r"(Pin|Port)(Map|Name|Mode|Status|List|Direction|Description)|Port[A-K01]|Serial[4-8]|Uart"
+    r"|Pull(Up|Down|None|Default)|OpenDrain|(Safe)?RingBuffer|BlockDevice|BitOrder|CoreDebug|SysTick"
+    r"|System(Init|CoreClock)|(Hardware|Arduino)Timer|TimerType|(Error|Flag|Read)Status|UserFrame"
+    r"|FunctionalState|(Access|Open|Seek|Serial|Wake)Mode|SerialConfig|(Config|Device)Descriptor"
 )
 
 
@@ -38,6 +50,15 @@ def class_name(name: str) -> str:
     """Make the C++ class's name. One with no small letter, such as B1, could be a macro."""
     joined = "".join(word.capitalize() for word in name.split("_"))
     return f"{joined}Model" if joined.isupper() or joined in _ARDUINO_NAMES else joined
+
+
+def core_clashes(name: str, header: str) -> list[str]:
+    """What a model's class and C header define that one of the boards' cores does too."""
+    identifiers = (
+        it for it in _CORE_IDENTIFIERS.findall(header) if it.lower().startswith(name.lower())
+    )
+    classes = filter(_CORE_CLASSES.fullmatch, [class_name(name)])
+    return [*dict.fromkeys(identifiers), *classes]
 
 
 def check_name(name: str) -> str:

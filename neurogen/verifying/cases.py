@@ -7,7 +7,7 @@ from dataclasses import astuple, dataclass, replace
 import numpy as np
 
 from neurogen.data.dataset import Dataset
-from neurogen.emitting.render import label_size
+from neurogen.emitting.text import label_size
 from neurogen.fixed import INT32, Array, Codes, Integer, clamp
 from neurogen.graph.machine import Machine
 from neurogen.model.columns import Port

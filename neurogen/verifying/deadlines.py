@@ -1,9 +1,12 @@
-"""Whether a filter is done with each sample before the next."""
+"""Whether a board is done with each sample of a filter or a stream before the next."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from neurogen.boards import BOARDS, Board
+from neurogen.emitting import budget, sketch
 from neurogen.emitting.render import boards_of
+from neurogen.errors import InputError
 from neurogen.model.spec import ModelSpec
 from neurogen.verifying.costs import Cost
 
@@ -12,6 +15,12 @@ BASES = {
     "modelled_cycles": "modelled",
     "instructions": "at one instruction a cycle",
 }
+ESTIMATED = "estimated"
+_LOOP_CYCLES, _CYCLES_PER_CHARACTER, _CYCLES_PER_DIGIT = 700, 200, 1000
+"""What Stream.ino spends around the model on an Uno, where it is slowest."""
+_FAST_BOARDS = "esp32dev", "blackpill_f411ce", "pico"
+_ESTIMATE_MARGIN = 2
+"""An estimate errs on the slow side, so it refuses only what it finds this many times too slow."""
 
 
 @dataclass(frozen=True)
@@ -23,16 +32,79 @@ class Deadline:
 
     @property
     def missed(self) -> bool:
-        return self.worst_microseconds > self.period
+        margin = _ESTIMATE_MARGIN if self.basis == ESTIMATED else 1
+        return self.worst_microseconds > margin * self.period
 
 
-def deadlines(spec: ModelSpec, chip: str, costs: Mapping[str, Cost]) -> list[Deadline]:
-    """One for each of the model's boards that has this chip."""
-    if not (costs and spec.filter and spec.filter.sample_rate):
-        return []
-    cost, period = costs.get("cancel") or costs["filter"], 1e6 / spec.filter.sample_rate
-    return [
-        Deadline(board.id, cost.worst / board.megahertz, period, BASES[cost.timed_by])
-        for board in boards_of(spec)
-        if board.chip == chip
+def _stream_microseconds(spec: ModelSpec, board: Board, model_cycles: float) -> float:
+    """Stream.ino's slowest pass: it reads its pins, pushes, answers and prints."""
+    line = sketch.line_length(spec)
+    printing = line * _CYCLES_PER_CHARACTER + sketch.number_length(spec) * _CYCLES_PER_DIGIT
+    waiting = max(line - board.serial_buffer, 0) * 1e6 / sketch.BYTES_PER_SECOND
+    pins = min(len(sketch.analog_numbers(spec)), len(board.pins.analog))
+    computing = (model_cycles + printing + _LOOP_CYCLES) / board.megahertz
+    return pins * board.analog_read_microseconds + computing + waiting
+
+
+def _estimated_microseconds(spec: ModelSpec, board: Board) -> float:
+    """For a stream's slowest sample, where nothing has run."""
+    cycles = budget.estimate_push_cycles(spec, board) + budget.estimate_cycles(spec, board)
+    return _stream_microseconds(spec, board, cycles)
+
+
+def keeps_up(spec: ModelSpec, board: Board, rate: float) -> bool:
+    """By the estimate, which errs on the slow side."""
+    return _estimated_microseconds(spec, board) * rate <= 1e6
+
+
+def deadline(spec: ModelSpec, board: Board, costs: Mapping[str, Cost]) -> Deadline | None:
+    """None if there is no rate to keep. With no `costs`, a stream's is estimated."""
+    rate = sketch.sample_rate(spec)
+    if not (rate and board.listed and (costs or spec.stream)):
+        return None
+    if not costs:
+        return Deadline(board.id, _estimated_microseconds(spec, board), 1e6 / rate, ESTIMATED)
+    if spec.filter:
+        time = (costs.get("cancel") or costs["filter"]).worst / board.megahertz
+    else:
+        cycles = sum(costs[call].worst for call in sketch.calls_to_answer(spec))
+        time = _stream_microseconds(spec, board, cycles)
+    return Deadline(board.id, time, 1e6 / rate, BASES[next(iter(costs.values())).timed_by])
+
+
+def missed_deadlines(spec: ModelSpec, costs: Mapping[str, Mapping[str, Cost]]) -> list[Deadline]:
+    """Among the model's boards, given the costs that were measured on each chip."""
+    found = (deadline(spec, board, costs.get(board.chip, {})) for board in boards_of(spec))
+    return [it for it in found if it and it.missed]
+
+
+def too_slow(spec: ModelSpec, missed: Deadline) -> str:
+    """What is wrong, and what to do."""
+    if spec.filter:
+        return (
+            f"{missed.board} cannot keep up with this --sample-rate. Lower it, "
+            "or use a faster --board or a smaller filter."
+        )
+    faster = [
+        board.id
+        for board in map(BOARDS.__getitem__, _FAST_BOARDS)
+        if board.id != missed.board and keeps_up(spec, board, 1e6 / missed.period)
     ]
+    if not faster and BOARDS[missed.board].megahertz < BOARDS[_FAST_BOARDS[0]].megahertz:
+        faster = [f"{_FAST_BOARDS[0]}, the fastest"]
+    return (
+        f"{missed.board} cannot keep up with {1e6 / missed.period:,.6g} samples a second: one "
+        f"comes every {missed.period:,.4g} us, and one that ends in an answer takes "
+        f"{missed.worst_microseconds:,.0f} us ({missed.basis}). "
+        + f"Use --board {' or '.join(faster)}. Or use " * bool(faster)
+        + "Use " * (not faster)
+        + f"{budget.to_shrink(spec)}; or record at up to "
+        f"{int(1e6 / missed.worst_microseconds):,} Hz. If the log's rate is not that, give "
+        "--sample-rate. To sample in the background yourself, use `train` and then `generate`."
+    )
+
+
+def check_deadlines(spec: ModelSpec, costs: Mapping[str, Mapping[str, Cost]]) -> None:
+    """Refuse a stream that one of its boards cannot keep up with."""
+    if spec.stream and (missed := missed_deadlines(spec, costs)):
+        raise InputError(too_slow(spec, missed[0]))

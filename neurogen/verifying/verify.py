@@ -18,7 +18,7 @@ from neurogen.verifying.cases import MOST_ROWS, Cases
 from neurogen.verifying.costs import Cost, Replies, cost, footprint
 from neurogen.verifying.cpus import places, toolchain
 from neurogen.verifying.cross import Cross
-from neurogen.verifying.deadlines import Deadline, deadlines
+from neurogen.verifying.deadlines import ESTIMATED, missed_deadlines, too_slow
 from neurogen.verifying.protocol import Batch
 from neurogen.verifying.tables import first_table_difference
 from neurogen.verifying.toolchains import Host, ToolError, UnavailableError
@@ -56,6 +56,11 @@ class Verification:
         """A check that could not run has neither passed nor failed."""
         return any(check.status == "failed" for check in self.checks)
 
+    @property
+    def costs(self) -> dict[str, dict[str, Cost]]:
+        """By chip, and then by function."""
+        return {check.chip: check.costs for check in self.checks if check.costs}
+
     def __bool__(self) -> bool:
         return self.passed
 
@@ -77,21 +82,13 @@ def verify(
     ):
         checks.append(Check("source", "", "failed", edit))
     checks += [
-        Check("deadline", "", "failed", _too_slow(deadline))
-        for check in checks
-        for deadline in deadlines(spec, check.chip, check.costs)
-        if deadline.missed
+        Check("deadline", "", "failed", too_slow(spec, missed))
+        for missed in missed_deadlines(spec, Verification(checks).costs)
+        if missed.basis != ESTIMATED
     ]
     covered = {c.cpu for c in checks if c.status != "not run"} - {b.cpu for b in boards_of(spec)}
     left_out = [c for c in checks if c.status == "not run" and c.cpu in covered]
     return Verification([c for c in checks if c not in left_out], left_out)
-
-
-def _too_slow(deadline: Deadline) -> str:
-    return (
-        f"{deadline.board} cannot keep up with this --sample-rate. Lower it, "
-        "or use a faster --board or a smaller filter."
-    )
 
 
 def _check(

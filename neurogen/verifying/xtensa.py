@@ -39,12 +39,14 @@ class Esp8266(Cross):
         return self.scratch / "meter.so"
 
     def _compile(self, arguments: Sequence[str | Path], output: Path) -> None:
-        run_tool(_GCC, *NO_LIBRARY, *SECTIONS, "-c", *arguments, "-o", output)
+        options = *NO_LIBRARY, *SECTIONS, "-DARDUINO_ARCH_ESP8266"
+        run_tool(_GCC, *options, "-c", *arguments, "-o", output)
 
     def _link(self, arguments: Sequence[str | Path], output: Path) -> None:
         ours = [self._support(it, [_GCC]) for it in ("xtensa_start.S", "xtensa_rom.c", "runtime.c")]
         options = *self.flags, "-nostdlib", "-Wl,--gc-sections,-e,_start,-z,noexecstack"
-        run_tool(_GCC, *options, *arguments, *ours, *self.libraries, "-lgcc", "-o", output)
+        inputs = "-T", self._copy("xtensa_flash.ld"), *arguments, *ours, *self.libraries
+        run_tool(_GCC, *options, *inputs, "-lgcc", "-o", output)
 
     def _execute(self, program: Path, requests: bytes) -> bytes:
         command = _QEMU, "-cpu", self._MODEL, "-plugin", self._meter, program

@@ -1,5 +1,5 @@
 // An Uno R4's EEPROM: flash that is erased, and then programmed, a kilobyte at a time.
-#ifndef ARDUINO_UNOR4_MINIMA
+#ifndef ARDUINO_ARCH_RENESAS_UNO
 #error "Of the boards that use stand-ins, only the R4 has a safe EEPROM.h."
 #endif
 #include "medium.h"
@@ -24,9 +24,10 @@ public:
     bool write()
     {
         memset(block, 0xFF, 1024);
-        write_file("eeprom.bin", cells(8192), 8192);
+        wear((size_t)(block - cells(8192)));
+        keep_cells(8192);
         memcpy(block, page, 1024);
-        write_file("eeprom.bin", cells(8192), 8192);
+        keep_cells(8192);
         block = nullptr;
         return true;
     }

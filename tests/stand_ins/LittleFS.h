@@ -1,4 +1,5 @@
 // The ESP8266's LittleFS. With the file "spiffs" present, its flash holds another file system.
+// Its wear is counted as if it spread none: an erase of one sector for each file that is replaced.
 #include <Arduino.h>
 
 #include "medium.h"
@@ -28,8 +29,9 @@ static struct FS {
     bool mounted = false;
     bool exists(const String &path) { return access(path.c_str() + 1, F_OK) == 0; }
     bool setConfig(const LittleFSConfig &cfg) { return !mounted && (config = cfg, true); }
-    bool begin() { return mounted = !exists("/spiffs") || (config.formats && remove("spiffs") == 0); }
-    bool rename(const String &from, const String &to) { return spend_a_write(), ::rename(from.c_str() + 1, to.c_str() + 1) == 0; }
+    bool begin() { return mounted = !exists("/spiffs") || (config.formats && ::remove("spiffs") == 0); }
+    bool rename(const String &from, const String &to) { return spend_a_write(), wear(0), ::rename(from.c_str() + 1, to.c_str() + 1) == 0; }
+    bool remove(const String &path) { return remove_file(path.c_str() + 1); }
     File open(const String &path, const char *mode)
     {
         if (*mode == 'w') write_file(path.c_str() + 1, "", 0);

@@ -1,4 +1,5 @@
 // ESP-IDF's NVS, with its limit on the length of names.
+// Its wear is counted as if it spread none: an erase of one sector for each blob that is written.
 #pragma once
 #include "medium.h"
 
@@ -34,7 +35,13 @@ static inline esp_err_t nvs_set_blob(nvs_handle_t handle, const char *key, const
     if (strlen(key) > 15) return ESP_ERR_NVS_KEY_TOO_LONG;
     if (getenv("FULL")) return ESP_ERR_NVS_NOT_ENOUGH_SPACE;
     write_file(key, value, length);
+    wear(0);
     return ESP_OK;
+}
+
+static inline esp_err_t nvs_erase_key(nvs_handle_t handle, const char *key)
+{
+    return handle != NVS_READWRITE ? ESP_ERR_NVS_READ_ONLY : remove_file(key) ? ESP_OK : ESP_ERR_NVS_NOT_FOUND;
 }
 
 static inline esp_err_t nvs_commit(nvs_handle_t handle) { return (void)handle, ESP_OK; }

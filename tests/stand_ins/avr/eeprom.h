@@ -1,9 +1,13 @@
-// An Uno's EEPROM. A cell is erased before it is written, so a cut can leave it as neither value.
+// An AVR's EEPROM. A cell is erased before it is written, so a cut can leave it as neither value.
 #include <assert.h>
 
 #include "../medium.h"
 
+#ifdef __AVR_ATmega2560__
+#define E2END 4095
+#else
 #define E2END 1023
+#endif
 
 inline void eeprom_read_block(void *to, const void *from, size_t count)
 {
@@ -18,9 +22,10 @@ inline void eeprom_update_block(const void *from, void *to, size_t count)
     for (const uint8_t *byte = (const uint8_t *)from; count > 0; count--, byte++, cell++) {
         if (*cell != *byte) {
             *cell = 0xFF;
-            write_file("eeprom.bin", all, E2END + 1);
+            wear((size_t)(cell - all));
+            keep_cells(E2END + 1);
             *cell = *byte;
-            write_file("eeprom.bin", all, E2END + 1);
+            keep_cells(E2END + 1);
         }
     }
 }
