@@ -348,10 +348,33 @@ def test_another_models_board_or_weights_are_refused(project, cli):
 )
 def test_a_board_with_no_console_times_out_with_the_likely_cause(printed, message):
     far, near = os.openpty()
-    with ports.open_port(os.ttyname(near), ports.BAUD, Path()) as port:
+    with ports.open_port(os.ttyname(near), ports.BAUD, Path(), listen_only=True) as port:
         os.write(far, printed)
         with pytest.raises(InputError, match=message):
             Link(port, 0.2).request("H")
+    os.close(far)
+    os.close(near)
+
+
+def test_a_megas_bootloader_stays_while_it_is_spoken_to(built, monkeypatch):
+    """That it gives way after the usual silence, every other test of a Mega shows."""
+    monkeypatch.setattr(ports, "BOOT_SECONDS", 0.2)
+    with (
+        ports.simulated_port(Simulation.of(built("prototype"))) as port,
+        pytest.raises(InputError, match="said nothing"),
+    ):
+        Link(port, 2.5).request("H")
+
+
+def test_a_real_port_hears_nothing_until_the_bootloader_is_done(monkeypatch):
+    monkeypatch.setattr(ports.time, "sleep", sleep := Mock())
+    far, near = os.openpty()
+    usb = SimpleNamespace(device=os.ttyname(near), vid=0x303A, pid=0x1001)
+    monkeypatch.setattr(ports, "comports", lambda: [usb])
+    with ports.open_port(None, ports.BAUD, Path()) as port:
+        sleep.assert_called_once_with(2)
+        with pytest.raises(InputError, match="-DARDUINO_USB_CDC_ON_BOOT=1"):
+            Link(port, 0.1).request("H")
     os.close(far)
     os.close(near)
 
@@ -430,6 +453,37 @@ def test_filters_and_streams_on_the_board(kind, built, cli, shell, tmp_path):
     shell(
         "g++", "-fsyntax-only", *flags, "-Ico/lib/co/src", "-include", "Arduino.h", "-xc++", sketch
     )
+
+
+@pytest.fixture
+def forecaster(built, cli, tmp_path):
+    """A project in the folder `co`. Returns a log that has a gap."""
+    model, log, _ = signal_model("forecast", write(tmp_path / "logs"))
+    lines = log.read_text().splitlines()
+    log.write_text("\n".join([*lines[:12], "", *lines[12:24], ""]))
+    model.generate("co")
+    shutil.copytree(built("frozen") / ".sim", "co/.sim")
+    return log
+
+
+def test_check_and_teach_run_the_boards_own_push(forecaster, cli):
+    replayed = cli("replay", "co", forecaster).out
+    assert sim(cli, "teach", "co", forecaster).out == replayed
+    source = Path("co/lib/co/src/co_stream.c")
+    source.write_text(source.read_text().replace("in[i] = stream->history[i]", "in[i] = codes[0]"))
+    assert sim(cli, "reset", "co").status == 0
+    run = sim(cli, "check", "co")
+    assert (run.status, "stream_push made other inputs" in run.err + run.out) == (1, True)
+    assert sim(cli, "teach", "co", forecaster).out != replayed
+
+
+def test_firmware_that_cannot_push_is_still_checked_and_taught(forecaster, cli):
+    console = Path("co/lib/co/src/co_console.hpp")
+    older = console.read_text().replace("reply(facts, sizeof facts)", "reply(facts, 12)")
+    console.write_text(older.replace("case 'U'", "case 'u'"))
+    run = sim(cli, "check", "co")
+    assert (run.status, "too old to run its own push" in run.err) == (0, True)
+    assert sim(cli, "teach", "co", forecaster).out == cli("replay", "co", forecaster).out
 
 
 @contextmanager

@@ -97,7 +97,7 @@ def check(
     json: a.Json = False,
 ) -> None:
     """Run golden vectors on the board, compare them with Python, and time them."""
-    with _connect(project, port, baud, timeout) as (device, summary):
+    with _connect(project, port, baud, timeout) as (device, summary), summary.collecting_warnings():
         found = device.check()
     spec = device.model.spec
     _say(summary, spec.name + f"; storage: {device.storage}" * bool(spec.learning))
@@ -133,7 +133,7 @@ def teach(
 
     model = neurogen.Model.load(project).learning_by()
     rows = model.read(data, a.selection(context), targets=True)
-    with _connect(project, port, baud, timeout) as (device, summary):
+    with _connect(project, port, baud, timeout) as (device, summary), summary.collecting_warnings():
         predictions = device.teach(rows, reference_every)
     _say(summary, f"learned{_and_saved(device)}")
     show_predictions(model.spec, rows, predictions, json, summary)
@@ -219,7 +219,7 @@ def capture(
     from neurogen.device.ports import open_port
 
     recording = Recording(output, label, rows)
-    with open_port(port, baud, project) as serial:
+    with open_port(port, baud, project, listen_only=True) as serial:
         data = record(serial, recording, seconds, timeout)
     summary = Summary()
     summary.add_data(data)

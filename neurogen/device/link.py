@@ -8,6 +8,7 @@ from binascii import crc_hqx
 
 from serial import Serial
 
+from neurogen.device.ports import socket_advice
 from neurogen.errors import InputError
 
 _MOST_DATA = 20
@@ -42,7 +43,7 @@ class Link:
         in_transit = 30 * (len(frame) + reply) / self.port.baudrate
         heard, resend, deadline = b"", 0.0, time.monotonic() + self.timeout + in_transit
         while (now := time.monotonic()) < deadline:
-            if now >= resend:  # A board that resets when the port opens misses the first few.
+            if now >= resend:  # A board that is still starting misses the first few.
                 self.port.write(line)
                 resend = now + _RESEND_SECONDS + in_transit
             heard += self.port.read(self.port.in_waiting or 1)
@@ -50,7 +51,12 @@ class Link:
                 got = bytes.fromhex(text.decode())
                 if got[0] == self._sequence and crc_hqx(got, 0xFFFF) == 0:
                     return self._accept(got)
-        raise InputError(self._silence(heard))
+        if self._answered:
+            raise InputError(
+                f"The board stopped answering: nothing came within {self.timeout:g} s. "
+                "Check its cable and power."
+            )
+        raise InputError(self._silence(heard) + socket_advice(self.port.port))
 
     def _accept(self, got: bytes) -> bytes:
         if not got[-3]:
@@ -63,8 +69,6 @@ class Link:
 
     def _silence(self, heard: bytes) -> str:
         waited = f"within {self.timeout:g} s"
-        if self._answered:
-            return f"The board stopped answering: nothing came {waited}. Check its cable and power."
         advice = "Upload the generated sketch, or one that calls console.poll() in loop()."
         if not heard:
             return f"The board said nothing {waited}. {advice} If it does, check --port and --baud."

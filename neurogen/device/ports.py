@@ -1,6 +1,7 @@
 """Finding and opening a serial port."""
 
 import os
+import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -10,10 +11,14 @@ from serial.tools.list_ports import comports
 from serial.tools.list_ports_common import ListPortInfo
 
 from neurogen.device.simulator import Simulation
+from neurogen.emitting import sketch
 from neurogen.errors import InputError
 
 SIMULATOR = "sim"
-BAUD = 115200
+BAUD = sketch.BAUD
+BOOT_SECONDS = 2.0
+"""Opening a port resets many boards. A Mega's bootloader stays for as long as it is spoken to."""
+_ESP32_USB = 0x303A, 0x1001
 _READ_SECONDS, _WRITE_SECONDS = 0.05, 5
 
 
@@ -35,6 +40,16 @@ def find_port() -> str:
     return ports[0].device
 
 
+def socket_advice(device: str | None) -> str:
+    """What to add when nothing answers on this port."""
+    if not any((it.device, it.vid, it.pid) == (device, *_ESP32_USB) for it in usb_ports()):
+        return ""
+    return (
+        " This is the ESP32's own USB socket, which is not Serial. Use neurogen::serial(), as the "
+        "generated sketch does, or build with -DARDUINO_USB_MODE=1 -DARDUINO_USB_CDC_ON_BOOT=1."
+    )
+
+
 def _connect(path: str, baud: int) -> Serial:
     return Serial(path, baud, timeout=_READ_SECONDS, write_timeout=_WRITE_SECONDS)
 
@@ -48,16 +63,25 @@ def simulated_port(simulation: Simulation) -> Iterator[Serial]:
         with os.fdopen(board_end, "rb"):  # Once only the board has it, we hear if the board dies.
             port = stack.enter_context(_connect(os.ttyname(our_end), BAUD))
             stack.enter_context(simulation.powered(board_end))
+        if simulation.bootloader.is_file():
+            time.sleep(BOOT_SECONDS)
         yield port
 
 
 @contextmanager
-def open_port(name: str | None, baud: int, project: Path) -> Iterator[Serial]:
-    """Open a port by name, the only one, or that of `project` in the simulator."""
+def open_port(
+    name: str | None, baud: int, project: Path, listen_only: bool = False
+) -> Iterator[Serial]:
+    """Open a port by name, the only one, or that of `project` in the simulator.
+
+    Unless `listen_only`, wait until the board may be spoken to.
+    """
     name = name or find_port()
     try:
-        simulated = name == SIMULATOR
-        with simulated_port(Simulation.of(project)) if simulated else _connect(name, baud) as port:
+        simulation = Simulation.of(project) if name == SIMULATOR else None
+        with simulated_port(simulation) if simulation else _connect(name, baud) as port:
+            if not (simulation or listen_only):
+                time.sleep(BOOT_SECONDS)
             yield port
     except SerialException as error:
         cause = os.strerror(error.errno) if error.errno else str(error)

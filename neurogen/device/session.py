@@ -15,11 +15,13 @@ from neurogen.data.dataset import Dataset
 from neurogen.device.link import Link
 from neurogen.device.ports import BAUD, SIMULATOR, open_port, simulated_port
 from neurogen.device.simulator import Simulation
+from neurogen.device.streaming import BoardStream, as_floats
 from neurogen.emitting.history import History, Replaced, model_file
 from neurogen.errors import InputError
 from neurogen.fixed import Array, Codes
 from neurogen.graph.machine import Machine
 from neurogen.model import state
+from neurogen.model.frames import Frames, framed
 from neurogen.model.predictions import Predictions
 from neurogen.model.reference import Lessons, target_codes, typical_codes
 from neurogen.model.rescaling import UnconvertibleError, rescaled
@@ -28,7 +30,7 @@ from neurogen.progress import progress
 
 TIMEOUT = 10.0
 PROBE_TIMEOUT = 3.0
-"""For a board that may well have no console. It outlasts a bootloader."""
+"""For a board that may well have no console."""
 _UNLEARNED = {
     "blank": "nothing is saved, and opening the port may restart it. Have it save() what it learns",
     "damaged": "what it saved is damaged",
@@ -39,6 +41,7 @@ _UNLEARNED = {
 """Why a board has learned nothing, by what its storage holds."""
 _STATUSES = ("blank", "damaged", "another model's", "saved", "unreadable")
 _GOLDEN_ROWS = 16
+_PROTOCOL_WITH_PUSH = 2
 
 
 @dataclass(frozen=True)
@@ -47,7 +50,7 @@ class DeviceCheck:
     """The first way in which the board differed from the reference."""
     calls: int
     microseconds: dict[str, float]
-    """Each function's mean time, by the board's own micros()."""
+    """Each function's mean time, by the board's own micros(). For stream_push, the longest."""
 
     def __bool__(self) -> bool:
         return self.difference is None
@@ -123,7 +126,9 @@ class Device:
     def _greet(self) -> None:
         """Begin, or begin again after a pause, during which the sketch has gone back to loop()."""
         facts = np.frombuffer(self._link.request("H"), "<u4").tolist()
-        identity, can_save, status, *self._starting_checksum = facts
+        identity, can_save, status = facts[:3]
+        # Older firmware says less.
+        self._starting_checksum, self._protocol = facts[3:4], facts[4] if facts[4:] else 1
         self.can_save = bool(can_save)
         self.storage = _STATUSES[status] if can_save else "absent"
         if identity != state.identity(self._spec):
@@ -150,12 +155,18 @@ class Device:
 
     def _ask(self, operation: str, values: Array) -> _Answer:
         outputs = self._spec.outputs
-        with np.errstate(over="ignore"):
-            data = values.astype("<f4").tobytes()
-        reply = self._link.request(operation, data, "W", 4 * len(outputs.columns))
+        reply = self._link.request(operation, as_floats(values), "W", 4 * len(outputs.columns))
         codes = np.frombuffer(reply, np.dtype(outputs.integer.name).newbyteorder("<"), offset=8)
         microseconds, label = struct.unpack_from("<Ii", reply)
         return _Answer(microseconds, label, codes.astype(np.int64))
+
+    def _stream(self) -> BoardStream | None:
+        """None if there is none, or the firmware is too old to take samples over the link."""
+        if self._spec.stream and self._protocol < _PROTOCOL_WITH_PUSH:
+            note = "This firmware is too old to run its own push() for us. Generate and upload it."
+            warn(note, stacklevel=3)
+            return None
+        return BoardStream(self._spec, self._link) if self._spec.stream else None
 
     def _get(self) -> bytes:
         return self._link.request("G", reply=state.struct_bytes(self._spec))
@@ -170,6 +181,14 @@ class Device:
 
     def check(self) -> DeviceCheck:
         """Compare the board with the reference on golden vectors. Its weights end as they began."""
+        found = self._check_model()
+        if not (stream := self._stream()):
+            return found
+        difference, pushes, slowest = stream.check()
+        times = {"stream_push": float(slowest)} | found.microseconds
+        return DeviceCheck(found.difference or difference, found.calls + pushes, times)
+
+    def _check_model(self) -> DeviceCheck:
         spec = self._spec
         inputs, truths = (
             port.decode(typical_codes(port, _GOLDEN_ROWS)) for port in (spec.inputs, spec.outputs)
@@ -220,21 +239,28 @@ class Device:
     def teach(self, data: Dataset, reference_every: int = 1) -> Predictions:
         """Have the board predict, then learn, each row as `Model.replay` does. Then it saves."""
         self.model.check_rate(data, reference_every)  # That would ruin what it has learned.
-        spec = self.model.spec
+        spec, data = self.model.spec, framed(data, self.model.spec)
         lessons = Lessons.of(spec, spec.encode(data.inputs)[0], data.targets, reference_every)
-        inputs = spec.inputs.decode(lessons.inputs) if spec.stream else data.inputs
         truths = lessons.targets if spec.classifies else data.targets
         self._greet_learner()
         results = []
         with progress("Teaching", len(data)) as advance:
-            for values, learns in zip(np.c_[inputs, truths], lessons.taught, strict=True):
-                answer = self._ask("L" if learns else "P", values)
+            for answer in self._answers(data, lessons, truths):
                 results.append([answer.label] if spec.answers_by_class else answer.outputs.tolist())
                 advance()
         self._save()
         return Predictions.of(
             spec, data, np.array(results, int).reshape(len(data), len(spec.targets))
         )
+
+    def _answers(self, data: Dataset, lessons: Lessons, truths: Array) -> Iterator[_Answer]:
+        if isinstance(data, Frames) and (stream := self._stream()):
+            for row in stream.rows(data):
+                yield self._ask("l" if lessons.taught[row] else "p", truths[row])
+            return
+        inputs = self._spec.inputs.decode(lessons.inputs) if self._spec.stream else data.inputs
+        for values, learns in zip(np.c_[inputs, truths], lessons.taught, strict=True):
+            yield self._ask("L" if learns else "P", values)
 
     def weights(self) -> Model:
         """Return the model that starts from the board's present weights, learned or not."""

@@ -23,6 +23,8 @@ _CORES = (
     (Path.home(), ".arduino15/packages/arduino/hardware/avr/*"),
     (Path.home(), "Library/Arduino15/packages/arduino/hardware/avr/*"),
 )
+_BOOTLOADERS = {"ATmega2560": "bootloaders/stk500v2/stk500boot_v2_mega2560.hex"}
+"""An Uno's gives way to the sketch whatever it hears, so it is left out."""
 _CPP = ("-std=gnu++11", "-fno-exceptions", "-fno-threadsafe-statics", "-fpermissive")
 _LANGUAGES = {".c": ("-std=gnu11",), ".cpp": _CPP, ".S": ()}
 
@@ -94,6 +96,11 @@ class Simulation:
         return self.folder / "eeprom.bin"
 
     @property
+    def bootloader(self) -> Path:
+        """Only some boards have this file."""
+        return self.folder / "bootloader.hex"
+
+    @property
     def _stamp(self) -> Path:
         return self.folder / "built-from"
 
@@ -110,6 +117,8 @@ class Simulation:
         build_simulator("board_simulator.c", self.folder)
 
         core = _arduino_core()
+        if self.chip in _BOOTLOADERS:
+            write_file(self.bootloader, (core / _BOOTLOADERS[self.chip]).read_bytes())
         bundled = [core / "cores/arduino", *sorted(core.glob("libraries/*/src"))]
         variant = core / "variants" / ("mega" if self.chip == "ATmega2560" else "standard")
         flags = [
@@ -130,7 +139,8 @@ class Simulation:
     @contextmanager
     def powered(self, terminal: int) -> Iterator[None]:
         """Run the board with its serial port on this file descriptor, then cut the power."""
-        command = self.folder / "board_simulator", self.chip.lower(), self.firmware, self.eeprom
+        files = [self.firmware, self.eeprom, *[self.bootloader] * self.bootloader.is_file()]
+        command = list(map(str, (self.folder / "board_simulator", self.chip.lower(), *files)))
         with subprocess.Popen(command, stdin=terminal, stdout=terminal) as board:
             try:
                 yield

@@ -1,0 +1,100 @@
+"""Feeding samples to the board's own push()."""
+
+import struct
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from neurogen.device.link import Link
+from neurogen.errors import InputError
+from neurogen.fixed import Array, Codes
+from neurogen.model.frames import Frames
+from neurogen.model.reference import typical_codes
+from neurogen.model.spec import ModelSpec
+from neurogen.model.streams import Windows
+
+_MAX_VALUES = 10_000
+"""In one request, whose offsets have 16 bits."""
+_CHECKED_ANSWERS = 4
+
+
+@dataclass(frozen=True)
+class Pushed:
+    """Since the recording began."""
+
+    worst_microseconds: int
+    answers: int
+    """How many samples filled the inputs, modulo 2**16."""
+    filled: bool
+    """Whether the last one did."""
+
+
+def as_floats(values: Array) -> bytes:
+    with np.errstate(over="ignore"):
+        return values.astype("<f4").tobytes()
+
+
+class BoardStream:
+    def __init__(self, spec: ModelSpec, link: Link) -> None:
+        self._spec, self._link = spec, link
+
+    def _push(self, samples: Array) -> Pushed:
+        for part in np.array_split(samples.ravel(), -(-samples.size // _MAX_VALUES)):
+            reply = self._link.request("U", as_floats(part))
+        return Pushed(*struct.unpack("<IH?x", reply))
+
+    def _pushes(self, samples: Array, stops: Codes) -> Iterator[Pushed]:
+        """Start a recording, and pause after each of the samples `stops`."""
+        self._link.request("I")
+        for first, last in zip([0, *stops + 1], stops, strict=False):
+            yield self._push(samples[first : last + 1])
+
+    def _inputs(self) -> Codes:
+        port = self._spec.inputs
+        reply = self._link.request("R", reply=len(port.columns) * port.integer.bytes)
+        return np.frombuffer(reply, np.dtype(port.integer.name).newbyteorder("<")).astype(np.int64)
+
+    def rows(self, data: Frames) -> Iterator[int]:
+        """Push the log's samples, and yield each row of `data` once the board has made it."""
+        log, fills = data.samples, data.ends - data.forecasts
+        starts = np.array([recording.start for recording in log.recordings()])
+        owners = starts[np.searchsorted(starts, fills, side="right") - 1]
+        # Rows that were reordered need their recording again from its start.
+        breaks = np.flatnonzero((np.diff(owners) != 0) | (np.diff(fills) <= 0)) + 1
+        for run in filter(len, np.split(np.arange(len(data)), breaks)):
+            start = owners[run[0]]
+            pushes = self._pushes(log.inputs[start:], fills[run] - start)
+            for row, pushed in zip(run.tolist(), pushes, strict=True):
+                if not pushed.filled:
+                    raise InputError(
+                        f"The board's push() gave no answer for {data[row : row + 1].places()[0]}, "
+                        "where the model does. Run `neurogen device check`."
+                    )
+                yield row
+
+    def check(self) -> tuple[str | None, int, int]:
+        """Return the first difference from the reference, the pushes and the slowest one's time."""
+        count = slowest = 0
+        for samples in self._golden_recordings():
+            ends, rows = self._spec.frames(self._spec.sensors.encode(samples)[0])
+            wanted = dict(zip(ends.tolist(), rows.tolist(), strict=True))
+            stops = np.unique([*wanted, len(samples) - 1])
+            for stop, pushed in zip(stops.tolist(), self._pushes(samples, stops), strict=True):
+                slowest = max(slowest, pushed.worst_microseconds)
+                got = self._inputs().tolist() if pushed.filled else None
+                if got != wanted.get(stop) or pushed.answers != np.count_nonzero(ends <= stop):
+                    difference = f"stream_push made other inputs by sample {stop + 1}"
+                    return difference, count + stop + 1, slowest
+            count += len(samples)
+        return None, count, slowest
+
+    def _golden_recordings(self) -> Iterator[Array]:
+        """A quiet one, and one with motion enough to trigger any window."""
+        port, stream = self._spec.sensors, self._spec.stream
+        assert stream
+        hop = stream.hop if isinstance(stream, Windows) else 1
+        count = stream.length + min(_CHECKED_ANSWERS * hop, max(stream.length, _CHECKED_ANSWERS))
+        quiet = typical_codes(port, count)
+        yield port.decode(quiet)
+        yield port.decode(np.random.default_rng(0).integers(port.low, port.high, quiet.shape))
