@@ -37,6 +37,7 @@ from neurogen.training.options import LIMITS, Options, check_rate, check_unsure
 from neurogen.training.splitting import Fold
 from neurogen.training.trained import Trained, describe
 from neurogen.verifying import native
+from neurogen.verifying.deadlines import check_deadlines
 from neurogen.verifying.verify import Check, Verification, verify
 
 Location = str | PathLike[str]
@@ -327,13 +328,14 @@ class Model:
     def build(
         self, folder: Location, data: Dataset | None = None, *, force: bool = False
     ) -> tuple[Verification, list[str]]:
-        """Verify and measure, then generate. What proves too big is refused, and not written."""
+        """Verify and measure, then generate. What proves too big or too slow is not written."""
         self.check_fit()  # Some are too big to compile.
         verification = self.verify(data=data)
         for board in render.boards_of(self.spec):
             for check in verification.checks:
                 if check.footprint and check.chip == board.chip:
                     budget.check_fit(self.spec, board, check.footprint)
+        check_deadlines(self.spec, verification.costs)
         return verification, self.generate(folder, force=force, checks=verification.checks)
 
 

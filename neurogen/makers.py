@@ -89,7 +89,9 @@ def train(
         exam = read_rows([Path(test)], columns, data.labels or None, complete=True)
         data.skipped += exam.skipped
         data.notes += exam.notes
-    outcome = pipeline.train(data, options.for_columns(data), exam, Sizer(options))
+    outcome = pipeline.train(
+        data, options.for_columns(data), exam, Sizer(options, data.sample_rate)
+    )
     model = Model(outcome.spec)
     if boards:
         model.check_fit()
