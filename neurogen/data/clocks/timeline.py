@@ -125,7 +125,7 @@ def _rate(steps: Reals) -> float | None:
         and np.subtract(*np.percentile(spans, [75, 25])) > (np.median(spans) / 4)
     ):
         return None
-    for rate in (float(f"{1 / period:.2g}"), 1 / float(f"{period:.2g}")):
+    for rate in (float(f"{1 / period:.2g}"), 1 / float(f"{period:.2g}"), 1 / max(1, round(period))):
         if abs(rate * period - 1) < 0.002:
             return rate
     return float(f"{1 / period:.5g}")

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -11,7 +11,14 @@ import numpy as np
 from neurogen.data.cells import is_number
 from neurogen.data.clocks.times import is_time
 from neurogen.data.readers.layout import past_boot
-from neurogen.data.readers.pairs import Labels, Pairs, is_reading, numbered, split_pairs
+from neurogen.data.readers.pairs import (
+    Labels,
+    Pairs,
+    is_reading,
+    numbered,
+    simple_line,
+    split_pairs,
+)
 
 _Kind = tuple[str, Labels]
 """Which line of a reading this is: its heading, if that tells it from another, and its labels."""
@@ -45,38 +52,44 @@ def read_blocks(text: str) -> Pairs | None:
     columns = dict(zip(kinds, starts.tolist(), strict=False))
     headings = {heading for heading, _ in kinds if heading}
 
-    rows, numbers, messages = list[list[str]](), [], {}
-    lines, row, reached = text.split("\n")[:-1], list[str](), len(names)
-    for number, (written, line) in enumerate(zip(lines, _parse(lines), strict=True), 1):
+    rows, numbers, messages = list[str](), [], {}
+    lines, row, reached, at = text.split("\n")[:-1], list[str](), len(names), 0
+    for number, (written, line) in enumerate(zip(lines, _parse(lines, kinds), strict=True), 1):
         if (column := columns.get(kind(line))) is not None:
             if column < reached:  # A line that does not come later in a reading starts the next.
-                row = [line.time] * timed + [""] * (len(names) - timed)
-                rows.append(row)
+                row, at = [line.time] * timed + [""] * (len(names) - timed), len(rows)
+                rows.append("")
                 numbers.append(number)
             reached = column + len(line.values)
-            row[column:reached] = (value.replace("\t", " ") for value in line.values)
+            row[column:reached] = line.values
+            rows[at] = "\t".join(row).rstrip("\t")
         elif not written.strip():
-            rows.append([])
+            rows.append("")
             numbers.append(number)
         elif line.labels or line.heading not in headings:
             messages[number] = written
-    table = "".join("\t".join(row).rstrip("\t") + "\n" for row in rows)
-    return Pairs(names, table, messages, np.array(numbers))
+    return Pairs(names, "\n".join([*rows, ""]), messages, np.array(numbers))
 
 
-def _parse(lines: Iterable[str]) -> Iterator[_Line]:
-    heading = ""
+def _parse(lines: Iterable[str], expected: Sequence[_Kind] = ()) -> Iterator[_Line]:
+    heading, patterns = "", [(labels, simple_line(labels)) for _, labels in expected]
+    following = {
+        labels: patterns[(i + 1) % len(patterns)] for i, (labels, _) in enumerate(patterns)
+    }
+    guess = None
     for line in lines:
-        labels, values = split_pairs(line)
-        time = ""
+        if guess and (match := guess[1].fullmatch(line)):
+            yield _Line(heading, guess[0], list(match.groups()), "")
+            guess = following[guess[0]]
+            continue
+        (labels, values), time = split_pairs(line), ""
         if labels[:1] == ("",):
             time, labels, values = values[0].strip("[] "), labels[1:], values[1:]
-            if not (labels and (is_time(time) or is_number(time))):
-                labels = ()
+            labels = labels if labels and (is_time(time) or is_number(time)) else ()
         if not (labels and any(values)):
-            words = re.findall(r"[^\W\d]\w*", line[:80])
-            heading, labels = " ".join(words) or heading, ()
-        yield _Line(heading, labels, values, time)
+            heading, labels = " ".join(re.findall(r"[^\W\d]\w*", line[:80])) or heading, ()
+        guess = following.get(labels, guess)
+        yield _Line(heading, labels, [value.replace("\t", " ") for value in values], time)
 
 
 def _under_headings(lines: list[_Line]) -> set[Labels]:

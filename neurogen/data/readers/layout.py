@@ -25,7 +25,8 @@ _MAYBE_UNIT = re.compile(r"\d ?[^-+\d.,;|\t\n ]")
 _GROUPED = re.compile(r"[-+]?\d{1,3}([.' \u00a0\u202f]\d{3})+,\d+|\d{1,3}(\s\d{3})+")
 _NUMBER_CELL = re.compile(r'(?<![^\n,;\t]) ?"?[-+]?\d++(?:\.\d++)?"?(?![^\n,;\t])')
 _NAME = re.compile(r"[^\W\d][\w.%°/-]*(?: ?[(\[].*[)\]])?")
-_MAX_PREAMBLE = 100_000
+_MAX_PREAMBLE = 1 << 21
+"""In characters."""
 Row = list[str]
 
 
@@ -51,9 +52,9 @@ def past_boot(text: str) -> list[str]:
 def sample_lines(text: str) -> list[str]:
     """The first lines and, if those have no numbers, the first that do. Any between are empty."""
     lines = first_lines(text)
-    first = _NUMBER_CELL.search(text)
+    first = _NUMBER_CELL.search(text, 0, _MAX_PREAMBLE)
     at = text.count("\n", 0, first.end()) if first else 0
-    if not first or not len(lines) <= at <= _MAX_PREAMBLE:
+    if not first or at < len(lines):
         return lines
     *before, rest = text[: first.end() + (1 << 17)].split("\n", at)
     return [*lines, *[""] * (at - len(lines) - 1), *before[len(lines) :][-1:], *first_lines(rest)]

@@ -23,6 +23,7 @@ _LABEL = re.compile(
     r"(?: *+(?![^\W\d]+[:=]))?"  # In `Gyro: x=1`, the space is left to start the next one.
 )
 _PLAIN = rf'([^{_GAPS}:="]++)'
+_NEXT_NUMBER = re.compile(rf"(?<![{_GAPS}])[{_GAPS}]++(?=[-+]?\d)")
 _LINE_PROTOCOL = re.compile(r"(?m)^([^\s=,]++(?:,\S++)?) (\w++=.*) (\d{10,19})$")
 """InfluxDB's: a measurement with its tags, the fields, and a time."""
 _GROUPED = re.compile(r"[-+]?\d{1,3}([ ,]\d{3})+([.,]\d+)?|[-+]?\d+,\d+")
@@ -55,15 +56,20 @@ def split_pairs(line: str) -> tuple[Labels, list[str]]:
 
 def _readings(value: str) -> list[str]:
     """Divide `21.5C 70.7F`, `0.1,0.2` or `3, 4, 5`, but not what might be one number."""
-    if not re.search(rf"[{_GAPS}][-+]?\d", value) or split_unit(value)[1] is not None:
+    if not _NEXT_NUMBER.search(value) or split_unit(value)[1] is not None:
         return [value]
     if listed := LIST.match(value):
         return [listed[0]]  # Any unit after it is that of every item.
-    parts = re.split(rf"[{_GAPS}]++(?=[-+]?\d)", value)
+    parts = _NEXT_NUMBER.split(value)
     several = not _GROUPED.fullmatch(value.rstrip(ascii_letters + " %°")) or all(
         "." in part for part in parts
     )
     return parts if several and all(map(is_reading, parts)) else [value]
+
+
+def simple_line(labels: Labels) -> re.Pattern[str]:
+    """Most lines are just their usual labels with a word each, which one match takes apart."""
+    return re.compile(f"[{_GAPS}]+".join(rf"{re.escape(label)}[:=] *{_PLAIN}" for label in labels))
 
 
 def is_reading(value: str) -> bool:
@@ -115,8 +121,7 @@ def read_pairs(name: str, text: str) -> Pairs | None:
 
     positions(usual)
     lines, messages = text.split("\n"), {}
-    # Most lines are just the usual labels with a word each, which one match takes apart.
-    simple = re.compile(f"[{_GAPS}]+".join(rf"{re.escape(label)}[:=] *{_PLAIN}" for label in usual))
+    simple = simple_line(usual)
     for at, line in enumerate(lines):
         if match := simple.fullmatch(line):
             lines[at] = "\t".join(match.groups())

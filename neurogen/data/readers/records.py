@@ -97,7 +97,7 @@ def flatten(path: Path, records: "pd.Series[Any]") -> pd.DataFrame:
         records = pd.Series([row for _, row in rows], [at for at, _ in rows], object)
     columns = {}
     for keys, cells in _leaves(path, (), records.reset_index(drop=True)):
-        columns[keys] = cells
+        columns[keys] = cells.copy()  # A view would keep every parsed object alive.
         files.check_size(path, len(records), len(columns))
     frame = pd.DataFrame(dict(enumerate(columns.values())), pd.RangeIndex(len(records)), copy=False)
     return frame.set_axis(records.index).set_axis(pd.Index(columns, tupleize_cols=False), axis=1)
