@@ -242,3 +242,20 @@ def test_more_of_the_same_is_not_joined_though_its_clock_is_the_same(names, targ
     for name in names.split():
         save(tmp_path / name, 0)
     assert len(read_training([tmp_path], Selection(target))) == N * len(names.split())
+
+
+@pytest.mark.parametrize(
+    ("header", "form"),
+    [
+        ("", "{k},{v},{w}"),
+        ("time,device,a,b\n", "{t},{k},{v},{w}"),
+        ("time,id,a,b\n", "{t},{i},{v},{w}"),
+    ],
+)
+def test_tagged_rows_that_take_turns_are_one_reading(header, form, read):
+    body = "".join(
+        form.format(t=TIMES[n], k=k, i=i, v=VALUES[n, i], w=VALUES[n, i + 1]) + "\n"
+        for n in range(N)
+        for k, i in (("A", 0), ("G", 2))
+    )
+    assert read(header + body, targets=[], task="anomaly").inputs.tolist() == VALUES[:, :4].tolist()

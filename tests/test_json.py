@@ -117,6 +117,10 @@ def test_a_column_has_the_shortest_name_that_is_its_own_and_answers_to_longer_on
     assert rows(read(text, targets=["out.g.y"], inputs=["in.t,v[1]"])) == ROWS
 
 
+def test_a_long_document_may_be_one_line(read):
+    assert rows(read(RECORDS * 100)) == ROWS * 100
+
+
 def test_lists_with_no_names_have_positions(read):
     for content in (ROWS, lines(records=ROWS)):
         data = read(content, targets=["3"])
@@ -192,6 +196,7 @@ REFUSED = {
     "very deep": ("[" * 100_000, "more than 32 levels"),
     "very deep line": (lines() + '{"a":' * 100_000, "more than 32 levels"),
     "wide": (lines(records=[{f"k{n}": 1} for n in range(5000)]), "more than 4,096 columns"),
+    "sparse": (lines(records=[{f"k{n % 2000}": 1} for n in range(4000)]), "32 cells for each"),
     "long list": (lines(records=[{"v": [1] * 5000}] * 3), "more than 4,096 columns"),
     "elsewhere": ({"rows": RECORDS, "more": {"a": {"b": [[1] * 400] * 2}}}, "most of its values"),
 }

@@ -14,6 +14,7 @@ STANDARD_INPUT = Path("-")
 MAX_COLUMNS, MAX_LINES, MAX_CELLS = 4096, 20_000_000, 200_000_000
 MAX_BYTES, MAX_WORKBOOK_BYTES, MAX_WAV_BYTES = 1_000_000_000, 100_000_000, 100_000_000
 MAX_JSON_VALUES, MAX_DEPTH = 12_000_000, 32
+MAX_CELLS_PER_VALUE, _SMALL_TABLE = 32, 5_000_000
 SAMPLE_LINES = 300
 _BLOCK = 1 << 22
 _SAMPLE_CHARACTERS = 1 << 17
@@ -38,6 +39,16 @@ def check_size(path: Path | str, rows: int, columns: int) -> None:
     check_limit(path, rows * columns, MAX_CELLS, "cells")
 
 
+def check_growth(path: Path | str, rows: int, columns: int, values: int) -> None:
+    """Refuse a table that would be large and nearly empty, as each row has few of the columns."""
+    check_size(path, rows, columns)
+    if rows * columns > max(_SMALL_TABLE, MAX_CELLS_PER_VALUE * values):
+        raise InputError(
+            f"{path} would make {rows:,} rows of {columns:,} columns, which is more than "
+            f"{MAX_CELLS_PER_VALUE} cells for each of its values, the limit. Use fewer sensors."
+        )
+
+
 def read_text(path: Path) -> str:
     """The file's lines, ended by LF. A last line that has no end is left so."""
     encodings = ["utf_8", "utf_16", "cp1252", "latin_1"]
@@ -47,7 +58,7 @@ def read_text(path: Path) -> str:
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
     if "\0" in text:  # A line that is not yet driven reads as NULs, at power-up and at each reset.
-        text = re.sub(r"(?m)^[\0\xff]+", "", text)
+        text = re.sub(r"(?m)^[\0\xff ]*[\0\xff]", "", text)
     start = text[:_SAMPLE_CHARACTERS]
     if len(re.findall(_CONTROL, start)) > len(start) / 20:
         raise InputError(f"{shown(path)} is not a text table. Save it as CSV.")
@@ -65,7 +76,7 @@ def _read_bytes(path: Path) -> bytes:
             lines += ends
             check_limit(name, content.tell(), MAX_BYTES, "bytes")
             check_limit(name, lines, MAX_LINES, "lines")
-            if content.tell() <= _BLOCK:
+            if content.tell() <= _BLOCK and not re.search(rb"[{\[]", block[:1000]):  # Not JSON.
                 gaps = max(map(block.count, b",;\t|"))
                 check_limit(name, gaps // (ends + 1), MAX_COLUMNS, "columns")
     return content.getvalue()

@@ -5,15 +5,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from neurogen.data.files import STANDARD_INPUT, shown
+from neurogen.data.names import SENSOR_WORD
 from neurogen.errors import InputError
 
 _NOT_DATA = re.compile(r"(?i)\.|~\$|readme(\.|$)|info\.labels$|thumbs\.db$|desktop\.ini$")
-SENSOR_FILE = re.compile(
-    r"(?i)(?<![a-z])((linear|total|raw|watch)[ _]?)?(acc(el(erometer|eration)?)?|gyr(o(scope)?)?"
-    r"|mag(n|netometer)?|gravity|orientation|compass|baro(meter)?|location|gps|microphone|light"
-    r"|proximity|temp(erature)?|hum(idity)?|pressure|co2)([ _]?uncalibrated)?(?![a-z])"
-)
-"""What a file's name has in it if the file is one sensor's."""
 _PHONE_NOTES = ("Metadata.csv", "Annotation.csv")
 _SPLITS = re.compile(r"(?i)train(ing)?|test(ing)?|val(idation)?")
 # Edge Impulse's ids are a number or a hash. A short word, as in fan.low.csv, is part of the class.
@@ -48,7 +43,7 @@ def files_by_class(paths: Sequence[Path], known: Sequence[str] = ()) -> list[tup
 def _recordings(folder: Path) -> list[Path]:
     """The files in a class's subfolders, if each is a recording with a file for each sensor."""
     files = [entry for inner in _entries(folder) for entry in _entries(inner) if entry.is_file()]
-    return files if 2 * sum(bool(SENSOR_FILE.search(it.stem)) for it in files) > len(files) else []
+    return files if 2 * sum(bool(SENSOR_WORD.search(it.stem)) for it in files) > len(files) else []
 
 
 def _is_folder(path: Path) -> bool:
@@ -59,7 +54,7 @@ def _entries(folder: Path) -> list[Path]:
     entries = sorted(entry for entry in folder.iterdir() if not _NOT_DATA.match(entry.name))
     if not entries:
         raise InputError(f"{folder} is an empty folder.")
-    of_sensors = any(SENSOR_FILE.search(entry.stem) for entry in entries)
+    of_sensors = any(SENSOR_WORD.search(entry.stem) for entry in entries)
     return [entry for entry in entries if not (of_sensors and entry.name in _PHONE_NOTES)]
 
 

@@ -16,7 +16,7 @@ from neurogen.errors import InputError
 _GROUPED = re.compile(r"[-+\u2212]?\d[\d.,' \u00a0\u202f]*(?:[^\W\d]|[%°/ ]){0,6}")
 _WRAPPED = re.compile(
     r"[^\w#]{0,4}\d[\d\W]*+\D{0,24}"  # 54.5}, <0.1, $3 or 120/80.
-    r"|(?:\D{0,24}+\d+[.,]\d++(?![.,]\d)){1,9}[^\d.]{0,24}"  # T21.5 or T21.5H40.0.
+    r"|(?:[^\d\s]{0,8}+ ?\d+[.,]\d++(?![.,]\d)){1,9}[^\d.]{0,8}"  # T21.5 or T21.5H40.0.
     r"|[\dA-Fa-f]{2,4}"  # Hexadecimal, with no 0x.
 )
 _ID = re.compile(r"(?!\d+(?:\.\d{3})+$)\d+(?:[.:]\d+){3,}|\d+(?:[-_]\d+)+")

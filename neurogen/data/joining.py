@@ -49,7 +49,9 @@ def join(sensors: Sequence[Sensor], shared: Sequence[str], held: bool = True) ->
     most = max(len(sensor.rows) for sensor in measured)
     base = next(sensor for sensor in measured if len(sensor.rows) >= 0.9 * most)
     table, moments = base.table, _moments(base)
-    files.check_size(table.path, len(moments), sum(len(sensor.columns) for sensor in sensors))
+    width = sum(len(sensor.columns) for sensor in sensors)
+    values = sum(len(sensor.columns) * len(sensor.rows) for sensor in sensors)
+    files.check_growth(table.path, len(moments), width, values)
     rows = moments["row"].to_numpy()
     found = [rows if it is base else _rows_at(moments, _moments(it), it, held) for it in sensors]
     once = [*base.clocks, *map(table.column, shared)]

@@ -1,10 +1,16 @@
-"""Finding a column by its name, and the names that say what part it plays in a long table."""
+"""Finding a column by its name, and the names that say which sensor a reading is from."""
 
 import re
 
 from neurogen.errors import InputError
 
 SENSOR_KEY = "sensor"
+SENSOR_WORD = re.compile(
+    r"(?i)(?<![a-z])((linear|total|raw|watch)[ _]?)?(acc(el(erometer|eration)?)?|gyr(o(scope)?)?"
+    r"|mag(n|netometer)?|gravity|orientation|compass|baro(meter)?|location|gps|microphone|light"
+    r"|proximity|temp(erature)?|hum(idity)?|pressure|co2)([ _]?uncalibrated)?(?![a-z])"
+)
+"""A kind of sensor, as a file's name or a long table has it."""
 _SENSOR_KEY = re.compile(
     r"(?i)_?(sensor|entity|field|metric|measurement|variable|parameter|quantity|topic|feed|channel"
     r"|signal|statistic|series|characteristic)[ _-]?(id|name|type|key)?"

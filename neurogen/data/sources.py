@@ -8,13 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from neurogen.data.clocks.finding import Clock, best_clock
-from neurogen.data.folders import SENSOR_FILE, files_by_class
+from neurogen.data.clocks.finding import Clocks, find_clocks
+from neurogen.data.folders import files_by_class
 from neurogen.data.joining import Sensor, join
 from neurogen.data.labels import is_among
 from neurogen.data.long_tables import widened
 from neurogen.data.marks import parse_marks
-from neurogen.data.names import is_value_name
+from neurogen.data.names import SENSOR_WORD, is_value_name
 from neurogen.data.selection import FILE_NAME, Selection
 from neurogen.data.table import Table
 from neurogen.errors import InputError
@@ -54,7 +54,7 @@ def _with_sensors_joined(sources: list[Source], wanted: list[str]) -> list[Sourc
     groups = defaultdict(list)
     for source in sources:
         stem = source.table.path.stem
-        rest = SENSOR_FILE.sub("", stem).strip("-_. ") if SENSOR_FILE.search(stem) else ""
+        rest = SENSOR_WORD.sub("", stem).strip("-_. ") if SENSOR_WORD.search(stem) else ""
         groups[source.table.path.parent, rest].append(source)
     stems = {key: frozenset(it.table.path.stem for it in own) for key, own in groups.items()}
     folders, joined = Counter(stems.values()), dict[Table, Source | None]()
@@ -75,7 +75,7 @@ def _joined(
     stems, first = [table.path.stem for table in tables], tables[0]
     if len({re.sub(r"\d", "", stem) for stem in stems}) < 2 or first.sheet.sample_rate:
         return None
-    named = 2 * sum(bool(SENSOR_FILE.search(stem)) for stem in stems) > len(stems)
+    named = 2 * sum(bool(SENSOR_WORD.search(stem)) for stem in stems) > len(stems)
     asked = [name for name in first.split_names(wanted) if name != FILE_NAME]
     shared = [name for name in asked if all(table.find(name) is not None for table in tables)]
     lacking = len(shared) < len(asked)
@@ -83,8 +83,9 @@ def _joined(
     vague = any(map(is_value_name, first.names)) and one_class
     if not (named or lacking or (not shared and (unlike or recurring or vague))):
         return None
-    clocks = [best_clock(table) for table in tables]
-    sensors = [_sensor(*pair, shared) for pair in zip(tables, clocks, strict=True)]
+    found = [find_clocks(table) for table in tables]
+    sensors = [_sensor(*pair, shared) for pair in zip(tables, found, strict=True)]
+    clocks = [it.times for it in found]
     if not all(sensor.columns for sensor in sensors):
         return None
     if not all(clocks):
@@ -98,20 +99,19 @@ def _joined(
         return join(sensors, shared)
     columns = [sensor.table.names[i] for sensor in sensors for i in sensor.columns]
     distinct = len(set(columns)) == len(columns)
-    dated = all(clock and clock.times.dated for clock in clocks) and _overlap(sensors)
+    dated = all(clock and clock.dated for clock in clocks) and _overlap(sensors)
     evident = distinct or (named and (one_class or lacking))
     return join(sensors, shared) if evident or (dated and not unlike) or (dated and named) else None
 
 
-def _sensor(table: Table, clock: Clock | None, shared: list[str]) -> Sensor:
-    clocks, rows = clock.all_columns if clock else [], np.arange(len(table))
-    taken = {*clocks, *map(table.column, shared)}
+def _sensor(table: Table, clocks: Clocks, shared: list[str]) -> Sensor:
+    rows = np.arange(len(table))
+    taken = {*clocks.columns, *map(table.column, shared)}
     columns = [i for i in range(len(table.names)) if i not in taken and table.is_numeric(i)]
     columns = [i for i in columns if is_value_name(table.names[i])][:1] or columns
-    name = match[0] if (match := SENSOR_FILE.search(table.path.stem)) else table.path.stem
-    return Sensor(
-        name, table, rows, columns, clock.times.values if clock else rows.astype(float), clocks
-    )
+    name = match[0] if (match := SENSOR_WORD.search(table.path.stem)) else table.path.stem
+    times = clocks.times.values if clocks.times else rows.astype(float)
+    return Sensor(name, table, rows, columns, times, clocks.columns)
 
 
 def _overlap(sensors: list[Sensor]) -> bool:

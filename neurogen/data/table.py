@@ -147,7 +147,7 @@ class Table:
         else:
             cause = "is not a number. If it marks a missing reading, name it with --missing"
         return InputError(
-            f"{self.path} line {self.lines[row]}: {cell!r} in {self.names[column]!r} {cause}, "
+            f"{self.path} line {self.lines[row]}: {cell[:60]!r} in {self.names[column]!r} {cause}, "
             "or --ignore the column."
         )
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Collection, Iterator
-from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -28,12 +28,19 @@ _MAX_ARRIVAL_DELAY = 1.0
 """In seconds. A terminal stamps lines as they reach it, in bursts."""
 
 
-@dataclass(frozen=True)
-class Clock:
+class Clock(NamedTuple):
     name: str
     times: Times
-    all_columns: list[int]
-    """Those of this clock, or from `best_clock`, of every clock and counter."""
+    columns: list[int]
+
+
+class Clocks(NamedTuple):
+    """What there is to join sensors on."""
+
+    times: Times | None
+    """By the best clock."""
+    columns: list[int]
+    """Those of every clock and counter."""
 
 
 def read_clock(table: Table, used: Collection[int]) -> Timeline | None:
@@ -43,7 +50,7 @@ def read_clock(table: Table, used: Collection[int]) -> Timeline | None:
         return Timeline(np.arange(len(table)), same, same, rate)
     found = None
     for clock in _clocks(table, used):
-        min_gap = 0 if clock.all_columns else _MAX_ARRIVAL_DELAY
+        min_gap = 0 if clock.columns else _MAX_ARRIVAL_DELAY
         if timeline := find_timeline(clock.name, clock.times, min_gap):
             if clock.times.in_seconds:
                 return timeline
@@ -51,14 +58,16 @@ def read_clock(table: Table, used: Collection[int]) -> Timeline | None:
     return found
 
 
-def best_clock(table: Table, used: Collection[int] = ()) -> Clock | None:
-    """The clock to join sensors on. Their rows may be in any order."""
+def find_clocks(table: Table, used: Collection[int] = ()) -> Clocks:
+    """Unlike `read_clock`, this takes the rows in any order, as a long table has them."""
     clocks = list(_clocks(table, used))
-    columns = {i for clock in clocks for i in clock.all_columns}
-    columns |= {i for i, it in enumerate(table.names) if has_counter_name(it) and i not in used}
-    running = [it for it in clocks if len(np.unique(it.times.values[:10_000])) > 1]
-    best = max(running, key=lambda it: (it.times.dated, it.times.in_seconds), default=None)
-    return best and replace(best, all_columns=sorted(columns))
+    columns = {i for clock in clocks for i in clock.columns}
+    columns |= {i for i, name in enumerate(table.names) if has_counter_name(name)}
+    if is_counter(table.names[0], table.numbers(0).known, leading=True):
+        columns.add(0)
+    running = [it.times for it in clocks if np.any(np.abs(np.diff(it.times.values)) > 0)]
+    best = max(running, key=lambda times: (times.dated, times.in_seconds), default=None)
+    return Clocks(best, sorted(columns - {*used}))
 
 
 def _clocks(table: Table, used: Collection[int]) -> Iterator[Clock]:

@@ -11,6 +11,7 @@ import numpy as np
 from neurogen.data.cells import is_number
 from neurogen.data.clocks.times import is_time
 from neurogen.data.readers.layout import past_boot
+from neurogen.data.readers.logs import on_one_line
 from neurogen.data.readers.pairs import (
     Labels,
     Pairs,
@@ -20,6 +21,7 @@ from neurogen.data.readers.pairs import (
     split_pairs,
 )
 
+_PARTED = re.compile(r"(?m)^[^\W\d][^:=\n]*+[:=] *+\n(?= *[-+]?\d[^:=,;\t\n]*+$)")
 _Kind = tuple[str, Labels]
 """Which line of a reading this is: its heading, if that tells it from another, and its labels."""
 
@@ -30,6 +32,13 @@ class _Line(NamedTuple):
     labels: Labels
     values: list[str]
     time: str
+
+
+def with_values_beside_labels(text: str) -> tuple[str, list[int]]:
+    """Mend `println("temp:"); println(temp);`, and say which lines that emptied."""
+    lines = past_boot(text)
+    parted = len(_PARTED.findall("\n".join(lines)))
+    return on_one_line(_PARTED, text) if parted > max(3, len(lines) / 4) else (text, [])
 
 
 def read_blocks(text: str) -> Pairs | None:

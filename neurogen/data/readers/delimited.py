@@ -13,7 +13,7 @@ import pandas as pd
 
 from neurogen.data import files
 from neurogen.data.readers import lists, logs
-from neurogen.data.readers.blocks import read_blocks
+from neurogen.data.readers.blocks import read_blocks, with_values_beside_labels
 from neurogen.data.readers.layout import (
     WHITESPACE,
     TextLayout,
@@ -46,7 +46,8 @@ def read_delimited(path: Path, text: str, decimal: str | None, separator: str = 
         account.notes += ["read quoted cells that span lines"] * bool(continued)
     text, stamps = logs.without_stamps(logs.without_annotations(text))
     account.notes += ["dropped the time stamp that starts each line"] * (stamps is not None)
-    text = lists.without_bytes_marks(text)
+    text, after_labels = with_values_beside_labels(lists.unwrapped(text))
+    continued += after_labels
 
     if not separator and (pairs := read_blocks(text) or read_pairs(name, text)):
         account.notes.append("named the columns by the labels before the values")

@@ -21,11 +21,11 @@ from neurogen.errors import InputError
 _DOCUMENT = re.compile(r'\s*(?:\{\s*"|\[\s*[\[{]|\[\s*[-\d.eE]+\s*,)')
 _OBJECT = re.compile(r"""\{\s*["'][^"']{1,200}["']\s*:""")
 _INDENTED = re.compile(r"(?m)^(?![ \t]).*\{\n(?:[ \t].*\n)++\}")
-_CELLS = re.compile(r"[-\d.]+[\t,;][-\d.]+[\t,;]")
+_CELLS = re.compile(r"[^{]*[\t,;][-\d.]+[\t,;]")
 _STAMP = re.compile(rf"{logs.TIME}|^\W?\d[\d.]*(?![\w:/-])")
 _TOPIC = re.compile(r"(?<=topic ')[^']+|(?<![\w/.-])[^\W\d][\w.-]*+(?:/[\w.-]+)+")
 _NAME = re.compile(r"(?i)\W*(?!info|warn|debug|err)([^\W\d]\w*)\W*")
-_LOOSE = re.compile(r""""(?:[^"\\]|\\.)*+"|'([^']*)'|(-?\b[A-Za-z]+\b)|,(?=\s*[}\]])""")
+_LOOSE = re.compile(r""""(?:[^"\\]|\\.)*+"?|'([^']*+)'?|(-?\b[A-Za-z]+\b)|,(?=\s*[}\]])""")
 _BLOCK = 1 << 21
 _decode = json.JSONDecoder(strict=False).raw_decode
 
@@ -110,7 +110,7 @@ def _sheet(
 
 def _read_lines(path: Path, text: str, layout: Layout) -> Sheet | None:
     account, blank = Account(), list[int]()
-    frames, prefixes, ways = [], [], set[Any]()
+    frames, prefixes, ways, values = [], [], set[Any](), 0
     for first, lines in _blocks(text):
         numbers, records, own = [], [], {}
         for number, line in enumerate(lines, first):
@@ -127,7 +127,8 @@ def _read_lines(path: Path, text: str, layout: Layout) -> Sheet | None:
         if records:
             frames.append(flatten(path, pd.Series(records, numbers, object)))
             ways.update(frames[-1].columns)
-            files.check_size(path, sum(map(len, frames)), len(ways))
+            values += int(frames[-1].count().sum())
+            files.check_growth(path, sum(map(len, frames)), len(ways), values)
             prefixes += [_read_prefixes(own)] if own else []
     if not frames:
         return None

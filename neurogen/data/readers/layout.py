@@ -9,6 +9,7 @@ from itertools import pairwise, zip_longest
 from neurogen.data.cells import as_number, is_number, split_unit
 from neurogen.data.clocks.times import is_time
 from neurogen.data.files import SAMPLE_LINES, first_lines
+from neurogen.data.readers.lists import LIST
 from neurogen.errors import InputError
 
 WHITESPACE = r"\s+"
@@ -88,7 +89,9 @@ def find_layout(
             f"{name} has no rows of numbers. It needs a line for each reading, such as 21.5,40 "
             "or temp:21.5,hum:40, with no thousands separators."
         )
-    at = _header_line(rows, width, body, separator)
+    at = _header_line(rows, width, body)
+    if at is not None and len(rows[at]) < width - 1 and not _lists_names(lines[at], separator):
+        at = None
     header = None
     if at is not None:
         header = split(lines[at], separator)
@@ -136,6 +139,8 @@ def _rows(lines: list[str], separator: str) -> list[Row]:
     text = "\n".join(lines)
     if separator == ";":  # 1 234,5 is refused later, but must not pass for two cells and a comma.
         rows = [["0" if _GROUPED.fullmatch(cell) else cell for cell in row] for row in rows]
+    if "[" in text or "(" in text:  # A list is divided later, and is as good as a number.
+        rows = [["0" if LIST.fullmatch(c) and "," in c else c for c in row] for row in rows]
     # Neither the line `1.5 on`, nor the cell `5kg load` between tabs, holds a reading with a unit.
     if _MAYBE_UNIT.search(text) and not (separator == WHITESPACE and "\t" in text):
         _remove_units([row for row in rows if len(row) > 1 or " " not in "".join(row)])
@@ -172,7 +177,7 @@ def _fitness(rows: list[Row]) -> tuple[float, bool, int]:
     return round(share, 2) or share, not above or len(above[-1]) == width, width
 
 
-def _header_line(rows: list[Row], width: int, body: list[Row], separator: str) -> int | None:
+def _header_line(rows: list[Row], width: int, body: list[Row]) -> int | None:
     """Find the line that has words where the data has numbers."""
     numeric = [i for i in range(width) if 2 * sum(is_number(row[i]) for row in body) > len(body)]
     candidates = []
@@ -189,12 +194,17 @@ def _header_line(rows: list[Row], width: int, body: list[Row], separator: str) -
         row = rows[at]
         return len(row) == width, min(sum(map(bool, row)), width), not _PROSE.search(" ".join(row))
 
-    best = max(candidates, key=fit, default=None)
-    if best is None or len(rows[best]) >= width - 1:
-        return best
-    # A few words may be a title. A list of names is a header, though it lacks some.
-    names = len(rows[best]) > 1 and all(map(_NAME.fullmatch, rows[best]))
-    return best if names and separator != WHITESPACE else None
+    return max(candidates, key=fit, default=None)
+
+
+def _lists_names(line: str, separator: str) -> bool:
+    """Whether a line with too few cells is a header all the same, and not a title."""
+    names = split(line, separator)
+    if len(names) < 2 or not all(name[:1].isalpha() for name in names):
+        return False
+    if separator == WHITESPACE:
+        return all(name[0].islower() and _NAME.fullmatch(name) for name in names)
+    return ", " not in line or all(map(_NAME.fullmatch, names))
 
 
 def _late_header(rows: list[Row], width: int, body: list[Row]) -> Row | None:

@@ -12,15 +12,15 @@ _ITEM = r"(?:[-+]?\.?\d[\w.+-]*+|nan|None|True|False|'[^']*+')"
 LIST = re.compile(rf"[(\[<{{] *+{_ITEM}(?:(?:, *+| ++){_ITEM})*+,? *+[)\]>}}]")
 _SEVERAL = re.compile(r'(?<!")[(\[<{][^,()\[\]<>{}:"]*+,[^()\[\]<>{}]*+[)\]>}]|^\[[-+\d. e]+\]$')
 _BRACKETS = re.compile(r"(?:^ *+|[ ,]{0,4}+)[()\[\]<>{}][ ,()\[\]<>{}]*+")
-_BYTES = re.compile(r"(?m)^b'(.*?)(?:\\r)?(?:\\n)?'$")
+_WRAPPED = re.compile(r"(?m)^(?:b'(.*?)(?:\\r)?(?:\\n)?'|\{ ?(\w+ ?[:=].*?) ?\})$")
 
 
-def without_bytes_marks(text: str) -> str:
-    """Undo `print(port.readline())`."""
+def unwrapped(text: str) -> str:
+    """Undo `print(port.readline())`, and drop the braces of `{temp: 21.5, hum: 40}`."""
     lines = files.first_lines(text)
-    if 2 * sum(bool(_BYTES.match(line)) for line in lines) <= len(lines):
+    if 2 * sum(bool(_WRAPPED.match(line)) for line in lines) <= len(lines):
         return text
-    return _BYTES.sub(lambda line: line[1].replace(r"\t", "\t"), text)
+    return _WRAPPED.sub(lambda line: (line[1] or line[2] or "").replace(r"\t", "\t"), text)
 
 
 def without_brackets(text: str) -> str | None:

@@ -14,11 +14,11 @@ from neurogen.data.readers.lists import LIST
 from neurogen.fixed import Array
 
 _GAPS = "\t,;| "
-_WORD = r"[\w.()\[\]/%°-]"
+_WORD = r"[\w.()\[\]/%°^*-]"
 # In `5 V load:3` the V is a unit, so after a value and one space, a phrase needs a capital.
 _FIRST_WORDS = rf"(?:(?<![^{_GAPS}] )|(?=[A-Z][a-z]{{2}}))(?:{_WORD}++ (?={_WORD})){{0,4}}"
 _LABEL = re.compile(
-    rf"(?:^>?|[{_GAPS}]++)(?=[^\W\d])((?:{_FIRST_WORDS})?{_WORD}++)"
+    rf"(?:^>?|(?<![{_GAPS}]{{32}})[{_GAPS}]++)(?=[^\W\d])((?:{_FIRST_WORDS})?{_WORD}++)"
     r"(?<! \d\d) *+[:=]"  # `March 10:30` has no label.
     r"(?: *+(?![^\W\d]+[:=]))?"  # In `Gyro: x=1`, the space is left to start the next one.
 )

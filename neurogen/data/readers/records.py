@@ -43,7 +43,11 @@ def find_records(path: Path, node: Any, depth: int = 0) -> Records:
     if isinstance(rows, list) and isinstance(names, list):  # Edge Impulse, InfluxDB or pandas.
         names = [name.get("name", "") if isinstance(name, dict) else name for name in names]
         interval = node.get("interval_ms")
-        rate = 1000 / interval if isinstance(interval, int | float) and interval > 0 else None
+        rate = (
+            1000 / interval
+            if isinstance(interval, int | float) and 1e-6 <= interval < 1e12
+            else None
+        )
         rows = [row if isinstance(row, list) else [row] for row in rows]
         return Records(rows, _places(names), rate)
     if _all(node.get("feeds"), dict) and isinstance(channel := node.get("channel"), dict):
@@ -57,7 +61,7 @@ def _keyed_records(path: Path, node: dict[str, Any], depth: int) -> Records:
     values = list(node.values())
     if _all(values, dict) and len(values) > 1 and values[0].keys() == values[-1].keys():
         if all(key[:1].isdigit() for key in values[0]):  # As pandas saves its columns.
-            files.check_size(path, len(set().union(*values)), len(values))
+            files.check_growth(path, len(set().union(*values)), len(values), sum(map(len, values)))
             return Records(pd.DataFrame(node).to_dict("records"), {})
         if not any(isinstance(value, list) for value in values[0].values()):
             timed = all(key[:1].isdigit() for key in node) and len(next(iter(node))) > 9
@@ -93,12 +97,15 @@ def flatten(path: Path, records: "pd.Series[Any]") -> pd.DataFrame:
     for _ in range(files.MAX_DEPTH):
         if not (key := next(_batches(records.iloc[:: len(records) // 20 + 1]), None)):
             break
-        rows = [(at, row) for at, record in records.items() for row in _unbatched(record, key)]
+        rows = [
+            (at, row) for at, record in records.items() for row in _unbatched(path, record, key)
+        ]
         records = pd.Series([row for _, row in rows], [at for at, _ in rows], object)
-    columns = {}
+    columns, values = {}, 0
     for keys, cells in _leaves(path, (), records.reset_index(drop=True)):
         columns[keys] = cells.copy()  # A view would keep every parsed object alive.
-        files.check_size(path, len(records), len(columns))
+        values += len(cells)
+        files.check_growth(path, len(records), len(columns), values + len(records))
     frame = pd.DataFrame(dict(enumerate(columns.values())), pd.RangeIndex(len(records)), copy=False)
     return frame.set_axis(records.index).set_axis(pd.Index(columns, tupleize_cols=False), axis=1)
 
@@ -113,11 +120,11 @@ def _batches(records: "pd.Series[Any]") -> Iterator[str]:
                 yield key
 
 
-def _unbatched(record: Any, key: str) -> list[Any]:
+def _unbatched(path: Path, record: Any, key: str) -> list[Any]:
     if not isinstance(record, dict) or not _all(record.get(key), dict):
         return [record]
     shared = {name: value for name, value in record.items() if name != key}
-    files.check_size("A JSON record", len(record[key]), 8 * len(shared))
+    files.check_growth(path, len(record[key]), len(shared), sum(map(len, record[key])))
     return [shared | reading for reading in record[key]]
 
 
@@ -132,7 +139,7 @@ def _leaves(
             nested = cells[kinds == kind]
             items = nested.tolist()
             width = len(set().union(*items)) if kind is dict else max(map(len, items), default=0)
-            files.check_size(path, len(items), width)
+            files.check_growth(path, len(items), width, sum(map(len, items)))
             for key, inner in pd.DataFrame(items, nested.index).items():
                 yield from _leaves(path, (*keys, str(key) if kind is dict else f"[{key}]"), inner)
         cells = cells[~kinds.isin([dict, list])].infer_objects()
