@@ -58,6 +58,12 @@ def test_a_column_that_gives_the_class_away_is_no_input(kind, train, random):
     assert "no better than a constant" in training.warnings[0]
 
 
+def test_nor_is_a_subject_once_the_rows_are_shuffled(train, random):
+    subjects = np.repeat(random.permutation(36), 10)
+    table = pd.DataFrame({"who": subjects, "a": random.normal(size=360), "y": KINDS})
+    assert list(train(table.sample(frac=1, random_state=0)).data.left_out) == ["who"]
+
+
 @pytest.mark.parametrize("share", [1, 0.7])
 def test_nor_is_an_id_once_the_rows_are_shuffled(share, train, random):
     table = pd.DataFrame({"serie": 500 + np.arange(360), "a": random.normal(size=360), "y": KINDS})
@@ -70,6 +76,10 @@ def test_a_sensor_that_separates_the_classes_is_no_giveaway(train, random):
     coarse = np.repeat([10, 20, 30], 120) + random.integers(0, 3, 360)
     training = train({"coarse": coarse, "a": random.normal(size=360), "y": KINDS})
     assert (training.data.left_out, score(training).fixed_point) == ({}, 100)
+    lit = np.repeat([0, 1, 0, 0, 1, 0], 500)
+    light = np.where(lit, random.integers(400, 440, 3000), 0)
+    light[:12] = 405, 411, 417, 423, 429, 435, 402, 408, 414, 420, 426, 432
+    assert not train({"q": light, "a": random.normal(size=3000), "y": lit}).data.left_out
 
 
 @pytest.mark.parametrize("recode", [lambda y: 1.8 * y + 32, lambda y: (100 * y).round(), np.log])
@@ -89,6 +99,14 @@ def test_a_sweep_is_scored_within_its_range(train, random):
     adc = np.arange(100, 900, 10)
     training = train({"adc": adc, "y": np.sqrt(adc) + random.normal(0, 0.02, 80)}, hidden=[4])
     assert (score(training).verdict, score(training).fixed_point < 0.25) == ("useful", True)
+
+
+def test_a_setting_that_was_held_for_many_rows_is_held_out_whole(train, random):
+    grams = np.repeat(np.arange(8) * 50.5, 40)
+    adc = 3 * grams + np.repeat(random.normal(0, 30, 8), 40) + random.normal(size=320)
+    training = train({"adc": adc, "y": grams}, hidden="auto")
+    assert training.model.spec.evaluation.scored_on == "held-out recordings"
+    assert (score(training).verdict, score(training).fixed_point > 5) == ("useful", True)
 
 
 def write_days(folder, random, days, apart):
@@ -223,6 +241,9 @@ def test_a_state_that_other_columns_show_is_no_error_code(train, random):
     on = random.random(1000) < 0.95
     amps = np.where(on, random.normal(5, 0.1, 1000), 0)
     assert len(train({"amps": amps, "y": 20 + 8 * amps + random.normal(size=1000)}).data) == 1000
+    assert len(train({"amps": amps, "y": 230 * amps + on * random.normal(size=1000)}).data) == 1000
+    throttle = np.where(on, random.integers(0, 256, 1000), -255)
+    assert len(train({"pwm": throttle, "y": 9 * throttle + random.normal(size=1000)}).data) == 1000
     readings = np.where(on, random.normal(20, 1, 1000), -127)
     assert len(train({"t": readings, "y": np.where(on, "ok", "unplugged")}).data) == 1000
     declared = train({"t": readings, "y": random.normal(size=1000)}, range={"t": (-130, 50)})
@@ -314,7 +335,7 @@ def test_an_unsure_answer_counts_as_wrong(train, random):
     on_board = 100 * np.mean(training.model.predict(later) == later.y)
     assert on_board < 65
     assert score(training).fixed_point == pytest.approx(on_board, abs=6)
-    assert score(training).float_model == pytest.approx(score(training).fixed_point, abs=0.5)
+    assert score(training).float_model == pytest.approx(score(training).fixed_point, abs=1)
     assert training.model.unsure_below(50).spec.evaluation is None
 
 

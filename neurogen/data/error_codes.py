@@ -6,6 +6,7 @@ sensor at its limit, but those show in the other columns.
 
 from collections.abc import Mapping
 from dataclasses import replace
+from typing import Literal
 
 import numpy as np
 
@@ -18,6 +19,8 @@ from neurogen.fixed import Array, Reals
 _NINES = [10.0**digits - last for digits in range(2, 7) for last in (1, 0.1, 0.01)]
 _NOTORIOUS = {-127, -196.6, -273.15, 85, 185, -32768, 32767, 65535, 6553.5, 655.35, 2**32 - 1}
 _NOTORIOUS |= {*_NINES, *(-it for it in _NINES)}
+Sign = Literal["notorious", "negative", "far"]
+"""What makes a value look like a code, from the surest to the least sure."""
 _MIN_REPEATS, _MAX_CODES, _MIN_READINGS = 3, 3, 20
 _MAX_SHARE = 0.1
 """Of the rows, for a value that nothing but its distance marks as a code."""
@@ -84,49 +87,56 @@ def _is_outside(column: Reals, code: float) -> bool:
 def _codes(data: Dataset, columns: list[Reals], own: int) -> set[float]:
     values, counts = np.unique(columns[own], return_counts=True)
     codes = set[float]()
-    # Try the outermost few values on each side together, as one code can hide another.
+    # Take the outermost few values on each side together, as one code can hide another.
     for below, above in np.ndindex(_MAX_CODES + 1, _MAX_CODES + 1):
-        readings = values[below : len(values) - above]
-        enough = len(readings) >= 3 and counts[below : len(values) - above].sum() >= _MIN_READINGS
-        if not enough or not 0 < below + above <= _MAX_CODES:
+        inner = slice(below, len(values) - above)
+        if below + above > _MAX_CODES or len(values[inner]) < 3:
             continue
-        for side in (np.arange(below), np.arange(len(values) - above, len(values))):
-            # Many such values are a tail of the readings, or their other states.
-            suspects = side[(counts[side] >= _MIN_REPEATS) | np.isin(values[side], [*_NOTORIOUS])]
-            codes |= {
-                float(values[i])
-                for i in suspects
-                if _is_code(data, columns, own, values[i], readings, len(side) == 1)
-            }
+        if counts[inner].sum() >= _MIN_READINGS:
+            for i in (*range(below), *range(len(values) - above, len(values))):
+                sign = _sign_of_code(values[i], counts[i], values[inner], alone=below == 1)
+                if sign and not _is_explained(data, columns, own, values[i], sign):
+                    codes.add(float(values[i]))
     return codes
 
 
-def _is_code(
-    data: Dataset, columns: list[Reals], own: int, value: float, readings: Reals, alone: bool
-) -> bool:
+def _sign_of_code(value: float, count: int, readings: Reals, alone: bool) -> Sign | None:
     low, high = readings[0], readings[-1]
     gap, span = max(low - value, value - high), high - low
-    step = np.diff(readings[:9] if value < low else readings[-9:]).max()
-    if gap <= 2.5 * step:
+    if gap <= 2.5 * np.diff(readings[:9] if value < low else readings[-9:]).max():
+        return None
+    if value in _NOTORIOUS and gap > span * (2 if count < _MIN_REPEATS else 0.25):
+        return "notorious"
+    if count < _MIN_REPEATS:
+        return None
+    return "negative" if alone and value < 0 <= low else "far" if gap > 2 * span else None
+
+
+def _is_explained(data: Dataset, columns: list[Reals], own: int, value: float, sign: Sign) -> bool:
+    rows, count = columns[own] == value, len(data.input_names)
+    if sign == "far" and rows.mean() > _MAX_SHARE:
+        return True
+    if data.task == "classify":  # A class may be the very failure.
+        classes = data.targets[:, 0].astype(int)
+        counts = np.bincount(classes)
+        shares = (np.bincount(classes, rows) / counts.clip(1))[counts > 0]
+        return bool(shares.max() > max(0.25 if sign == "far" else 0.9, 5 * shares.min()))
+    others = columns[:own] + columns[own + 1 :]
+    if not data.labels:
+        others = columns[count:] if own < count else columns[:count]
+    # One long outage may well fall in a cold night, so it counts as one case.
+    cases = rows.sum() if sign == "far" else np.count_nonzero(np.diff(1 * rows, prepend=0) > 0)
+    return sign != "notorious" and any(
+        _shows_in(it, rows, value, int(cases)) for it in others[:256]
+    )
+
+
+def _shows_in(column: Reals, rows: Array, value: float, cases: int) -> bool:
+    """Whether this column is clearly high or low on those rows, other than by failing too."""
+    sound = (column != value) | (value == 0)
+    during, usual = column[sound & rows], column[sound & ~rows]
+    if not len(during) or not len(usual):
         return False
-    rows = columns[own] == value
-    evident = (alone and value < 0 <= low) or (value in _NOTORIOUS and gap > span / 4)
-    if not evident and (gap < 2 * span or rows.mean() > _MAX_SHARE):
-        return False
-    if len(data.labels) > 1 and data.task == "classify" and _marks_a_class(data, rows):
-        return False
-    others = [it for it in columns if it is not columns[own] and not (it[rows] == value).all()]
-    return evident or not any(_shows_in(other, rows) for other in others[:256])
-
-
-def _marks_a_class(data: Dataset, rows: Array) -> bool:
-    classes = data.targets[:, 0].astype(int)
-    counts = np.bincount(classes)
-    shares = (np.bincount(classes, rows) / counts.clip(1))[counts > 0]
-    return bool(shares.max() > max(0.25, 5 * shares.min()))
-
-
-def _shows_in(column: Reals, rows: Array) -> bool:
-    """Whether this column is mostly out of its usual range on those rows."""
-    low, high = np.quantile(column[~rows][:: len(column) // 20_000 + 1], [0.05, 0.95])
-    return bool(np.mean((column[rows] < low) | (column[rows] > high)) > 0.6)
+    usual = np.sort(usual[:: len(usual) // 20_000 + 1])
+    ranks = (usual.searchsorted(during, "left") + usual.searchsorted(during, "right")) / 2
+    return bool(abs(ranks.mean() / len(usual) - 0.5) > max(0.25, 0.75 / np.sqrt(cases)))

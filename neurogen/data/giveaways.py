@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from neurogen.data.clocks.counters import has_quantity_name
 from neurogen.data.dataset import Dataset
 from neurogen.data.states import input_names, source_columns
 from neurogen.errors import InputError
@@ -44,12 +45,14 @@ def without_giveaways(data: Dataset) -> Dataset:
         names = input_names(source, data.states)
         own = [place[name] for name in names]
         column = rows.inputs[:, own[0]] if len(own) == 1 else rows.inputs[:, own].argmax(axis=1)
-        reason = _for_classes(rows, column) if data.labels else _for_quantities(rows, own[0])
+        reason = (
+            _for_classes(rows, source, column) if data.labels else _for_quantities(rows, own[0])
+        )
         reasons |= dict.fromkeys(names if reason else (), reason or "")
     return without_inputs(data, reasons) if len(reasons) < len(data.input_names) else data
 
 
-def _for_classes(data: Dataset, column: Reals) -> str | None:
+def _for_classes(data: Dataset, name: str, column: Reals) -> str | None:
     values, indices = np.unique(column, return_inverse=True)
     if _is_serial(values, len(column)):
         return ID
@@ -59,7 +62,8 @@ def _for_classes(data: Dataset, column: Reals) -> str | None:
     classes = data.targets[:, 0].astype(int)
     if len(values) <= 2 * len(data.labels) and _determines(classes, indices):
         return RECODING
-    return ID if _follows_the_log(column, classes) or _names_groups(indices, classes) else None
+    rises = _follows_the_log(column, classes) and not has_quantity_name(name)
+    return ID if rises or _names_groups(indices, classes) else None
 
 
 def _for_quantities(data: Dataset, own: int) -> str | None:
@@ -137,14 +141,14 @@ def _follows_the_log(column: Reals, classes: Array) -> bool:
 
 def _names_groups(indices: Array, classes: Array) -> bool:
     """Whether it numbers sessions or subjects, each of which has one class."""
-    count = indices.max() + 1
-    if count > len(indices) / _MIN_ROWS_EACH or not _determines(indices, classes):
-        return False
-    # A coarse sensor flickers between its values, and each class takes a range of them.
-    own = np.zeros(count, int)
+    count, own = indices.max() + 1, np.zeros(len(indices), int)
     own[indices] = classes
+    if np.bincount(indices).min() < _MIN_ROWS_EACH or (own[indices] != classes).any():
+        return False
+    # A coarse sensor flickers between its values, and each class takes a range or two of them.
     steady = np.count_nonzero(np.diff(indices)) == count - 1
-    return bool(steady or np.count_nonzero(np.diff(own)) > 3 * classes.max() + 1)
+    changes = np.count_nonzero(np.diff(own[:count]))
+    return bool(steady or changes > max(2 * classes.max() + 2, count / 4))
 
 
 def _lines(column: Reals, target: Reals) -> Iterator[tuple[float, float]]:

@@ -139,8 +139,8 @@ def winner(found: Sequence[Candidate], classifies: bool) -> tuple[Candidate, str
         )
     fitting = len(scores)
     # Giving up a rare class costs hardly any accuracy.
-    fairest = max(it.least_recall for it in scores)
-    scores = {it: own for it, own in scores.items() if it.least_recall >= fairest - _RECALL_POINTS}
+    if (fairest := max(it.least_recall for it in scores)) >= 2 * _RECALL_POINTS:
+        scores = {it: scores[it] for it in scores if it.least_recall >= fairest - _RECALL_POINTS}
     best = (max if classifies else min)(scores, key=scores.__getitem__)
     margin = POINTS if classifies else SHARE * scores[best]
     close = [it for it, score in scores.items() if abs(score - scores[best]) <= margin]

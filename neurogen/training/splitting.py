@@ -53,6 +53,9 @@ class Split:
         """`in_order` says that the rows are in the order of time."""
         strata, files = strata_of(data), _files(data)
         takes = files if data.takes is None else data.takes
+        recurrent = options.feedback is not None
+        if (settings := _settings(data, takes, in_order)) is not None:
+            return cls(data, _LAST - settings % PARTS, "held-out recordings", recurrent)
         several_files = len(np.unique(files)) > 1
         repeats = _has_repeats(data, takes, several_files)
         parts = _deal(files, files * 0, in_order) if several_files else _in_turn(len(data))
@@ -67,7 +70,7 @@ class Split:
             title = "held-out files"
         else:
             title = "held-out recordings" if repeats else "held-out rows"
-        return cls(data, parts, title, options.feedback is not None)
+        return cls(data, parts, title, recurrent)
 
     def folds(self, enough: int, enough_later: int) -> list[Fold]:
         """Test on one part after another, from the last, until there are `enough` rows.
@@ -141,12 +144,20 @@ def _files(data: Dataset) -> Array:
     return np.zeros(len(data), int) if data.origins is None else data.origins[:, 0]
 
 
+def _settings(data: Dataset, takes: Array, in_order: bool) -> Array | None:
+    """Number the runs of rows, if a quantity was set and held for each, as with test weights."""
+    changes, breaks = np.diff(data.targets[:, 0]) != 0, np.diff(takes) != 0
+    # In a log, a slow reading stands still too, but it moves on within a recording.
+    if data.labels or (in_order and (changes & ~breaks).any()):
+        return None
+    runs = np.r_[0, changes.cumsum()]
+    return runs if _MIN_SETTINGS <= runs[-1] + 1 <= len(runs) / PARTS else None
+
+
 def _has_repeats(data: Dataset, takes: Array, several_files: bool) -> bool:
-    """Whether each recording is of one class or one setting, and some class has several."""
-    if np.diff(data.targets[:, 0])[np.diff(takes) == 0].any():
+    """Whether each recording is of one class, and some class has several."""
+    if not data.labels or np.diff(data.targets[:, 0])[np.diff(takes) == 0].any():
         return False
-    if not data.labels:
-        return len(np.unique(data.targets[:, 0])) >= _MIN_SETTINGS
     if data.task == "anomaly":
         return several_files
     own = (takes[data.targets[:, 0] == label] for label in np.unique(data.targets))

@@ -20,7 +20,7 @@ FAR, _NEAR = 256, 32
 
 
 def _widths(trained: Trained) -> list[Width]:
-    """Learners get room to drift, and quantities at least 16 bits."""
+    """Learners get room to drift, and quantities and confidences at least 16 bits."""
     learning, layers = trained.options.learning, trained.network.layers
     words, wide = Width(16, 16, 32), Width(32, 32, 32)
     if layers[0].unit == "product":
@@ -39,7 +39,7 @@ def _widths(trained: Trained) -> list[Width]:
         replace(wide, stretch=FAR),
     ]
     first_learns = learning and (len(layers) == 1 or learning.rule in THROUGH_EVERY_LAYER)
-    if first_learns or not trained.data.labels:
+    if first_learns or not trained.data.labels or trained.options.unsure:
         return widths
     margin = 1.0 if learning else 0.25
     return [Width(8, 8, margin, FAR), Width(16, 8, margin, FAR), *widths]
