@@ -23,7 +23,7 @@ def random():
 @pytest.fixture
 def train(tmp_path):
     def trained(columns, target="y", task=None, inputs=(), **options):
-        pd.DataFrame(columns).round(3).to_csv(tmp_path / "log.csv", index=False)
+        pd.DataFrame(columns).to_csv(tmp_path / "log.csv", index=False, float_format="%.3f")
         selection = Selection([target] * bool(target), inputs, task=task)
         return neurogen.train(tmp_path / "log.csv", selection, Options(**options))
 

@@ -1,0 +1,32 @@
+"""How often a model of unrelated columns is called useful. Usage: python benchmarks/chance.py"""
+
+import numpy as np
+from workloads import table
+
+from neurogen import Options
+from neurogen.training.pipeline import train
+
+TABLES = 60
+
+
+def main() -> None:
+    random = np.random.default_rng(0)
+    print(f"| Four inputs, and a target | Rows | Called useful, of {TABLES} |\n|---|---|---|")
+    for title, rows, walks, classes in (
+        ("Noise, three classes", 150, False, True),
+        ("Noise, a quantity", 150, False, False),
+        ("Random walks, a quantity", 2000, True, False),
+        ("Random walks, three classes", 2000, True, True),
+    ):
+        useful = 0
+        for _ in range(TABLES):
+            values = random.normal(size=(rows, 5))
+            x, y = np.hsplit(values.cumsum(axis=0) if walks else values, [4])
+            y = np.digitize(y, np.quantile(y, [1 / 3, 2 / 3])) if classes else y
+            evaluation = train(table(x, y, classes), Options(hidden="auto")).spec.evaluation
+            useful += evaluation.frozen[0].verdict == "useful"
+        print(f"| {title} | {rows:,} | {useful} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()
