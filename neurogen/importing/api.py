@@ -16,7 +16,7 @@ from neurogen.importing.conversion import convert
 from neurogen.importing.source import Source
 from neurogen.training.options import Options
 
-_OPTIONS = "name learn rate adapt reference_every boards range resolution scale"
+_OPTIONS = "name learn rate adapt save reference_every boards range resolution scale"
 _OTHER_FILES = {
     (".pkl", ".pickle", ".joblib", ".sav", ".skops"): (
         "Opening a pickle can run any code. If you trust it, load it in Python and call "
