@@ -195,6 +195,10 @@ def test_dated_rows_are_put_in_order(order, read):
     assert (order[file_rows(data)].tolist(), sizes(data)) == (ROW.tolist(), [N])
 
 
+def test_the_seconds_of_a_minute_end_no_recording(read):
+    assert sizes(read({"minute": ROW // 60, "second": ROW % 60})) == [N]
+
+
 def test_a_garbled_time_moves_no_row(read):
     data = read({"millis": np.where(ROW == 200, 7, np.where(ROW == 99, 999999, 5000 + 10 * ROW))})
     assert (file_rows(data), sizes(data)) == (ROW.tolist(), [N])

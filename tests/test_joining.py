@@ -72,6 +72,7 @@ def test_a_long_table_has_a_column_for_each_sensor(form, read):
 def test_one_series_from_influxdb_is_its_value_alone(read):
     data = read(INFLUX + text(INFLUX_ROW, BY_SENSOR[:N]), targets=[], task="anomaly")
     assert (data.input_names, data.inputs.tolist()) == (["_value"], VALUES[:, :1].tolist())
+    assert read_rows(data.files, Selection(inputs=["temp"])).inputs.tolist() == data.inputs.tolist()
 
 
 @pytest.mark.parametrize(

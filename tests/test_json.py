@@ -128,7 +128,11 @@ def test_lists_with_no_names_have_positions(read):
 
 
 def test_labels_are_spelt_as_in_the_file(read):
-    for labels, names in (([True, False], ["false", "true"]), ([2, 10], ["2", "10"])):
+    for labels, names in (
+        ([True, False], ["false", "true"]),
+        ([2, 10], ["2", "10"]),
+        (["\ud801", "\U0001f44d"], ["\ufffd", "\U0001f44d"]),
+    ):
         text = lines(records=[{"a": a, "y": labels[n % 2]} for n, (a, _, _) in enumerate(ROWS)])
         assert read(text + '{"a": 1}\n', task="classify").labels == names
 

@@ -76,7 +76,7 @@ def from_texts(distinct: list[str], rows: Array, decimal: str, missing: Sequence
     if not units and len(distinct) > _SAMPLE:  # Dates or messages, too many to look at each.
         return Numbers(np.full(len(rows), np.nan), np.array(distinct, object)[rows] != "")
     # In `1 fan on` and `2 fan off`, each number has words of its own, which are no unit.
-    named = len(units) == len(readings) > 1 and all(" " in unit for unit in units)
+    named = len(units) == len(readings) > 1 and any(re.search(r"[ (\[]", unit) for unit in units)
     unit = "" if named else max(units, key=units.__getitem__, default="")
     texts = [_plain(cell, unit, decimal) for cell in distinct]
     values = pd.to_numeric(np.array(texts, object), errors="coerce").astype(np.float64)

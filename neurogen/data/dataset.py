@@ -135,7 +135,8 @@ def read_inputs(paths: Sequence[Path], selection: Selection) -> Dataset:
 def read_readings(path: Path) -> Dataset:
     """Read every numeric column of a file that has no target."""
     ((_, table),) = sources = read_sources([path], Selection())
-    guards.refuse_passed_over([table], Selection())
+    if cause := table.account.passed_over:
+        raise InputError(f"{cause}. Print the readings alone, all in one form.")
     names = [name for i, name in enumerate(table.names) if table.is_numeric(i)]
     if not names:
         raise InputError(f"{table.path} has no column of numbers.")

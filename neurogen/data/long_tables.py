@@ -25,7 +25,7 @@ def widened(table: Table, wanted: Sequence[str]) -> Table:
     keys = [i for i in range(len(table.names)) if i not in named and _may_be_key(table, i)]
     sparse = not keys and _is_sparse(table)
     if not (keys or sparse):
-        return table
+        return _with_sensor_alias(table)
     keys.sort(key=lambda i: (not _names_sensors(table, i), not is_key_name(table.names[i])))
     free = [i for i in range(len(table.names)) if i not in keys and table.is_numeric(i)]
     clocks = find_clocks(table, [*keys, *(i for i in named if i in free)])
@@ -45,6 +45,14 @@ def widened(table: Table, wanted: Sequence[str]) -> Table:
     present = {i: table.cells(i).notna().to_numpy() for i in values}
     own = {name: [i for i in values if present[i][rows].any()] for name, rows in groups.items()}
     return _joined(table, groups, own, clocks, shared) or table
+
+
+def _with_sensor_alias(table: Table) -> Table:
+    """The values of a long table that has only one sensor also go by that sensor's name."""
+    keys = [i for i, name in enumerate(table.names) if is_sensor_key(name)]
+    for value in [*filter(is_value_name, table.names)][:1]:
+        table.sheet.aliases |= {name: value for i in keys for name in table.sample(i, 1)}
+    return table
 
 
 def _may_be_key(table: Table, column: int) -> bool:

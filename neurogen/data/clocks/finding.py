@@ -109,6 +109,8 @@ def _counted_time(table: Table, column: int) -> Clock | None:
     known, unit = numbers.known, _unit(f"{name} {numbers.unit}")
     if (name, column, known[0]) == ("timestamp", 0, 0) and "." in table.path.stem:
         unit = 1e-3  # Edge Impulse's CSV, which is named label.id.csv.
+    if (unit or 0) >= 1 and 55 <= known.max() < 60 and 0 < np.mean(np.diff(known) < 0) < 0.2:
+        return None  # The seconds or minutes of a time that has a column for each part.
     named = bool(TIME_NAME.search(name) or (numbers.unit and unit))
     counts = is_counter(name, known, column == 0)
     scale = _epoch_unit(known) if named or counts or column == 0 else None

@@ -26,6 +26,10 @@ _STAMP = re.compile(rf"{logs.TIME}|^\W?\d[\d.]*(?![\w:/-])")
 _TOPIC = re.compile(r"(?<=topic ')[^']+|(?<![\w/.-])[^\W\d][\w.-]*+(?:/[\w.-]+)+")
 _NAME = re.compile(r"(?i)\W*(?!info|warn|debug|err)([^\W\d]\w*)\W*")
 _LOOSE = re.compile(r""""(?:[^"\\]|\\.)*+"?|'([^']*+)'?|(-?\b[A-Za-z]+\b)|,(?=\s*[}\]])""")
+_HALF_A_CHARACTER = re.compile(
+    r"\\u[dD](?:[89abAB]..(?!\\u[dD][c-fC-F])|(?<!\\u[dD][89abAB]..\\u[dD])[c-fC-F]..)"
+)
+"""A surrogate with no partner, as where a name was cut. It could not be written out again."""
 _BLOCK = 1 << 21
 _decode = json.JSONDecoder(strict=False).raw_decode
 
@@ -34,7 +38,7 @@ def read_json(path: Path, text: str, decimal: str | None) -> Sheet | None:
     """None if the text is not JSON."""
     sample = files.first_lines(text[:_BLOCK] + "\n")
     layout = Layout(decimal=decimal or ".")
-    broken = None
+    text, broken = _HALF_A_CHARACTER.sub(r"\\ufffd", text), None
     try:
         if _DOCUMENT.match(text) and sum(map(_stands_alone, sample[:8])) < 2:
             try:
