@@ -46,6 +46,7 @@ LONG = {
     "newest first": "time,name,value\n"
     + text("{t},{k},{v}", sorted(BY_TIME, key=lambda r: r[0], reverse=True)),
     "in another language": "Cas;Velicina;Hodnota\n" + text("{t};{k};{v}").replace(".", ","),
+    "unknown names, in blocks": "when,what,level\n" + text("{t},{k},{v}", BY_SENSOR),
     "no clock": "sensor,value\n" + text("{k},{v}"),
     "influxdb": INFLUX + text(INFLUX_ROW, BY_SENSOR),
     "influxdb, in parts": "\n".join(
@@ -260,3 +261,21 @@ def test_tagged_rows_that_take_turns_are_one_reading(header, form, read):
         for k, i in (("A", 0), ("G", 2))
     )
     assert read(header + body, targets=[], task="anomaly").inputs.tolist() == VALUES[:, :4].tolist()
+
+
+@pytest.mark.parametrize("clock", ["time", "note"])
+@pytest.mark.parametrize("target", ["y", "value"])
+def test_sensors_that_were_calibrated_one_after_another_stay_examples(clock, target, read):
+    times = TIMES if clock == "time" else [f"n{n}" for n in range(N)]
+    body = "".join(f"{times[n]},{'AB'[n // 20]},{a},{y}\n" for n, (a, y, *_) in enumerate(VALUES))
+    data = read(f"{clock},sensor,a,{target}\n" + body, targets=[target])
+    assert (data.input_names, rows(data)) == (["a"], VALUES[:, :2].tolist())
+
+
+@pytest.mark.parametrize("key", ["id", "subject", "sensor"])
+def test_trials_whose_clock_starts_again_are_recordings(key, read):
+    body = "".join(
+        f"{10 * (n % 20)},t{n // 20},{a},{n % 20 // 10}\n" for n, (a, *_) in enumerate(VALUES)
+    )
+    data = read(f"ms,{key},a,y\n" + body, ignore=[key])
+    assert (data.input_names, data.recordings()) == (["a"], [slice(0, 20), slice(20, 40)])

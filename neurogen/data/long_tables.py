@@ -22,29 +22,56 @@ _MIN_READINGS = 2
 def widened(table: Table, wanted: Sequence[str]) -> Table:
     """The table itself, unless it is long. `wanted` are the columns that were asked for."""
     named = {i for i in map(table.find, table.split_names(wanted)) if i is not None}
-    keys = [i for i in range(len(table.names)) if i not in named and _may_be_key(table, i)]
-    sparse = not keys and _is_sparse(table)
-    if not (keys or sparse):
-        return _with_sensor_alias(table)
-    keys.sort(key=lambda i: (not _names_sensors(table, i), not is_key_name(table.names[i])))
-    free = [i for i in range(len(table.names)) if i not in keys and table.is_numeric(i)]
-    clocks = find_clocks(table, [*keys, *(i for i in named if i in free)])
-    if sparse:
-        columns = [i for i in range(len(table.names)) if i not in clocks.columns]
-        groups = {table.names[i]: np.flatnonzero(table.cells(i).notna()) for i in columns}
-        own = {table.names[i]: [i] for i in columns}
-        return _joined(table, groups, own, clocks, []) or table
+    if keys := [i for i in range(len(table.names)) if i not in named and _may_be_key(table, i)]:
+        keys.sort(key=lambda i: (not _names_sensors(table, i), not is_key_name(table.names[i])))
+        return _by_key(table, keys, named) or table
+    return _by_column(table) or _with_sensor_alias(table)
 
-    others = [i for i in range(len(table.names)) if i not in clocks.columns and i != keys[0]]
-    values = [i for i in others if is_value_name(table.names[i])][:1]
-    if not _is_long(table, keys[0], values, [i for i in others if i in free], named, clocks.times):
-        return table
-    groups = _groups(table, keys, clocks.times)
-    values = values or [i for i in others if i in free and i not in named] or [*named & {*free}]
+
+def _by_key(table: Table, keys: list[int], named: set[int]) -> Table | None:
+    """Join the sensors that the first of `keys` names, if that is what it does."""
+    key = keys[0]
+    numeric = [i for i in range(len(table.names)) if i not in keys and table.is_numeric(i)]
+    clocks = find_clocks(table, [*keys, *named.intersection(numeric)])
+    others = [i for i in range(len(table.names)) if i not in (key, *clocks.columns)]
+    varying = [i for i in others if i in numeric and _varies_within(table, i, key)]
+    value = [i for i in others if is_value_name(table.names[i])][:1]
+    if named.issuperset(value) and set(varying) - {*value}:
+        value = []  # It is only what the target, or an input, is called.
+    values = value or [i for i in others if i in numeric and i not in named]
+    # A lone column of numbers that has no name can only have been asked for by its position.
+    values = values or [i for i in varying if len(varying) == 1 and table.is_unnamed(i)]
     shared = [table.names[i] for i in others if i in named and i not in values]
+    only_value = bool(value) and set(varying) <= {*value, *named}
+    certain = _holds_sensors(table, key) or (only_value and is_key_name(table.names[key]))
+    likely = clocks.times and _at_once(table, key, clocks.times, len(values) == 1)
+    if not (values and (certain or likely or _take_turns(table, key, min(values)))):
+        return None
+    groups = _groups(table, keys, clocks.times)
     present = {i: table.cells(i).notna().to_numpy() for i in values}
     own = {name: [i for i in values if present[i][rows].any()] for name, rows in groups.items()}
-    return _joined(table, groups, own, clocks, shared) or table
+    try:
+        return _joined(table, groups, own, clocks, shared)
+    except InputError:
+        if certain and not shared:
+            raise
+        return None  # Like devices, logged at different times. Each row is an example.
+
+
+def _by_column(table: Table) -> Table | None:
+    """Join the columns, if each row has only some, as when sensors report on their own."""
+    present = table.sheet.cells.iloc[:2000].notna().to_numpy()
+    shares = dict(enumerate(present.sum(axis=0) / max(1, len(present))))
+    partial = [i for i, share in shares.items() if 0.05 < share < 0.8 and table.is_numeric(i)]
+    if len(partial) < 2 or np.mean(present[:, partial].all(axis=1)) > 0.02:
+        return None
+    clocks = find_clocks(table)
+    columns = {table.names[i]: [i] for i in shares if i not in clocks.columns}
+    always = (i for (i,) in columns.values() if shares[i] >= 0.8)
+    if any(table.is_numeric(i) and table.cells(i).nunique() > 1 for i in always):
+        return None
+    groups = {name: np.flatnonzero(table.cells(i).notna()) for name, (i,) in columns.items()}
+    return _joined(table, {k: it for k, it in groups.items() if len(it)}, columns, clocks, [])
 
 
 def _with_sensor_alias(table: Table) -> Table:
@@ -71,51 +98,41 @@ def _may_be_key(table: Table, column: int) -> bool:
     return 1 < cells.nunique() <= cells.count() / 3 and 10 * cells.count() > 9 * len(cells)
 
 
-def _names_sensors(table: Table, column: int) -> bool:
-    """Whether a column says so by its name, or else holds MQTT topics or names such as `gyro`."""
-    name, some = table.names[column], table.sample(column, 20)
-    if is_sensor_key(name) or not (some and (table.is_unnamed(column) or is_key_name(name))):
-        return is_sensor_key(name)
-    return all(_TOPIC.fullmatch(cell) or SENSOR_WORD.fullmatch(cell) for cell in some)
+def _names_sensors(table: Table, key: int) -> bool:
+    return is_sensor_key(table.names[key]) or _holds_sensors(table, key)
 
 
-def _is_sparse(table: Table) -> bool:
-    """Whether each row has only some of the readings, as when sensors report on their own."""
-    present = table.sheet.cells.iloc[:2000].notna().to_numpy()
-    shares = dict(enumerate(present.sum(axis=0) / max(1, len(present))))
-    partial = [i for i, share in shares.items() if 0.05 < share < 0.8 and table.is_numeric(i)]
-    if len(partial) < 2 or np.mean(present[:, partial].all(axis=1)) > 0.02:
+def _holds_sensors(table: Table, key: int) -> bool:
+    """Whether a column's cells are MQTT topics, entities or names such as `gyro`."""
+    some = table.sample(key, 20) if table.is_unnamed(key) or is_key_name(table.names[key]) else []
+    return bool(some) and all(_TOPIC.fullmatch(it) or SENSOR_WORD.fullmatch(it) for it in some)
+
+
+def _varies_within(table: Table, column: int, key: int) -> bool:
+    return bool((table.cells(column)[:5000].groupby(table.cells(key)[:5000]).nunique() > 1).any())
+
+
+def _at_once(table: Table, key: int, clock: Times, one_value: bool) -> bool:
+    """Whether the keys' rows were logged side by side, as those of classes or trials are not."""
+    keys, named = pd.factorize(table.cells(key))[0], _names_sensors(table, key)
+    changes = np.count_nonzero(np.diff(keys))
+    if 2 * changes > len(keys):
+        rows = pd.DataFrame({"time": clock.values, "key": keys})
+        shared_times = rows["time"].duplicated().mean() > 0.4 and rows.duplicated().mean() < 0.05
+        return named or bool(shared_times)
+    # In blocks, only dates can tell: a clock that starts again for each block says nothing.
+    by_time = keys[np.argsort(clock.values, kind="stable")]
+    mingled = np.count_nonzero(np.diff(by_time)) > 3 * changes
+    return bool(clock.dated and mingled and (named or one_value))
+
+
+def _take_turns(table: Table, key: int, first_value: int) -> bool:
+    """Whether a tag before the values goes round in a fixed order, as in `A,1,2` and `G,3,4`."""
+    if not (is_key_name(table.names[key]) or (table.is_unnamed(key) and key < first_value)):
         return False
-    clocks = find_clocks(table).columns
-    always = (i for i, share in shares.items() if share >= 0.8 and i not in clocks)
-    return not any(table.is_numeric(i) and table.cells(i).nunique() > 1 for i in always)
-
-
-def _is_long(
-    table: Table,
-    key: int,
-    values: list[int],
-    numeric: list[int],
-    named: set[int],
-    clock: Times | None,
-) -> bool:
-    """By the key's name, by the names of both it and the one value, or else by the rows' turns."""
-    keys, asked = table.cells(key), {i for i in named - {*values} if not table.is_unnamed(i)}
-    if not (values or set(numeric) - asked):
-        return False
-    if _names_sensors(table, key):
-        return True
-    varying = {i for i in numeric if (table.cells(i).groupby(keys).nunique() > 1).any()}
-    tagged = is_key_name(table.names[key])
-    if tagged and values and varying <= {*values} and not table.is_plain(key):
-        return True
-    tagged |= table.is_unnamed(key) and key < min(varying, default=0)
-    if tagged and (keys == keys.shift(keys.nunique())).mean() > 0.9 - keys.nunique() / len(keys):
-        return bool((keys != keys.shift()).mean() > 0.9)
-    if not clock:
-        return False
-    rows = pd.DataFrame({"time": clock.values, "key": keys})
-    return bool(rows["time"].duplicated().mean() > 0.4 and rows.duplicated().mean() < 0.05)
+    keys = table.cells(key).to_numpy()
+    count = table.cells(key).nunique()
+    return bool(min(np.mean(keys[count:] == keys[:-count]), np.mean(keys[1:] != keys[:-1])) > 0.9)
 
 
 def _groups(table: Table, keys: list[int], clock: Times | None) -> dict[str, Array]:
@@ -147,7 +164,7 @@ def _joined(
         if columns[name] and np.count_nonzero(~np.isnan(times[rows])) >= _MIN_READINGS
     ]
     wide = join(sensors, shared, held=bool(clocks.times)) if sensors else None
-    if wide and (rare := [name for name in groups if name not in {it.name for it in sensors}]):
+    if wide and (rare := sorted(groups.keys() - {sensor.name for sensor in sensors})):
         wide.account.notes.append(f"left out {', '.join(rare[:9])}, for too few readings")
     return wide
 

@@ -71,7 +71,10 @@ def _with_sensors_joined(sources: list[Source], wanted: list[str]) -> list[Sourc
 def _joined(
     tables: list[Table], wanted: list[str], recurring: bool, one_class: bool
 ) -> Table | None:
-    """One table, if these are of different sensors at the same time, and not more of the same."""
+    """One table, if these are of different sensors at the same time, and not more of the same.
+
+    `recurring` says that another folder has files of the same names.
+    """
     stems, first = [table.path.stem for table in tables], tables[0]
     if len({re.sub(r"\d", "", stem) for stem in stems}) < 2 or first.sheet.sample_rate:
         return None
@@ -100,8 +103,8 @@ def _joined(
     columns = [sensor.table.names[i] for sensor in sensors for i in sensor.columns]
     distinct = len(set(columns)) == len(columns)
     dated = all(clock and clock.dated for clock in clocks) and _overlap(sensors)
-    evident = distinct or (named and (one_class or lacking))
-    return join(sensors, shared) if evident or (dated and not unlike) or (dated and named) else None
+    evident = distinct or (named and (one_class or lacking or dated)) or (dated and not unlike)
+    return join(sensors, shared) if evident else None
 
 
 def _sensor(table: Table, clocks: Clocks, shared: list[str]) -> Sensor:

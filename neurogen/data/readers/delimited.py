@@ -166,7 +166,7 @@ def _doubtful_lines(sheet: Sheet) -> list[int]:
 
 
 def _drop_influx_columns(sheet: Sheet) -> None:
-    """InfluxDB adds columns about the query, and a blank line between its series."""
+    """InfluxDB adds columns about the query."""
     if sheet.header and {"result", "table", "_time"} <= set(sheet.header):
         kept = [i for i, name in enumerate(sheet.header) if name not in _INFLUX_OWN]
         sheet.header, sheet.cells = [sheet.header[i] for i in kept], sheet.cells.iloc[:, kept]

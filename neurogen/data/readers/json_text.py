@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,8 +13,8 @@ import numpy as np
 import pandas as pd
 
 from neurogen.data import files
-from neurogen.data.names import SENSOR_KEY
 from neurogen.data.readers import logs
+from neurogen.data.readers.prefixes import TOPIC, read_prefixes, sensor_names
 from neurogen.data.readers.records import find_records, flatten, name_columns
 from neurogen.data.sheet import STAMP, Account, Layout, Sheet
 from neurogen.errors import InputError
@@ -22,9 +23,6 @@ _DOCUMENT = re.compile(r'\s*(?:\{\s*"|\[\s*[\[{]|\[\s*[-\d.eE]+\s*,)')
 _OBJECT = re.compile(r"""\{\s*["'][^"']{1,200}["']\s*:""")
 _INDENTED = re.compile(r"(?m)^(?![ \t]).*\{\n(?:[ \t].*\n)++\}")
 _CELLS = re.compile(r"[^{]*[\t,;][-\d.]+[\t,;]")
-_STAMP = re.compile(rf"{logs.TIME}|^\W?\d[\d.]*(?![\w:/-])")
-_TOPIC = re.compile(r"(?<=topic ')[^']+|(?<![\w/.-])[^\W\d][\w.-]*+(?:/[\w.-]+)+")
-_NAME = re.compile(r"(?i)\W*(?!info|warn|debug|err)([^\W\d]\w*)\W*")
 _LOOSE = re.compile(r""""(?:[^"\\]|\\.)*+"?|'([^']*+)'?|(-?\b[A-Za-z]+\b)|,(?=\s*[}\]])""")
 _HALF_A_CHARACTER = re.compile(
     r"\\u[dD](?:[89abAB]..(?!\\u[dD][c-fC-F])|(?<!\\u[dD][89abAB]..\\u[dD])[c-fC-F]..)"
@@ -36,28 +34,16 @@ _decode = json.JSONDecoder(strict=False).raw_decode
 
 def read_json(path: Path, text: str, decimal: str | None) -> Sheet | None:
     """None if the text is not JSON."""
-    sample = files.first_lines(text[:_BLOCK] + "\n")
-    layout = Layout(decimal=decimal or ".")
-    text, broken = _HALF_A_CHARACTER.sub(r"\\ufffd", text), None
+    text, layout = _HALF_A_CHARACTER.sub(r"\\ufffd", text), Layout(decimal=decimal or ".")
     try:
-        if _DOCUMENT.match(text) and sum(map(_stands_alone, sample[:8])) < 2:
-            try:
-                return _read_document(path, text, layout)
-            except json.JSONDecodeError as error:  # Perhaps a list of lines that was never closed.
-                if error.msg != "Extra data":
-                    broken = f"{path} line {error.lineno} is not valid JSON: {error.msg.lower()}."
-        continued: list[int] = []
-        if "{\n" in text:
-            text, continued = logs.on_one_line(_INDENTED, text)
-            sample = files.first_lines(text[:_BLOCK] + "\n")
-        sheet = _read_lines(path, text, layout) if _has_objects(sample) else None
+        is_document = _DOCUMENT.match(text) and sum(map(_stands_alone, _sample(text)[:8])) < 2
+        return (_read_document if is_document else _read_lines)(path, text, layout)
     except RecursionError:
         raise files.past_limit(path, files.MAX_DEPTH, "levels of nesting") from None
-    if sheet:
-        sheet.account.blank = np.setdiff1d(sheet.account.blank, continued)
-    elif broken and "{" in text[:_BLOCK]:
-        raise InputError(broken)
-    return sheet
+
+
+def _sample(text: str) -> list[str]:
+    return files.first_lines(text[:_BLOCK] + "\n")
 
 
 def _stands_alone(line: str) -> bool:
@@ -83,12 +69,16 @@ def _check_values(path: Path, text: str) -> int:
     return commas
 
 
-def _read_document(path: Path, text: str, layout: Layout) -> Sheet:
+def _read_document(path: Path, text: str, layout: Layout) -> Sheet | None:
     values = _check_values(path, text)
     try:
         document = json.loads(text, strict=False)
-    except json.JSONDecodeError:
-        raise
+    except json.JSONDecodeError as error:
+        sheet = _read_lines(path, text, layout)  # Perhaps a list that was never closed.
+        if sheet or error.msg == "Extra data" or "{" not in text[:_BLOCK]:
+            return sheet
+        cause = error.msg.lower().removesuffix(" starting at")
+        raise InputError(f"{path} line {error.lineno} is not valid JSON: {cause}.") from error
     except ValueError as error:
         raise InputError(f"{path} has a number with thousands of digits.") from error
     records = find_records(path, document)
@@ -113,8 +103,32 @@ def _sheet(
 
 
 def _read_lines(path: Path, text: str, layout: Layout) -> Sheet | None:
-    account, blank = Account(), list[int]()
-    frames, prefixes, ways, values = [], [], set[Any](), 0
+    text, continued = logs.on_one_line(_INDENTED, text) if "{\n" in text else (text, [])
+    account = Account()
+    if not (_has_objects(_sample(text)) and (parts := _parse_lines(path, text, account))):
+        return None
+    cells, prefixes = parts
+    account.blank = np.setdiff1d(account.blank, continued)
+    account.passed_over = logs.passed_over(path, text, account.skipped.get("of text", []))
+    if prefixes.empty:
+        return _sheet(path, cells, account, layout, {})
+    prefixes = prefixes.reindex(cells.index, fill_value="")
+    names = sensor_names(Counter(prefixes[TOPIC]))
+    if not (wanted := prefixes[TOPIC].isin(names).to_numpy()).all():
+        account.skipped["of other topics"] = cells.index[~wanted].unique().tolist()
+        cells, prefixes = cells[wanted].dropna(axis=1, how="all"), prefixes[wanted]
+    if len(names) > 1:  # A long table, then.
+        cells.insert(0, (TOPIC,), prefixes[TOPIC].map(names), allow_duplicates=True)
+    sheet = _sheet(path, cells, account, layout, {})
+    return replace(sheet, stamps=prefixes[STAMP].reset_index(drop=True))
+
+
+def _parse_lines(
+    path: Path, text: str, account: Account
+) -> tuple[pd.DataFrame, pd.DataFrame] | None:
+    """The objects' cells and what came before them, both by their lines' numbers."""
+    frames, prefixes, blank = [], [], []
+    ways, values = set[Any](), 0
     for first, lines in _blocks(text):
         numbers, records, own = [], [], {}
         for number, line in enumerate(lines, first):
@@ -130,27 +144,12 @@ def _read_lines(path: Path, text: str, layout: Layout) -> Sheet | None:
                 blank.append(number)
         if records:
             frames.append(flatten(path, pd.Series(records, numbers, object)))
+            prefixes.append(read_prefixes(own))
             ways.update(frames[-1].columns)
             values += int(frames[-1].count().sum())
             files.check_growth(path, sum(map(len, frames)), len(ways), values)
-            prefixes += [_read_prefixes(own)] if own else []
-    if not frames:
-        return None
-    account.blank, cells = np.array(blank, int), pd.concat(frames, sort=False)
-    del frames
-    account.passed_over = logs.passed_over(path, text, account.skipped.get("of text", []))
-    if not prefixes:
-        return _sheet(path, cells, account, layout, {})
-    said = pd.concat(prefixes).reindex(cells.index, fill_value="")
-    wanted = said[SENSOR_KEY].isin(_sensor_topics(Counter(said[SENSOR_KEY]))).to_numpy()
-    if not wanted.all():
-        account.skipped["of other topics"] = cells.index[~wanted].unique().tolist()
-        cells, said = cells[wanted].dropna(axis=1, how="all"), said[wanted]
-    if len(topics := said[SENSOR_KEY].unique().tolist()) > 1:
-        cells.insert(0, ("topic",), said[SENSOR_KEY].map(_short_topics(topics)), True)
-    sheet = _sheet(path, cells, account, layout, {})
-    sheet.stamps = said[STAMP].reset_index(drop=True)
-    return sheet
+    account.blank = np.array(blank, int)
+    return (pd.concat(frames, sort=False), pd.concat(prefixes)) if frames else None
 
 
 def _blocks(text: str) -> Iterator[tuple[int, list[str]]]:
@@ -192,29 +191,3 @@ def _strict(match: re.Match[str]) -> str:
         word = match[2].lower().lstrip("-")
         return "null" if word in ("null", "none", "nan", "inf", "ovf") else word
     return match[0].strip(",")
-
-
-def _read_prefixes(prefixes: dict[int, str]) -> pd.DataFrame:
-    """Each line's time, and the MQTT topic or the one word that says what it is from."""
-    rows, topics = [], dict[str, str]()
-    for prefix in prefixes.values():
-        stamp = _STAMP.search(prefix := prefix[:400])
-        rest = prefix[stamp.end() :] if stamp else prefix
-        if rest not in topics:
-            topic, word = _TOPIC.search(rest), _NAME.fullmatch(rest)
-            topics[rest] = topic[0] if topic else word[1] if word else ""
-        rows.append((stamp[0].lstrip("[(<") if stamp else "", topics[rest]))
-    return pd.DataFrame(rows, list(prefixes), [STAMP, SENSOR_KEY], object)
-
-
-def _sensor_topics(counts: Counter[str]) -> list[str]:
-    """Tasmota and Zigbee2MQTT also publish their own health. A topic seen once is an event."""
-    topics = [it for it in counts if it.endswith("/SENSOR")] or list(counts)
-    topics = [it for it in topics if not re.search("/(bridge/|availability$)", it)] or topics
-    return [it for it in topics if counts[it] > 1] or topics
-
-
-def _short_topics(topics: list[str]) -> dict[str, str]:
-    """Each topic, less the levels that all have."""
-    shared = set.intersection(*(set(topic.split("/")) for topic in topics))
-    return {it: "/".join(p for p in it.split("/") if p not in shared) or it for it in topics}
