@@ -196,13 +196,14 @@ def _gather(sources: list[Source], wanted: Columns, model_rate: float | None = N
     _refuse_other_rates(tables, model_rate)
     parts = [read_table_rows(source, wanted) for source in sources]
     skipped = [account for part in parts for account in part.skipped]
-    if not sum(len(part.lines) for part in parts):
+    if not (count := sum(len(part.lines) for part in parts)):
         why = f": skipped {'; '.join(skipped)}" if skipped else ""
         raise InputError(f"{tables[0].path} has no usable rows{why}.")
 
-    inputs = np.concatenate([part.inputs for part in parts])
+    inputs = np.empty((count, len(wanted.inputs)))  # Row by row, whichever way the parts lie.
+    np.concatenate([part.inputs for part in parts], out=inputs)
     names, inputs = one_hot(wanted.inputs, inputs, wanted.states)
-    targets = np.concatenate([part.targets for part in parts])
+    targets = np.ascontiguousarray(np.concatenate([part.targets for part in parts]))
     dataset = Dataset(names, wanted.targets, inputs, targets, states=wanted.states)
     if wanted.labels is not None:
         dataset.labels, dataset.targets = index_labels(targets, wanted.labels)

@@ -10,7 +10,6 @@ from neurogen.errors import InputError
 
 _NOT_DATA = re.compile(r"(?i)\.|~\$|readme(\.|$)|info\.labels$|thumbs\.db$|desktop\.ini$")
 _PHONE_NOTES = ("Metadata.csv", "Annotation.csv")
-_SPLITS = re.compile(r"(?i)train(ing)?|test(ing)?|val(idation)?")
 # Edge Impulse's ids are a number or a hash. A short word, as in fan.low.csv, is part of the class.
 _LABEL_AND_ID = re.compile(r"([^.]+)\.(.*\d.*|[a-z]{8})")
 _DECIMAL = re.compile(r"\d\.\d{1,3}[^\W\d]*([-_ ]|$)")  # 0.5kg.csv
@@ -21,11 +20,6 @@ def files_by_class(paths: Sequence[Path], known: Sequence[str] = ()) -> list[tup
     if len(paths) == 1 and _is_folder(paths[0]) and paths[0].resolve().name not in known:
         entries = _entries(paths[0])
         files = [entry for entry in entries if entry.is_file()]
-        if not files and len(entries) > 1 and all(_SPLITS.fullmatch(it.name) for it in entries):
-            raise InputError(
-                f"{paths[0]} holds the folders {' and '.join(it.name for it in entries)}, which "
-                "are not classes. Give the one to train on, and the other to --test."
-            )
         numbered = len({re.sub(r"\d", "", file.stem) for file in files}) == 1  # day1, day2
         paths = paths if numbered and not known else files or entries
     classes = _classes([shown(path).stem for path in paths if not _is_folder(path)], known)

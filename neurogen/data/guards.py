@@ -20,6 +20,7 @@ _WRAPPED = re.compile(
     r"|[\dA-Fa-f]{2,4}"  # Hexadecimal, with no 0x.
 )
 _ID = re.compile(r"(?!\d+(?:\.\d{3})+$)\d+(?:[.:]\d+){3,}|\d+(?:[-_]\d+)+")
+_SPLIT = re.compile(r"(?i)train(ing)?|test(ing)?|val(idation)?")
 _MIN_READINGS = 12
 """With fewer different cells, a column may well be of classes."""
 
@@ -89,10 +90,15 @@ def check_labels(
     files: list[str],
     ignored: Sequence[str],
 ) -> None:
-    """Stop at classes that are readings, or at ignoring one that is not there."""
+    """Stop at classes that are readings or splits, or at ignoring one that is not there."""
     first, labels = tables[0], files
     if ignored and task == "regress":
         raise InputError("--ignore-labels is for classes. For a quantity, use --missing COL=VALUE.")
+    if not targets and task == "classify" and len(files) > 1 and all(map(_SPLIT.fullmatch, files)):
+        raise InputError(
+            f"{' and '.join(files)} are not classes. Give the one to train on as DATA, and the "
+            "other to --test."
+        )
     if targets and task == "classify":
         if not first.is_numeric(targets[0]):
             refuse_numbers_as_text(first, targets[0], as_classes=True)

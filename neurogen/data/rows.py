@@ -56,7 +56,7 @@ def read_table_rows(source: Source, wanted: Columns) -> Rows:
         vetting.states(table, c, states[name]) if name in states else vetting.numbers(table, c)
         for name, c in named
     ]
-    values = np.column_stack([it.values for it in numbers])
+    values = np.array([it.values for it in numbers]).T
     unwanted = dict[str, Array]()
     if wanted.labels is None:
         targets, absent = values[:, count:], np.isnan(values[:, count:]).any(axis=1)
@@ -77,9 +77,9 @@ def read_table_rows(source: Source, wanted: Columns) -> Rows:
     kept = keep[order]
     gaps = (np.cumsum(~kept) + (timeline.recordings if timeline else 0))[kept]
     order = order[kept]
-    starts = (np.diff(gaps, prepend=-1) != 0) | (
-        np.diff(table.paragraphs()[order], prepend=-1) != 0
-    )
+    starts = np.diff(gaps, prepend=-1) != 0
+    if len(table.account.blank):
+        starts |= np.diff(table.paragraphs()[order], prepend=-1) != 0
     rows = slice(None) if np.array_equal(order, np.arange(len(table))) else order
     inputs, lines = values[rows, :count], table.lines[rows]
     return Rows(table, inputs, targets[rows], lines, starts, timeline, numbers, skipped)

@@ -158,10 +158,9 @@ def _parse(path: Path, csv: bytes, layout: TextLayout, lines: Array, account: Ac
 
 def _doubtful_lines(sheet: Sheet) -> list[int]:
     """The lines whose numbers may go unread: those that are not rows, or do not fit the table."""
-    cells = sheet.cells
-    texts = cells.iloc[:, :1].select_dtypes(exclude="number").notna().any(axis=1)
-    undivided = texts & (cells.count(axis=1) == 1) if texts.any() and cells.shape[1] > 1 else False
-    misfits = np.asarray(sheet.overlong) | np.asarray(undivided)
+    cells, misfits = sheet.cells, np.asarray(sheet.overlong)
+    if cells.shape[1] > 1 and cells.dtypes.iloc[0].kind not in "iuf":
+        misfits = misfits | np.asarray(cells.iloc[:, 0].notna() & (cells.count(axis=1) == 1))
     return [*chain(*sheet.account.skipped.values()), *sheet.lines[misfits].tolist()]
 
 

@@ -34,6 +34,8 @@ _decode = json.JSONDecoder(strict=False).raw_decode
 
 def read_json(path: Path, text: str, decimal: str | None) -> Sheet | None:
     """None if the text is not JSON."""
+    if not ("{" in text or _DOCUMENT.match(text)):
+        return None
     text, layout = _HALF_A_CHARACTER.sub(r"\\ufffd", text), Layout(decimal=decimal or ".")
     try:
         is_document = _DOCUMENT.match(text) and sum(map(_stands_alone, _sample(text)[:8])) < 2

@@ -126,6 +126,8 @@ def layout_under(header: Row, name: str, lines: list[str], decimal: str | None) 
 def split(line: str, separator: str) -> Row:
     if separator == WHITESPACE:
         line, separator = line.replace("\t", " ").strip(), " "
+    if line and '"' not in line:  # Most lines need no CSV reader.
+        return [cell.strip() for cell in line.split(separator) if cell or separator != " "]
     try:
         cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
     except csv.Error:  # A very long line, which this separator does not divide.

@@ -51,16 +51,15 @@ def without_annotations(text: str) -> str:
 
 def without_stamps(text: str) -> tuple[str, "pd.Series[str] | None"]:
     """Remove a time that starts each line but is no cell of it, and return each line's."""
-    stamps = None
+    stamps, lines = None, [line for line in first_lines(text) if line.strip()]
     for stamp, name in _STAMPS.items():
-        lines = [line for line in first_lines(text) if line.strip()]
-        rests = [line[match.end() :] for line in lines if (match := re.match(stamp, line))]
+        rests = [it.string[it.end() :] for it in map(re.compile(stamp).match, lines) if it]
         if 2 * len(rests) < len(lines) or not rests:
             continue
         # Where spaces separate the cells, the logger's own date and time are cells like any other.
         if stamp != _LOGGER_STAMP or find_separator(rests) not in (WHITESPACE, None):
             stamps = pd.Series(re.findall(rf"(?m)^(?:{stamp})?.*\n", text), dtype=object, name=name)
-            text = re.sub(f"(?m)^{stamp}", "", text)
+            text, lines = re.sub(f"(?m)^{stamp}", "", text), rests
     return text, stamps
 
 
@@ -72,7 +71,7 @@ def count_numbers(line: str) -> int:
 
 def passed_over(path: Path, text: str, unread: list[int]) -> str:
     """If the lines that are `unread` have most of the text's numbers, say where and why."""
-    if len(unread) < max(_MIN_PASSED_OVER, text.count("\n") / 50):
+    if len(unread) < _MIN_PASSED_OVER or len(unread) < text.count("\n") / 50:
         return ""
     lines, others = text.split("\n"), set(unread)
     read = [number for number in range(1, len(lines) + 1) if number not in others]
