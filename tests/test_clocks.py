@@ -50,6 +50,8 @@ CLOCKS = {
     "coarse and uneven": (3000 + ROW * 0.13).astype(int),
     "seconds": (7 + np.cumsum(0.12 + 0.005 * NOISE[2])).round(2),
     "events": np.cumsum(1 + (900 * NOISE[2] ** 2).astype(int) % 700),
+    "tenths": (300 + ROW * 0.027).round(1),
+    "since 1970": 1.7e9 + np.cumsum(NOISE[2] ** 2).round(2),
     "with gaps": 10 * ROW + 9000 * (ROW // 80),
 }
 
@@ -64,6 +66,7 @@ SENSORS = {
     "warming": ("probe", (60 - 40 * np.exp(-ROW / 200)).round(2)),
     "warming, in counts": ("probe", (3000 - 2500 * np.exp(-ROW / 200)).round()),
     "noisy ramp": ("probe", (20 + ROW / 50 + NOISE[2] / 30).round(2)),
+    "quick ramp": ("probe", (20 + ROW / 4 + NOISE[2] / 30).round(2)),
     "draining": ("cell", (4.2 - ROW / 800 + NOISE[2] / 300).round(2)),
     "clean ramp": ("temp", 20 + ROW / 20),
     "clean drain": ("battery", 4200 - ROW // 3),

@@ -22,6 +22,8 @@ _MIN_TICKS, _MIN_COARSE_TICKS, _MIN_UNEVEN_TICKS = 8, 4, 40
 _MAX_JITTER = 0.35
 """The deviation of a clock's steps, as a share of their mean."""
 _LAST_DAY = 31
+EPOCH = 9e8, 4.2e9
+"""Seconds from 1970 to the years 1998 and 2103."""
 
 
 def has_counter_name(name: str) -> bool:
@@ -42,7 +44,7 @@ def is_counter(name: str, values: Reals, leading: bool) -> bool:
     one_way = np.mean(steps >= 0) > 0.98 and np.mean(steps > 0) > 0.05
     # A lone T that falls is a temperature, unless it does so evenly.
     named = has_counter_name(name) and (len(name) > 1 or np.median(np.diff(values)) >= 0)
-    if counts_rows(values) or (one_way and named):
+    if counts_rows(values) or (one_way and (named or np.median(values) > EPOCH[0])):
         return True
     return not has_quantity_name(name) and keeps_pace(values, leading)
 
@@ -81,10 +83,18 @@ def keeps_pace(values: Reals, leading: bool = True) -> bool:
     if len(pace) < 0.75 * (len(ticks) - 1) or max(parts) / min(parts) > 1.05 + by_chance:
         return False
     if whole:
-        return bool(jitter < _MAX_JITTER or (not coarse and len(ticks) >= _MIN_UNEVEN_TICKS))
-    # Seconds with decimals look like a sensor on a ramp, but come first or start from nothing.
-    placed = leading or abs(values.min()) < 0.05 * np.ptp(values)
-    return bool(jitter < _MAX_JITTER if placed and not coarse else jitter < 0.02)
+        uneven = len(ticks) >= _MIN_UNEVEN_TICKS and steps.all()
+        return bool(jitter < _MAX_JITTER or uneven)
+    if jitter < 0.02:
+        return True
+    # Seconds with decimals look like a sensor on a ramp, and need more in their favour.
+    first = leading and values[-1] > values[0]
+    if coarse:
+        return bool(first and np.ptp(np.diff(ticks)) <= 1)
+    from_nothing = abs(values.min()) < 0.05 * np.ptp(values)
+    # A sensor's noise is taken back at the next step, and a loop's delay is not.
+    lasting = np.corrcoef(pace[1:], pace[:-1])[0, 1] > -0.25 if pace[1:-1].std() else False
+    return bool(jitter < _MAX_JITTER and (from_nothing or (first and lasting)))
 
 
 def _forwards(steps: Reals) -> Reals:

@@ -6,7 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from neurogen.data.clocks.counters import TIME_NAME, has_counter_name, has_exact_steps, is_counter
+from neurogen.data.clocks.counters import (
+    EPOCH,
+    TIME_NAME,
+    has_counter_name,
+    has_exact_steps,
+    is_counter,
+)
 from neurogen.data.clocks.timeline import Timeline, find_timeline
 from neurogen.data.clocks.times import Times, is_date, is_time, is_time_of_day, parse_times
 from neurogen.data.sheet import STAMP, Sheet
@@ -22,8 +28,6 @@ _UNITS = {
     "h|hours?": 3600.0,
 }
 _COUNTDOWN = re.compile(r"(?i)left|remain|countdown|until|rest|to_?go")
-_EPOCH = 9e8, 4.2e9
-"""Seconds from 1970 to the years 1998 and 2103."""
 _MAX_ARRIVAL_DELAY = 1.0
 """In seconds. A terminal stamps lines as they reach it, in bursts."""
 
@@ -133,5 +137,5 @@ def _unit(name: str) -> float | None:
 def _epoch_unit(values: Reals) -> float | None:
     """The unit, if these count from 1970."""
     low, high = np.quantile(values, [0.05, 0.95])
-    scales = (it for it in (1, 1e-3, 1e-6, 1e-9) if _EPOCH[0] < low * it and high * it < _EPOCH[1])
+    scales = (it for it in (1, 1e-3, 1e-6, 1e-9) if EPOCH[0] < low * it and high * it < EPOCH[1])
     return next(scales, None)

@@ -38,7 +38,7 @@ def find_timeline(name: str, times: Times, min_gap: float = 0) -> Timeline | Non
     values = _filled(values)
     steps = np.diff(values)
     forwards, backwards = int(np.sum(steps > 0)), int(np.sum(steps < 0))
-    if not forwards + backwards:
+    if not forwards and backwards <= 1 - times.dated:
         return None
     order = np.arange(len(values))
     # Among a few steps, one back is a restart, and not a sign that the newest is first.
