@@ -6,7 +6,6 @@ hearing by their changes, which are far less alike.
 """
 
 import numpy as np
-from scipy.special import stdtr
 
 from neurogen.fixed import Reals
 
@@ -24,6 +23,8 @@ def _autocorrelation(centred: Reals) -> Reals:
 
 def _p_value(truths: Reals, answers: Reals, caution: float, freedom: int = 1) -> float:
     """A one-sided test of their correlation. Each row is `freedom` independent values."""
+    from scipy.special import stdtr
+
     truths, answers = truths - truths.mean(axis=0), answers - answers.mean(axis=0)
     shared, own = (truths * answers).sum(), (truths**2).sum()
     if shared <= 0:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.stats import rankdata
+import pandas as pd
 
 from neurogen.data.dataset import Dataset
 from neurogen.fixed import Array, Reals
@@ -135,8 +135,8 @@ def _is_sweep(data: Dataset) -> bool:
 
 def _likeness(column: Reals, strata: Array) -> float:
     """The rank correlation of neighbours, less what lying in the same class gives them."""
-    ranks = rankdata(column)
-    ranks -= (np.bincount(strata, ranks) / np.bincount(strata).clip(1))[strata]
+    ranks = pd.Series(column).rank().to_numpy()
+    ranks = ranks - (np.bincount(strata, ranks) / np.bincount(strata).clip(1))[strata]
     return float(ranks[1:] @ ranks[:-1] / (ranks @ ranks + 1))
 
 
