@@ -10,6 +10,7 @@ from neurogen.data.dataset import Dataset, Selection, read_rows, read_training
 from neurogen.data.error_codes import without_error_codes
 from neurogen.data.giveaways import without_giveaways
 from neurogen.data.labels import sorted_labels
+from neurogen.data.marks import joined
 from neurogen.data.states import source_columns
 from neurogen.emitting import budget
 from neurogen.errors import InputError
@@ -69,7 +70,8 @@ def train(
     if (options.clusters or options.rule == "competitive") and not selection.targets:
         selection = replace(selection, task=selection.task or "cluster")
     data = read_training(as_paths(paths), selection)
-    data = without_error_codes(data, options.for_columns(data).range, bool(selection.inputs))
+    ranges = options.for_columns(data).range
+    data = without_error_codes(data, ranges, bool(selection.inputs))
     data = data if selection.inputs else without_giveaways(data)
     if (labels := both_bits(data.labels, options)) != data.labels:
         data = replace(data, labels=labels, targets=data.targets + labels.index(data.labels[0]))
@@ -87,6 +89,8 @@ def train(
         if data.task in ("anomaly", "cluster"):
             raise InputError(f"--task {data.task} takes no --test. Try other files with `predict`.")
         exam = read_rows([Path(test)], columns, data.labels or None, complete=True)
+        exam = without_error_codes(replace(exam, task=data.task), ranges, keep_inputs=True)
+        data.missing = joined(data.missing, exam.missing)
         data.skipped += exam.skipped
         data.notes += exam.notes
     outcome = pipeline.train(data, options.for_columns(data), exam, Sizer(options))

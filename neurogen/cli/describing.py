@@ -9,6 +9,8 @@ from typing import Any
 from neurogen.cli.budgets import add_boards
 from neurogen.cli.checks import add_verification
 from neurogen.cli.summary import Summary, aligned
+from neurogen.data.choosing import COUNTER
+from neurogen.data.giveaways import ID, RECODING
 from neurogen.data.states import source_columns
 from neurogen.emitting import text
 from neurogen.emitting.listing import listing_of
@@ -137,9 +139,14 @@ def add_fit(summary: Summary, fit: Fit, scaled: bool) -> None:
 
 
 def add_next_step(summary: Summary, spec: ModelSpec, output: Path, is_project: bool) -> None:
-    """A model that is not useful gets none, since its verdict says what to do."""
     path = quote(str(output))
     if shortcomings(spec):
+        left_out = summary.facts.get("data", {}).get("left_out", {})
+        if suspects := [name for name, why in left_out.items() if why in (COUNTER, ID, RECODING)]:
+            inputs = quote(
+                ",".join([*source_columns(spec.sensors.names, spec.states or {}), suspects[-1]])
+            )
+            summary.say("Next", f"if the board will have {suspects[-1]}, pass --inputs {inputs}")
         return
     if not is_project:
         board = " --board ID" * (not all(it["fits"] for it in summary.facts.get("boards", ())))

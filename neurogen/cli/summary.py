@@ -10,9 +10,7 @@ from textwrap import wrap
 from typing import Any
 from warnings import catch_warnings, simplefilter
 
-from neurogen.data.choosing import COUNTER
 from neurogen.data.dataset import Dataset
-from neurogen.data.giveaways import ID, RECODING
 from neurogen.emitting import text
 from neurogen.emitting.render import boards_of
 from neurogen.model.frames import Frames
@@ -73,8 +71,6 @@ class Summary:
         self.facts["data"] = {"rows": len(data), **account}
         source = data.files[0].name if len(data.files) == 1 else f"{len(data.files)} files"
         left_out = ", ".join(f"{name} ({reason})" for name, reason in data.left_out.items())
-        if {COUNTER, ID, RECODING} & {*data.left_out.values()}:
-            left_out += "; --inputs can keep a real sensor"
         skipped, notes = [f"skipped {account}" for account in data.skipped], data.notes
         if not self.verbose and len(skipped) > _MAX_ACCOUNTS:
             more = len(skipped) - _MAX_ACCOUNTS + 1

@@ -16,13 +16,13 @@ from neurogen.data.marks import joined
 from neurogen.errors import InputError
 from neurogen.fixed import Array, Reals
 
-_NINES = [10.0**digits - last for digits in range(2, 7) for last in (1, 0.1, 0.01)]
-_NOTORIOUS = {-127, -196.6, -273.15, 85, 185, -32768, 32767, 65535, 6553.5, 655.35, 2**32 - 1}
-_NOTORIOUS |= {*_NINES, *(-it for it in _NINES)}
 Sign = Literal["notorious", "negative", "far"]
 """What makes a value look like a code, from the surest to the least sure."""
-_MIN_REPEATS, _MAX_CODES, _MIN_READINGS = 3, 3, 20
-_MAX_SHARE = 0.1
+_NINES = [10.0**digits - last for digits in range(3, 7) for last in (1, 0.1, 0.01)]
+_NOTORIOUS = {-127, -99, -99.9, -196.6, -273.15, -32768, 32767, 65535, 6553.5, 655.35, 2**32 - 1}
+_NOTORIOUS |= {*_NINES, *(-it for it in _NINES)}
+_MIN_REPEATS, _MAX_CODES, _MIN_READINGS, _MIN_LEVELS = 3, 3, 20, 8
+_MAX_SHARE, _MAX_SHARE_OF_ZEROS = 0.4, 0.1
 """Of the rows, for a value that nothing but its distance marks as a code."""
 
 
@@ -109,26 +109,42 @@ def _sign_of_code(value: float, count: int, readings: Reals, alone: bool) -> Sig
         return "notorious"
     if count < _MIN_REPEATS:
         return None
-    return "negative" if alone and value < 0 <= low else "far" if gap > 2 * span else None
+    # Among a few settings, one may well lie apart.
+    far = gap > span * (0.5 if len(readings) >= _MIN_LEVELS else 5)
+    return "negative" if alone and value < 0 <= low else "far" if far else None
 
 
 def _is_explained(data: Dataset, columns: list[Reals], own: int, value: float, sign: Sign) -> bool:
     rows, count = columns[own] == value, len(data.input_names)
-    if sign == "far" and rows.mean() > _MAX_SHARE:
+    if sign == "far" and rows.mean() > (_MAX_SHARE if value else _MAX_SHARE_OF_ZEROS):
         return True
-    if data.task == "classify":  # A class may be the very failure.
+    # One long outage may well fall in a cold night, so it counts as one case.
+    outages = int(np.count_nonzero(np.diff(1 * rows, prepend=0) > 0))
+    if data.task == "classify":  # A class may be the very failure, or take a sensor to its limit.
         classes = data.targets[:, 0].astype(int)
         counts = np.bincount(classes)
         shares = (np.bincount(classes, rows) / counts.clip(1))[counts > 0]
-        return bool(shares.max() > max(0.25 if sign == "far" else 0.9, 5 * shares.min()))
-    others = columns[:own] + columns[own + 1 :]
-    if not data.labels:
-        others = columns[count:] if own < count else columns[:count]
-    # One long outage may well fall in a cold night, so it counts as one case.
-    cases = rows.sum() if sign == "far" else np.count_nonzero(np.diff(1 * rows, prepend=0) > 0)
-    return sign != "notorious" and any(
-        _shows_in(it, rows, value, int(cases)) for it in others[:256]
-    )
+        least = 0.9 if sign != "far" else 0.25 if outages < 2 * len(shares) else 0
+        return bool(shares.max() > max(least, 5 * shares.min()))
+    if sign == "notorious":
+        return False
+    if data.labels:
+        others = columns[:own] + columns[own + 1 :]
+    elif own < count:
+        others = [*columns[count:], *_unexplained(data, own)]
+    else:
+        others = columns[:count]
+    cases = int(rows.sum()) if sign == "far" and rows.mean() < 0.02 else outages
+    return any(_shows_in(it, rows, value, cases) for it in others[:256])
+
+
+def _unexplained(data: Dataset, own: int) -> Reals:
+    """What a straight line through the other inputs leaves of each target, a row for each."""
+    others = np.c_[np.delete(data.inputs, own, axis=1), np.ones(len(data))]
+    some = slice(None, None, others.size // 1_000_000 + 1)
+    return np.asarray(
+        data.targets - others @ np.linalg.lstsq(others[some], data.targets[some])[0]
+    ).T
 
 
 def _shows_in(column: Reals, rows: Array, value: float, cases: int) -> bool:

@@ -52,7 +52,6 @@ def shortcomings(spec: ModelSpec) -> list[str]:
 def _no_better(spec: ModelSpec, seen: Evaluation, score: Score) -> str:
     subject = "The model" if len(seen.frozen) == 1 else f"For {score.target!r}, the model"
     trivial = "repeating the last value" if score.baseline_is == "the last value" else "a constant"
-    allowance = ", allowing for chance" * (score.verdict == "could be chance")
     if seen.unanswered and spec.unsure and 2 * seen.unanswered > seen.rows:
         advice = "Lower --unsure."
     elif seen.scored_on == "the sample":
@@ -61,7 +60,9 @@ def _no_better(spec: ModelSpec, seen: Evaluation, score: Score) -> str:
         advice = "Make more recordings, or use other sensors."
     else:
         advice = "Record more, or use other --inputs."
-    return f"{subject} is no better than {trivial}{allowance}. {advice}"
+    if score.verdict == "could be chance":
+        return f"{subject} may be no better than {trivial}: its lead could be chance. {advice}"
+    return f"{subject} is no better than {trivial}. {advice}"
 
 
 def verdict(spec: ModelSpec) -> list[str]:

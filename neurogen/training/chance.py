@@ -9,6 +9,9 @@ import numpy as np
 
 from neurogen.fixed import Reals
 
+TOO_LIKELY = 0.01
+_EXACT = 0.05
+"""An error under this share of the deviation is no accident, however slow the signal."""
 _LAGS, _MIN_CHANGES = (1, 4, 16, 64, 256), 16
 _CAUTION_FOR_QUANTITIES, _CAUTION_FOR_CLASSES = 30, 5
 """A signal that is slow for its length looks quicker than it is. These make up for that, in
@@ -47,6 +50,8 @@ def _changes(values: Reals, lag: int) -> Reals:
 
 
 def of_quantity(truths: Reals, answers: Reals) -> float:
+    if len(truths) >= _MIN_CHANGES and np.mean((answers - truths) ** 2) < _EXACT**2 * truths.var():
+        return 0
     lags = [lag for lag in _LAGS if lag * _MIN_CHANGES < len(truths)]
     pairs = [(_changes(truths, lag), _changes(answers, lag)) for lag in lags]
     by_changes = [_p_value(*pair, _CAUTION_FOR_QUANTITIES) for pair in pairs]
@@ -55,6 +60,10 @@ def of_quantity(truths: Reals, answers: Reals) -> float:
 
 
 def of_classes(truths: Reals, answers: Reals) -> float:
-    classes = np.unique(truths)
-    marks = (1.0 * (it[:, None] == classes) for it in (truths, answers))
-    return _p_value(next(marks), next(marks), _CAUTION_FOR_CLASSES, max(len(classes) - 1, 1))
+    return of_scores(truths, 1.0 * (answers[:, None] == np.unique(truths)))
+
+
+def of_scores(truths: Reals, scores: Reals) -> float:
+    """`scores` has a column for each class among the truths."""
+    marks = 1.0 * (truths[:, None] == np.unique(truths))
+    return _p_value(marks, scores, _CAUTION_FOR_CLASSES, max(marks.shape[1] - 1, 1))

@@ -10,7 +10,7 @@ from neurogen.fixed import Array, Reals
 Ranges = Mapping[str, tuple[float, float]]
 _SPANS = 5
 """An outlier lies this many times the span of the other 98% beyond them."""
-_MIN_EVENT_ROWS, _FITTED_ROWS, _ON_THE_LINE = 3, 20_000, 4
+_MIN_EVENT_ROWS, _FITTED_ROWS, _ON_THE_LINE = 2, 20_000, 4
 
 
 def outliers(values: Reals, names: Sequence[str], ranges: Ranges, spans: float = _SPANS) -> Array:

@@ -13,7 +13,7 @@ from neurogen.model.evaluation import Evaluation, ScoredOn
 from neurogen.model.frames import Frames
 from neurogen.model.spec import ModelSpec
 from neurogen.model.verdict import shortcomings
-from neurogen.training import evidence
+from neurogen.training import chance, evidence
 from neurogen.training.checks import check_job, for_task
 from neurogen.training.clusters import with_clusters
 from neurogen.training.fitting import Fit
@@ -25,6 +25,7 @@ from neurogen.training.outliers import without_glitches
 from neurogen.training.provenance import with_provenance
 from neurogen.training.quantise import Width
 from neurogen.training.rates import with_rate
+from neurogen.training.scaling import standardise
 from neurogen.training.scoring import REPLAYED_ROWS, Comparison
 from neurogen.training.selection import Candidate, Weigh, compare, sizes_to_try, winner
 from neurogen.training.shape import host_rule
@@ -93,11 +94,12 @@ def _folds(
     if can_split(data, MIN_ROWS if by_rule and not isinstance(data, Frames) else _MIN_SPLIT_ROWS):
         if not options.feedback:
             rows = data[sample(len(data), _MAX_SPLIT_ROWS, strata_of(data))]
-        split = Split.of(rows, options, in_order)
-        folds = split.folds(1, 1) if by_rule else split.folds(_ENOUGH_ROWS, _ENOUGH_LATER_ROWS)
         least = LEAST_NORMAL_ROWS if data.task == "anomaly" else 0
-        if folds := [fold for fold in folds if len(fold.training) >= least]:
-            return split.title, folds
+        # The start of a log may hold nothing to learn, and then later rows cannot be the test.
+        for split in (Split.of(rows, options, it) for it in dict.fromkeys([in_order, False])):
+            folds = split.folds(1, 1) if by_rule else split.folds(_ENOUGH_ROWS, _ENOUGH_LATER_ROWS)
+            if folds := [fold for fold in folds if len(fold.training) >= least]:
+                return split.title, folds
     return "its own training rows", [Fold.of(data, data)]
 
 
@@ -111,6 +113,22 @@ def _fit(
     alike = partial(Trained.on, options=silent, penalty=final.fit.penalty)
     others = (final if it.training is data else alike(it.training) for it in folds)
     return finish(final, title, list(zip(others, folds, strict=True)), tries)
+
+
+def _may_be_drift(final: Trained) -> bool:
+    """If each class was recorded once, a wandering sensor gets every later row right too.
+
+    Its scores give it away, by wandering within a class nearly as far as between them.
+    """
+    data = final.measured_rows()
+    classes = data.targets[:, 0]
+    if not final.network.softmax or np.count_nonzero(np.diff(classes)) >= len(data.labels):
+        return False
+    scores = final.network(final.seen(standardise(data.inputs, final.inputs), data.recordings()))
+    scores = scores[:, np.unique(classes).astype(int)]
+    return (
+        chance.of_scores(classes, scores - scores.mean(axis=1, keepdims=True)) > chance.TOO_LIKELY
+    )
 
 
 def finish(final: Trained, scored_on: ScoredOn, validation: Validation, tries: int = 1) -> Outcome:
@@ -144,6 +162,8 @@ def finish(final: Trained, scored_on: ScoredOn, validation: Validation, tries: i
     forecasts = isinstance(data, Frames) and data.forecasts
     unseen = scored_on != "its own training rows"
     scores = frozen.judged(spec, "the last value" if forecasts else None, unseen, tries)
+    if scored_on == "later rows" and scores[0].verdict == "useful" and _may_be_drift(final):
+        scores = [scores[0].model_copy(update={"verdict": "could be chance"})]
     evaluation = {"scored_on": scored_on, "rows": len(frozen), "frozen": scores}
     if spec.learning:
         spec = with_rate(spec, data, options, validation[0][1].training)

@@ -13,7 +13,7 @@ from neurogen.training.holdout import sample
 from neurogen.training.options import Options
 
 _BYTE_FRACTION = 5
-_FULL_SCALES = 1023, 4095, 65535
+_MIN_COUNTS, _BRIGHTER, _FULL_SCALE = 32, 16, 65535
 
 
 class TooNarrowError(InputError):
@@ -94,12 +94,11 @@ class Statistics:
 
 
 def _plausible(values: Reals, low: float, high: float, whole: bool) -> tuple[float, float]:
-    """From nothing to twice the most that was seen, and an ADC's counts to its full scale."""
+    """From nothing to twice the most that was seen, and far more of an ADC's counts."""
     span = high - low
     least, most = min(0, 2 * low, low - span), max(0, 2 * high, high + span)
     if whole and low >= 0:
-        full_scale = next((it for it in _FULL_SCALES if it >= high > it / 16), 0)
-        least, most = 0, max(most, full_scale)
+        least, most = 0, max(most, min(_BRIGHTER * high, _FULL_SCALE) * (high > _MIN_COUNTS))
     # Readings that pile up at an end have met the sensor's own limit.
     piled = [np.count_nonzero(values == end) > max(len(values) / 50, 2) for end in (low, high)]
     return low if piled[0] and low == 0 else least, high if piled[1] and _is_limit(high) else most

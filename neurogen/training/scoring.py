@@ -1,7 +1,7 @@
 """A model's answers in float and in fixed point: their scores, and whether the two are close."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields
 from typing import Self
 
 import numpy as np
@@ -24,7 +24,7 @@ REPLAYED_ROWS = 2000
 # Half of what is promised, so that the promise also holds on rows we have not seen.
 _MAX_POINTS_LOST, _MAX_RMSE_GAINED = 0.25, 0.005
 MAX_DISAGREEMENT, MAX_ROUNDING_NOISE = 0.005, 0.08
-_MAX_CHANCE, _MIN_POINTS_AHEAD, _MAX_SHARE_OF_BASELINE = 0.01, 2, 0.98
+_MIN_POINTS_AHEAD, _MAX_SHARE_OF_BASELINE = 2, 0.98
 _MAX_JUDGED_VALUES = 2_000_000
 
 
@@ -40,28 +40,38 @@ def answers(spec: ModelSpec, data: Dataset) -> Array:
 
 @dataclass(frozen=True)
 class Comparison:
-    """For some rows: the truth, both models' answers, and a trivial answer."""
+    """For some rows: the truth, both models' answers, and two trivial answers."""
 
     truths: Reals
     in_float: Array
     in_fixed: Array
-    trivial: Reals
+    constant: Reals
+    last: Reals
+    """The target's last value or last reference. Where the board has neither, the constant."""
 
     @classmethod
-    def of(cls, data: Dataset, in_float: Array, in_fixed: Array, trivial: Reals) -> Self:
+    def of(
+        cls,
+        data: Dataset,
+        in_float: Array,
+        in_fixed: Array,
+        constant: Reals,
+        last: Reals | None = None,
+    ) -> Self:
         """Keep the rows that have a target."""
-        whole = cls(data.targets, in_float, in_fixed, np.broadcast_to(trivial, data.targets.shape))
+        constant = np.broadcast_to(constant, data.targets.shape)
+        whole = cls(data.targets, in_float, in_fixed, constant, constant if last is None else last)
         return whole[~np.isnan(data.targets[:, 0])]
 
     @classmethod
     def frozen(cls, trained: Trained, spec: ModelSpec, data: Dataset) -> Self:
         in_float = trained.predict(data.inputs, data.recordings(), spec.unsure)
-        in_fixed, trivial = answers(spec, data), np.array([it.mean for it in trained.outputs])
+        in_fixed, means = answers(spec, data), np.array([it.mean for it in trained.outputs] or [0])
         if isinstance(data, Frames) and data.forecasts:
-            trivial = data.last_targets
-        elif isinstance(data, Frames) and data.at_rest is not None and data.labels:
+            return cls.of(data, in_float, in_fixed, means, data.last_targets)
+        if isinstance(data, Frames) and data.at_rest is not None and data.labels:
             in_float[data.at_rest] = in_fixed[data.at_rest] = -1
-        return cls.of(data, in_float, in_fixed, trivial if trained.outputs else np.zeros(1))
+        return cls.of(data, in_float, in_fixed, means)
 
     @classmethod
     @np.errstate(over="ignore", invalid="ignore")  # Unlike integers, real weights can run away.
@@ -77,8 +87,9 @@ class Comparison:
             codes, columns = np.ldexp(in_float, spec.outputs.fraction), spec.outputs.columns
             in_float = codes / [c.gain for c in columns] + [c.origin for c in columns]
         in_float = np.nan_to_num(in_float, nan=FLOAT_MAX).clip(-FLOAT_MAX, FLOAT_MAX)
-        trivial = last_references(data.targets, lessons.taught, in_fixed)
-        return cls.of(data, in_float, in_fixed, trivial)
+        return cls.of(
+            data, in_float, in_fixed, last_references(data.targets, lessons.taught, in_fixed)
+        )
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
@@ -117,47 +128,47 @@ class Comparison:
             return all(in_float - in_fixed <= slack * _MAX_POINTS_LOST)
         return all(in_fixed <= np.maximum((1 + slack * _MAX_RMSE_GAINED) * in_float, floors))
 
-    def scores(self, spec: ModelSpec, baseline: Baseline | None = None) -> list[Score]:
-        """`baseline` names the trivial answer, if that is no constant."""
-        classifies, trivial = spec.classifies, self.trivial
-        if classifies and not baseline:
-            trivial = best_constant(self.truths, classifies)
-        figures = {
-            "float_model": score(self.in_float, self.truths, classifies),
-            "fixed_point": score(self.in_fixed, self.truths, classifies),
-        }
-        if not spec.unsupervised:
-            figures["baseline"] = score(trivial, self.truths, classifies)
-            baseline = baseline or ("the commonest class" if classifies else "a constant")
-        if baseline == "the last value":
-            figures["last_value"] = figures["baseline"]
-        if not classifies:
-            figures["worst"] = np.abs(self.in_fixed - self.truths).max(axis=0)
-        return [
-            Score.model_validate(
-                {"target": target, "metric": "accuracy" if classifies else "rmse"}
-                | {name: float(f"{values[i]:.6g}") for name, values in figures.items()}
-                | {"baseline_is": None if spec.unsupervised else baseline}
-            )
-            for i, target in enumerate(spec.targets)
-        ]
+    def scores(self, spec: ModelSpec, last_is: Baseline | None = None) -> list[Score]:
+        """`last_is` names the last answer, if the board has one."""
+        return [self._score(spec, i, last_is) for i in range(len(spec.targets))]
+
+    def _score(self, spec: ModelSpec, target: int, last_is: Baseline | None) -> Score:
+        def of(answers: Array) -> float:
+            return float(f"{score(answers, self.truths, spec.classifies)[target]:.6g}")
+
+        own = {"float_model": of(self.in_float), "fixed_point": of(self.in_fixed)}
+        if spec.classifies:
+            trivial = {"the commonest class": of(best_constant(self.truths, classifies=True))}
+        else:
+            trivial = {"a constant": of(self.constant)}
+            own["worst"] = float(f"{np.abs(self.in_fixed - self.truths)[:, target].max():.6g}")
+        if last_is == "the last value":  # Of noise, the mean is the better forecast.
+            own["last_value"] = trivial[last_is] = of(self.last)
+        elif last_is:
+            trivial = {last_is: of(self.last)}
+        name = min(trivial, key=trivial.__getitem__)
+        baseline = {} if spec.unsupervised else {"baseline": trivial[name], "baseline_is": name}
+        metric = "accuracy" if spec.classifies else "rmse"
+        return Score.model_validate(
+            {"target": spec.targets[target], "metric": metric} | own | baseline
+        )
 
     def judged(
-        self, spec: ModelSpec, baseline: Baseline | None, unseen: bool, tries: int = 1
+        self, spec: ModelSpec, last_is: Baseline | None, unseen: bool, tries: int = 1
     ) -> list[Score]:
         """The scores, with whether each beats its baseline. Only `unseen` rows can show that.
 
         The best of several `tries` on these rows has had as many chances.
         """
         judged = []
-        for i, own in enumerate(self.scores(spec, baseline)):
+        for i, own in enumerate(self.scores(spec, last_is)):
             if own.baseline is not None:
                 # With one class to test on, or a target that never moves, there is no contest.
                 contest = len(np.unique(self.truths[:, i])) > 1
                 verdict = "no better" if contest and not self._leads(spec, own) else "untested"
                 if unseen and contest and verdict != "no better":
-                    lucky = tries * self._chance(spec, i, baseline is not None) > _MAX_CHANCE
-                    verdict = "could be chance" if lucky else "useful"
+                    odds = self._chance(spec, i, own.baseline_is == "the last value")
+                    verdict = "could be chance" if tries * odds > chance.TOO_LIKELY else "useful"
                 own = own.model_copy(update={"verdict": verdict})
             judged.append(own)
         return judged
@@ -169,11 +180,10 @@ class Comparison:
         found = list(recalls(self.in_fixed, self.truths).values())
         return sum(found) / len(found) > 100 / len(found) + _MIN_POINTS_AHEAD
 
-    def _chance(self, spec: ModelSpec, target: int, from_trivial: bool) -> float:
+    def _chance(self, spec: ModelSpec, target: int, of_change: bool) -> float:
+        """A forecast that is set against the last value has to foresee the change."""
         rows = self[:: len(self) * max(len(spec.labels), 8) // _MAX_JUDGED_VALUES + 1]
-        if from_trivial:  # What a forecast must foresee is the change.
-            rows = replace(
-                rows, truths=rows.truths - rows.trivial, in_fixed=rows.in_fixed - rows.trivial
-            )
-        test = chance.of_classes if spec.classifies else chance.of_quantity
-        return test(rows.truths[:, target], rows.in_fixed[:, target].astype(float))
+        truths, given = (
+            (it - of_change * rows.last)[:, target] for it in (rows.truths, rows.in_fixed)
+        )
+        return (chance.of_classes if spec.classifies else chance.of_quantity)(truths, given)

@@ -18,8 +18,9 @@ from neurogen.training.sequences import with_run_up
 PARTS = 5
 _LAST, _NEVER = PARTS - 1, -1
 _MAX_STRETCHES, _MAX_SHARE = 4, 0.75
-_MIN_SWEEP_STEPS, _MIN_SETTINGS = 5, 4
-_ALIKE, _JUDGED_ROWS = 0.7, 20_000
+_MIN_SETTINGS, _JUDGED_ROWS, _JUDGED_COLUMNS = 4, 20_000, 64
+_ALIKE, _SLOW, _DRIFTING, _IN_STEP = 0.7, 0.9, 0.3, 0.99
+"""Rank correlations: of neighbours in most inputs, in one, and in a line's errors; of a sweep."""
 
 
 @dataclass(frozen=True)
@@ -86,7 +87,9 @@ class Split:
             kept = (self.parts < part if forward else ~held) & ~_overlapping(self.data, held)
             if held.any() and self._can_train(kept):
                 folds.append(self._fold(kept, held))
-            if sum(len(fold.rows) for fold in folds) >= enough:
+            tested = self.data.targets[self.parts >= part, 0]
+            varied = self.data.task == "anomaly" or len(np.unique(tested)) > 1
+            if varied and sum(len(fold.rows) for fold in folds) >= enough:
                 break
         return folds
 
@@ -118,19 +121,34 @@ def in_time_order(data: Dataset, options: Options) -> bool:
     """With no clock to say so, a log shows it by how alike its neighbouring rows are."""
     if isinstance(data, Frames) or options.feedback:
         return True
-    if not data.labels and _is_sweep(data):
+    rows, strata = data[:_JUDGED_ROWS], strata_of(data)[:_JUDGED_ROWS]
+    inputs, target = rows.inputs[:, :_JUDGED_COLUMNS], rows.targets[:, 0]
+    if not data.labels and _is_sweep(data[:: len(data) // _JUDGED_ROWS + 1]):
         return False  # Its last fifth is not the future, but the end of the range.
     if data.timed:
         return True
-    rows, strata = data[:_JUDGED_ROWS], strata_of(data)[:_JUDGED_ROWS]
-    of_inputs = np.median([_likeness(column, strata) for column in rows.inputs.T[:64]])
-    return max(of_inputs, _likeness(rows.targets[:, 0], strata)) > _ALIKE
+    if any(map(_never_turns, inputs.T)):
+        return False  # A table that was sorted.
+    alike = [_likeness(column, strata) for column in inputs.T]
+    if max(np.median(alike), _likeness(target, strata)) > _ALIKE or max(alike) > _SLOW:
+        return True
+    terms = np.c_[inputs, np.ones(len(rows))]
+    errors = target - terms @ np.linalg.lstsq(terms, target)[0]
+    return not data.labels and len(rows) >= 100 and _likeness(errors, strata) > _DRIFTING
+
+
+def _never_turns(column: Reals) -> bool:
+    steps = np.sign(np.diff(column))
+    return bool(abs(steps.sum()) == np.count_nonzero(steps) >= _MIN_SETTINGS)
 
 
 def _is_sweep(data: Dataset) -> bool:
-    columns = [data.targets[:, 0], *data.inputs.T[: data.inputs.shape[1] == 1]]
-    steps = (np.sign(np.diff(column)) for column in columns)
-    return any(abs(it.sum()) == np.count_nonzero(it) >= _MIN_SWEEP_STEPS - 1 for it in steps)
+    """Whether the target only rises or falls, but for noise, and an input goes with it."""
+    target = data.targets[:, 0]
+    ranks = pd.DataFrame(np.c_[np.arange(len(data)), data.inputs[:, :_JUDGED_COLUMNS]]).rank()
+    with np.errstate(all="ignore"):  # A constant goes with nothing.
+        in_step = ranks.corrwith(pd.Series(target).rank()).abs().to_numpy() > _IN_STEP
+    return _never_turns(target) or bool(in_step[0] and in_step[1:].any())
 
 
 def _likeness(column: Reals, strata: Array) -> float:
