@@ -37,7 +37,18 @@ def test_a_column_of_numbers_never_becomes_text_or_classes(form, options, read):
 
 @pytest.mark.parametrize(
     "form",
-    ["S{:03}", "#{}", "img_{}.jpg", "10.0.0.{}", "A{}", "2024-03-01_{:02}", "v1.2", "12:{:02}"],
+    [
+        "S{:03}",
+        "#{}",
+        "img_{}.jpg",
+        "10.0.0.{}",
+        "A{}",
+        "2024-03-01_{:02}",
+        "v1.2",
+        "12:{:02}",
+        "3/1 123:{:02}:00",
+        "{}/2024",
+    ],
 )
 def test_names_with_numbers_in_them_are_text(form, read):
     assert read(table(map(form.format, range(N)))).left_out == {"b": "not numbers"}

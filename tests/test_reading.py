@@ -50,6 +50,7 @@ def write(tmp_path):
         CLEAN.replace("-", "\u2212"),
         f"day,{HEADER}\n" + re.sub(r"(?m)^(?=.)", "Monday,", BODY) + "Total,7,102,36.5\n",
         "Bench log;;\n" + EUROPEAN,
+        EUROPEAN.replace("\n", ";it's dry (for now, at least)\n"),
         HEADER + "\nV,deg,ppm\n" + BODY,
         HEADER + "\n" + "".join(f'"{n}",{line}\n' for n, line in enumerate(BODY.split(), 1)),
         "," + HEADER + "\n" + "".join(f"{n},{line}\n" for n, line in enumerate(BODY.split())),

@@ -20,6 +20,8 @@ _WRAPPED = re.compile(
     r"|[\dA-Fa-f]{2,4}"  # Hexadecimal, with no 0x.
 )
 _ID = re.compile(r"(?!\d+(?:\.\d{3})+$)\d+(?:[.:]\d+){3,}|\d+(?:[-_]\d+)+")
+_DATED = re.compile(r"\d:\d\d|\d([-/.])\d\d?\1\d|(19|20)\d\d[-/]|[-/](19|20)\d\d")
+_LETTER_AND_NUMBER = re.compile(r"[A-Za-z]+\d*")
 _SPLIT = re.compile(r"(?i)train(ing)?|test(ing)?|val(idation)?")
 _MIN_READINGS = 12
 """With fewer different cells, a column may well be of classes."""
@@ -33,12 +35,10 @@ def refuse_numbers_as_text(table: Table, column: int, as_classes: bool = False) 
     cells = [cell for cell in table.sample(column, 200) if cell]
     doubtful = [cell for cell in cells if not (is_time(cell) or _ID.fullmatch(cell))]
     grouped = [cell for cell in doubtful if _GROUPED.fullmatch(cell) and not as_classes]
-    wrapped = [cell for cell in doubtful if _WRAPPED.fullmatch(cell)]
+    wrapped = [cell for cell in doubtful if _WRAPPED.fullmatch(cell) and not _DATED.search(cell)]
     varied = len(set(wrapped)) >= min(_MIN_READINGS, max(4, 0.6 * len(cells)))
-    varied = varied and 2 * sum(cell[0].isalpha() and "." not in cell for cell in wrapped) < len(
-        cells
-    )
-    if max(len(grouped), len(wrapped) * varied) > 0.9 * len(cells):
+    names = 2 * sum(bool(_LETTER_AND_NUMBER.fullmatch(cell)) for cell in wrapped) > len(cells)
+    if max(len(grouped), len(wrapped) * (varied and not names)) > 0.9 * len(cells):
         raise table.refusal(column, int(table.numbers(column).unreadable.argmax()))
 
 

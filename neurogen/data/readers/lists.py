@@ -10,7 +10,7 @@ from neurogen.data.sheet import Sheet
 
 _ITEM = r"(?:[-+]?\.?\d[\w.+-]*+|nan|None|True|False|'[^']*+')"
 LIST = re.compile(rf"[(\[<{{] *+{_ITEM}(?:(?:, *+| ++){_ITEM})*+,? *+[)\]>}}]")
-_SEVERAL = re.compile(r'(?<!")[(\[<{][^,()\[\]<>{}:"]*+,[^()\[\]<>{}]*+[)\]>}]|^\[[-+\d. e]+\]$')
+_SEVERAL = re.compile(r'[(\[<{][^,()\[\]<>{}:"]*+,[^()\[\]<>{}]*+[)\]>}]|^\[[-+\d. e]+\]$')
 _BRACKETS = re.compile(r"(?:^ *+|[ ,]{0,4}+)[()\[\]<>{}][ ,()\[\]<>{}]*+")
 _WRAPPED = re.compile(r"(?m)^(?:b'(.*?)(?:\\r)?(?:\\n)?'|\{ ?(\w+ ?[:=].*?) ?\})$")
 
@@ -26,13 +26,19 @@ def unwrapped(text: str) -> str:
 def without_brackets(text: str) -> str | None:
     """Make plain rows of lines such as `(21.5, 40)` or `12,[1,2,3]`, if most lines are such."""
     lines = [line for line in files.first_lines(text) if re.search(r"\d", line)]
-    if 2 * sum(bool(_SEVERAL.search(line)) and "\t" not in line for line in lines) <= len(lines):
+    if 2 * sum(map(_has_tuple, lines)) <= len(lines):
         return None
     return "\n".join(map(_plain, text.split("\n")))
 
 
+def _has_tuple(line: str) -> bool:
+    """Brackets in a table that has other separators, or quoted cells, belong to a cell."""
+    in_cell = "\t" in line or ";" in line or ('"' in line and line[0] not in "([")
+    return not in_cell and bool(_SEVERAL.search(line))
+
+
 def _plain(line: str) -> str:
-    if not _SEVERAL.search(line):
+    if not _has_tuple(line):
         return line
     gap = "," if "," in line else " "
     return _BRACKETS.sub(gap, line).strip(gap).replace("'", '"')
