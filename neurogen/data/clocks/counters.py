@@ -7,7 +7,8 @@ import numpy as np
 from neurogen.fixed import Reals
 
 TIME_NAME = re.compile(
-    r"time|date|stamp|millis|micros|epoch|elapsed|second|^(t|ts|ms|us|s|secs?)(\W|_|$)"
+    r"time|date|stamp|created|changed|millis|micros|epoch|elapsed|second"
+    r"|^(t|ts|ms|us|s|secs?)(\W|_|$)"
     r"|zeit|tiempo|tijd|czas|время|时间|時間|시간|sekund|segund|(\b|_)(temps|tempo|tid|aika)(\b|_)",
     re.IGNORECASE,
 )
