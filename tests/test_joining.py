@@ -46,6 +46,7 @@ LONG = {
     "newest first": "time,name,value\n"
     + text("{t},{k},{v}", sorted(BY_TIME, key=lambda r: r[0], reverse=True)),
     "in another language": "Cas;Velicina;Hodnota\n" + text("{t};{k};{v}").replace(".", ","),
+    "unknown names, in blocks": "when,what,level\n" + text("{t},{k},{v}", BY_SENSOR),
     "no clock": "sensor,value\n" + text("{k},{v}"),
     "influxdb": INFLUX + text(INFLUX_ROW, BY_SENSOR),
     "influxdb, in parts": "\n".join(
@@ -72,6 +73,7 @@ def test_a_long_table_has_a_column_for_each_sensor(form, read):
 def test_one_series_from_influxdb_is_its_value_alone(read):
     data = read(INFLUX + text(INFLUX_ROW, BY_SENSOR[:N]), targets=[], task="anomaly")
     assert (data.input_names, data.inputs.tolist()) == (["_value"], VALUES[:, :1].tolist())
+    assert read_rows(data.files, Selection(inputs=["temp"])).inputs.tolist() == data.inputs.tolist()
 
 
 @pytest.mark.parametrize(
@@ -242,3 +244,38 @@ def test_more_of_the_same_is_not_joined_though_its_clock_is_the_same(names, targ
     for name in names.split():
         save(tmp_path / name, 0)
     assert len(read_training([tmp_path], Selection(target))) == N * len(names.split())
+
+
+@pytest.mark.parametrize(
+    ("header", "form"),
+    [
+        ("", "{k},{v},{w}"),
+        ("time,device,a,b\n", "{t},{k},{v},{w}"),
+        ("time,id,a,b\n", "{t},{i},{v},{w}"),
+    ],
+)
+def test_tagged_rows_that_take_turns_are_one_reading(header, form, read):
+    body = "".join(
+        form.format(t=TIMES[n], k=k, i=i, v=VALUES[n, i], w=VALUES[n, i + 1]) + "\n"
+        for n in range(N)
+        for k, i in (("A", 0), ("G", 2))
+    )
+    assert read(header + body, targets=[], task="anomaly").inputs.tolist() == VALUES[:, :4].tolist()
+
+
+@pytest.mark.parametrize("clock", ["time", "note"])
+@pytest.mark.parametrize("target", ["y", "value"])
+def test_sensors_that_were_calibrated_one_after_another_stay_examples(clock, target, read):
+    times = TIMES if clock == "time" else [f"n{n}" for n in range(N)]
+    body = "".join(f"{times[n]},{'AB'[n // 20]},{a},{y}\n" for n, (a, y, *_) in enumerate(VALUES))
+    data = read(f"{clock},sensor,a,{target}\n" + body, targets=[target])
+    assert (data.input_names, rows(data)) == (["a"], VALUES[:, :2].tolist())
+
+
+@pytest.mark.parametrize("key", ["id", "subject", "sensor"])
+def test_trials_whose_clock_starts_again_are_recordings(key, read):
+    body = "".join(
+        f"{10 * (n % 20)},t{n // 20},{a},{n % 20 // 10}\n" for n, (a, *_) in enumerate(VALUES)
+    )
+    data = read(f"ms,{key},a,y\n" + body, ignore=[key])
+    assert (data.input_names, data.recordings()) == (["a"], [slice(0, 20), slice(20, 40)])

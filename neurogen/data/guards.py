@@ -16,10 +16,13 @@ from neurogen.errors import InputError
 _GROUPED = re.compile(r"[-+\u2212]?\d[\d.,' \u00a0\u202f]*(?:[^\W\d]|[%°/ ]){0,6}")
 _WRAPPED = re.compile(
     r"[^\w#]{0,4}\d[\d\W]*+\D{0,24}"  # 54.5}, <0.1, $3 or 120/80.
-    r"|(?:\D{0,24}+\d+[.,]\d++(?![.,]\d)){1,9}[^\d.]{0,24}"  # T21.5 or T21.5H40.0.
+    r"|(?:[^\d\s]{0,8}+ ?\d+[.,]\d++(?![.,]\d)){1,9}[^\d.]{0,8}"  # T21.5 or T21.5H40.0.
     r"|[\dA-Fa-f]{2,4}"  # Hexadecimal, with no 0x.
 )
 _ID = re.compile(r"(?!\d+(?:\.\d{3})+$)\d+(?:[.:]\d+){3,}|\d+(?:[-_]\d+)+")
+_DATED = re.compile(r"\d:\d\d|\d([-/.])\d\d?\1\d|(19|20)\d\d[-/]|[-/](19|20)\d\d")
+_LETTER_AND_NUMBER = re.compile(r"[A-Za-z]+\d*")
+_SPLIT = re.compile(r"(?i)train(ing)?|test(ing)?|val(idation)?")
 _MIN_READINGS = 12
 """With fewer different cells, a column may well be of classes."""
 
@@ -32,12 +35,10 @@ def refuse_numbers_as_text(table: Table, column: int, as_classes: bool = False) 
     cells = [cell for cell in table.sample(column, 200) if cell]
     doubtful = [cell for cell in cells if not (is_time(cell) or _ID.fullmatch(cell))]
     grouped = [cell for cell in doubtful if _GROUPED.fullmatch(cell) and not as_classes]
-    wrapped = [cell for cell in doubtful if _WRAPPED.fullmatch(cell)]
+    wrapped = [cell for cell in doubtful if _WRAPPED.fullmatch(cell) and not _DATED.search(cell)]
     varied = len(set(wrapped)) >= min(_MIN_READINGS, max(4, 0.6 * len(cells)))
-    varied = varied and 2 * sum(cell[0].isalpha() and "." not in cell for cell in wrapped) < len(
-        cells
-    )
-    if max(len(grouped), len(wrapped) * varied) > 0.9 * len(cells):
+    names = 2 * sum(bool(_LETTER_AND_NUMBER.fullmatch(cell)) for cell in wrapped) > len(cells)
+    if max(len(grouped), len(wrapped) * (varied and not names)) > 0.9 * len(cells):
         raise table.refusal(column, int(table.numbers(column).unreadable.argmax()))
 
 
@@ -89,10 +90,15 @@ def check_labels(
     files: list[str],
     ignored: Sequence[str],
 ) -> None:
-    """Stop at classes that are readings, or at ignoring one that is not there."""
+    """Stop at classes that are readings or splits, or at ignoring one that is not there."""
     first, labels = tables[0], files
     if ignored and task == "regress":
         raise InputError("--ignore-labels is for classes. For a quantity, use --missing COL=VALUE.")
+    if not targets and task == "classify" and len(files) > 1 and all(map(_SPLIT.fullmatch, files)):
+        raise InputError(
+            f"{' and '.join(files)} are not classes. Give the one to train on as DATA, and the "
+            "other to --test."
+        )
     if targets and task == "classify":
         if not first.is_numeric(targets[0]):
             refuse_numbers_as_text(first, targets[0], as_classes=True)

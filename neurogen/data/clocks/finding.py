@@ -2,11 +2,17 @@
 
 import re
 from collections.abc import Callable, Collection, Iterator
-from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
-from neurogen.data.clocks.counters import TIME_NAME, has_counter_name, has_exact_steps, is_counter
+from neurogen.data.clocks.counters import (
+    EPOCH,
+    TIME_NAME,
+    has_counter_name,
+    has_exact_steps,
+    is_counter,
+)
 from neurogen.data.clocks.timeline import Timeline, find_timeline
 from neurogen.data.clocks.times import Times, is_date, is_time, is_time_of_day, parse_times
 from neurogen.data.sheet import STAMP, Sheet
@@ -22,18 +28,23 @@ _UNITS = {
     "h|hours?": 3600.0,
 }
 _COUNTDOWN = re.compile(r"(?i)left|remain|countdown|until|rest|to_?go")
-_EPOCH = 9e8, 4.2e9
-"""Seconds from 1970 to the years 1998 and 2103."""
 _MAX_ARRIVAL_DELAY = 1.0
 """In seconds. A terminal stamps lines as they reach it, in bursts."""
 
 
-@dataclass(frozen=True)
-class Clock:
+class Clock(NamedTuple):
     name: str
     times: Times
-    all_columns: list[int]
-    """Those of this clock, or from `best_clock`, of every clock and counter."""
+    columns: list[int]
+
+
+class Clocks(NamedTuple):
+    """What there is to join sensors on."""
+
+    times: Times | None
+    """By the best clock."""
+    columns: list[int]
+    """Those of every clock and counter."""
 
 
 def read_clock(table: Table, used: Collection[int]) -> Timeline | None:
@@ -43,7 +54,7 @@ def read_clock(table: Table, used: Collection[int]) -> Timeline | None:
         return Timeline(np.arange(len(table)), same, same, rate)
     found = None
     for clock in _clocks(table, used):
-        min_gap = 0 if clock.all_columns else _MAX_ARRIVAL_DELAY
+        min_gap = 0 if clock.columns else _MAX_ARRIVAL_DELAY
         if timeline := find_timeline(clock.name, clock.times, min_gap):
             if clock.times.in_seconds:
                 return timeline
@@ -51,14 +62,16 @@ def read_clock(table: Table, used: Collection[int]) -> Timeline | None:
     return found
 
 
-def best_clock(table: Table, used: Collection[int] = ()) -> Clock | None:
-    """The clock to join sensors on. Their rows may be in any order."""
+def find_clocks(table: Table, used: Collection[int] = ()) -> Clocks:
+    """Unlike `read_clock`, this takes the rows in any order, as a long table has them."""
     clocks = list(_clocks(table, used))
-    columns = {i for clock in clocks for i in clock.all_columns}
-    columns |= {i for i, it in enumerate(table.names) if has_counter_name(it) and i not in used}
-    running = [it for it in clocks if len(np.unique(it.times.values[:10_000])) > 1]
-    best = max(running, key=lambda it: (it.times.dated, it.times.in_seconds), default=None)
-    return best and replace(best, all_columns=sorted(columns))
+    columns = {i for clock in clocks for i in clock.columns}
+    columns |= {i for i, name in enumerate(table.names) if has_counter_name(name)}
+    if is_counter(table.names[0], table.numbers(0).known, leading=True):
+        columns.add(0)
+    running = [it.times for it in clocks if np.any(np.abs(np.diff(it.times.values)) > 0)]
+    best = max(running, key=lambda times: (times.dated, times.in_seconds), default=None)
+    return Clocks(best, sorted(columns - {*used}))
 
 
 def _clocks(table: Table, used: Collection[int]) -> Iterator[Clock]:
@@ -100,6 +113,8 @@ def _counted_time(table: Table, column: int) -> Clock | None:
     known, unit = numbers.known, _unit(f"{name} {numbers.unit}")
     if (name, column, known[0]) == ("timestamp", 0, 0) and "." in table.path.stem:
         unit = 1e-3  # Edge Impulse's CSV, which is named label.id.csv.
+    if (unit or 0) >= 1 and 55 <= known.max() < 60 and 0 < np.mean(np.diff(known) < 0) < 0.2:
+        return None  # The seconds or minutes of a time that has a column for each part.
     named = bool(TIME_NAME.search(name) or (numbers.unit and unit))
     counts = is_counter(name, known, column == 0)
     scale = _epoch_unit(known) if named or counts or column == 0 else None
@@ -122,5 +137,5 @@ def _unit(name: str) -> float | None:
 def _epoch_unit(values: Reals) -> float | None:
     """The unit, if these count from 1970."""
     low, high = np.quantile(values, [0.05, 0.95])
-    scales = (it for it in (1, 1e-3, 1e-6, 1e-9) if _EPOCH[0] < low * it and high * it < _EPOCH[1])
+    scales = (it for it in (1, 1e-3, 1e-6, 1e-9) if EPOCH[0] < low * it and high * it < EPOCH[1])
     return next(scales, None)

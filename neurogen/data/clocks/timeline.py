@@ -38,7 +38,7 @@ def find_timeline(name: str, times: Times, min_gap: float = 0) -> Timeline | Non
     values = _filled(values)
     steps = np.diff(values)
     forwards, backwards = int(np.sum(steps > 0)), int(np.sum(steps < 0))
-    if not forwards + backwards:
+    if not forwards and backwards <= 1 - times.dated:
         return None
     order = np.arange(len(values))
     # Among a few steps, one back is a restart, and not a sign that the newest is first.
@@ -125,7 +125,7 @@ def _rate(steps: Reals) -> float | None:
         and np.subtract(*np.percentile(spans, [75, 25])) > (np.median(spans) / 4)
     ):
         return None
-    for rate in (float(f"{1 / period:.2g}"), 1 / float(f"{period:.2g}")):
+    for rate in (float(f"{1 / period:.2g}"), 1 / float(f"{period:.2g}"), 1 / max(1, round(period))):
         if abs(rate * period - 1) < 0.002:
             return rate
     return float(f"{1 / period:.5g}")

@@ -13,7 +13,7 @@ import pandas as pd
 
 from neurogen.data import files
 from neurogen.data.readers import lists, logs
-from neurogen.data.readers.blocks import read_blocks
+from neurogen.data.readers.blocks import read_blocks, with_values_beside_labels
 from neurogen.data.readers.layout import (
     WHITESPACE,
     TextLayout,
@@ -46,7 +46,8 @@ def read_delimited(path: Path, text: str, decimal: str | None, separator: str = 
         account.notes += ["read quoted cells that span lines"] * bool(continued)
     text, stamps = logs.without_stamps(logs.without_annotations(text))
     account.notes += ["dropped the time stamp that starts each line"] * (stamps is not None)
-    text = lists.without_bytes_marks(text)
+    text, after_labels = with_values_beside_labels(lists.unwrapped(text))
+    continued += after_labels
 
     if not separator and (pairs := read_blocks(text) or read_pairs(name, text)):
         account.notes.append("named the columns by the labels before the values")
@@ -157,15 +158,14 @@ def _parse(path: Path, csv: bytes, layout: TextLayout, lines: Array, account: Ac
 
 def _doubtful_lines(sheet: Sheet) -> list[int]:
     """The lines whose numbers may go unread: those that are not rows, or do not fit the table."""
-    cells = sheet.cells
-    texts = cells.iloc[:, :1].select_dtypes(exclude="number").notna().any(axis=1)
-    undivided = texts & (cells.count(axis=1) == 1) if texts.any() and cells.shape[1] > 1 else False
-    misfits = np.asarray(sheet.overlong) | np.asarray(undivided)
+    cells, misfits = sheet.cells, np.asarray(sheet.overlong)
+    if cells.shape[1] > 1 and cells.dtypes.iloc[0].kind not in "iuf":
+        misfits = misfits | np.asarray(cells.iloc[:, 0].notna() & (cells.count(axis=1) == 1))
     return [*chain(*sheet.account.skipped.values()), *sheet.lines[misfits].tolist()]
 
 
 def _drop_influx_columns(sheet: Sheet) -> None:
-    """InfluxDB adds columns about the query, and a blank line between its series."""
+    """InfluxDB adds columns about the query."""
     if sheet.header and {"result", "table", "_time"} <= set(sheet.header):
         kept = [i for i, name in enumerate(sheet.header) if name not in _INFLUX_OWN]
         sheet.header, sheet.cells = [sheet.header[i] for i in kept], sheet.cells.iloc[:, kept]

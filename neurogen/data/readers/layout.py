@@ -9,6 +9,7 @@ from itertools import pairwise, zip_longest
 from neurogen.data.cells import as_number, is_number, split_unit
 from neurogen.data.clocks.times import is_time
 from neurogen.data.files import SAMPLE_LINES, first_lines
+from neurogen.data.readers.lists import LIST
 from neurogen.errors import InputError
 
 WHITESPACE = r"\s+"
@@ -25,7 +26,8 @@ _MAYBE_UNIT = re.compile(r"\d ?[^-+\d.,;|\t\n ]")
 _GROUPED = re.compile(r"[-+]?\d{1,3}([.' \u00a0\u202f]\d{3})+,\d+|\d{1,3}(\s\d{3})+")
 _NUMBER_CELL = re.compile(r'(?<![^\n,;\t]) ?"?[-+]?\d++(?:\.\d++)?"?(?![^\n,;\t])')
 _NAME = re.compile(r"[^\W\d][\w.%°/-]*(?: ?[(\[].*[)\]])?")
-_MAX_PREAMBLE = 100_000
+_MAX_PREAMBLE = 1 << 21
+"""In characters."""
 Row = list[str]
 
 
@@ -51,9 +53,9 @@ def past_boot(text: str) -> list[str]:
 def sample_lines(text: str) -> list[str]:
     """The first lines and, if those have no numbers, the first that do. Any between are empty."""
     lines = first_lines(text)
-    first = _NUMBER_CELL.search(text)
+    first = _NUMBER_CELL.search(text, 0, _MAX_PREAMBLE)
     at = text.count("\n", 0, first.end()) if first else 0
-    if not first or not len(lines) <= at <= _MAX_PREAMBLE:
+    if not first or at < len(lines):
         return lines
     *before, rest = text[: first.end() + (1 << 17)].split("\n", at)
     return [*lines, *[""] * (at - len(lines) - 1), *before[len(lines) :][-1:], *first_lines(rest)]
@@ -87,7 +89,9 @@ def find_layout(
             f"{name} has no rows of numbers. It needs a line for each reading, such as 21.5,40 "
             "or temp:21.5,hum:40, with no thousands separators."
         )
-    at = _header_line(rows, width, body, separator)
+    at = _header_line(rows, width, body)
+    if at is not None and len(rows[at]) < width - 1 and not _lists_names(lines[at], separator):
+        at = None
     header = None
     if at is not None:
         header = split(lines[at], separator)
@@ -122,6 +126,8 @@ def layout_under(header: Row, name: str, lines: list[str], decimal: str | None) 
 def split(line: str, separator: str) -> Row:
     if separator == WHITESPACE:
         line, separator = line.replace("\t", " ").strip(), " "
+    if line and '"' not in line:  # Most lines need no CSV reader.
+        return [cell.strip() for cell in line.split(separator) if cell or separator != " "]
     try:
         cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
     except csv.Error:  # A very long line, which this separator does not divide.
@@ -135,6 +141,8 @@ def _rows(lines: list[str], separator: str) -> list[Row]:
     text = "\n".join(lines)
     if separator == ";":  # 1 234,5 is refused later, but must not pass for two cells and a comma.
         rows = [["0" if _GROUPED.fullmatch(cell) else cell for cell in row] for row in rows]
+    if "[" in text or "(" in text:  # A list is divided later, and is as good as a number.
+        rows = [["0" if LIST.fullmatch(c) and "," in c else c for c in row] for row in rows]
     # Neither the line `1.5 on`, nor the cell `5kg load` between tabs, holds a reading with a unit.
     if _MAYBE_UNIT.search(text) and not (separator == WHITESPACE and "\t" in text):
         _remove_units([row for row in rows if len(row) > 1 or " " not in "".join(row)])
@@ -171,7 +179,7 @@ def _fitness(rows: list[Row]) -> tuple[float, bool, int]:
     return round(share, 2) or share, not above or len(above[-1]) == width, width
 
 
-def _header_line(rows: list[Row], width: int, body: list[Row], separator: str) -> int | None:
+def _header_line(rows: list[Row], width: int, body: list[Row]) -> int | None:
     """Find the line that has words where the data has numbers."""
     numeric = [i for i in range(width) if 2 * sum(is_number(row[i]) for row in body) > len(body)]
     candidates = []
@@ -188,12 +196,17 @@ def _header_line(rows: list[Row], width: int, body: list[Row], separator: str) -
         row = rows[at]
         return len(row) == width, min(sum(map(bool, row)), width), not _PROSE.search(" ".join(row))
 
-    best = max(candidates, key=fit, default=None)
-    if best is None or len(rows[best]) >= width - 1:
-        return best
-    # A few words may be a title. A list of names is a header, though it lacks some.
-    names = len(rows[best]) > 1 and all(map(_NAME.fullmatch, rows[best]))
-    return best if names and separator != WHITESPACE else None
+    return max(candidates, key=fit, default=None)
+
+
+def _lists_names(line: str, separator: str) -> bool:
+    """Whether a line with too few cells is a header all the same, and not a title."""
+    names = split(line, separator)
+    if len(names) < 2 or not all(name[:1].isalpha() for name in names):
+        return False
+    if separator == WHITESPACE:
+        return all(name[0].islower() and _NAME.fullmatch(name) for name in names)
+    return ", " not in line or all(map(_NAME.fullmatch, names))
 
 
 def _late_header(rows: list[Row], width: int, body: list[Row]) -> Row | None:
