@@ -69,9 +69,11 @@ class Overhead:
     saving_ram: int
     stack: int
     """Of the core, its interrupts and the sketch's own calls."""
+    linked: bool = True
+    """Whether these come from links with the board's core. If not, they are allowances."""
 
 
-_AVR = Overhead(1480, 190, (4250, 8700), (1100, 5750), 22, 100)
+_AVR = Overhead(1480, 190, (4350, 8900), (1250, 5950), 22, 100)
 
 
 @dataclass(frozen=True)
@@ -130,7 +132,7 @@ _MEGA = replace(
 _ESP32 = Board(
     "esp32dev", "espressif32", "xtensa", "ESP32", 240, 1280 * KB, 320 * KB, Storage("NVS", 7500),
     Pins(("CONFIG_IDF_TARGET_ESP32",), _gpio(36, 39, 34, 35, 32, 33), "27", 12),
-    Overhead(290_000, 23_000, (6000, 12_000), (6000, 12_000), 100, 1500),
+    Overhead(290_000, 23_000, (6000, 12_000), (6000, 12_000), 100, 1500, linked=False),
     static_ram=124_580, stack=8 * KB, serial_buffer=128,
 )
 _ESP32_S3 = replace(
@@ -144,37 +146,39 @@ _ESP32_C3 = replace(
 _D1_MINI = Board(
     "d1_mini", "espressif8266", "xtensa", "ESP8266", 80, 1_044_464, 80 * KB,
     Storage("LittleFS", 20 * KB), Pins(("ARDUINO_ARCH_ESP8266",), _named(1), "14"),
-    Overhead(270_000, 29_000, (6000, 42_000), (6000, 42_000), 1000, 1200),
+    Overhead(270_000, 29_000, (6000, 42_000), (6000, 42_000), 1000, 1200, linked=False),
     stack=4 * KB, serial_buffer=128,
 )
 _PICO = Board(
     "pico", "raspberrypi", "cortex-m0", "RP2040", 125, 2 * MB, 264 * KB,
     Storage("KVStore", 1245, 8 * KB), Pins(("ARDUINO_ARCH_RP2040",), _named(3)),
-    Overhead(99_020, 42_790, (4000, 22_700), (1700, 21_400), 835, 1500), stack=32 * KB,
+    Overhead(99_020, 42_790, (4500, 23_200), (2200, 21_900), 835, 1500), stack=32 * KB,
 )
 _NANO_33_BLE = replace(
     _PICO, id="nano33ble", platform="nordicnrf52", cpu="cortex-m4", chip="nRF52840", megahertz=64,
     flash=960 * KB, ram=256 * KB, storage=Storage("KVStore", 1933, 8 * KB),
     pins=Pins(("ARDUINO_ARDUINO_NANO33BLE",), _named(8)),
+    overhead=replace(_PICO.overhead, ram=45_000, linked=False),
 )
 # Its linker script sets 8 KB of heap and 1 KB of stack aside.
 _R4 = Board(
     "uno_r4_minima", "renesas-ra", "cortex-m4", "RA4M1", 48, 240 * KB, 32 * KB, _eeprom(8 * KB),
     Pins(("ARDUINO_UNOR4_MINIMA", "ARDUINO_UNOR4_WIFI", "ARDUINO_NANOR4"), _named(6)),
-    Overhead(56_000, 7000, (8000, 14_000), (8000, 14_000), 200, 2000), static_ram=23_296,
+    Overhead(56_000, 7000, (8000, 14_000), (8000, 14_000), 200, 2000, linked=False),
+    static_ram=23_296,
 )
 _BLUE_PILL = Board(
     "bluepill_f103c8", "ststm32", "cortex-m3", "STM32F103", 72, 64 * KB, 20 * KB,
     Storage("flash", 4052, 9 * KB),
     Pins(("ARDUINO_BLUEPILL_F103C8",), (*(f"PA{n}" for n in range(8)), "PB0", "PB1"), "PB12"),
-    Overhead(23_130, 4080, (3450, 8650), (4300, 10_900), 55, 1536),
+    Overhead(23_130, 4080, (3950, 9150), (4800, 11_400), 55, 1536),
     build_flags=("-DPIO_FRAMEWORK_ARDUINO_ENABLE_CDC",),  # Or Serial is on two pins, not on USB.
 )
 _BLACK_PILL = replace(
     _BLUE_PILL, id="blackpill_f411ce", cpu="cortex-m4", chip="STM32F411", megahertz=96,
     flash=512 * KB, ram=128 * KB, storage=Storage("flash", 32_752, 384 * KB),
     pins=Pins(("ARDUINO_BLACKPILL_F411CE",), _BLUE_PILL.pins.analog[1:], "PA0"),
-    overhead=Overhead(22_890, 4600, (2800, 8200), (3000, 10_000), 55, 1536),
+    overhead=Overhead(22_890, 4600, (3000, 8700), (3500, 10_500), 55, 1536),
 )
 BOARDS = {
     board.id: board

@@ -13,7 +13,7 @@ from neurogen.model.spec import ModelSpec
 from neurogen.training.options import Options
 from neurogen.training.selection import Size
 from neurogen.verifying.cases import MOST_ROWS
-from neurogen.verifying.deadlines import keeps_up
+from neurogen.verifying.deadlines import ESTIMATE_MARGIN, keeps_up
 from neurogen.verifying.verify import verify
 
 _CANDIDATE_ROWS = 40
@@ -82,9 +82,9 @@ class Sizer:
         self._options, self._rate = options, options.sample_rate or log_rate
         self._smallest: ModelSpec | None = None
 
-    def _keeps_up(self, spec: ModelSpec) -> bool:
+    def _keeps_up(self, spec: ModelSpec, slack: float = 1) -> bool:
         boards = (board for board in boards_of(spec) if board.listed and spec.stream)
-        return not self._rate or all(keeps_up(spec, board, self._rate) for board in boards)
+        return not self._rate or all(keeps_up(spec, board, self._rate / slack) for board in boards)
 
     def __call__(self, spec: ModelSpec) -> Size:
         self._smallest = self._smallest or spec
@@ -93,7 +93,7 @@ class Sizer:
             excess = _drawback(spec)
         else:
             excess = _excess(spec) if self._options.boards else None
-        if larger and self._keeps_up(self._smallest) and not self._keeps_up(spec):
+        if larger and self._keeps_up(self._smallest, ESTIMATE_MARGIN) and not self._keeps_up(spec):
             excess = excess or "could not keep up with the samples"
         sizes = [_on(spec, board, self._options, excess) for board in boards_of(spec)]
         return replace(sizes[0], excess=next((it.excess for it in sizes if it.excess), None))

@@ -220,3 +220,17 @@ def test_regenerating_says_what_devices_will_do(cli):
     assert "changes the model's name" in generate(blank("renamed", 4))
     assert "Wrote" in generate(blank("co"))
     assert not Path("co/lib/renamed").exists()
+
+
+def row_in_the_manual(board):
+    stack = f"{board.stack:,}" if board.stack < board.ram else "shared"
+    memory = f"{board.flash:,}", f"{board.flash_for(saves=True):,}", f"{board.ram:,}", stack
+    storage, pins = f"{board.storage.room:,} in {board.storage.kind}", board.pins
+    wiring = " ".join(pins.analog), pins.adc_bits, pins.button
+    cells = f"`{board.id}`", board.megahertz, *memory, storage, *wiring
+    return f"| {' | '.join(map(str, cells))} |\n"
+
+
+def test_the_manuals_table_is_the_boards_records():
+    manual = (Path(__file__).parents[1] / "docs/boards.md").read_text()
+    assert "".join(map(row_in_the_manual, BOARDS.values())) in manual

@@ -9,8 +9,9 @@ import numpy as np
 import pytest
 from samples import at_width, classes, dataset, quantities, save
 
-from neurogen import InputError, Model, Options
+from neurogen import Device, InputError, Model, Options
 from neurogen.boards import BOARDS
+from neurogen.device.link import Link
 from neurogen.device.ports import simulated_port
 from neurogen.device.simulator import Simulation
 from neurogen.emitting.budget import estimate, usage
@@ -19,6 +20,21 @@ from neurogen.training.pipeline import train
 from neurogen.training.quantise import Width
 
 STORED = Path(__file__).parent / "fixtures/format-1"
+INTERRUPT_STACK = 25
+PAINTED_STACK = """
+extern char __bss_end;
+__attribute__((naked, used, section(".init3"))) void paint() {
+    for (char *at = &__bss_end; at < (char *)RAMEND - 2; at++) *at = 0x5A;
+}
+void showStack() {
+    static unsigned long shown;
+    const char *at = &__bss_end;
+    if (millis() - shown < 200) return;
+    for (shown = millis(); *at == 0x5A;) at++;
+    port.print(F("stack "));
+    port.println((char *)RAMEND + 1 - at);
+}
+"""
 
 
 @pytest.fixture(scope="module")
@@ -54,6 +70,27 @@ def test_the_figures_are_those_of_a_real_link(kind, board, link):
     assert flash <= measured.flash < 1.1 * flash
     assert flash <= guess.flash < flash + 3000
     assert static_ram <= measured.ram == guess.ram < 1.1 * static_ram
+
+
+@pytest.mark.parametrize("kind", ["deep_tanh", "lags"])
+def test_the_stack_is_at_least_what_the_sketch_uses(kind, avr, tmp_path):
+    model = Model.load(STORED / f"{kind}.json").for_boards(["uno"])
+    model.generate(tmp_path)
+    sketch = (main := tmp_path / "src/main.cpp").read_text()
+    sketch = sketch.replace("console.poll();", "console.poll(); showStack();")
+    main.write_text(sketch.replace("void setup", PAINTED_STACK + "void setup"))
+    line = ",".join("1" * len(model.spec.sensors.columns))
+    with simulated_port(Simulation.of(tmp_path)) as port:
+        link = Link(port, 10)
+        assert Device(model, link).check()
+        link.request("B")
+        port.timeout = 10
+        for text in [*[line] * 5, "save", "status"]:
+            port.write(f"{text}\n".encode())
+            port.read_until(b"stack ")
+        used = int(port.readline())
+    said = usage(model.spec, BOARDS["uno"], model.verify(on=["avr"]).checks[0].footprint).stack
+    assert used + INTERRUPT_STACK <= said < used + 100
 
 
 def test_with_no_room_for_the_console_the_sketch_does_without(link):

@@ -8,7 +8,7 @@ from neurogen.cli.summary import Summary
 from neurogen.emitting import budget
 from neurogen.emitting.render import boards_of
 from neurogen.model.spec import ModelSpec
-from neurogen.verifying.deadlines import BASES, ESTIMATED, deadline
+from neurogen.verifying.deadlines import BASES, ESTIMATED, deadline, max_rate, slowest_sample
 from neurogen.verifying.verify import Check
 
 
@@ -21,12 +21,15 @@ def add_boards(summary: Summary, spec: ModelSpec, checks: Sequence[Check] = ()) 
         basis = BASES[next(iter(check.costs.values())).timed_by] if check else ESTIMATED
         facts = {"id": board.id, **asdict(used), "microseconds": times, "basis": basis}
         summary.facts.setdefault("boards", []).append(facts)
-        summary.say("Memory", _memory(board, used, measured=bool(check)))
+        summary.say("Memory", _memory(board, used, measured=bool(check) and board.overhead.linked))
         speeds = [f"{_duration(time)} {job}" for job, time in times.items()]
-        if due := deadline(spec, board, check.costs if check else {}):
+        costs = check.costs if check else {}
+        if due := deadline(spec, board, costs):
             summary.facts.setdefault("deadlines", []).append(asdict(due))
             share = due.worst_microseconds / due.period
             speeds.append(f"at worst {share:.0%} of the {_duration(due.period)} between samples")
+        elif spec.stream:
+            speeds.append(f"up to {max_rate(slowest_sample(spec, board, costs)):,} Hz")
         if speeds:
             summary.say("Speed", f"{board.id}: {', '.join(speeds)} ({basis})")
 
@@ -34,8 +37,8 @@ def add_boards(summary: Summary, spec: ModelSpec, checks: Sequence[Check] = ()) 
 def _memory(board: Board, used: budget.Usage, measured: bool) -> str:
     fit = f"fits {board.id}" if used.fits else f"too big for {board.id}"
     amounts = (
-        f"{used.flash:,} of {used.max_flash:,} bytes of flash, "
-        f"{used.ram:,} of {board.ram:,} of RAM, {used.stack:,} of stack"
+        f"flash {used.flash:,} of {used.max_flash:,} bytes, "
+        f"RAM {used.ram:,} of {board.ram:,}, stack {used.stack:,}"
     )
     saving = "; it cannot save what it learns" * (used.can_save is False)
     return f"{fit}{' ' if measured else ' by estimate, '}with its sketch: {amounts}{saving}"

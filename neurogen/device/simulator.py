@@ -1,6 +1,7 @@
 """Build a project's sketch for its AVR, and run it under simavr."""
 
 import hashlib
+import re
 import subprocess
 import tempfile
 from collections.abc import Iterator, Sequence
@@ -25,6 +26,8 @@ _CORES = (
 )
 _BOOTLOADERS = {"ATmega2560": "bootloaders/stk500v2/stk500boot_v2_mega2560.hex"}
 """An Uno's gives way to the sketch whatever it hears, so it is left out."""
+_START_ADDRESS = re.compile(rb":04000003\w+\s+")
+"""A record of a hex file that simavr would complain of."""
 _CPP = ("-std=gnu++11", "-fno-exceptions", "-fno-threadsafe-statics", "-fpermissive")
 _LANGUAGES = {".c": ("-std=gnu11",), ".cpp": _CPP, ".S": ()}
 
@@ -118,7 +121,8 @@ class Simulation:
 
         core = _arduino_core()
         if self.chip in _BOOTLOADERS:
-            write_file(self.bootloader, (core / _BOOTLOADERS[self.chip]).read_bytes())
+            records = (core / _BOOTLOADERS[self.chip]).read_bytes()
+            write_file(self.bootloader, _START_ADDRESS.sub(b"", records))
         bundled = [core / "cores/arduino", *sorted(core.glob("libraries/*/src"))]
         variant = core / "variants" / ("mega" if self.chip == "ATmega2560" else "standard")
         flags = [

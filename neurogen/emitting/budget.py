@@ -19,11 +19,12 @@ from neurogen.networks.filters import Taps
 
 _CONSOLE_RAM, _EXAMPLE_RAM, _LEARNER_RAM, _STREAM_RAM = 66, 12, 45, 4
 """A sketch's and the class's own variables, apart from their buffers."""
-_MIN_FIELD_BYTES, _TYPED_NUMBER_BYTES, _STREAM_CONSOLE_FLASH = 32, 20, 400
+_MIN_FIELD_BYTES, _TYPED_NUMBER_BYTES = 32, 20
+_CONSOLE_FLASH_FOR_STREAM, _CONSOLE_FLASH_PER_OUTPUT = 600, 45
 # Fitted to avr-gcc's code for models of every kind, with a margin that none of them exceeds.
 _CODE, _LEARNER_CODE, _STREAM_CODE, _WINDOW_CODE, _TAPS_CODE = 1750, 2280, 400, 2860, 1470
 _CODE_PER_KERNEL, _CODE_PER_OPERATION, _CODE_PER_WIDE_OPERATION = 560, 24, 78
-_CALL_OVERHEAD = 130
+_CALL_OVERHEAD, _SAVING_STACK = 130, 190
 _CYCLES = {
     "avr": (11, 32, 42, 28),
     "cortex-m0": (5, 7, 12, 12),
@@ -31,8 +32,8 @@ _CYCLES = {
     "rv32": (3, 5, 7, 7),
 }
 """For a term of bytes, of words and of learned weights, and for each element of any other step."""
-_PUSH_CYCLES = {"avr": (1200, 60, 400, 9000), "cortex-m0": (200, 20, 60, 2200)}
-_OTHER_PUSH_CYCLES = (120, 12, 50, 1200)
+_PUSH_CYCLES = {"avr": (1200, 60, 400, 9000), "cortex-m0": (300, 30, 80, 2400)}
+_OTHER_PUSH_CYCLES = (160, 16, 70, 1700)
 """To encode a value, to move one lag, to add one value to a window, and to describe a channel."""
 _FLOAT_COLUMN_BYTES, _INT_COLUMN_BYTES = 12, 22
 
@@ -164,7 +165,9 @@ def _sketch_flash(spec: ModelSpec, board: Board, console: bool) -> int:
     overhead, learns = board.overhead, bool(spec.learning)
     if not console:
         return overhead.flash + overhead.example[learns]
-    return overhead.flash + overhead.console[learns] + _STREAM_CONSOLE_FLASH * bool(spec.stream)
+    extra = _CONSOLE_FLASH_FOR_STREAM * bool(spec.stream)
+    extra += _CONSOLE_FLASH_PER_OUTPUT * (len(spec.targets) - 1)
+    return overhead.flash + overhead.console[learns] + extra
 
 
 def console_fits(spec: ModelSpec) -> bool:
@@ -197,7 +200,8 @@ def usage(spec: ModelSpec, board: Board, footprint: Footprint) -> Usage:
     flash = footprint.flash + _sketch_flash(spec, board, console)
     ram = footprint.ram + _sketch_ram(spec, board, console)
     answers = len(spec.outputs.columns) * (4 + spec.outputs.integer.bytes) + label_size(spec)
-    stack = footprint.stack + board.overhead.stack + _reading_bytes(spec) + answers
+    calls = max(footprint.stack, _SAVING_STACK * learns)
+    stack = board.overhead.stack + _reading_bytes(spec) + answers + calls
     room = board.storage.room if board.storage else 0
     can_save = learned_bytes(spec) <= room if learns and board.listed else None
     used = Usage(flash, ram, stack, board.flash_for(spec.must_save), True, can_save, console)

@@ -19,7 +19,7 @@ ESTIMATED = "estimated"
 _LOOP_CYCLES, _CYCLES_PER_CHARACTER, _CYCLES_PER_DIGIT = 700, 200, 1000
 """What Stream.ino spends around the model on an Uno, where it is slowest."""
 _FAST_BOARDS = "esp32dev", "blackpill_f411ce", "pico"
-_ESTIMATE_MARGIN = 2
+ESTIMATE_MARGIN = 2
 """An estimate errs on the slow side, so it refuses only what it finds this many times too slow."""
 
 
@@ -32,7 +32,7 @@ class Deadline:
 
     @property
     def missed(self) -> bool:
-        margin = _ESTIMATE_MARGIN if self.basis == ESTIMATED else 1
+        margin = ESTIMATE_MARGIN if self.basis == ESTIMATED else 1
         return self.worst_microseconds > margin * self.period
 
 
@@ -46,30 +46,34 @@ def _stream_microseconds(spec: ModelSpec, board: Board, model_cycles: float) -> 
     return pins * board.analog_read_microseconds + computing + waiting
 
 
-def _estimated_microseconds(spec: ModelSpec, board: Board) -> float:
-    """For a stream's slowest sample, where nothing has run."""
-    cycles = budget.estimate_push_cycles(spec, board) + budget.estimate_cycles(spec, board)
+def slowest_sample(spec: ModelSpec, board: Board, costs: Mapping[str, Cost]) -> float:
+    """In microseconds. With no `costs`, a stream's is estimated, on the slow side."""
+    if spec.filter:
+        return (costs.get("cancel") or costs["filter"]).worst / board.megahertz
+    calls = sketch.calls_to_answer(spec)
+    if costs:
+        return _stream_microseconds(spec, board, sum(costs[call].worst for call in calls))
+    passes = 2 if spec.anomaly or {"learner_update", "learner_adapt"} & set(calls) else 1
+    cycles = budget.estimate_push_cycles(spec, board) + passes * budget.estimate_cycles(spec, board)
     return _stream_microseconds(spec, board, cycles)
 
 
+def max_rate(microseconds: float) -> int:
+    return int(1e6 / microseconds)
+
+
 def keeps_up(spec: ModelSpec, board: Board, rate: float) -> bool:
-    """By the estimate, which errs on the slow side."""
-    return _estimated_microseconds(spec, board) * rate <= 1e6
+    """By the estimate."""
+    return slowest_sample(spec, board, {}) * rate <= 1e6
 
 
 def deadline(spec: ModelSpec, board: Board, costs: Mapping[str, Cost]) -> Deadline | None:
-    """None if there is no rate to keep. With no `costs`, a stream's is estimated."""
+    """None if there is no rate to keep, or a filter that was not measured."""
     rate = sketch.sample_rate(spec)
     if not (rate and board.listed and (costs or spec.stream)):
         return None
-    if not costs:
-        return Deadline(board.id, _estimated_microseconds(spec, board), 1e6 / rate, ESTIMATED)
-    if spec.filter:
-        time = (costs.get("cancel") or costs["filter"]).worst / board.megahertz
-    else:
-        cycles = sum(costs[call].worst for call in sketch.calls_to_answer(spec))
-        time = _stream_microseconds(spec, board, cycles)
-    return Deadline(board.id, time, 1e6 / rate, BASES[next(iter(costs.values())).timed_by])
+    basis = BASES[next(iter(costs.values())).timed_by] if costs else ESTIMATED
+    return Deadline(board.id, slowest_sample(spec, board, costs), 1e6 / rate, basis)
 
 
 def missed_deadlines(spec: ModelSpec, costs: Mapping[str, Mapping[str, Cost]]) -> list[Deadline]:
@@ -92,15 +96,17 @@ def too_slow(spec: ModelSpec, missed: Deadline) -> str:
     ]
     if not faster and BOARDS[missed.board].megahertz < BOARDS[_FAST_BOARDS[0]].megahertz:
         faster = [f"{_FAST_BOARDS[0]}, the fastest"]
+    ways = [f"use --board {' or '.join(faster)}"] * bool(faster)
+    ways += [
+        f"use {budget.to_shrink(spec)}",
+        f"record at up to {max_rate(missed.worst_microseconds):,} Hz",
+    ]
     return (
         f"{missed.board} cannot keep up with {1e6 / missed.period:,.6g} samples a second: one "
         f"comes every {missed.period:,.4g} us, and one that ends in an answer takes "
-        f"{missed.worst_microseconds:,.0f} us ({missed.basis}). "
-        + f"Use --board {' or '.join(faster)}. Or use " * bool(faster)
-        + "Use " * (not faster)
-        + f"{budget.to_shrink(spec)}; or record at up to "
-        f"{int(1e6 / missed.worst_microseconds):,} Hz. If the log's rate is not that, give "
-        "--sample-rate. To sample in the background yourself, use `train` and then `generate`."
+        f"{missed.worst_microseconds:,.0f} us ({missed.basis}). Either {'; or '.join(ways)}. "
+        "If the log has another rate, give --sample-rate. "
+        "To sample in the background yourself, use `train` and then `generate`."
     )
 
 

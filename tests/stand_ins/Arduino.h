@@ -116,7 +116,7 @@ private:
 };
 
 struct HardwareSerial : Socket {
-    HardwareSerial() : Socket("uart") {}
+    HardwareSerial() : Socket("uart") { begin(0); }
 };
 
 #ifdef USE_TINYUSB
