@@ -157,25 +157,18 @@ class Model:
         Targets are read if asked for, or with None if present.
         """
         spec, selection, sensors = self.spec, selection or Selection(), self.spec.sensors
-        states, width = spec.states or {}, spec.unnamed_columns
-        names = source_columns(sensors.names, states)
+        names, width = source_columns(sensors.names, spec.states or {}), spec.unnamed_columns
         if isinstance(spec.filter, Hum):  # Its one signal is a file's only column, or is named.
             names, width, targets = ["column 1"], 1, False
             selection = replace(selection, inputs=selection.inputs or selection.targets)
         elif spec.unsupervised and not selection.targets:
             targets = None
-        given = [*",".join(selection.inputs).split(",")] * bool(selection.inputs)
-        given += selection.targets
-        own = names * bool(selection.inputs) + spec.targets
-        renamed = dict(zip(own, given, strict=False))
-        marks = {renamed.get(column, column): it for column, it in spec.marks.items()}
         selection = replace(
-            selection,
+            _in_users_names(spec, names, selection),
             inputs=selection.inputs or names,
             targets=() if targets is False else selection.targets or spec.targets,
-            missing=joined(marks, parse_marks(selection.missing)),
-            states={renamed.get(column, column): it for column, it in states.items()},
             width=None if selection.inputs else width,
+            sample_rate=spec.sample_rate,
         )
         files, labels = as_paths(paths), spec.labels if spec.classifies else None
         data = read_rows(
@@ -335,6 +328,19 @@ class Model:
                 if check.footprint and check.chip == board.chip:
                     budget.check_fit(self.spec, board, check.footprint)
         return verification, self.generate(folder, force=force, checks=verification.checks)
+
+
+def _in_users_names(spec: ModelSpec, inputs: list[str], selection: Selection) -> Selection:
+    """Give a model's marks and states to the columns that the user named in place of its own."""
+    given = [name for names in selection.inputs for name in names.split(",")]
+    renamed = dict(zip(inputs, given, strict=False))
+    renamed |= dict(zip(spec.targets, selection.targets, strict=False))
+    marks = {renamed.get(column, column): it for column, it in spec.marks.items()}
+    return replace(
+        selection,
+        missing=joined(marks, parse_marks(selection.missing)),
+        states={renamed.get(column, column): it for column, it in (spec.states or {}).items()},
+    )
 
 
 def model_of(trained: Trained) -> Model:

@@ -85,6 +85,7 @@ def train(
             targets=data.target_names,
             missing=data.missing,
             states=data.states,
+            sample_rate=data.sample_rate,
         )
         if data.task in ("anomaly", "cluster"):
             raise InputError(f"--task {data.task} takes no --test. Try other files with `predict`.")

@@ -51,7 +51,8 @@ def test_a_column_of_numbers_never_becomes_text_or_classes(form, options, read):
     ],
 )
 def test_names_with_numbers_in_them_are_text(form, read):
-    assert read(table(map(form.format, range(N)))).left_out == {"b": "not numbers"}
+    reason = "dates or times" if form == "12:{:02}" else "not numbers"
+    assert read(table(map(form.format, range(N)))).left_out == {"b": reason}
 
 
 @pytest.mark.parametrize("form", ["Got T{}/H{}/G{}", "{}/{}/{}", "T{}H{}G{}"])

@@ -315,6 +315,16 @@ def test_an_output_fitted_to_two_classes_is_cut_between_them(values, options, ru
     assert np.mean(Model.load("colour.json").predict(X).astype(int) == table.lit) > 0.99
 
 
+def test_so_is_one_that_was_fitted_to_words_as_0_and_1(run_import):
+    lit = X[:, 1] > np.median(X[:, 1])
+    steep = (
+        Graph([None, 4]).then("MatMul", 50 * np.eye(4)[:, 1:2]).then("Sub", 50 * np.median(X[:, 1]))
+    )
+    steep.then("Sigmoid").then("MatMul", np.array([[0.9]])).then("Add", 0.05).save("fit.onnx")
+    run_import(log(lit=np.where(lit, "on", "off")), "--target", "lit", network="fit.onnx")
+    assert np.mean((Model.load("colour.json").predict(X) == "on") == lit) > 0.99
+
+
 @pytest.mark.parametrize("kernel", [4, 2])
 def test_a_convolution_is_a_dense_layer_if_it_covers_its_input(kernel, file):
     weights = W[:3, :kernel].reshape(3, 1, 1, kernel)

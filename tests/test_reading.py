@@ -88,7 +88,7 @@ def test_what_is_left_out_by_default_says_why(write):
     assert data.input_names == ["a"]
     assert data.left_out == {
         "n": "a counter or clock",
-        "day": "not numbers",
+        "day": "dates or times",
         "rare": "mostly missing",
     }
 

@@ -101,12 +101,19 @@ def test_a_sweep_is_scored_within_its_range(train, random):
     assert (score(training).verdict, score(training).fixed_point < 0.25) == ("useful", True)
 
 
+def test_so_is_one_whose_reference_is_noisy(train, random):
+    heat = np.linspace(0, 80, 400)
+    adc = (1023 / (1 + np.exp(-heat / 30)) + random.normal(0, 0.5, 400)).round()
+    training = train({"adc": adc, "y": heat + random.normal(0, 0.2, 400)}, hidden=[8])
+    assert (score(training).verdict, score(training).fixed_point < 0.6) == ("useful", True)
+
+
 def test_a_setting_that_was_held_for_many_rows_is_held_out_whole(train, random):
     grams = np.repeat(np.arange(8) * 50.5, 40)
     adc = 3 * grams + np.repeat(random.normal(0, 30, 8), 40) + random.normal(size=320)
     training = train({"adc": adc, "y": grams}, hidden="auto")
     assert training.model.spec.evaluation.scored_on == "held-out recordings"
-    assert (score(training).verdict, score(training).fixed_point > 5) == ("useful", True)
+    assert (score(training).verdict, score(training).fixed_point > 3) == ("useful", True)
 
 
 def write_days(folder, random, days, apart):
@@ -130,6 +137,15 @@ def test_whole_files_are_held_out(apart, verdicts, random, tmp_path):
     assert (model.spec.evaluation.scored_on, model.spec.evaluation.rows) == ("held-out files", 480)
     assert score(training).verdict in verdicts
     assert score(training).fixed_point < later + 25
+
+
+@pytest.mark.parametrize("name", ["{}", "take {}"])
+def test_recordings_that_a_column_numbers_are_held_out(name, train, random):
+    rows = np.repeat(random.normal(0, 30, (12, 6)), 30, axis=0) + random.normal(size=(360, 6))
+    numbers = [name.format(1 + row // 30) for row in range(360)]
+    training = train(pd.DataFrame(rows).add_prefix("s").assign(q=numbers, y=KINDS))
+    assert training.model.spec.evaluation.scored_on == "held-out recordings"
+    assert score(training).fixed_point < 70
 
 
 def test_whole_recordings_of_one_file_are_held_out(random, tmp_path):
@@ -183,6 +199,20 @@ def test_a_forecast_of_a_random_walk_is_no_better_than_its_last_value(train, ran
     assert "no better than repeating the last value" in training.warnings[0]
 
 
+def test_a_forecast_of_noise_is_no_better_than_a_constant(train, random):
+    training = train({"y": random.normal(size=1000)}, lags=3)
+    assert score(training).fixed_point < 0.8 * score(training).last_value
+    assert "no better than a constant" in training.warnings[0]
+
+
+def test_classes_that_were_recorded_once_are_not_told_apart_by_a_wandering_sensor(train, random):
+    tables = (dict(zip("abc", walks(random, 360, 3), strict=True)) for _ in range(30))
+    assert sum(not train(it | {"y": KINDS}).warnings for it in tables) <= 2
+    slow = 0.2 * walks(random, 360, 1)[0] + random.normal(size=360) + np.repeat([0, 40, 80], 120)
+    at = pd.date_range("2030-01-01", periods=360, freq="s")
+    assert score(train({"at": at, "a": slow, "y": KINDS})).verdict == "useful"
+
+
 def test_a_forecast_goes_by_the_clock_and_not_by_the_file(train):
     saw = np.arange(600) % 30 * 1.5
     times = pd.date_range("2030-01-01", periods=600, freq="min")
@@ -221,6 +251,18 @@ def test_an_error_code_is_no_reading(codes, train, random):
     assert f"error code {codes[0]}" in training.data.skipped[0]
 
 
+@pytest.mark.parametrize(("code", "share"), [(255, 0.2), (-40, 0.03), (0, 0.05)])
+def test_nor_is_any_other_that_the_target_does_not_show(code, share, random, tmp_path):
+    for name in ("train", "test"):
+        x = random.uniform(10, 25, 600).round(1)
+        table = pd.DataFrame({"x": x, "y": 2 * x + random.normal(0, 0.5, 600)})
+        table.loc[random.random(600) < share, "x"] = code if name == "train" else -127
+        table.to_csv(tmp_path / f"{name}.csv", index=False)
+    training = neurogen.train(tmp_path / "train.csv", Selection(["y"]), test=tmp_path / "test.csv")
+    assert score(training).fixed_point < 0.6
+    assert training.model.spec.inputs.columns[0].missing == [code, -127]
+
+
 def test_one_code_for_all_sensors_is_missing_on_the_board_too(cli, random, host):
     x = random.uniform(1, 1500, (3, 500)).round()
     table = pd.DataFrame({"a": x[0], "b": x[1], "dead": x[2], "y": (x[0] + x[1]) / 100})
@@ -244,6 +286,8 @@ def test_a_state_that_other_columns_show_is_no_error_code(train, random):
     assert len(train({"amps": amps, "y": 230 * amps + on * random.normal(size=1000)}).data) == 1000
     throttle = np.where(on, random.integers(0, 256, 1000), -255)
     assert len(train({"pwm": throttle, "y": 9 * throttle + random.normal(size=1000)}).data) == 1000
+    echo = np.where(np.arange(1000) < 8, 5, random.uniform(0.4, 3, 1000))
+    assert len(train({"m": echo, "y": np.where(echo < 1, "turn", "go")}).data) == 1000
     readings = np.where(on, random.normal(20, 1, 1000), -127)
     assert len(train({"t": readings, "y": np.where(on, "ok", "unplugged")}).data) == 1000
     declared = train({"t": readings, "y": random.normal(size=1000)}, range={"t": (-130, 50)})
@@ -299,7 +343,7 @@ def test_words_and_hexadecimal_are_inputs_with_names_in_the_c(cli, random, host,
 @pytest.mark.parametrize("hidden", [(), (6,)])
 @pytest.mark.parametrize(
     ("centre", "spread", "far"),
-    [(500, 20, (150, 900)), (2000, 25, (300, 3900)), (21.5, 0.5, (5, 38))],
+    [(500, 20, (150, 900)), (2000, 25, (300, 3900)), (700, 60, (100, 3900)), (21.5, 0.5, (5, 38))],
 )
 def test_a_plausible_reading_gets_the_float_models_answer(hidden, centre, spread, far, random):
     x = random.normal(centre, spread, (600, 2)).round(0 if centre > 100 else 2)

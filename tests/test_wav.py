@@ -74,3 +74,12 @@ def test_a_file_past_the_limit_is_refused(tmp_path, monkeypatch):
     monkeypatch.setattr(files, "MAX_WAV_BYTES", 100)
     with pytest.raises(InputError, match="more than 100 bytes"):
         read_training([save(tmp_path / "clip.wav")], ANOMALY)
+
+
+def test_a_model_refuses_sound_at_another_rate(cli):
+    noise = np.random.default_rng(0).normal(0, 3000, 4000)
+    for name, rate, gain in (("loud", 8000, 1), ("soft", 8000, 0.1), ("other", 16000, 1)):
+        wavfile.write(f"{name}.wav", rate, (gain * noise).astype(np.int16))
+    cli("train", "loud.wav", "soft.wav", "--window", 100, "--hidden", 0, "-o", "m.json")
+    assert cli("predict", "m.json", "soft.wav").status == 0
+    assert "16000 Hz, but the model at 8000 Hz" in cli("predict", "m.json", "other.wav").err

@@ -24,7 +24,7 @@ def _option(name: str, metavar: str, text: str, **more: Any) -> Any:
 
 Data = Annotated[
     list[Path],
-    Argument(metavar="DATA...", help="Tables, logs, workbooks or folders; - for standard input."),
+    Argument(metavar="DATA...", help="Tables, logs, JSON, WAV or folders; - for standard input."),
 ]
 ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A model.json, or a project folder.")]
 Folder = Annotated[Path, Option("--output", "-o", metavar="DIR", help="The project's folder.")]
@@ -34,7 +34,7 @@ Targets = Annotated[
 ]
 Inputs = Annotated[
     list[str] | None,
-    _option("--inputs", "A,B", "Input columns. Default: the numeric ones, except clocks."),
+    _option("--inputs", "A,B", "Input columns. Default: all but clocks, ids and text."),
 ]
 Ignore = Annotated[list[str] | None, _option("--ignore", "A,B", "Columns to leave out.")]
 Missing = Annotated[

@@ -15,6 +15,7 @@ from neurogen.data.clocks.counters import (
     has_quantity_name,
     is_counter,
 )
+from neurogen.data.clocks.times import is_time
 from neurogen.data.selection import Selection
 from neurogen.data.selection import Task as Task
 from neurogen.data.states import States, describes_the_log, find_states, is_switch
@@ -22,7 +23,7 @@ from neurogen.data.table import Table
 from neurogen.errors import InputError
 
 _FEW_VALUES, _MAX_SWEEPS = 20, 8
-COUNTER, TEXT = "a counter or clock", "not numbers"
+COUNTER, TIME, TEXT = "a counter or clock", "dates or times", "not numbers"
 
 
 @dataclass(frozen=True)
@@ -101,7 +102,9 @@ def _objection(tables: Sequence[Table], column: int) -> str:
         if not numbers.unreadable.any():
             return "empty"
         guards.refuse_numbers_as_text(table, column)
-        return TEXT
+        return (
+            TIME if 2 * sum(map(is_time, cells := table.sample(column, 20))) > len(cells) else TEXT
+        )
     if 2 * (len(numbers.known) + numbers.unreadable.sum()) < len(table):
         return "mostly missing"
     return COUNTER if not table.sheet.sample_rate and _counts(tables, column) else ""

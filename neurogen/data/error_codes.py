@@ -21,8 +21,8 @@ Sign = Literal["notorious", "negative", "far"]
 _NINES = [10.0**digits - last for digits in range(3, 7) for last in (1, 0.1, 0.01)]
 _NOTORIOUS = {-127, -99, -99.9, -196.6, -273.15, -32768, 32767, 65535, 6553.5, 655.35, 2**32 - 1}
 _NOTORIOUS |= {*_NINES, *(-it for it in _NINES)}
-_MIN_REPEATS, _MAX_CODES, _MIN_READINGS, _MIN_LEVELS = 3, 3, 20, 8
-_MAX_SHARE, _MAX_SHARE_OF_ZEROS = 0.4, 0.1
+_MIN_REPEATS, _MANY_REPEATS, _MAX_CODES, _MIN_READINGS, _MIN_LEVELS = 3, 10, 3, 20, 8
+_MAX_SHARE, _MAX_SHARE_AT_REST = 0.4, 0.1
 """Of the rows, for a value that nothing but its distance marks as a code."""
 
 
@@ -94,13 +94,18 @@ def _codes(data: Dataset, columns: list[Reals], own: int) -> set[float]:
             continue
         if counts[inner].sum() >= _MIN_READINGS:
             for i in (*range(below), *range(len(values) - above, len(values))):
-                sign = _sign_of_code(values[i], counts[i], values[inner], alone=below == 1)
+                lenient = data.task != "classify" and counts[i] >= _MANY_REPEATS
+                sign = _sign_of_code(values[i], counts[i], values[inner], below == 1, lenient)
                 if sign and not _is_explained(data, columns, own, values[i], sign):
                     codes.add(float(values[i]))
     return codes
 
 
-def _sign_of_code(value: float, count: int, readings: Reals, alone: bool) -> Sign | None:
+def _sign_of_code(
+    value: float, count: int, readings: Reals, alone: bool, lenient: bool
+) -> Sign | None:
+    """A value that lies not far out may be a range finder's limit. Taking it for a code is
+    `lenient`: worth the risk only where many of it would bend a fit."""
     low, high = readings[0], readings[-1]
     gap, span = max(low - value, value - high), high - low
     if gap <= 2.5 * np.diff(readings[:9] if value < low else readings[-9:]).max():
@@ -110,13 +115,14 @@ def _sign_of_code(value: float, count: int, readings: Reals, alone: bool) -> Sig
     if count < _MIN_REPEATS:
         return None
     # Among a few settings, one may well lie apart.
-    far = gap > span * (0.5 if len(readings) >= _MIN_LEVELS else 5)
+    far = gap > span * (5 if len(readings) < _MIN_LEVELS else 0.5 if lenient else 2)
     return "negative" if alone and value < 0 <= low else "far" if far else None
 
 
 def _is_explained(data: Dataset, columns: list[Reals], own: int, value: float, sign: Sign) -> bool:
     rows, count = columns[own] == value, len(data.input_names)
-    if sign == "far" and rows.mean() > (_MAX_SHARE if value else _MAX_SHARE_OF_ZEROS):
+    resting = value == 0 and data.task != "anomaly"  # Normal data gains nothing from such rows.
+    if sign == "far" and rows.mean() > (_MAX_SHARE_AT_REST if resting else _MAX_SHARE):
         return True
     # One long outage may well fall in a cold night, so it counts as one case.
     outages = int(np.count_nonzero(np.diff(1 * rows, prepend=0) > 0))

@@ -83,8 +83,10 @@ def _for_quantities(data: Dataset, name: str, column: Reals) -> str | None:
         return None
     closeness = max(abs(np.corrcoef(column, target)[0, 1]) for target in data.targets.T)
     for target_name, target in zip(data.target_names, data.targets.T, strict=True):
-        if closeness > 0.5 and _is_recoding(column, target, _is_named_after(name, target_name)):
+        if closeness > 0.5 and _is_recoding(name, column, target_name, target):
             return RECODING
+    if _ID_NAME.search(name) and np.count_nonzero(np.diff(column)) == len(values) - 1:
+        return ID
     swept = _one_way(column) > 0.9 or has_quantity_name(name)
     if swept or not _is_serial(values, counts) or np.diff(values).min() != 1:
         return None
@@ -101,7 +103,7 @@ def _is_named_after(name: str, target: str) -> bool:
     return bool(own) and own < words
 
 
-def _is_recoding(column: Reals, target: Reals, named_after: bool) -> bool:
+def _is_recoding(name: str, column: Reals, target_name: str, target: Reals) -> bool:
     """Whether it is a formula of the target. No sensor follows a reference to the last digit."""
     pairs = len(np.unique(np.c_[column, target], axis=0))
     if pairs > 1.02 * max(len(np.unique(column)), len(np.unique(target))):
@@ -109,8 +111,10 @@ def _is_recoding(column: Reals, target: Reals, named_after: bool) -> bool:
     in_order = column[np.unique(target, return_index=True)[1]]
     exact = len(in_order) > _MIN_STEPS and _one_way(in_order) == 1
     # But any two things that rise together are in step, and the target may be a formula of counts.
-    in_doubt = _one_way(target) > 0.5 or (column % 1 == 0).all()
-    return (exact and (named_after or not in_doubt)) or _converts(column, target)
+    in_doubt = _one_way(target) > 0.5 or (column % 1 == 0).all() or has_quantity_name(name)
+    return (exact and (_is_named_after(name, target_name) or not in_doubt)) or _converts(
+        column, target
+    )
 
 
 def _is_serial(values: Reals, counts: Array) -> bool:
@@ -167,5 +171,5 @@ def _converts(column: Reals, target: Reals) -> bool:
     rounding = 0.6 * (steps[0] + abs(slope) * steps[1])
     decades = np.log10(abs(slope) / np.r_[_FACTORS, 1 / _FACTORS])
     usual = np.abs(decades - decades.round()).min() < 0.002
-    through = np.abs(np.abs([[offset], [offset / slope]]) - _OFFSETS).min() <= 3 * rounding
+    through = np.abs(np.abs([[offset], [offset / slope]]) - _OFFSETS).min() <= rounding
     return bool(usual and through and np.abs(slope * target + offset - column).max() <= rounding)

@@ -12,6 +12,7 @@ from neurogen.errors import InputError
 from neurogen.fixed import Array, Reals
 
 _MIN_RUN, _MIN_ROWS, _ROWS_PER_STRAY = 20, 200, 10_000
+_MIN_SESSION_ROWS = 5
 
 
 def label_cells(table: Table, column: int) -> Array:
@@ -89,3 +90,19 @@ def _refuse_lookalikes(labels: list[str], counts: dict[str, int]) -> None:
                 f"The labels include both {other!r} and {label!r}. "
                 "If they are one class, spell it one way; if not, give them distinct names."
             )
+
+
+def session_starts(table: Table, labels: Array) -> Array:
+    """The rows at which a column that numbers the recordings moves on, if there is one.
+
+    Each of its values comes in one long run, of one class, and some class has several.
+    """
+    relabelled = labels[1:] != labels[:-1]
+    for cells in map(table.cells, range(len(table.names)) if relabelled.any() else ()):
+        if cells.head(_MIN_SESSION_ROWS).nunique() == 1:
+            codes = pd.factorize(cells)[0]
+            moves = np.diff(codes) != 0
+            long = np.bincount(codes + 1)[1:].min() >= _MIN_SESSION_ROWS
+            if long and moves.sum() == codes.max() >= len(set(labels)) and moves[relabelled].all():
+                return np.insert(moves, 0, False)
+    return np.zeros(len(labels), bool)

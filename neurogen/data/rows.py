@@ -9,7 +9,7 @@ from neurogen.data import vetting
 from neurogen.data.cells import Numbers
 from neurogen.data.clocks.finding import read_clock
 from neurogen.data.clocks.timeline import Timeline
-from neurogen.data.labels import label_cells, unwanted_rows
+from neurogen.data.labels import label_cells, session_starts, unwanted_rows
 from neurogen.data.sources import Source
 from neurogen.data.states import States
 from neurogen.data.table import Table
@@ -80,6 +80,8 @@ def read_table_rows(source: Source, wanted: Columns) -> Rows:
     starts = np.diff(gaps, prepend=-1) != 0
     if len(table.account.blank):
         starts |= np.diff(table.paragraphs()[order], prepend=-1) != 0
+    if wanted.labels == [] and not wanted.by_file:
+        starts |= np.diff(session_starts(table, targets).cumsum()[order], prepend=-1) != 0
     rows = slice(None) if np.array_equal(order, np.arange(len(table))) else order
     inputs, lines = values[rows, :count], table.lines[rows]
     return Rows(table, inputs, targets[rows], lines, starts, timeline, numbers, skipped)

@@ -63,7 +63,12 @@ def _with_targets(
     if source.classifies or has_labels or not one_each:
         selection = replace(selection, task="classify")
     elif not (selection.task or source.ends_in_a_chance):
-        selection = replace(selection, task="regress")
+        try:
+            return read_training(paths, replace(selection, task="regress"))
+        except InputError:  # Words, which a lone output may have been fitted to as 0 and 1.
+            if len((data := read_training(paths, selection)).labels) == source.classes:
+                return data
+            raise
     return read_training(paths, selection)
 
 
@@ -98,7 +103,9 @@ def _skill(source: Source, data: Dataset) -> float:
     """How much of a constant guess's error the model does away with."""
     _, indices, counts = np.unique(data.targets[:, 0], return_inverse=True, return_counts=True)
     if _holds_classes(source, data.targets):
-        wrong = source.for_task("classify").network.classify(data.inputs)[:, 0] != indices
+        named = source.for_task("classify", np.char.mod("%.15g", np.unique(data.targets)).tolist())
+        network = named.cut_for(replace(data, targets=indices[:, None].astype(np.float64))).network
+        wrong = network.classify(data.inputs)[:, 0] != indices
         return float(1 - wrong.sum() / (len(data) - counts.max()))
     if len(counts) == 1 or source.classifies or source.chain.size > 1:
         return 0

@@ -9,11 +9,11 @@ from typing import Annotated, Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
+from neurogen.data.marks import MAX_MARKS
 from neurogen.fixed import INT32, Array, Codes, Integer, clamp
 from neurogen.networks.dense import MOST_VALUES, Record
 
 CLAMPED, MISSING = 1, 2
-MAX_MARKS = 8
 FLOAT_MAX = 1e37
 """The largest magnitude that is safe in the board's 32-bit floats."""
 Mark = Annotated[float, Field(ge=-FLOAT_MAX, le=FLOAT_MAX)]

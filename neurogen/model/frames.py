@@ -51,7 +51,7 @@ def _cut(
         raise InputError(
             f"{data.files[0] if len(data.files) == 1 else 'The data'} is too short: {option} needs "
             f"{length:,} samples in a row, and {longest} {sizes.max():,}."
-            + " A file, a blank line or a lost reading ends a recording."
+            + " A file, a blank line, a lost reading or a gap in the clock ends a recording."
             * (len(sizes) > 1)
         )
     parts = [

@@ -60,10 +60,10 @@ def of_quantity(truths: Reals, answers: Reals) -> float:
 
 
 def of_classes(truths: Reals, answers: Reals) -> float:
-    return of_scores(truths, 1.0 * (answers[:, None] == np.unique(truths)))
+    return of_scores(truths, 1.0 * (answers[:, None] == np.unique(truths)), _CAUTION_FOR_CLASSES)
 
 
-def of_scores(truths: Reals, scores: Reals) -> float:
+def of_scores(truths: Reals, scores: Reals, caution: float = _CAUTION_FOR_QUANTITIES) -> float:
     """`scores` has a column for each class among the truths."""
     marks = 1.0 * (truths[:, None] == np.unique(truths))
-    return _p_value(marks, scores, _CAUTION_FOR_CLASSES, max(marks.shape[1] - 1, 1))
+    return _p_value(marks, scores, caution, max(marks.shape[1] - 1, 1))

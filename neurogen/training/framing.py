@@ -65,7 +65,9 @@ class Framing:
         ):
             still = ", or none that moves. --trigger needs no class for rest" * options.trigger
             lacks = f"has no recording to fill --window {windows.length}{still}"
-            raise InputError(f"{log.labels[min(absent)]!r} {lacks}.")
+            raise InputError(
+                f"{log.labels[min(absent)]!r} {lacks}. Or leave it out with --ignore-labels."
+            )
         if log.task == "classify" and not options.trigger and len(frames) == len(log.recordings()):
             advice = "if each is one gesture, add --trigger to find them in a live stream"
             frames.notes = [*frames.notes, f"each recording is one window; {advice}"]

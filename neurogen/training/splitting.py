@@ -56,7 +56,10 @@ class Split:
         takes = files if data.takes is None else data.takes
         recurrent = options.feedback is not None
         if (settings := _settings(data, takes, in_order)) is not None:
-            return cls(data, _LAST - settings % PARTS, "held-out recordings", recurrent)
+            target = data.targets[:, 0]  # The board will stay between the outermost.
+            inner = (target > target.min()) & (target < target.max())
+            parts = np.where(inner, _LAST - settings % PARTS, _NEVER)
+            return cls(data, parts, "held-out recordings", recurrent)
         several_files = len(np.unique(files)) > 1
         repeats = _has_repeats(data, takes, several_files)
         parts = _deal(files, files * 0, in_order) if several_files else _in_turn(len(data))
@@ -139,7 +142,7 @@ def in_time_order(data: Dataset, options: Options) -> bool:
 
 def _never_turns(column: Reals) -> bool:
     steps = np.sign(np.diff(column))
-    return bool(abs(steps.sum()) == np.count_nonzero(steps) >= _MIN_SETTINGS)
+    return bool(abs(steps.sum()) == np.count_nonzero(steps) >= _MIN_SETTINGS - 1)
 
 
 def _is_sweep(data: Dataset) -> bool:
@@ -169,7 +172,8 @@ def _settings(data: Dataset, takes: Array, in_order: bool) -> Array | None:
     if data.labels or (in_order and (changes & ~breaks).any()):
         return None
     runs = np.r_[0, changes.cumsum()]
-    return runs if _MIN_SETTINGS <= runs[-1] + 1 <= len(runs) / PARTS else None
+    several = len(np.unique(data.targets[:, 0])) >= _MIN_SETTINGS
+    return runs if several and runs[-1] < len(runs) / PARTS else None
 
 
 def _has_repeats(data: Dataset, takes: Array, several_files: bool) -> bool:
