@@ -10,8 +10,9 @@ import numpy as np
 from neurogen.fixed import Reals
 
 TOO_LIKELY = 0.01
-_EXACT = 0.05
-"""An error under this share of the deviation is no accident, however slow the signal."""
+_EXACT, _APART = 0.05, 0.12
+"""However slow the signal, it is no accident if a quantity's error, or the wandering of a class's
+scores, is under this share of the whole deviation."""
 _LAGS, _MIN_CHANGES = (1, 4, 16, 64, 256), 16
 _CAUTION_FOR_QUANTITIES, _CAUTION_FOR_CLASSES = 30, 5
 """A signal that is slow for its length looks quicker than it is. These make up for that, in
@@ -60,10 +61,18 @@ def of_quantity(truths: Reals, answers: Reals) -> float:
 
 
 def of_classes(truths: Reals, answers: Reals) -> float:
-    return of_scores(truths, 1.0 * (answers[:, None] == np.unique(truths)), _CAUTION_FOR_CLASSES)
+    marks = _marks(truths, truths)
+    return _p_value(marks, _marks(answers, truths), _CAUTION_FOR_CLASSES, marks.shape[1] - 1)
 
 
-def of_scores(truths: Reals, scores: Reals, caution: float = _CAUTION_FOR_QUANTITIES) -> float:
+def of_scores(truths: Reals, scores: Reals) -> float:
     """`scores` has a column for each class among the truths."""
-    marks = 1.0 * (truths[:, None] == np.unique(truths))
-    return _p_value(marks, scores, caution, max(marks.shape[1] - 1, 1))
+    marks = _marks(truths, truths)
+    within = scores - marks @ np.linalg.lstsq(marks, scores)[0]
+    if within.var(axis=0).sum() < _APART**2 * scores.var(axis=0).sum():
+        return 0
+    return _p_value(marks, scores, _CAUTION_FOR_QUANTITIES, marks.shape[1] - 1)
+
+
+def _marks(classes: Reals, truths: Reals) -> Reals:
+    return np.asarray(classes[:, None] == np.unique(truths), np.float64)
