@@ -165,7 +165,7 @@ def test_ten_years_of_saving_in_a_loop(board, inputs, learners, habit, rated, bo
         f"-DLEARNERS={learners}",
         f"-DFORGETS={int(habit == 'forgets')}",
         "-DCOUNT_WEAR",
-        "-O1",
+        "-O2",
     )
     lifetime = "-DLIFETIME=" + "static" * ("new object" not in habit)
     ((erases,),) = boot(build(board, [blank("co", inputs)], TEN_YEARS, *options, lifetime))

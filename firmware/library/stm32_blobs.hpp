@@ -48,7 +48,7 @@ inline void clearOldErrors()
 }
 #endif
 
-constexpr uint32_t erased = UINT32_MAX, eraseCycles = 10000, maxValueBytes = 32 * 1024;
+constexpr uint32_t erased = UINT32_MAX, eraseCycles = 10000, maxValueBytes = 32 * 1024, keyLength = 10;
 
 // From the core's linker script. The firmware ends with the first values of its variables.
 extern const char dataImage[] __asm__("_sidata"), dataStart[] __asm__("_sdata"), dataEnd[] __asm__("_edata");
@@ -126,7 +126,7 @@ struct Bank {
             }
         }
         Record header = {(uint16_t)size, (uint16_t)~size, {}};
-        strncpy(header.key, key, sizeof header.key - 1);
+        memcpy(header.key, key, keyLength);
         const uint32_t zeros = 0;
         return program(at, &header, sizeof header) && program(at + sizeof header, bytes, size) && program(after - 4, &zeros, 4);
     }

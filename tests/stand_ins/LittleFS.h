@@ -40,5 +40,5 @@ static struct FS {
 } LittleFS;
 
 static struct EspClass {
-    bool flashRead(uint32_t, uint32_t *data, size_t) { return *data = LittleFS.exists("/spiffs") ? 0 : UINT32_MAX, true; }
+    bool flashRead(uint32_t, uint32_t *data, size_t) { return *data = LittleFS.mounted || LittleFS.exists("/spiffs") ? 0 : UINT32_MAX, true; }
 } ESP;
