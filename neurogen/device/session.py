@@ -249,9 +249,8 @@ class Device:
                 results.append([answer.label] if spec.answers_by_class else answer.outputs.tolist())
                 advance()
         self._save()
-        return Predictions.of(
-            spec, data, np.array(results, int).reshape(len(data), len(spec.targets))
-        )
+        answers = np.array(results, int).reshape(len(data), len(spec.targets))
+        return Predictions.of(spec, data, answers, lessons.taught)
 
     def _answers(self, data: Dataset, lessons: Lessons, truths: Array) -> Iterator[_Answer]:
         if isinstance(data, Frames) and (stream := self._stream()):

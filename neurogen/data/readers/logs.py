@@ -7,7 +7,7 @@ from typing import Literal
 
 import pandas as pd
 
-from neurogen.data.cells import as_number, split_unit
+from neurogen.data.cells import NO_VALUE, as_number, split_unit
 from neurogen.data.files import first_lines
 from neurogen.data.readers.layout import BOOT_MESSAGE, WHITESPACE, TextLayout, find_separator, split
 from neurogen.data.sheet import STAMP
@@ -101,6 +101,9 @@ def without_messages(body: str, layout: TextLayout) -> tuple[str, dict[int, str]
     for line in re.finditer(rf"\n(?!{row})(.+)", text):
         cells = split(line[1], layout.separator)
         fits = len(cells) >= layout.width and any(re.match(_VALUE, cell) for cell in cells)
+        if layout.separator == WHITESPACE and layout.starts_with_number:
+            # Spaces cut a sentence into cells too, and `Starting in 9` may make just enough.
+            fits &= not all(it.isalpha() and it.casefold() not in NO_VALUE for it in cells[:2])
         if (not any(cells[:1]) and cells != layout.header) or (
             fits and not BOOT_MESSAGE.match(line[1])
         ):
