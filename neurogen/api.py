@@ -30,12 +30,12 @@ from neurogen.model.predictions import Predictions, clamped
 from neurogen.model.spec import ModelSpec
 from neurogen.networks.hum import Hum
 from neurogen.networks.rules import BY_DISTANCE, THROUGH_EVERY_LAYER
-from neurogen.training import pipeline, rates
+from neurogen.training import rates
 from neurogen.training.fitting import Fit
 from neurogen.training.network import Network, Neuron
 from neurogen.training.options import LIMITS, Options, check_rate, check_unsure
-from neurogen.training.splitting import Fold
 from neurogen.training.trained import Trained, describe
+from neurogen.training.validation import Validation
 from neurogen.verifying import native
 from neurogen.verifying.deadlines import check_deadlines
 from neurogen.verifying.verify import Check, Verification, verify
@@ -351,9 +351,7 @@ def model_of(trained: Trained) -> Model:
     trained.options.refuse("lags", "window", "clusters", *LIMITS)
     options = trained.options.for_columns(trained.data)
     trained = trained.with_options(options)
-    outcome = pipeline.finish(
-        trained, "its own training rows", [(trained, Fold.of(trained.data, trained.data))]
-    )
-    for warning in outcome.warnings:
+    spec, warnings = Validation.on_itself(trained).finish()
+    for warning in warnings:
         warn(warning, stacklevel=3)
-    return Model(outcome.spec).unsure_below(options.unsure)
+    return Model(spec).unsure_below(options.unsure)

@@ -37,11 +37,11 @@ def add_boards(summary: Summary, spec: ModelSpec, checks: Sequence[Check] = ()) 
 def _memory(board: Board, used: budget.Usage, measured: bool) -> str:
     fit = f"fits {board.id}" if used.fits else f"too big for {board.id}"
     amounts = (
-        f"flash {used.flash:,} of {used.max_flash:,} bytes, "
+        f"flash {used.flash:,} of {used.max_flash:,} B, "
         f"RAM {used.ram:,} of {board.ram:,}, stack {used.stack:,}"
     )
     saving = "; it cannot save what it learns" * (used.can_save is False)
-    return f"{fit}{' ' if measured else ' by estimate, '}with its sketch: {amounts}{saving}"
+    return f"sketch {fit}{' by estimate' * (not measured)}: {amounts}{saving}"
 
 
 def _measured(spec: ModelSpec, board: Board, check: Check) -> dict[str, float]:

@@ -94,6 +94,7 @@ def _codes(data: Dataset, columns: list[Reals], own: int) -> set[float]:
             continue
         if counts[inner].sum() >= _MIN_READINGS:
             for i in (*range(below), *range(len(values) - above, len(values))):
+                # That risk is worth taking only where many of it would bend a fit.
                 lenient = data.task != "classify" and counts[i] >= _MANY_REPEATS
                 sign = _sign_of_code(values[i], counts[i], values[inner], below == 1, lenient)
                 if sign and not _is_explained(data, columns, own, values[i], sign):
@@ -104,8 +105,7 @@ def _codes(data: Dataset, columns: list[Reals], own: int) -> set[float]:
 def _sign_of_code(
     value: float, count: int, readings: Reals, alone: bool, lenient: bool
 ) -> Sign | None:
-    """A value that lies not far out may be a range finder's limit. Taking it for a code is
-    `lenient`: worth the risk only where many of it would bend a fit."""
+    """A value that is not far out may be a range finder's limit, so it counts only if `lenient`."""
     low, high = readings[0], readings[-1]
     gap, span = max(low - value, value - high), high - low
     if gap <= 2.5 * np.diff(readings[:9] if value < low else readings[-9:]).max():

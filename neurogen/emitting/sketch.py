@@ -18,7 +18,7 @@ _MAX_PERIOD = 2**31
 
 
 def linked_functions(spec: ModelSpec) -> list[str]:
-    """The float path through the C API. A learner never calls its frozen twin."""
+    """The float path through the C API. A learner never calls the frozen model."""
     if spec.filter:
         return ["encode", "encode_target", "learner_update", *_SAVING]
     prefix = "learner_" if spec.learning else ""

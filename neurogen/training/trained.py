@@ -209,6 +209,6 @@ class Trained:
 
 
 def _tamed(data: Dataset, columns: list[Statistics]) -> Reals:
-    """Standardise the inputs, with wild ones pulled in to about where the board will clamp them."""
+    """Standardise the inputs, with outliers pulled in to about where the board will clamp them."""
     low, high = np.transpose([column.limits(0.25) for column in columns])
     return standardise(np.clip(data.inputs, low, high), columns)
