@@ -75,11 +75,13 @@ INLINE int32_t shift_and_clamp16(int32_t x, uint8_t count, int32_t low, int32_t 
         above = (int32_t)(above + (uint32_t)least) < least ? 0 : span - 1;
     }
     AVR_OPAQUE(above);
+#ifdef __OPTIMIZE__ /* Otherwise every call would carry this case too. */
     if (high - low < 256 && count > 4 && count < 8) { /* A byte is left, so two need moving. */
         uint16_t word = (uint16_t)above;
         AVR_REPEAT(8 - count, "lsl %A0\n rol %B0\n", "+r"(word));
         return (int16_t)((word >> 8) + (uint16_t)low);
     }
+#endif
     return (int16_t)((uint16_t)shift_to16((int32_t)above, count) + (uint16_t)low);
 }
 #else
