@@ -86,9 +86,10 @@ def _build(board, libraries, main, options, firmware_bytes):
     (folder / "main.cpp").write_text(main)
     flags = [f"-D{macro}" for macro in ("ARDUINO", *MACROS[board].split())]
     flags += [*(f"-I{it}/src" for it in libraries), "-isystem", STAND_INS, *STRICT, *options]
-    # Where an STM32's linker script would end the firmware.
+    # The program and its heap lie above an STM32's flash, where its firmware ends at `_sidata`.
     flags += [
         "-no-pie",
+        "-Wl,-Ttext-segment=0x10000000",
         f"-Wl,--defsym=_sidata={0x08000000 + firmware_bytes},--defsym=_sdata=_edata",
     ]
     sources = [file for it in libraries for file in it.glob("*.o")]

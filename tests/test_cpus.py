@@ -232,7 +232,7 @@ def test_a_boards_own_core_is_measured_and_its_figures_are_named(cli, project, c
     assert 100 < cost["flash"] < check["footprint"]["flash"]
     text = cli("verify", "co").err
     assert "emulated Cortex-M3" in text
-    assert "bluepill_f103c8, the model alone" in text
+    assert "sketch fits bluepill_f103c8: " in text
     assert max(map(len, text.splitlines())) <= 100
 
 

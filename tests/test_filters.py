@@ -175,7 +175,7 @@ def test_any_sample_rate_keeps_the_signal_and_loses_the_hum(hertz, sample_rate):
 
 def test_the_commands(cli, avr, tmp_path):
     run = cli("filter", "--hum", 50, "--sample-rate", 1000, "-o", "hum.json")
-    assert "of the 1,000 us between samples" in run.err
+    assert "of the 1.0 ms between samples" in run.err
     run = cli("filter", "--hum", 50, "--sample-rate", 48000, "-o", "fast.json", "--json")
     assert "cannot keep up" in json.loads(run.out)["checks"][-1]["detail"]
     assert (run.status, (tmp_path / "fast.json").exists()) == (1, False)

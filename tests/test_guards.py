@@ -164,5 +164,6 @@ def test_with_no_target_only_a_switch_is_an_input(read):
 
 def test_a_countdown_with_as_many_words_as_the_rows_have_cells_is_skipped(read):
     rows = "".join(f"{n * 7 % 13} {n * 5 % 11} {n * 3 % 17}.5\n" for n in range(N))
-    data = read("".join(f"Starting in {n}\n" for n in range(15, 0, -1)) + rows)
+    countdown = "".join(f"Starting in {n}\n" for n in range(15, 0, -1))
+    data = read(countdown + rows, targets=[], task="anomaly")
     assert (len(data), data.skipped[0][:16]) == (N, "15 lines of text")
