@@ -105,10 +105,9 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         self.__dict__.pop("classes_", None)
         with threadpool_limits(1):
             data, options = self._dataset(X, y, first=True), self._options()
-            found = compare(data, options, None, in_time_order(data, options))
-            hidden = (
-                winner(found, bool(data.labels))[0].hidden if found else sizes_to_try(options)[0]
-            )
+            hidden, *others = sizes_to_try(options)
+            if others and (found := compare(data, options, None, in_time_order(data, options))):
+                hidden = winner(found, bool(data.labels))[0].hidden
             trained = Trained.on(data, replace(options, hidden=hidden, auto=False))
         for warning in trained.fit.warnings:
             warnings.warn(warning, ConvergenceWarning, stacklevel=2)

@@ -62,8 +62,7 @@ class Statistics:
         low, high = float(values.min()), float(values.max())
         spread = max(float(values.std()), (high - low) / 16) if high > low else abs(low) or 1.0
         distinct = np.unique(values[sample(len(values), 20_000)])
-        whole = (d for d in range(30) if np.allclose(distinct.round(d), distinct, 1e-12, 0))
-        decimals = next(whole, 30)
+        decimals = _decimals(distinct, least=_decimals(distinct[:1], least=0))
         return cls(
             name,
             float(values.mean()),
@@ -91,6 +90,11 @@ class Statistics:
         low, high = 0 if self.rests_at_zero else self.low - extra, self.high + extra
         real_low, real_high = self.declared or (low, high)
         return min(low, real_low), max(high, real_high)
+
+
+def _decimals(values: Reals, least: int) -> int:
+    slack = 1e-12 * abs(values)
+    return next((d for d in range(least, 30) if (abs(values.round(d) - values) <= slack).all()), 30)
 
 
 def _plausible(values: Reals, low: float, high: float, whole: bool) -> tuple[float, float]:
