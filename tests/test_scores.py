@@ -279,6 +279,16 @@ def test_one_code_for_all_sensors_is_missing_on_the_board_too(cli, random, host)
     assert Path("m/lib/m/src/m.h").read_text().count("-200 is no reading") == 3
 
 
+def test_a_dead_sensor_costs_no_rows(cli, random):
+    a, dead = random.uniform(1, 40, (2, 500)).round(1)
+    dead[60:] = -127
+    pd.DataFrame({"a": a, "dead": dead, "y": a + random.normal(size=500)}).to_csv("log.csv")
+    run = cli("train", "log.csv", "--target", "y", "--hidden", 0, "-o", "m.json")
+    assert "dead (mostly -127)" in run.err
+    assert "500 rows" in run.err
+    assert "skipped" not in run.err
+
+
 def test_a_state_that_other_columns_show_is_no_error_code(train, random):
     on = random.random(1000) < 0.95
     amps = np.where(on, random.normal(5, 0.1, 1000), 0)

@@ -62,7 +62,7 @@ def without_error_codes(
             f"Every row has {listed} in it, which looks like a sensor's error code. "
             "If it is a reading, give its column a --range."
         )
-    where = [names[i] for i in np.flatnonzero(coded.any(axis=0))]
+    where = [names[i] for i in np.flatnonzero(coded.any(axis=0) & ~dropped)]
     account = (
         f"{lost.sum():,} row(s) with the error code {listed}, in "
         f"{', '.join(where) if len(where) <= 3 else f'{len(where)} columns'}; "
@@ -72,7 +72,7 @@ def without_error_codes(
     return replace(
         without_inputs(data.parted(~lost), gone),
         missing=joined(data.missing, {n: it for n, it in marks.items() if it and n not in gone}),
-        skipped=[*data.skipped, account],
+        skipped=[*data.skipped, account] if where else data.skipped,
     )
 
 
