@@ -279,6 +279,17 @@ def test_one_code_for_all_sensors_is_missing_on_the_board_too(cli, random, host)
     assert Path("m/lib/m/src/m.h").read_text().count("-200 is no reading") == 3
 
 
+def test_the_advice_on_a_recoding_in_words_can_be_followed(cli, random):
+    kinds = random.permutation(KINDS)
+    bins = pd.Series(kinds).map({"bolt": "red", "nut": "green", "washer": "blue"})
+    table = pd.DataFrame({"bin": bins, "a": random.normal(size=360), "y": kinds})
+    table.to_csv("log.csv", index=False)
+    command = "train", "log.csv", "--target", "y", "--hidden", 0, "-o", "m.json"
+    text = cli(*command).err
+    assert "left out bin (the target in another form)" in text
+    assert "accuracy 100.00%" in cli(*command, *text.split()[-2:]).err
+
+
 def test_a_dead_sensor_costs_no_rows(cli, random):
     a, dead = random.uniform(1, 40, (2, 500)).round(1)
     dead[60:] = -127

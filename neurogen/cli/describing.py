@@ -23,6 +23,7 @@ from neurogen.model.verdict import figure, recall_line, recalls_of, result, shor
 from neurogen.networks.rules import BY_DISTANCE
 from neurogen.training.fitting import Fit
 from neurogen.training.selection import Candidate
+from neurogen.verifying.deadlines import Deadline
 from neurogen.verifying.verify import Verification
 
 _MAX_COLUMNS, _MAX_NAMES, _MAX_TARGETS = 16, 70, 4
@@ -148,9 +149,14 @@ def add_next_step(summary: Summary, spec: ModelSpec, output: Path, is_project: b
             )
             summary.say("Next", f"if the board will have {suspects[-1]}, pass --inputs {inputs}")
         return
+    late = any(Deadline(**it).missed for it in summary.facts.get("deadlines", ()))
     if not is_project:
-        board = " --board ID" * (not all(it["fits"] for it in summary.facts.get("boards", ())))
+        fits = all(it["fits"] for it in summary.facts.get("boards", ()))
+        board = " --board ID" * (late or not fits)
         summary.say("Next", f"write its firmware: neurogen generate {path}{board} -o DIR")
+        return
+    if late:
+        summary.say("Next", "its sketch is too slow: sample in the background, or change --board")
         return
     trial = f"; or try it first: neurogen device check {path} --port sim"
     simulated = any(board.cpu == "avr" for board in boards_of(spec))

@@ -26,16 +26,16 @@ _ID_NAME = re.compile(
 
 
 def without_inputs(data: Dataset, reasons: Mapping[str, str]) -> Dataset:
+    """`reasons` goes by the log's columns, and a column of words may be several inputs."""
     if not reasons:
         return data
-    kept = [i for i, name in enumerate(data.input_names) if name not in reasons]
-    names = [data.input_names[i] for i in kept]
-    sources = source_columns(names, data.states)
+    gone = {name for column in reasons for name in input_names(column, data.states)}
+    kept = [i for i, name in enumerate(data.input_names) if name not in gone]
     return replace(
         data,
-        input_names=names,
+        input_names=[data.input_names[i] for i in kept],
         inputs=data.inputs[:, kept],
-        states={column: it for column, it in data.states.items() if column in sources},
+        states={column: it for column, it in data.states.items() if column not in reasons},
         left_out={**data.left_out, **reasons},
     )
 
@@ -48,12 +48,11 @@ def without_giveaways(data: Dataset) -> Dataset:
     rows, reasons = data[:: len(data) // _MAX_ROWS + 1], dict[str, str]()
     place = {name: i for i, name in enumerate(data.input_names)}
     for source in (source for source in sources if source not in data.target_names):
-        names = input_names(source, data.states)
-        own = [place[name] for name in names]
+        own = [place[name] for name in input_names(source, data.states)]
         column = rows.inputs[:, own[0]] if len(own) == 1 else rows.inputs[:, own].argmax(axis=1)
-        reason = (_for_classes if data.labels else _for_quantities)(rows, source, column)
-        reasons |= dict.fromkeys(names if reason else (), reason or "")
-    return without_inputs(data, reasons) if len(reasons) < len(data.input_names) else data
+        if reason := (_for_classes if data.labels else _for_quantities)(rows, source, column):
+            reasons[source] = reason
+    return without_inputs(data, reasons) if len(reasons) < len(sources) else data
 
 
 def _for_classes(data: Dataset, name: str, column: Reals) -> str | None:

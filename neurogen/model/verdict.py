@@ -60,7 +60,9 @@ def _no_better(spec: ModelSpec, seen: Evaluation, score: Score) -> str:
         advice = "Make more recordings, or use other sensors."
     else:
         advice = "Record more, or use other --inputs."
-    if score.verdict == "could be chance":
+    # A lead in mean recall alone is none that the figures show.
+    behind = score.metric == "accuracy" and score.fixed_point <= (score.baseline or 0)
+    if score.verdict == "could be chance" and not behind:
         return f"{subject} may be no better than {trivial}: its lead could be chance. {advice}"
     return f"{subject} is no better than {trivial}. {advice}"
 
