@@ -162,6 +162,12 @@ def test_with_no_target_only_a_switch_is_an_input(read):
         assert read(table(words * 30), targets=[], task="anomaly").input_names == inputs
 
 
+def test_a_reading_with_a_counters_name_is_not_left_out_with_it(read):
+    rows = "".join(f"{n},{n * 7 % 13},{n * 5 % 11},{n * 3 % 17}.5\n" for n in range(N))
+    with pytest.raises(InputError, match="both called 'n'"):
+        read("n,n,a,y\n" + rows)
+
+
 def test_a_countdown_with_as_many_words_as_the_rows_have_cells_is_skipped(read):
     rows = "".join(f"{n * 7 % 13} {n * 5 % 11} {n * 3 % 17}.5\n" for n in range(N))
     countdown = "".join(f"Starting in {n}\n" for n in range(15, 0, -1))

@@ -70,6 +70,14 @@ def test_a_long_table_has_a_column_for_each_sensor(form, read):
     assert (len(data.recordings()), data.sample_rate) == (1, None if form == "no clock" else 0.1)
 
 
+def test_a_sensor_may_have_the_clocks_name(read):
+    lines = (
+        f"{10 * n},{k},{VALUES[n, i]}\n" for n in range(N) for i, k in enumerate(("t", "h", "y"))
+    )
+    data = read("t,sensor,value\n" + "".join(lines))
+    assert (data.input_names, rows(data)) == (["t", "h"], VALUES[:, :3].tolist())
+
+
 def test_one_series_from_influxdb_is_its_value_alone(read):
     data = read(INFLUX + text(INFLUX_ROW, BY_SENSOR[:N]), targets=[], task="anomaly")
     assert (data.input_names, data.inputs.tolist()) == (["_value"], VALUES[:, :1].tolist())

@@ -114,7 +114,8 @@ def _counts(tables: Sequence[Table], column: int) -> bool:
     """Whether a column is a counter in most files, or in all of them as one if they are short."""
     name, leading = tables[0].names[column], column == 0
     some = [it for it in tables[:: len(tables) // 16 + 1] if name in it.names]
-    parts = [table.numbers(table.names.index(name)).known for table in some]
+    same = tables[0].names  # Two columns may share a name, and only one of them count.
+    parts = [it.numbers(column if it.names == same else it.names.index(name)).known for it in some]
     counting = [is_counter(name, part, leading) for part in parts]
     if 2 * sum(counting) > len(parts) or (counting[0] and has_counter_name(name)):
         return True

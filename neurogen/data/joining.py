@@ -69,7 +69,9 @@ def join(sensors: Sequence[Sensor], shared: Sequence[str], held: bool = True) ->
     for sensor, at in zip(sensors, found, strict=True):
         cells += [_cells(sensor.table, column, at) for column in sensor.columns]
     names, aliases = _names(sensors)
-    header = [*("" if table.is_unnamed(i) else table.names[i] for i in once), *names]
+    kept = ["" if table.is_unnamed(i) else table.names[i] for i in once]
+    # A temperature may be called t, as the clock is.
+    header = [*(f"{name} of the log" if name in names else name for name in kept), *names]
     frame = pd.DataFrame(dict(enumerate(cells)), copy=False)
     note = f"joined {len(sensors)} sensors, with a row for each reading of {base.name}"
     account = replace(table.account, notes=[*table.account.notes, note], cut=False)
