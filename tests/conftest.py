@@ -8,6 +8,7 @@ import pytest
 from host_boards import switch_on
 
 from neurogen.cli.app import main
+from neurogen.data.dataset import Selection, read_training
 from neurogen.verifying.cpus import toolchain
 from neurogen.verifying.toolchains import UnavailableError
 
@@ -39,6 +40,15 @@ cortex_m4 = _tools("cortex-m4")
 rv32 = _tools("rv32")
 esp32 = _tools("xtensa", "ESP32")
 esp8266 = _tools("xtensa", "ESP8266")
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(content, **options):
+        (tmp_path / "log.csv").write_text(content)
+        return read_training([tmp_path / "log.csv"], Selection(**{"targets": ["y"]} | options))
+
+    return read
 
 
 @dataclass

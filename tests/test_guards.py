@@ -10,15 +10,6 @@ N = 60
 A, B = np.random.default_rng(0).normal(50, 9, (2, N)).round(1)
 
 
-@pytest.fixture
-def read(tmp_path):
-    def read(content, **options):
-        (tmp_path / "log.csv").write_text(content)
-        return read_training([tmp_path / "log.csv"], Selection(**{"targets": ["y"]} | options))
-
-    return read
-
-
 def table(cells, name="b"):
     rows = zip(A, cells, B, strict=True)
     return f"a,{name},y\n" + "".join(f"{a},{cell},{y}\n" for a, cell, y in rows)

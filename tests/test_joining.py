@@ -21,15 +21,6 @@ def text(form, rows=BY_TIME):
     )
 
 
-@pytest.fixture
-def read(tmp_path):
-    def read(content, **options):
-        (tmp_path / "log.csv").write_text(content)
-        return read_training([tmp_path / "log.csv"], Selection(**{"targets": ["y"]} | options))
-
-    return read
-
-
 def rows(data):
     return np.c_[data.inputs, data.targets].tolist()
 
