@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -41,9 +41,7 @@ def _connect(
     from neurogen.device.session import Device
 
     summary = Summary()
-    with ExitStack() as stack:
-        with summary.collecting_warnings():
-            device = stack.enter_context(Device.connect(project, port, baud, timeout))
+    with summary.collecting_warnings(), Device.connect(project, port, baud, timeout) as device:
         summary.facts |= {"simulated": port == "sim", "can_save": device.can_save}
         yield device, summary
 
@@ -97,7 +95,7 @@ def check(
     json: a.Json = False,
 ) -> None:
     """Run golden vectors on the board, compare them with Python, and time them."""
-    with _connect(project, port, baud, timeout) as (device, summary), summary.collecting_warnings():
+    with _connect(project, port, baud, timeout) as (device, summary):
         found = device.check()
     spec = device.model.spec
     _say(summary, spec.name + f"; storage: {device.storage}" * bool(spec.learning))
@@ -133,7 +131,7 @@ def teach(
 
     model = neurogen.Model.load(project).learning_by()
     rows = model.read(data, a.selection(context), targets=True)
-    with _connect(project, port, baud, timeout) as (device, summary), summary.collecting_warnings():
+    with _connect(project, port, baud, timeout) as (device, summary):
         predictions = device.teach(rows, reference_every)
     _say(summary, f"learned{_and_saved(device)}")
     show_predictions(model.spec, rows, predictions, json, summary)
@@ -155,7 +153,7 @@ def pull(
     from neurogen.model.state import same_weights
 
     a.refuse_to_overwrite(output, force)
-    with _connect(project, port, baud, timeout) as (device, summary), summary.collecting_warnings():
+    with _connect(project, port, baud, timeout) as (device, summary):
         learned = device.pull()
     if not force and (there := model_at(output)) and not same_weights(there, learned.spec):
         raise InputError(f"{output} holds other weights. Name another file, or pass --force.")
