@@ -123,7 +123,7 @@ class Model:
             "adapt": adapt or learning.adapt,
             "max_rate": learning.max_rate if adapt in (None, learning.adapt) else None,
         }
-        spec = self.spec.replace(learning=learning.model_copy(update=changes))
+        spec = self.spec.with_learning(**changes)
         rates.check_without_data(spec)
         if spec.evaluation and spec.learning != learning:  # Those scores were at the old rate.
             frozen = spec.evaluation.model_copy(update={"adapting": [], "over_time": None})
@@ -132,9 +132,7 @@ class Model:
 
     def without_saving(self) -> "Model":
         """Return the same learner, for boards that need not be able to save it."""
-        if not (learning := self.spec.learning):
-            return self
-        return Model(self.spec.replace(learning=learning.model_copy(update={"save": False})))
+        return Model(self.spec.with_learning(save=False)) if self.spec.learning else self
 
     def unsure_below(self, percent: int | None) -> "Model":
         """Return the classifier that gives no class when less sure than this. 0 is never."""
@@ -157,8 +155,8 @@ class Model:
 
         Targets are read if asked for, or with None if present.
         """
-        spec, selection, sensors = self.spec, selection or Selection(), self.spec.sensors
-        names, width = source_columns(sensors.names, spec.states or {}), spec.unnamed_columns
+        spec, selection = self.spec, selection or Selection()
+        names, width = spec.log_columns, spec.unnamed_columns
         if isinstance(spec.filter, Hum):  # Its one signal is a file's only column, or is named.
             names, width, targets = ["column 1"], 1, False
             selection = replace(selection, inputs=selection.inputs or selection.targets)
@@ -186,7 +184,7 @@ class Model:
     def _rows(self, X: ArrayLike) -> Reals:
         names, states = self.spec.sensors.names, self.spec.states or {}
         table: Any = X
-        if states and set(own := source_columns(names, states)) <= set(getattr(X, "columns", ())):
+        if states and set(own := self.spec.log_columns) <= set(getattr(X, "columns", ())):
             parts = [state_numbers(table[c], states[c]) if c in states else table[c] for c in own]
             return one_hot(own, np.column_stack(parts).astype(np.float64), states)[1]
         if set(names) <= set(map(str, getattr(table, "columns", ()))):

@@ -7,8 +7,9 @@ from neurogen.boards import Board
 from neurogen.cli.summary import Summary
 from neurogen.emitting import budget
 from neurogen.emitting.render import boards_of
+from neurogen.emitting.sketch import predicting_calls
 from neurogen.model.spec import ModelSpec
-from neurogen.verifying.deadlines import BASES, ESTIMATED, deadline, max_rate, slowest_sample
+from neurogen.verifying.deadlines import basis_of, deadline, max_rate, slowest_sample
 from neurogen.verifying.verify import Check
 
 
@@ -18,12 +19,12 @@ def add_boards(summary: Summary, spec: ModelSpec, checks: Sequence[Check] = ()) 
         check = next((it for it in checks if it.footprint and it.chip == board.chip), None)
         used = budget.usage(spec, board, (check and check.footprint) or budget.estimate(spec))
         times = _measured(spec, board, check) if check else _estimated(spec, board)
-        basis = BASES[next(iter(check.costs.values())).timed_by] if check else ESTIMATED
+        costs = check.costs if check else {}
+        basis = basis_of(costs)
         facts = {"id": board.id, **asdict(used), "microseconds": times, "basis": basis}
         summary.facts.setdefault("boards", []).append(facts)
         summary.say("Memory", _memory(board, used, measured=bool(check) and board.overhead.linked))
         speeds = [f"{_duration(time)} {job}" for job, time in times.items()]
-        costs = check.costs if check else {}
         if due := deadline(spec, board, costs):
             summary.facts.setdefault("deadlines", []).append(asdict(due))
             share = due.worst_microseconds / due.period
@@ -46,13 +47,11 @@ def _memory(board: Board, used: budget.Usage, measured: bool) -> str:
 
 def _measured(spec: ModelSpec, board: Board, check: Check) -> dict[str, float]:
     """From readings in their own units, as the Arduino class goes."""
-    own = "learner_" * bool(spec.learning)
     encoding = [] if spec.stream else ["encode"]
-    answering = [f"{own}classify"] if spec.classifies else [f"{own}predict", "decode"]
     learning = ["learner_teach"] if spec.classifies else ["encode_target", "learner_update"]
     jobs = {
         "a sample": ["stream_push"] * bool(spec.stream),
-        "an answer": encoding + answering,
+        "an answer": encoding + predicting_calls(spec),
         "to learn": (encoding + learning) * bool(spec.learning),
     }
     if spec.filter:

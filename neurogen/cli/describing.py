@@ -11,7 +11,6 @@ from neurogen.cli.checks import add_verification
 from neurogen.cli.summary import Summary, aligned
 from neurogen.data.choosing import COUNTER
 from neurogen.data.giveaways import ID, RECODING
-from neurogen.data.states import source_columns
 from neurogen.emitting import text
 from neurogen.emitting.listing import listing_of
 from neurogen.emitting.render import boards_of
@@ -80,7 +79,7 @@ def _add_description(summary: Summary, spec: ModelSpec) -> None:
 
 
 def _sources(spec: ModelSpec) -> str:
-    names = source_columns(spec.sensors.names, spec.states or {})
+    names = spec.log_columns
     listed = ", ".join(names) if len(", ".join(names)) <= _MAX_NAMES else f"{len(names)} columns"
     return "" if spec.filter else f", from {listed}"
 
@@ -144,9 +143,7 @@ def add_next_step(summary: Summary, spec: ModelSpec, output: Path, is_project: b
     if shortcomings(spec):
         left_out = summary.facts.get("data", {}).get("left_out", {})
         if suspects := [name for name, why in left_out.items() if why in (COUNTER, ID, RECODING)]:
-            inputs = quote(
-                ",".join([*source_columns(spec.sensors.names, spec.states or {}), suspects[-1]])
-            )
+            inputs = quote(",".join([*spec.log_columns, suspects[-1]]))
             summary.say("Next", f"if the board will have {suspects[-1]}, pass --inputs {inputs}")
         return
     late = any(Deadline(**it).missed for it in summary.facts.get("deadlines", ()))

@@ -10,8 +10,8 @@ import numpy as np
 
 from neurogen.api import Model
 from neurogen.cli.summary import Summary
+from neurogen.data.cells import as_number
 from neurogen.data.dataset import Dataset
-from neurogen.data.table import as_number
 from neurogen.files import write_file
 from neurogen.model.predictions import Predictions
 from neurogen.model.spec import ModelSpec

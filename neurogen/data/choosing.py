@@ -102,9 +102,7 @@ def _objection(tables: Sequence[Table], column: int) -> str:
         if not numbers.unreadable.any():
             return "empty"
         guards.refuse_numbers_as_text(table, column)
-        return (
-            TIME if 2 * sum(map(is_time, cells := table.sample(column, 20))) > len(cells) else TEXT
-        )
+        return TIME if table.is_mostly(column, is_time) else TEXT
     if 2 * (len(numbers.known) + numbers.unreadable.sum()) < len(table):
         return "mostly missing"
     return COUNTER if not table.sheet.sample_rate and _counts(tables, column) else ""

@@ -1,7 +1,7 @@
 """A sheet's cells as numbers and words, in rows that know their line numbers."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from pathlib import Path
 
@@ -9,9 +9,8 @@ import numpy as np
 import pandas as pd
 
 from neurogen.data.cells import Numbers, from_texts, from_values, split_unit
-from neurogen.data.cells import as_number as as_number
 from neurogen.data.marks import EVERY_COLUMN, Marks, joined, marks_of
-from neurogen.data.names import find_column as find_column
+from neurogen.data.names import find_column
 from neurogen.data.readers import read_sheet
 from neurogen.data.sheet import Sheet
 from neurogen.data.states import state_numbers
@@ -111,6 +110,10 @@ class Table:
         cells = self.cells(column)
         some = cells.iloc[:: len(cells) // count + 1].dropna()
         return [str(cell).strip() for cell in (some if len(some) else cells.dropna()[:count])]
+
+    def is_mostly(self, column: int, test: Callable[[str], bool]) -> bool:
+        cells = self.sample(column, 20)
+        return 2 * sum(map(test, cells)) > len(cells)
 
     def numbers(self, column: int) -> Numbers:
         if column not in self._numbers:

@@ -30,11 +30,16 @@ def linked_functions(spec: ModelSpec) -> list[str]:
     return names
 
 
+def predicting_calls(spec: ModelSpec) -> list[str]:
+    """From encoded inputs to a class, or to a quantity in its own units."""
+    prefix = "learner_" if spec.learning else ""
+    return [f"{prefix}classify"] if spec.classifies else [f"{prefix}predict", "decode"]
+
+
 def calls_to_answer(spec: ModelSpec) -> list[str]:
     """What Stream.ino calls for a sample that ends in an answer, before it prints."""
     prefix = "learner_" if spec.learning else ""
-    names = ["stream_push"]
-    names += [f"{prefix}classify"] if spec.classifies else [f"{prefix}predict", "decode"]
+    names = ["stream_push", *predicting_calls(spec)]
     names += [f"{prefix}predict"] * bool(spec.anomaly)
     if spec.learning:
         names += ["encode_target", "learner_update"] * spec.forecasts

@@ -48,8 +48,7 @@ def _converted(source: ModelSpec, target: ModelSpec) -> ModelSpec:
     old, new = _features(source, target)
     layers[-1] = _for_outputs(layers[-1], source, target)
     if target.learning.adapt == "bias":
-        offsets = _offsets(layers[0], old, new, target)
-        converted = target.replace(learning=target.learning.model_copy(update={"offsets": offsets}))
+        converted = target.with_learning(offsets=_offsets(layers[0], old, new, target))
     else:
         layers[0] = _for_features(layers[0], old, new)
         stored = (_stored(target, *it) for it in zip(target.layers[first:], layers, strict=True))

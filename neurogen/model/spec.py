@@ -12,6 +12,7 @@ from pydantic import Field, ValidationError, field_validator, model_validator
 
 from neurogen.boards import find_board
 from neurogen.data.marks import Marks, parse_marks
+from neurogen.data.states import source_columns
 from neurogen.errors import InputError
 from neurogen.fixed import Array, Codes
 from neurogen.graph.machine import Machine
@@ -126,6 +127,11 @@ class ModelSpec(Record):
         return self.stream.channels if self.stream else self.inputs
 
     @property
+    def log_columns(self) -> list[str]:
+        """What it reads from a log, where a column of words may give several inputs."""
+        return source_columns(self.sensors.names, self.states or {})
+
+    @property
     def marks(self) -> Marks:
         """What stands for no reading in a log."""
         shared = self.sensors.missing
@@ -145,6 +151,10 @@ class ModelSpec(Record):
         """Whether it can learn from a row that has no target."""
         competes = self.learning is not None and self.learning.rule == "competitive"
         return bool(self.anomaly) or competes or isinstance(self.filter, Hum)
+
+    def with_learning(self, **changes: object) -> "ModelSpec":
+        assert self.learning
+        return self.replace(learning=self.learning.model_copy(update=changes))
 
     @property
     def must_save(self) -> bool:

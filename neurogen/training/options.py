@@ -8,7 +8,7 @@ from typing import Literal, TypeVar, get_args
 from numpy.typing import ArrayLike
 
 from neurogen.data.dataset import Dataset
-from neurogen.data.table import find_column
+from neurogen.data.names import find_column
 from neurogen.errors import InputError
 from neurogen.fixed import Reals
 from neurogen.model.streams import LEAST_WINDOW, MOST_LAGS, MOST_WINDOW

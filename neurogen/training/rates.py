@@ -54,19 +54,14 @@ def with_rate(
 
     lessons, rate = lessons_of(data), options.rate or 1.0
     if not spec.program.rate:
-        return _with(spec, rate=rate)
+        return spec.with_learning(rate=rate)
     limit = stable_limit(spec, lessons.inputs)
     if not options.rate:
         rate = choose_rate(spec, lessons_of(tried_on or data), limit)
     always = f"{spec.learning.rule} diverges on these rows at any rate. Use --learn nlms."
-    if fault := divergence(spec := _with(spec, rate=rate), lessons):
+    if fault := divergence(spec := spec.with_learning(rate=rate), lessons):
         raise InputError(fault if options.rate else always)
-    return _with(spec, max_rate=_max_rate(spec, lessons, limit))
-
-
-def _with(spec: ModelSpec, **changes: float | None) -> ModelSpec:
-    assert spec.learning
-    return spec.replace(learning=spec.learning.model_copy(update=changes))
+    return spec.with_learning(max_rate=_max_rate(spec, lessons, limit))
 
 
 def stable_limit(spec: ModelSpec, inputs: Array) -> float:

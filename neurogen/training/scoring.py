@@ -24,6 +24,8 @@ REPLAYED_ROWS = 2000
 # Half of what is promised, so that the promise also holds on rows we have not seen.
 _MAX_POINTS_LOST, _MAX_RMSE_GAINED = 0.25, 0.005
 MAX_DISAGREEMENT, MAX_ROUNDING_NOISE = 0.005, 0.08
+SLACK = 1.6
+"""How much further fixed point may stray in a model that only stands in for the final one."""
 _MIN_POINTS_AHEAD, _MAX_SHARE_OF_BASELINE = 2, 0.98
 _MAX_JUDGED_VALUES = 2_000_000
 

@@ -14,7 +14,7 @@ from neurogen.progress import progress
 from neurogen.training.checks import count_weights
 from neurogen.training.holdout import MIN_ROWS, sample
 from neurogen.training.options import MAX_WEIGHTS, Options
-from neurogen.training.scoring import Comparison, answers
+from neurogen.training.scoring import SLACK, Comparison, answers
 from neurogen.training.sequences import at_most
 from neurogen.training.splitting import Fold, Split, can_split, strata_of
 from neurogen.training.trained import Trained
@@ -86,7 +86,7 @@ def _judge(options: Options, folds: Sequence[Fold], weigh: Weigh | None) -> Cand
     options = options if options.learning else replace(options, rate=None)
     first = Trained.on(folds[0].training, options)
     for width, spec in candidates(first):  # noqa: B007
-        if Comparison.frozen(first, spec, first.measured_rows()).holds(spec, slack=1.6):
+        if Comparison.frozen(first, spec, first.measured_rows()).holds(spec, SLACK):
             break
     candidate = Candidate(tuple(options.hidden), spec.shape, spec.terms, weigh and weigh(spec))
     if candidate.size and candidate.size.excess:

@@ -14,12 +14,10 @@ from neurogen.training import chance, evidence
 from neurogen.training.quantise import Width
 from neurogen.training.rates import with_rate
 from neurogen.training.scaling import standardise
-from neurogen.training.scoring import REPLAYED_ROWS, Comparison
+from neurogen.training.scoring import REPLAYED_ROWS, SLACK, Comparison
 from neurogen.training.splitting import Fold
 from neurogen.training.trained import Trained
 from neurogen.training.widths import candidates
-
-_SLACK = 1.6
 
 
 @dataclass(frozen=True)
@@ -68,7 +66,7 @@ class Validation:
 
         for width, spec in candidates(final):
             fits = Comparison.frozen(final, spec, final.measured_rows()).holds(spec)
-            if fits and (found := at(width, spec))[2].holds(spec, _SLACK):
+            if fits and (found := at(width, spec))[2].holds(spec, SLACK):
                 return found
         return at(width, spec)
 

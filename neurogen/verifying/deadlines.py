@@ -10,7 +10,7 @@ from neurogen.errors import InputError
 from neurogen.model.spec import ModelSpec
 from neurogen.verifying.costs import Cost
 
-BASES = {
+_BASES = {
     "cycles": "simulated",
     "modelled_cycles": "modelled",
     "instructions": "at one instruction a cycle",
@@ -58,6 +58,10 @@ def slowest_sample(spec: ModelSpec, board: Board, costs: Mapping[str, Cost]) -> 
     return _stream_microseconds(spec, board, cycles)
 
 
+def basis_of(costs: Mapping[str, Cost]) -> str:
+    return _BASES[next(iter(costs.values())).timed_by] if costs else ESTIMATED
+
+
 def max_rate(microseconds: float) -> int:
     return int(1e6 / microseconds)
 
@@ -72,8 +76,7 @@ def deadline(spec: ModelSpec, board: Board, costs: Mapping[str, Cost]) -> Deadli
     rate = sketch.sample_rate(spec)
     if not (rate and board.listed and (costs or spec.stream)):
         return None
-    basis = BASES[next(iter(costs.values())).timed_by] if costs else ESTIMATED
-    return Deadline(board.id, slowest_sample(spec, board, costs), 1e6 / rate, basis)
+    return Deadline(board.id, slowest_sample(spec, board, costs), 1e6 / rate, basis_of(costs))
 
 
 def missed_deadlines(spec: ModelSpec, costs: Mapping[str, Mapping[str, Cost]]) -> list[Deadline]:

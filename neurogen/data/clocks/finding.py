@@ -1,7 +1,7 @@
 """Which of a table's columns is its clock, and in what unit."""
 
 import re
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -84,18 +84,13 @@ def _clocks(table: Table, used: Collection[int]) -> Iterator[Clock]:
         yield from (Clock(STAMP, clock.times, []) for clock in _clocks(own, ()))
 
 
-def _mostly(table: Table, column: int, test: Callable[[str], bool]) -> bool:
-    cells = table.sample(column, 20)
-    return 2 * sum(map(test, cells)) > len(cells)
-
-
 def _written_time(table: Table, column: int) -> Clock | None:
     """A date, a time of day or both, in this column and perhaps the next."""
-    if not _mostly(table, column, is_time):
+    if not table.is_mostly(column, is_time):
         return None
     columns = [column]
     for date, time in ((column, column + 1), (column + 1, column), (column - 1, column)):
-        if _mostly(table, date, is_date) and _mostly(table, time, is_time_of_day):
+        if table.is_mostly(date, is_date) and table.is_mostly(time, is_time_of_day):
             if min(date, time) < column:
                 return None
             columns = [date, time]
