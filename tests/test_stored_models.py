@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from fingerprints import fingerprints
 
 from neurogen import Model
 from neurogen.graph.machine import Machine
@@ -50,6 +51,15 @@ EXPECTED = json.loads((FIXTURES / "fingerprints.json").read_text())
 @pytest.mark.parametrize("name", EXPECTED)
 def test_a_stored_model_keeps_its_bits(name):
     assert fingerprint(Model.load(FIXTURES / name).spec) == EXPECTED[name]
+
+
+RELEASED = json.loads((FIXTURES / "entry_points.json").read_text())
+
+
+@pytest.mark.parametrize("name", RELEASED)
+def test_every_function_and_macro_of_a_stored_model_is_as_released(name, host, tmp_path):
+    found = fingerprints(FIXTURES / name, tmp_path)
+    assert {key: found.get(key) for key in RELEASED[name]} == RELEASED[name]
 
 
 def test_a_stored_learner_keeps_the_identity_that_devices_have_saved():
