@@ -29,9 +29,9 @@ TABLES = {
 }
 
 
-def score(answers: np.ndarray, exam: Dataset) -> float:
-    errors = answers.astype(float) - exam.targets[:, 0]
-    return 100 * np.mean(errors == 0) if exam.labels else np.mean(errors**2) ** 0.5
+def score(answers: np.ndarray, test_set: Dataset) -> float:
+    errors = answers.astype(float) - test_set.targets[:, 0]
+    return 100 * np.mean(errors == 0) if test_set.labels else np.mean(errors**2) ** 0.5
 
 
 def built(data: Dataset, task: str) -> tuple[Model, float]:
@@ -79,7 +79,9 @@ def main(folder: Path) -> None:
             ours,
         ]
         cells = [
-            " and ".join(f"{score(it.predict(exam.inputs), exam):.4g}" for exam in exams)
+            " and ".join(
+                f"{score(it.predict(test_set.inputs), test_set):.4g}" for test_set in exams
+            )
             for it in models
         ]
         print(f"| {name} | {' | '.join(cells)} | {ours.spec.shape} | {seconds:.0f} |", flush=True)

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import expit
 
 from neurogen import Classifier
-from neurogen.model.reference import Lessons
+from neurogen.model.reference import Samples
 from neurogen.verifying.native import compiled_replay
 
 
@@ -39,6 +39,6 @@ def backprop_accuracies(data, test, hidden, epochs, seed, cpu="host"):
 
     spec = start.to_model(learn="backprop", rate=0.5).spec
     codes = spec.inputs.encode(np.r_[taught.inputs, test.inputs])[0]
-    both = Lessons.of(spec, codes, np.r_[taught.targets, np.full_like(test.targets, np.nan)])
+    both = Samples.of(spec, codes, np.r_[taught.targets, np.full_like(test.targets, np.nan)])
     in_c = compiled_replay(spec, both, cpu)[len(taught) :, 0]
     return [100 * np.mean(p == test.targets[:, 0]) for p in (in_float(test.inputs), in_c)]

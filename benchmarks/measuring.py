@@ -10,8 +10,8 @@ from pathlib import Path
 
 from workloads import Workload
 
-from neurogen.emitting.folder import write_folder
-from neurogen.emitting.render import source_files
+from neurogen.codegen.folder import write_folder
+from neurogen.codegen.render import source_files
 from neurogen.model.state import struct_bytes
 from neurogen.verifying.cases import Cases
 from neurogen.verifying.costs import Cost, cost

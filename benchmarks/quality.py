@@ -13,8 +13,8 @@ from tables import Split, air_quality, iris, splits
 
 from neurogen import Classifier, new
 from neurogen.data.dataset import Dataset
-from neurogen.graph.machine import Machine
-from neurogen.model.reference import Lessons, replay
+from neurogen.ir.interpreter import Interpreter
+from neurogen.model.reference import Samples, replay
 from neurogen.model.spec import ModelSpec
 from neurogen.training.options import Options
 from neurogen.training.pipeline import train
@@ -41,7 +41,7 @@ def drift(folder: Path) -> None:
         later = data[FIRST_ROWS:]
         for rule, rate in (("lms", 0.01), ("nlms", 0.3)):
             spec = train(data[:FIRST_ROWS], Options(learn=rule, rate=rate)).spec
-            outputs = compiled_replay(spec, _lessons(spec, later))
+            outputs = compiled_replay(spec, _samples(spec, later))
             ours = np.abs(spec.outputs.decode(outputs) - later.targets).mean()
             theirs = np.abs(float_errors(data, rule, rate)).mean()
             print(f"| {target} | {rule} {rate} | {theirs:.4g} | {ours:.4g} |")
@@ -75,21 +75,21 @@ def frozen(tables: dict[str, Split]) -> None:
         print(f"| {name} | {scores[0].metric} | {medians} | {loss} |")
 
 
-def _lessons(spec: ModelSpec, data: Dataset) -> Lessons:
-    return Lessons.of(spec, spec.inputs.encode(data.inputs)[0], data.targets)
+def _samples(spec: ModelSpec, data: Dataset) -> Samples:
+    return Samples.of(spec, spec.inputs.encode(data.inputs)[0], data.targets)
 
 
-def _accuracy_after(spec: ModelSpec, taught: Lessons, exam: Lessons) -> float:
-    machine = Machine(spec.program.state)
+def _accuracy_after(spec: ModelSpec, taught: Samples, test_set: Samples) -> float:
+    interpreter = Interpreter(spec.program.state)
     if len(taught):
-        replay(spec, taught, machine)
-    answers = machine.call(spec.program.functions["learner_classify"], exam.inputs)
-    return 100 * np.mean(answers == exam.targets)
+        replay(spec, taught, interpreter)
+    answers = interpreter.call(spec.program.functions["learner_classify"], test_set.inputs)
+    return 100 * np.mean(answers == test_set.targets)
 
 
-def _swapped(lessons: Lessons) -> Lessons:
-    labels = np.where(lessons.targets < 2, 1 - lessons.targets, lessons.targets)
-    return Lessons(lessons.inputs, labels, lessons.taught)
+def _swapped(samples: Samples) -> Samples:
+    labels = np.where(samples.targets < 2, 1 - samples.targets, samples.targets)
+    return Samples(samples.inputs, labels, samples.taught)
 
 
 def teaching(tables: dict[str, Split]) -> None:
@@ -98,15 +98,15 @@ def teaching(tables: dict[str, Split]) -> None:
     for name, (data, test) in tables.items():
         for hidden, rule in [(h, r) for h in (0, 16) for r in ("lms", "nlms") if data.labels]:
             spec = train(data, Options(hidden=[hidden] * bool(hidden), learn=rule), test).spec
-            known, exam = _lessons(spec, data), _lessons(spec, test)
+            known, test_set = _samples(spec, data), _samples(spec, test)
             in_order = known[np.arange(5000) % len(known)]
             shuffled = known[np.random.default_rng(1).integers(len(known), size=5000)]
             bursts = [known[known.targets[:, 0] == c][-20:] for c in range(len(data.labels))]
             figures = (
-                _accuracy_after(spec, known[:0], exam),
-                min(_accuracy_after(spec, rows, exam) for rows in (in_order, shuffled)),
-                min(_accuracy_after(spec, rows, exam) for rows in bursts),
-                _accuracy_after(spec, _swapped(shuffled), _swapped(exam)),
+                _accuracy_after(spec, known[:0], test_set),
+                min(_accuracy_after(spec, rows, test_set) for rows in (in_order, shuffled)),
+                min(_accuracy_after(spec, rows, test_set) for rows in bursts),
+                _accuracy_after(spec, _swapped(shuffled), _swapped(test_set)),
             )
             cells = " | ".join(f"{figure:.1f}" for figure in figures)
             print(f"| {name} | {hidden} | {rule} {spec.learning.rate:g} | {cells} |")
@@ -148,7 +148,7 @@ def prototypes(folder: Path) -> None:
     files = sorted((folder / "fruit-colour").glob("*.csv"))
     options = Options(range={"": (0, 1)})
     model = new(["Red", "Green", "Blue"], [file.stem for file in files], (), options)
-    rows = _lessons(model.spec, model.read(files, targets=True))
+    rows = _samples(model.spec, model.read(files, targets=True))
     members = [np.flatnonzero(rows.targets == c) for c in range(len(files))]
 
     def accuracy(taught: np.ndarray) -> float:

@@ -15,12 +15,12 @@ from measuring import tools_for
 from sklearn.neural_network import MLPClassifier
 from workloads import CACHE, RATE, TAPS, Workload, cached
 
-from neurogen.emitting.folder import write_folder
+from neurogen.codegen.folder import write_folder
 from neurogen.verifying.toolchains import ToolError
 
 _PEERS = Path(__file__).with_name("peers")
 _LEVELS = "-Os", "-O2", "-O3", "-O2 -flto"
-_CMSIS, _BLOCK, _MOST_ROWS = "cmsisdsp-1.10.3", 32, 100
+_CMSIS, _BLOCK, _MAX_ROWS = "cmsisdsp-1.10.3", 32, 100
 _PICOLIBC = "/usr/lib/picolibc/riscv64-unknown-elf"
 _C_LIBRARY = {
     "avr": ([], ["-lm"]),
@@ -216,7 +216,7 @@ def _taught_classes(source: MLPClassifier, x: np.ndarray, labels: np.ndarray) ->
 
 
 def network_rivals(workload: Workload, cpu: str) -> Iterator[Rival]:
-    source, rows = workload.source, workload.rows[:_MOST_ROWS]
+    source, rows = workload.source, workload.rows[:_MAX_ROWS]
     x, files = np.float32(rows.inputs), _ours("float_network.c", "reciprocal.h")
     if workload.call == "learner_teach":
         if cpu in _WITH_FPU:

@@ -14,10 +14,10 @@ from scipy.signal import lfilter
 
 import neurogen
 from neurogen import Model, Options, Selection
+from neurogen.codegen.folder import write_folder
+from neurogen.codegen.render import source_files
 from neurogen.data.dataset import read_training
-from neurogen.emitting.folder import write_folder
-from neurogen.emitting.render import source_files
-from neurogen.graph.machine import Machine
+from neurogen.ir.interpreter import Interpreter
 from neurogen.model import reference as integers
 from neurogen.model.state import starting_from
 from neurogen.training.pipeline import train
@@ -120,9 +120,11 @@ def excess_errors(rule: str, rate: float, level: float, noise: float) -> tuple[f
 
 def taught(model: Model, reference: np.ndarray, desired: np.ndarray) -> Model:
     """The filter with the weights that these samples leave, by the integer reference."""
-    machine, codes = Machine(model.spec.program.state), reference.astype(int)[:, None]
-    integers.replay(model.spec, integers.Lessons.of(model.spec, codes, desired[:, None]), machine)
-    return Model(starting_from(model.spec, machine.memory))
+    interpreter, codes = Interpreter(model.spec.program.state), reference.astype(int)[:, None]
+    integers.replay(
+        model.spec, integers.Samples.of(model.spec, codes, desired[:, None]), interpreter
+    )
+    return Model(starting_from(model.spec, interpreter.memory))
 
 
 def after_a_lull(epsilon: int = 256) -> float:

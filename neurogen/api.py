@@ -12,30 +12,30 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from neurogen.boards import find_board
+from neurogen.codegen import budget, cautions, render
+from neurogen.codegen.folder import write_folder
+from neurogen.codegen.history import History, model_file
 from neurogen.data.dataset import Dataset, Selection, read_rows
 from neurogen.data.labels import index_labels
 from neurogen.data.marks import joined, parse_marks
 from neurogen.data.states import one_hot, source_columns, state_numbers
-from neurogen.emitting import budget, cautions, render
-from neurogen.emitting.folder import write_folder
-from neurogen.emitting.history import History, model_file
 from neurogen.errors import InputError
 from neurogen.files import write_files
 from neurogen.fixed import Array, Reals
 from neurogen.model import reference
-from neurogen.model.columns import MISSING
 from neurogen.model.frames import Frames, framed
 from neurogen.model.names import check_name
 from neurogen.model.predictions import Predictions, clamped
 from neurogen.model.spec import ModelSpec
-from neurogen.networks.hum import Hum
-from neurogen.networks.rules import BY_DISTANCE, THROUGH_EVERY_LAYER
-from neurogen.training import rates
-from neurogen.training.fitting import Fit
+from neurogen.rules.rule import BY_DISTANCE, THROUGH_EVERY_LAYER
+from neurogen.stages.hum import Hum
+from neurogen.tensors import MISSING
+from neurogen.training.evaluation.validation import Validation
+from neurogen.training.fitting.fit import Fit
 from neurogen.training.network import Network, Neuron
 from neurogen.training.options import LIMITS, Options, check_rate, check_unsure
+from neurogen.training.selection import rates
 from neurogen.training.trained import Trained, describe
-from neurogen.training.validation import Validation
 from neurogen.verifying import native
 from neurogen.verifying.deadlines import check_deadlines
 from neurogen.verifying.verify import Check, Verification, verify
@@ -212,7 +212,7 @@ class Model:
         if not self.spec.stream:
             return data
         lost = (self.spec.sensors.encode(data.inputs)[1] == MISSING).any(axis=1)
-        return framed(replace(data, takes=lost.cumsum())[~lost], self.spec)
+        return framed(replace(data, recording_ids=lost.cumsum())[~lost], self.spec)
 
     def predict(self, X: ArrayLike) -> Array:
         """Predict for each row of X: an array in the inputs' order, or a DataFrame.
@@ -253,24 +253,24 @@ class Model:
         """
         spec = self.learning_by().spec
         data = framed(data, spec)
-        lessons = self._lessons(data, reference_every)
-        if not len(lessons):
+        samples = self._samples(data, reference_every)
+        if not len(samples):
             return Predictions.of(self.spec, data, np.zeros((0, len(spec.targets)), int))
-        results = native.compiled_replay(spec, lessons, on) if on else native.replay(spec, lessons)
-        predictions = Predictions.of(self.spec, data, results, lessons.taught)
+        results = native.compiled_replay(spec, samples, on) if on else native.replay(spec, samples)
+        predictions = Predictions.of(self.spec, data, results, samples.taught)
         if data.target_names and not spec.classifies:
             predictions.warnings.extend(clamped(spec, spec.outputs, data.targets))
-        predictions.warnings.extend(filter(None, [rates.divergence(spec, lessons)]))
+        predictions.warnings.extend(filter(None, [rates.divergence(spec, samples)]))
         return predictions
 
-    def _lessons(self, data: Dataset, reference_every: int) -> reference.Lessons:
+    def _samples(self, data: Dataset, reference_every: int) -> reference.Samples:
         codes = self.spec.codes(data.inputs)
-        return reference.Lessons.of(self.spec, codes, data.targets, reference_every)
+        return reference.Samples.of(self.spec, codes, data.targets, reference_every)
 
     def check_rate(self, data: Dataset, reference_every: int = 1) -> None:
         """Refuse to learn from these rows, if the rate diverges on them."""
         spec = self.learning_by().spec
-        if fault := rates.divergence(spec, self._lessons(framed(data, spec), reference_every)):
+        if fault := rates.divergence(spec, self._samples(framed(data, spec), reference_every)):
             raise InputError(fault)
 
     def check_fit(self) -> None:

@@ -18,19 +18,19 @@ from neurogen.api import Model, model_of
 from neurogen.data.dataset import Dataset
 from neurogen.errors import InputError
 from neurogen.fixed import Array, Reals
-from neurogen.networks.rules import BY_DISTANCE
+from neurogen.quantising.calibration import standardise
+from neurogen.rules.rule import BY_DISTANCE
 from neurogen.training.arrays import input_names, target_names
 from neurogen.training.checks import both_bits, check_network
-from neurogen.training.epochs import default_rate, loss
-from neurogen.training.fitting import Fit, with_lessons
-from neurogen.training.holdout import sample
+from neurogen.training.fitting.epochs import default_rate, loss
+from neurogen.training.fitting.fit import Fit, with_samples
+from neurogen.training.fitting.initialisation import host_rule, untrained
+from neurogen.training.fitting.online import Learners
 from neurogen.training.network import Network
 from neurogen.training.options import HostRule, Kind, Options, TraceStep
-from neurogen.training.patterns import Learners
-from neurogen.training.scaling import standardise
-from neurogen.training.selection import compare, sizes_to_try, winner
-from neurogen.training.shape import host_rule, untrained
-from neurogen.training.splitting import in_time_order
+from neurogen.training.selection.sizes import compare, sizes_to_try, winner
+from neurogen.training.splitting.folds import in_time_order
+from neurogen.training.splitting.holdout import sample
 from neurogen.training.trained import Trained, describe
 
 _KEPT_ROWS = 5000
@@ -133,7 +133,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
             else standardise(data.targets, old.outputs)
         )
         if rule in BY_DISTANCE:
-            network = with_lessons(old.network, rows, goals)
+            network = with_samples(old.network, rows, goals)
         else:
             rate = self.rate or default_rate(rule, old.network, (rows**2).sum(axis=1) + self.bias)
             learners = Learners([old.network], rule, rate, self.bias)

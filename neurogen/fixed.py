@@ -58,12 +58,12 @@ def half(shift: int) -> int:
     return 1 << (shift - 1) if shift > 0 else 0
 
 
-def to_codes(values: Array, fraction: int) -> Codes:
-    return np.rint(np.ldexp(values, fraction)).astype(np.int64)
+def to_codes(values: Array, frac_bits: int) -> Codes:
+    return np.rint(np.ldexp(values, frac_bits)).astype(np.int64)
 
 
-def to_reals(codes: Array, fraction: int) -> Reals:
-    return np.ldexp(np.asarray(codes, np.float64), -fraction)
+def to_reals(codes: Array, frac_bits: int) -> Reals:
+    return np.ldexp(np.asarray(codes, np.float64), -frac_bits)
 
 
 def clamp(values: Array, low: float | Array, high: float | Array) -> Array:

@@ -14,11 +14,11 @@ from neurogen.api import Model
 from neurogen.data.dataset import Dataset
 from neurogen.errors import InputError
 from neurogen.fixed import INT32, Array, Reals, to_codes, to_reals
-from neurogen.graph.function import Function
-from neurogen.graph.machine import Machine
-from neurogen.graph.node import Parameter
+from neurogen.ir.function import Function
+from neurogen.ir.interpreter import Interpreter
+from neurogen.ir.node import Parameter
 from neurogen.model.predictions import Predictions
-from neurogen.networks.activations import Tabulated, activation_named
+from neurogen.stages.activations import Tabulated, activation_named
 from neurogen.training.network import Neuron
 
 
@@ -114,9 +114,9 @@ def fixed_point_activation(name: str, net: Reals, bits: Literal[8, 16, 32]) -> R
     if bits not in (8, 16, 32):
         raise InputError("Activations have 8, 16 or 32 bits.")
     function, source = activation_named(name), Parameter("net", 1, 24, INT32)
-    output = function.apply(source, bits, function.output_fraction(bits))
-    codes = Machine().call(Function("f", (source,), output), to_codes(net, 24)[:, None])
-    return to_reals(codes[:, 0], output.fraction)
+    output = function.apply(source, bits, function.output_frac_bits(bits))
+    codes = Interpreter().call(Function("f", (source,), output), to_codes(net, 24)[:, None])
+    return to_reals(codes[:, 0], output.frac_bits)
 
 
 def activation(name: str, bits: Literal[8, 16, 32] = 8, ax: Axes | None = None) -> Axes:

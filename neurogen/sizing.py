@@ -5,14 +5,14 @@ from dataclasses import replace
 from pathlib import Path
 
 from neurogen.boards import Board
-from neurogen.emitting import budget
-from neurogen.emitting.budget import DoesNotFitError, Footprint
-from neurogen.emitting.folder import write_folder
-from neurogen.emitting.render import boards_of, source_files
+from neurogen.codegen import budget
+from neurogen.codegen.budget import DoesNotFitError, Footprint
+from neurogen.codegen.folder import write_folder
+from neurogen.codegen.render import boards_of, source_files
 from neurogen.model.spec import ModelSpec
 from neurogen.training.options import Options
-from neurogen.training.selection import Size
-from neurogen.verifying.cases import MOST_ROWS
+from neurogen.training.selection.sizes import Size
+from neurogen.verifying.cases import MAX_ROWS
 from neurogen.verifying.deadlines import ESTIMATE_MARGIN, keeps_up
 from neurogen.verifying.verify import verify
 
@@ -23,7 +23,7 @@ def _measure(spec: ModelSpec, board: Board) -> tuple[Footprint, float] | None:
     """The footprint and the slowest call's cycles, if this machine can run the board's CPU."""
     with tempfile.TemporaryDirectory() as scratch:
         write_folder(Path(scratch), source_files(spec))
-        rows = MOST_ROWS if spec.evaluation else _CANDIDATE_ROWS
+        rows = MAX_ROWS if spec.evaluation else _CANDIDATE_ROWS
         alone = spec.replace(boards=[board.name])
         check = verify(alone, Path(scratch), None, [board.cpu], rows).checks[0]
     if not check.footprint:

@@ -12,8 +12,8 @@ from pathlib import Path
 
 import neurogen
 from neurogen import Model
-from neurogen.emitting.folder import write_folder
-from neurogen.emitting.render import source_files
+from neurogen.codegen.folder import write_folder
+from neurogen.codegen.render import source_files
 
 STORED = Path(__file__).parent.parent / "tests/fixtures/format-1"
 DRIVER = Path(__file__).with_name("driver.c")

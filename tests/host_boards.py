@@ -7,8 +7,8 @@ from functools import cache
 from pathlib import Path
 
 from neurogen import Options, new
-from neurogen.emitting.folder import write_folder
-from neurogen.emitting.render import library_files
+from neurogen.codegen.folder import write_folder
+from neurogen.codegen.render import library_files
 from neurogen.model.names import class_name
 from neurogen.model.spec import ModelSpec
 

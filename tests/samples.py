@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from neurogen.codegen.folder import write_folder
+from neurogen.codegen.render import source_files
 from neurogen.data.dataset import Dataset
-from neurogen.emitting.folder import write_folder
-from neurogen.emitting.render import source_files
-from neurogen.model.reference import Lessons
+from neurogen.model.reference import Samples
 from neurogen.training.options import Options
 from neurogen.training.trained import Trained
 from neurogen.verifying.cases import Cases
@@ -66,8 +66,8 @@ def at_width(data, width, **options):
     return Trained.on(data, Options(**options)).to_fixed_point(width)
 
 
-def lessons(spec, data):
-    return Lessons.of(spec, spec.inputs.encode(data.inputs)[0], data.targets)
+def samples(spec, data):
+    return Samples.of(spec, spec.inputs.encode(data.inputs)[0], data.targets)
 
 
 def library(spec, folder):

@@ -13,9 +13,9 @@ import pytest
 from samples import dataset, library, needs
 
 from neurogen import InputError, Model, Options, Selection, adaptive_filter, hum_canceller
+from neurogen.codegen.render import source_files
 from neurogen.data.dataset import read_training
-from neurogen.emitting.render import source_files
-from neurogen.graph.machine import Machine
+from neurogen.ir.interpreter import Interpreter
 from neurogen.training.pipeline import train
 from neurogen.verifying.cases import Cases
 from neurogen.verifying.verify import first_difference, run_batches
@@ -30,15 +30,15 @@ pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
 @pytest.fixture(autouse=True)
 def every_value_is_within_its_proven_bounds(monkeypatch):
-    run = Machine._run
+    run = Interpreter._run
 
-    def checked(machine, instructions, values):
-        run(machine, instructions, values)
-        for node, _, _ in () if machine.real else instructions:
+    def checked(interpreter, instructions, values):
+        run(interpreter, instructions, values)
+        for node, _, _ in () if interpreter.real else instructions:
             assert (node.low <= values[node]).all(), node.name or node.kind
             assert (values[node] <= node.high).all(), node.name or node.kind
 
-    monkeypatch.setattr(Machine, "_run", checked)
+    monkeypatch.setattr(Interpreter, "_run", checked)
 
 
 def pick(random, *choices):

@@ -5,9 +5,9 @@ from dataclasses import asdict
 
 from neurogen.boards import Board
 from neurogen.cli.summary import Summary
-from neurogen.emitting import budget
-from neurogen.emitting.render import boards_of
-from neurogen.emitting.sketch import predicting_calls
+from neurogen.codegen import budget
+from neurogen.codegen.render import boards_of
+from neurogen.codegen.sketch import predicting_calls
 from neurogen.model.spec import ModelSpec
 from neurogen.verifying.deadlines import basis_of, deadline, max_rate, slowest_sample
 from neurogen.verifying.verify import Check

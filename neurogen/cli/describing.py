@@ -9,19 +9,19 @@ from typing import Any
 from neurogen.cli.budgets import add_boards
 from neurogen.cli.checks import add_verification
 from neurogen.cli.summary import Summary, aligned
+from neurogen.codegen import text
+from neurogen.codegen.listing import listing_of
+from neurogen.codegen.render import boards_of
 from neurogen.data.choosing import COUNTER
 from neurogen.data.giveaways import ID, RECODING
-from neurogen.emitting import text
-from neurogen.emitting.listing import listing_of
-from neurogen.emitting.render import boards_of
-from neurogen.model.columns import Port
 from neurogen.model.evaluation import Evaluation
 from neurogen.model.spec import ModelSpec
 from neurogen.model.streams import FEATURES, AnyStream, Lags, Recurrent
-from neurogen.model.verdict import figure, recall_line, recalls_of, result, shortcomings, verdict
-from neurogen.networks.rules import BY_DISTANCE
-from neurogen.training.fitting import Fit
-from neurogen.training.selection import Candidate
+from neurogen.report.verdict import figure, recall_line, recalls_of, result, shortcomings, verdict
+from neurogen.rules.rule import BY_DISTANCE
+from neurogen.tensors import TensorSpec
+from neurogen.training.fitting.fit import Fit
+from neurogen.training.selection.sizes import Candidate
 from neurogen.verifying.deadlines import Deadline
 from neurogen.verifying.verify import Verification
 
@@ -68,14 +68,14 @@ def _add_description(summary: Summary, spec: ModelSpec) -> None:
     if spec.filter:
         return
     summary.detail("Model", f"{spec.inputs.bits}-bit inputs, {bits}-bit weights")
-    _add_port(summary, "Inputs", spec.sensors)
+    _add_tensor(summary, "Inputs", spec.sensors)
     if spec.anomaly:
         summary.detail("Output", "a score; the threshold for an anomaly is 1")
     elif spec.classifies:
         unsure = f"; none if under {spec.unsure}% sure" * bool(spec.unsure)
         summary.detail("Classes", ", ".join(spec.labels) + unsure)
     else:
-        _add_port(summary, "Outputs", spec.outputs)
+        _add_tensor(summary, "Outputs", spec.outputs)
 
 
 def _sources(spec: ModelSpec) -> str:
@@ -160,19 +160,19 @@ def add_next_step(summary: Summary, spec: ModelSpec, output: Path, is_project: b
     summary.say("Next", f"flash it: neurogen upload {path}{trial * simulated}")
 
 
-def _add_port(summary: Summary, heading: str, port: Port) -> None:
-    shown = port.columns if len(port.columns) <= _MAX_COLUMNS else port.columns[:4]
-    lines = aligned([(column.name, text.limits(column, port)) for column in shown], left=2)
-    if rest := len(port.columns) - len(shown):
+def _add_tensor(summary: Summary, heading: str, tensor: TensorSpec) -> None:
+    shown = tensor.columns if len(tensor.columns) <= _MAX_COLUMNS else tensor.columns[:4]
+    lines = aligned([(column.name, text.limits(column, tensor)) for column in shown], left=2)
+    if rest := len(tensor.columns) - len(shown):
         lines.append(f"and {rest} more, which the header and --json list")
     summary.detail(heading, *lines)
 
 
-def _columns(port: Port) -> list[dict[str, Any]]:
+def _columns(tensor: TensorSpec) -> list[dict[str, Any]]:
     return [
-        {"name": c.name, "low": c.value(port.low), "high": c.value(port.high)}
-        | {"step": c.step, "scale": c.scale, "missing": port.marks_of(c)}
-        for c in port.columns
+        {"name": c.name, "low": c.value(tensor.low), "high": c.value(tensor.high)}
+        | {"step": c.step, "scale": c.scale, "missing": tensor.marks_of(c)}
+        for c in tensor.columns
     ]
 
 

@@ -22,7 +22,7 @@ app = typer.Typer(no_args_is_help=True, help="Check, teach and read a board over
 Project = Annotated[
     Path, Argument(metavar="DIR", help="The board's project, or its model.json.", show_default=True)
 ]
-Port = Annotated[
+TensorSpec = Annotated[
     str | None,
     Option("--port", metavar="PORT", help="Default: the only one. `sim` is a simulated board."),
 ]
@@ -89,7 +89,7 @@ def upload(
 @app.command()
 def check(
     project: Project = _HERE,
-    port: Port = None,
+    port: TensorSpec = None,
     baud: Baud = _BAUD,
     timeout: Timeout = _TIMEOUT,
     json: a.Json = False,
@@ -115,7 +115,7 @@ def teach(
     context: typer.Context,
     project: Project,
     data: a.Data,
-    port: Port = None,
+    port: TensorSpec = None,
     inputs: a.Inputs = None,
     target: a.Targets = None,
     missing: a.Missing = None,
@@ -141,7 +141,7 @@ def teach(
 def pull(
     output: Annotated[Path, Option("--output", "-o", help="The model.json to write.")],
     project: Project = _HERE,
-    port: Port = None,
+    port: TensorSpec = None,
     baud: Baud = _BAUD,
     timeout: Timeout = _TIMEOUT,
     force: a.Force = False,
@@ -149,7 +149,7 @@ def pull(
 ) -> None:
     """Write what the board has learned as a model.json, from which to generate firmware."""
     from neurogen.cli.saving import save
-    from neurogen.emitting.history import model_at
+    from neurogen.codegen.history import model_at
     from neurogen.model.state import same_weights
 
     a.refuse_to_overwrite(output, force)
@@ -169,7 +169,7 @@ def push(
     weights: Annotated[
         Path | None, Argument(metavar="[MODEL]", help="The weights to send. Default: DIR's own.")
     ] = None,
-    port: Port = None,
+    port: TensorSpec = None,
     baud: Baud = _BAUD,
     timeout: Timeout = _TIMEOUT,
     json: a.Json = False,
@@ -185,7 +185,7 @@ def push(
 @app.command()
 def reset(
     project: Project = _HERE,
-    port: Port = None,
+    port: TensorSpec = None,
     baud: Baud = _BAUD,
     timeout: Timeout = _TIMEOUT,
     json: a.Json = False,
@@ -206,7 +206,7 @@ def capture(
     seconds: Annotated[
         float | None, Option(min=0.1, metavar="S", help="Stop this long after the first one.")
     ] = None,
-    port: Port = None,
+    port: TensorSpec = None,
     baud: Baud = _BAUD,
     timeout: Timeout = 60.0,
     json: a.Json = False,
@@ -226,7 +226,7 @@ def capture(
 
 
 @app.command()
-def console(project: Project = _HERE, port: Port = None, baud: Baud = _BAUD) -> None:
+def console(project: Project = _HERE, port: TensorSpec = None, baud: Baud = _BAUD) -> None:
     """Type lines to the sketch and see its answers, as in a serial monitor."""
     from neurogen.device.ports import open_port
     from neurogen.device.terminal import converse

@@ -15,8 +15,8 @@ from neurogen.data.dataset import Dataset
 from neurogen.files import write_file
 from neurogen.model.predictions import Predictions
 from neurogen.model.spec import ModelSpec
-from neurogen.model.verdict import figure, recall_line
-from neurogen.networks.hum import Hum
+from neurogen.report.verdict import figure, recall_line
+from neurogen.stages.hum import Hum
 
 _BLOCK = 1 << 16
 

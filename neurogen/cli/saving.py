@@ -6,7 +6,7 @@ from pathlib import Path
 
 from neurogen.api import Model
 from neurogen.cli.summary import Summary
-from neurogen.emitting.history import History
+from neurogen.codegen.history import History
 
 
 @contextmanager

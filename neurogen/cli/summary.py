@@ -10,9 +10,9 @@ from textwrap import wrap
 from typing import Any
 from warnings import catch_warnings, simplefilter
 
+from neurogen.codegen import text
+from neurogen.codegen.render import boards_of
 from neurogen.data.dataset import Dataset
-from neurogen.emitting import text
-from neurogen.emitting.render import boards_of
 from neurogen.model.frames import Frames
 from neurogen.model.spec import ModelSpec
 

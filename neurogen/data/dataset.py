@@ -8,7 +8,7 @@ from typing import ClassVar, Self
 
 import numpy as np
 
-from neurogen.data import guards, vetting
+from neurogen.data import guards, screening
 from neurogen.data.choosing import choose_inputs, default_task
 from neurogen.data.labels import index_labels, is_among
 from neurogen.data.marks import Marks
@@ -45,7 +45,7 @@ class Dataset:
     """Of sensors' files that were joined, only the one whose lines the rows have."""
     origins: Array | None = None
     """Each row's index into `files`, and its line number."""
-    takes: Array | None = None
+    recording_ids: Array | None = None
     """For each row, a number that changes at a new file, a blank line or any gap."""
     skipped: list[str] = field(default_factory=list)
     left_out: dict[str, str] = field(default_factory=dict)
@@ -57,7 +57,7 @@ class Dataset:
     """How many those are, if it has no header."""
     task: Task | None = None
 
-    by_row: ClassVar[tuple[str, ...]] = "inputs", "targets", "origins", "takes"
+    by_row: ClassVar[tuple[str, ...]] = "inputs", "targets", "origins", "recording_ids"
 
     def __len__(self) -> int:
         return len(self.inputs)
@@ -69,11 +69,17 @@ class Dataset:
     def parted(self, kept: Array) -> Self:
         """The rows that are `kept`, with a recording ending wherever some are left out."""
         gaps = np.cumsum(~kept)
-        return replace(self, takes=gaps if self.takes is None else self.takes + gaps)[kept]
+        return replace(
+            self, recording_ids=gaps if self.recording_ids is None else self.recording_ids + gaps
+        )[kept]
 
     def recordings(self) -> list[slice]:
         """The runs of rows that follow each other with no gap."""
-        starts = [] if self.takes is None else (np.flatnonzero(np.diff(self.takes)) + 1).tolist()
+        starts = (
+            []
+            if self.recording_ids is None
+            else (np.flatnonzero(np.diff(self.recording_ids)) + 1).tolist()
+        )
         return [slice(*ends) for ends in pairwise([0, *starts, len(self)])]
 
     def places(self, files: Sequence[object] = ()) -> list[str]:
@@ -209,14 +215,14 @@ def _gather(sources: list[Source], wanted: Columns, model_rate: float | None = N
         dataset.labels, dataset.targets = index_labels(targets, wanted.labels)
     numbers = np.repeat(np.arange(len(parts)), [len(part.lines) for part in parts])
     dataset.origins = np.column_stack([numbers, np.concatenate([part.lines for part in parts])])
-    dataset.takes = np.concatenate([part.starts for part in parts]).cumsum(dtype=np.int32)
+    dataset.recording_ids = np.concatenate([part.starts for part in parts]).cumsum(dtype=np.int32)
     dataset.files, dataset.missing = [table.path for table in tables], tables[0].missing
     dataset.timed = _in_time_order(parts, [label * wanted.by_file for label, _ in sources])
     dataset.sample_rate, rate_notes = _common_rate(parts, model_rate)
     dataset.skipped = skipped
     dataset.notes = [
-        *vetting.notes([(it.table, it.timeline.notes if it.timeline else []) for it in parts]),
-        *vetting.note_conversions(
+        *screening.notes([(it.table, it.timeline.notes if it.timeline else []) for it in parts]),
+        *screening.note_conversions(
             wanted.inputs + wanted.targets, [(part.table, part.numbers) for part in parts]
         ),
         *rate_notes,

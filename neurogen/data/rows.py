@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from neurogen.data import vetting
+from neurogen.data import screening
 from neurogen.data.cells import Numbers
 from neurogen.data.clocks.finding import read_clock
 from neurogen.data.clocks.timeline import Timeline
@@ -53,7 +53,7 @@ def read_table_rows(source: Source, wanted: Columns) -> Rows:
     columns = _locate(table, wanted.inputs, [] if wanted.by_file else wanted.targets)
     named = zip(wanted.inputs + wanted.targets * (wanted.labels is None), columns, strict=False)
     numbers = [
-        vetting.states(table, c, states[name]) if name in states else vetting.numbers(table, c)
+        screening.states(table, c, states[name]) if name in states else screening.numbers(table, c)
         for name, c in named
     ]
     values = np.array([it.values for it in numbers]).T
@@ -69,7 +69,7 @@ def read_table_rows(source: Source, wanted: Columns) -> Rows:
             unwanted_rows(targets, wanted.ignore_labels, wanted.labels),
         )
     lacking = np.asarray(np.isnan(values[:, :count]).any(axis=1) | (absent & wanted.complete))
-    keep, skipped = vetting.usable_rows(table, numbers, lacking, unwanted)
+    keep, skipped = screening.usable_rows(table, numbers, lacking, unwanted)
 
     timeline = read_clock(table, columns)
     order = timeline.order if timeline else np.arange(len(table))

@@ -11,7 +11,7 @@ from serial import Serial
 from neurogen.device.ports import socket_advice
 from neurogen.errors import InputError
 
-_MOST_DATA = 20
+_MAX_DATA = 20
 """In one frame, so that the frame fits an AVR's 64-byte buffer however slow the sketch is."""
 _REPLY = re.compile(rb"\x02((?:[0-9a-f]{2}){4,})\r?\n")
 _RESEND_SECONDS = 0.5
@@ -31,9 +31,9 @@ class Link:
 
         `reply` is about how many bytes that will be, if they take long to arrive.
         """
-        *leading, last = range(0, max(len(data), 1), _MOST_DATA)
+        *leading, last = range(0, max(len(data), 1), _MAX_DATA)
         for offset in leading:
-            self._exchange(filler or operation, offset, data[offset : offset + _MOST_DATA], 0)
+            self._exchange(filler or operation, offset, data[offset : offset + _MAX_DATA], 0)
         return self._exchange(operation, last, data[last:], reply)
 
     def _exchange(self, operation: str, offset: int, data: bytes, reply: int) -> bytes:

@@ -10,8 +10,8 @@ from serial import Serial, SerialException
 from serial.tools.list_ports import comports
 from serial.tools.list_ports_common import ListPortInfo
 
+from neurogen.codegen import sketch
 from neurogen.device.simulator import Simulation
-from neurogen.emitting import sketch
 from neurogen.errors import InputError
 
 SIMULATOR = "sim"

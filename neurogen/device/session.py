@@ -11,22 +11,22 @@ import numpy as np
 from serial import Serial
 
 from neurogen.api import Location, Model
+from neurogen.codegen.history import History, Replaced, model_file
 from neurogen.data.dataset import Dataset
 from neurogen.device.link import Link
 from neurogen.device.ports import BAUD, SIMULATOR, open_port, simulated_port
 from neurogen.device.simulator import Simulation
 from neurogen.device.streaming import BoardStream, as_floats
-from neurogen.emitting.history import History, Replaced, model_file
 from neurogen.errors import InputError
 from neurogen.fixed import Array, Codes
-from neurogen.graph.machine import Machine
+from neurogen.ir.interpreter import Interpreter
 from neurogen.model import state
 from neurogen.model.frames import Frames, framed
 from neurogen.model.predictions import Predictions
-from neurogen.model.reference import Lessons, target_codes, typical_codes
+from neurogen.model.reference import Samples, target_codes, typical_codes
 from neurogen.model.rescaling import UnconvertibleError, rescaled
-from neurogen.networks.hum import Hum
 from neurogen.progress import progress
+from neurogen.stages.hum import Hum
 
 TIMEOUT = 10.0
 PROBE_TIMEOUT = 3.0
@@ -200,22 +200,22 @@ class Device:
             truths = np.arange(_GOLDEN_ROWS)[:, None] % len(spec.labels)
         self._greet_current()
         if not spec.learning:
-            return self._compare(Machine(), inputs, truths)
-        before, machine = self._get(), Machine()
-        machine.memory = state.unpack(spec, before)
+            return self._compare(Interpreter(), inputs, truths)
+        before, interpreter = self._get(), Interpreter()
+        interpreter.memory = state.unpack(spec, before)
         self._link.request("S")  # From here on, a broken link brings back the last save.
-        outcome = self._compare(machine, inputs, truths)
+        outcome = self._compare(interpreter, inputs, truths)
         self._set(before)
         return outcome
 
-    def _compare(self, machine: Machine, inputs: Array, truths: Array) -> DeviceCheck:
+    def _compare(self, interpreter: Interpreter, inputs: Array, truths: Array) -> DeviceCheck:
         spec, functions = self._spec, self._spec.program.functions
         prefix = "learner_" if spec.learning else ""
-        lessons = Lessons.of(spec, spec.inputs.encode(inputs)[0], truths)
+        samples = Samples.of(spec, spec.inputs.encode(inputs)[0], truths)
         answering = prefix + ("classify" if spec.classifies else "predict")
         times: dict[str, list[int]] = {}
         differences = []
-        for row, (codes, target) in enumerate(zip(lessons.inputs, lessons.targets, strict=True)):
+        for row, (codes, target) in enumerate(zip(samples.inputs, samples.targets, strict=True)):
             if not spec.filter:
                 answer = self._ask("P", inputs[row])
                 times.setdefault(answering, []).append(answer.microseconds)
@@ -224,14 +224,14 @@ class Device:
                 differences += [
                     f"{name} gave {theirs.tolist()} on vector {row + 1}, not {wanted.tolist()}"
                     for name, theirs in got.items()
-                    if (theirs != (wanted := machine.call(functions[name], codes))).any()
+                    if (theirs != (wanted := interpreter.call(functions[name], codes))).any()
                 ]
-            if spec.learning and lessons.taught[row]:
+            if spec.learning and samples.taught[row]:
                 answer = self._ask("L", np.r_[inputs[row], truths[row]])
                 learning = "learner_teach" if spec.classifies else "learner_update"
                 times.setdefault(learning, []).append(answer.microseconds)
-                machine.call(functions["learner_update"], codes, target_codes(spec, target))
-        if spec.learning and self._get() != state.pack(spec, machine.memory):
+                interpreter.call(functions["learner_update"], codes, target_codes(spec, target))
+        if spec.learning and self._get() != state.pack(spec, interpreter.memory):
             differences.append("the weights differ after the lessons")
         means = {name: float(np.mean(each)) for name, each in times.items()}
         return DeviceCheck(next(iter(differences), None), sum(map(len, times.values())), means)
@@ -240,25 +240,25 @@ class Device:
         """Have the board predict, then learn, each row as `Model.replay` does. Then it saves."""
         self.model.check_rate(data, reference_every)  # That would ruin what it has learned.
         spec, data = self.model.spec, framed(data, self.model.spec)
-        lessons = Lessons.of(spec, spec.encode(data.inputs)[0], data.targets, reference_every)
-        truths = lessons.targets if spec.classifies else data.targets
+        samples = Samples.of(spec, spec.encode(data.inputs)[0], data.targets, reference_every)
+        truths = samples.targets if spec.classifies else data.targets
         self._greet_learner()
         results = []
         with progress("Teaching", len(data)) as advance:
-            for answer in self._answers(data, lessons, truths):
+            for answer in self._answers(data, samples, truths):
                 results.append([answer.label] if spec.answers_by_class else answer.outputs.tolist())
                 advance()
         self._save()
         answers = np.array(results, int).reshape(len(data), len(spec.targets))
-        return Predictions.of(spec, data, answers, lessons.taught)
+        return Predictions.of(spec, data, answers, samples.taught)
 
-    def _answers(self, data: Dataset, lessons: Lessons, truths: Array) -> Iterator[_Answer]:
+    def _answers(self, data: Dataset, samples: Samples, truths: Array) -> Iterator[_Answer]:
         if isinstance(data, Frames) and (stream := self._stream()):
             for row in stream.rows(data):
-                yield self._ask("l" if lessons.taught[row] else "p", truths[row])
+                yield self._ask("l" if samples.taught[row] else "p", truths[row])
             return
-        inputs = self._spec.inputs.decode(lessons.inputs) if self._spec.stream else data.inputs
-        for values, learns in zip(np.c_[inputs, truths], lessons.taught, strict=True):
+        inputs = self._spec.inputs.decode(samples.inputs) if self._spec.stream else data.inputs
+        for values, learns in zip(np.c_[inputs, truths], samples.taught, strict=True):
             yield self._ask("L" if learns else "P", values)
 
     def weights(self) -> Model:
@@ -317,7 +317,7 @@ class Device:
         self._greet()
         program = self._spec.program
         # What a filter carries from sample to sample belongs with its weights, so it starts afresh.
-        memory = Machine(program.state).memory
+        memory = Interpreter(program.state).memory
         starts = {field.name: np.atleast_1d(field.start) for field in theirs}
         memory |= {own: starts[own.name] for own in program.learned if own.name in starts}
         if program.rate:

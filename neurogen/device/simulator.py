@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from neurogen.boards import BOARDS, DEFAULT_BOARD
-from neurogen.emitting.render import boards_of
+from neurogen.codegen.render import boards_of
 from neurogen.errors import InputError
 from neurogen.files import write_file
 from neurogen.model.spec import ModelSpec

@@ -51,9 +51,11 @@ class BoardStream:
             yield self._push(samples[first : last + 1])
 
     def _inputs(self) -> Codes:
-        port = self._spec.inputs
-        reply = self._link.request("R", reply=len(port.columns) * port.integer.bytes)
-        return np.frombuffer(reply, np.dtype(port.integer.name).newbyteorder("<")).astype(np.int64)
+        tensor = self._spec.inputs
+        reply = self._link.request("R", reply=len(tensor.columns) * tensor.integer.bytes)
+        return np.frombuffer(reply, np.dtype(tensor.integer.name).newbyteorder("<")).astype(
+            np.int64
+        )
 
     def rows(self, data: Frames) -> Iterator[int]:
         """Push the log's samples, and yield each row of `data` once the board has made it."""
@@ -91,10 +93,10 @@ class BoardStream:
 
     def _golden_recordings(self) -> Iterator[Array]:
         """A quiet one, and one with motion enough to trigger any window."""
-        port, stream = self._spec.sensors, self._spec.stream
+        tensor, stream = self._spec.sensors, self._spec.stream
         assert stream
         hop = stream.hop if isinstance(stream, Windows) else 1
         count = stream.length + min(_CHECKED_ANSWERS * hop, max(stream.length, _CHECKED_ANSWERS))
-        quiet = typical_codes(port, count)
-        yield port.decode(quiet)
-        yield port.decode(np.random.default_rng(0).integers(port.low, port.high, quiet.shape))
+        quiet = typical_codes(tensor, count)
+        yield tensor.decode(quiet)
+        yield tensor.decode(np.random.default_rng(0).integers(tensor.low, tensor.high, quiet.shape))

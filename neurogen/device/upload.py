@@ -8,10 +8,10 @@ from contextlib import ExitStack
 from importlib.util import find_spec
 from pathlib import Path
 
+from neurogen.codegen.history import History
+from neurogen.codegen.render import boards_of
 from neurogen.device.ports import find_port, usb_ports
 from neurogen.device.session import PROBE_TIMEOUT, Device, UnknownModelError
-from neurogen.emitting.history import History
-from neurogen.emitting.render import boards_of
 from neurogen.errors import InputError
 from neurogen.interrupts import uninterrupted
 from neurogen.model.spec import ModelSpec

@@ -9,7 +9,7 @@ from neurogen.data.labels import index_labels
 from neurogen.errors import InputError
 from neurogen.fixed import Reals
 from neurogen.importing.source import Source
-from neurogen.model.columns import FLOAT_MAX
+from neurogen.tensors import FLOAT_MAX
 from neurogen.training.arrays import input_names, target_names
 
 

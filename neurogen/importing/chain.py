@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from neurogen.fixed import Reals
-from neurogen.networks.activations import LINEAR, Activation, Sigmoid
+from neurogen.stages.activations import LINEAR, Activation, Sigmoid
 from neurogen.training.network import Dense, Network
 
 

@@ -16,22 +16,22 @@ from neurogen.model.evaluation import Evaluation
 from neurogen.model.names import check_name
 from neurogen.model.scores import best_constant, rms
 from neurogen.model.spec import ModelSpec
-from neurogen.model.verdict import shortcomings
-from neurogen.training import scoring
-from neurogen.training.evidence import of_test
-from neurogen.training.holdout import sample
+from neurogen.quantising.widths import candidates
+from neurogen.report.verdict import shortcomings
+from neurogen.training.evaluation import scoring
+from neurogen.training.evaluation.figures import of_test
+from neurogen.training.evaluation.scoring import REPLAYED_ROWS, Comparison
 from neurogen.training.options import Options
 from neurogen.training.provenance import with_provenance
-from neurogen.training.rates import with_rate
-from neurogen.training.scoring import REPLAYED_ROWS, Comparison
+from neurogen.training.selection.rates import with_rate
+from neurogen.training.splitting.holdout import sample
 from neurogen.training.trained import Trained
-from neurogen.training.widths import candidates
 
 _JUDGED_ROWS, _JUDGED_TERMS = 5000, 600_000_000
 """Fewer rows for a very large network, so that trying each width stays quick."""
 _FEW_ROWS = 50
 """So few say too little of how far readings go, so only the widest limits are safe."""
-_MOST_GAP = 1e-3
+_MAX_GAP = 1e-3
 """Of a quantity's spread. A model that is further from its source is not the same model."""
 _LINEAR_NOISE, _NETWORK_NOISE = 2e-5, 1e-3
 """The rounding to allow, in spreads, with no true values to show how good the source is.
@@ -78,25 +78,27 @@ def _convert(source: Source, data: Dataset, options: Options) -> Imported:
     if (data.inputs == data.inputs[:1]).all():
         raise InputError("The sample sets each input's range, so it needs many different rows.")
     trained = standardised(network, data, options)
-    exam = data[sample(len(data), min(_JUDGED_ROWS, _JUDGED_TERMS // network.parameters.size))]
-    wanted = source.answers(exam.inputs)
-    spec, answers = _narrowest(trained, exam, wanted, knows_truth, source.title)
+    test_set = data[sample(len(data), min(_JUDGED_ROWS, _JUDGED_TERMS // network.parameters.size))]
+    wanted = source.answers(test_set.inputs)
+    spec, answers = _narrowest(trained, test_set, wanted, knows_truth, source.title)
     warnings = _changed_by_clamping(source, spec, glitches, _most_gap(data, wanted))
     if spec.learning:
         spec = with_rate(spec, data if knows_truth else with_drawn_classes(trained), options)
     if knows_truth:
-        frozen = Comparison.of(exam, wanted, answers, best_constant(exam.targets, spec.classifies))
-        scores = frozen.judged(spec, None, unseen=len(exam) >= _FEW_ROWS)
-        evaluation = {"scored_on": "the sample", "rows": len(exam), "frozen": scores}
+        frozen = Comparison.of(
+            test_set, wanted, answers, best_constant(test_set.targets, spec.classifies)
+        )
+        scores = frozen.judged(spec, None, unseen=len(test_set) >= _FEW_ROWS)
+        evaluation = {"scored_on": "the sample", "rows": len(test_set), "frozen": scores}
         if spec.learning:
-            learning = Comparison.adapting(spec, exam[:REPLAYED_ROWS], options.reference_every)
+            learning = Comparison.adapting(spec, test_set[:REPLAYED_ROWS], options.reference_every)
             evaluation["adapting"] = learning.scores(spec, "the last reference")
         spec = spec.replace(
             evaluation=Evaluation.model_validate(evaluation | of_test(spec, frozen))
         )
         warnings += shortcomings(spec)
     spec = with_provenance(spec, data)
-    return Imported(Model(spec), len(exam), _gaps(exam, answers, wanted).tolist(), warnings)
+    return Imported(Model(spec), len(test_set), _gaps(test_set, answers, wanted).tolist(), warnings)
 
 
 def _gaps(data: Dataset, answers: Array, wanted: Array) -> Reals:
@@ -107,42 +109,45 @@ def _gaps(data: Dataset, answers: Array, wanted: Array) -> Reals:
 
 def _spread(values: Reals) -> Reals:
     """The standard deviation, less what a long tail would add to it."""
-    tame = np.clip(values, *np.quantile(values, [0.01, 0.99], axis=0)).std(axis=0)
-    return np.asarray(np.where(tame > 0, tame, values.std(axis=0)))
+    clipped = np.clip(values, *np.quantile(values, [0.01, 0.99], axis=0)).std(axis=0)
+    return np.asarray(np.where(clipped > 0, clipped, values.std(axis=0)))
 
 
 def _most_gap(data: Dataset, wanted: Array) -> Reals:
     if data.labels:
         return np.array([scoring.MAX_DISAGREEMENT])
-    return np.asarray(_MOST_GAP * _spread(wanted) + 1e-6 * np.abs(wanted).max(axis=0))
+    return np.asarray(_MAX_GAP * _spread(wanted) + 1e-6 * np.abs(wanted).max(axis=0))
 
 
 def _narrowest(
-    trained: Trained, exam: Dataset, wanted: Array, knows_truth: bool, title: str
+    trained: Trained, test_set: Dataset, wanted: Array, knows_truth: bool, title: str
 ) -> tuple[ModelSpec, Array]:
     """Return the model with its answers. `wanted` are the source's."""
-    most, in_float = _most_gap(exam, wanted), _gaps(exam, trained.predict(exam.inputs), wanted)
+    most, in_float = (
+        _most_gap(test_set, wanted),
+        _gaps(test_set, trained.predict(test_set.inputs), wanted),
+    )
     if not (in_float <= most).all():
         raise InputError(
             f"{title} does not answer as the dense network read from it does: "
-            f"{_difference(exam, in_float)}. It does something more, or its own arithmetic is too "
-            "coarse for these readings."
+            f"{_difference(test_set, in_float)}. It does something more, or its own arithmetic is "
+            "too coarse for these readings."
         )
-    if exam.labels:
+    if test_set.labels:
         allowed = most / 2  # So that the promise also holds on rows that are not in the sample.
     elif knows_truth:
-        allowed = in_float + scoring.MAX_ROUNDING_NOISE * rms(wanted - exam.targets)
+        allowed = in_float + scoring.MAX_ROUNDING_NOISE * rms(wanted - test_set.targets)
     else:
         noise = _LINEAR_NOISE if len(trained.network.layers) == 1 else _NETWORK_NOISE
         allowed = in_float + noise * _spread(wanted)
     for width, spec in candidates(trained):
-        answers = scoring.answers(spec, exam)
-        gaps = _gaps(exam, answers, wanted)
-        if (gaps <= allowed).all() and (len(exam) >= _FEW_ROWS or width.reach >= 32):
+        answers = scoring.answers(spec, test_set)
+        gaps = _gaps(test_set, answers, wanted)
+        if (gaps <= allowed).all() and (len(test_set) >= _FEW_ROWS or width.reach >= 32):
             break
     if not (gaps <= np.maximum(most, allowed)).all():
         raise InputError(
-            f"Even 32 bits do not keep the answers of {title}: {_difference(exam, gaps)}. "
+            f"Even 32 bits do not keep the answers of {title}: {_difference(test_set, gaps)}. "
             "Readings with over 7 significant digits, or a very wide --range, can cause that."
         )
     return spec, answers

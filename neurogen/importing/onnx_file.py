@@ -12,7 +12,7 @@ import onnx
 from onnx.external_data_helper import load_external_data_for_model
 from onnx.reference import ReferenceEvaluator
 
-from neurogen.emitting.text import printable
+from neurogen.codegen.text import printable
 from neurogen.errors import InputError
 from neurogen.fixed import Array, Reals
 from neurogen.training.options import MAX_INPUTS, MAX_WEIGHTS

@@ -13,7 +13,7 @@ from neurogen.fixed import Array, Reals
 from neurogen.importing.chain import Chain
 from neurogen.importing.onnx_file import OnnxFile, listed
 from neurogen.importing.source import Source
-from neurogen.networks.activations import Relu, Sigmoid, Tanh
+from neurogen.stages.activations import Relu, Sigmoid, Tanh
 
 _RESHAPING = {"Identity", "Dropout", "Flatten", "Reshape", "Squeeze", "Unsqueeze"}
 _ACTIVATIONS = {"Relu": Relu(), "Sigmoid": Sigmoid(), "Tanh": Tanh()}

@@ -6,10 +6,10 @@ import numpy as np
 from scipy.special import softmax
 
 from neurogen.data.dataset import Dataset
+from neurogen.quantising.calibration import standardise
 from neurogen.training.options import Options
 from neurogen.training.outliers import outliers
-from neurogen.training.rates import CHECKED_ROWS
-from neurogen.training.scaling import standardise
+from neurogen.training.selection.rates import CHECKED_ROWS
 from neurogen.training.trained import Trained
 
 _FEW_STRAYS, _ABSURD_SPANS = 2, 300

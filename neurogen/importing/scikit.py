@@ -20,7 +20,7 @@ from neurogen.errors import InputError
 from neurogen.fixed import Array, Reals
 from neurogen.importing.chain import Chain
 from neurogen.importing.source import Source
-from neurogen.networks.activations import LINEAR, Relu, Sigmoid, Tanh
+from neurogen.stages.activations import LINEAR, Relu, Sigmoid, Tanh
 
 _ACTIVATIONS = {"identity": LINEAR, "logistic": Sigmoid(), "tanh": Tanh(), "relu": Relu()}
 _CURVED = (linear.PoissonRegressor, linear.GammaRegressor, linear.TweedieRegressor)

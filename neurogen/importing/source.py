@@ -12,7 +12,7 @@ from neurogen.data.labels import sorted_labels
 from neurogen.errors import InputError
 from neurogen.fixed import Array, Reals
 from neurogen.importing.chain import Chain
-from neurogen.networks.activations import Sigmoid
+from neurogen.stages.activations import Sigmoid
 from neurogen.training.checks import check_network
 from neurogen.training.network import Network
 

@@ -12,9 +12,9 @@ from neurogen.errors import InputError
 from neurogen.fixed import Reals
 from neurogen.importing.source import Source
 from neurogen.training.arrays import target_names
-from neurogen.training.holdout import sample
+from neurogen.training.splitting.holdout import sample
 
-_LEAST_SKILL = 0.2
+_MIN_SKILL = 0.2
 
 
 def from_tables(
@@ -96,7 +96,7 @@ def _with_evident_target(source: Source, data: Dataset) -> Dataset:
         for inputs, target in (np.s_[:-1, -1:], np.s_[1:, :1])
     ]
     skills = [_skill(source, split[sample(len(split), 2000)]) for split in splits]
-    return splits[np.argmax(skills)] if max(skills) > _LEAST_SKILL else data
+    return splits[np.argmax(skills)] if max(skills) > _MIN_SKILL else data
 
 
 def _skill(source: Source, data: Dataset) -> float:

@@ -9,16 +9,16 @@ import numpy as np
 
 from neurogen.data.dataset import Dataset
 from neurogen.fixed import Reals
-from neurogen.training.fitting import Fit
-from neurogen.training.holdout import sample
+from neurogen.quantising.calibration import Statistics, standardise
+from neurogen.training.fitting.fit import Fit
 from neurogen.training.network import Dense, Network
 from neurogen.training.options import Options
-from neurogen.training.scaling import Statistics, standardise
+from neurogen.training.splitting.holdout import sample
 from neurogen.training.trained import Trained, describe
 
 _PEAK = 4
 """What an unbounded hidden neuron's net input reaches on the sample."""
-_MOST_LEAD = 8
+_MAX_LEAD = 8
 """A learner's usual lead of the best class. From here on, softmax is too sure to move."""
 _TIE = 1e-5
 _MEASURED_ROWS = 20_000
@@ -62,7 +62,7 @@ def _as_scores(last: Dense, scores: Reals, learns: bool) -> Dense:
     """Any scale keeps the classes. Only a learner, or scores out of all reason, need another."""
     ranked = np.sort(scores, axis=1)
     lead = float(np.median(ranked[:, -1] - ranked[:, -2])) or 1.0
-    unit = lead / np.clip(lead, 1 / _MOST_LEAD**2, _MOST_LEAD if learns else _MOST_LEAD**3)
+    unit = lead / np.clip(lead, 1 / _MAX_LEAD**2, _MAX_LEAD if learns else _MAX_LEAD**3)
     # The first class wins an exact tie, as it does in numpy, however the weights are rounded.
     handicap = _TIE * lead * np.arange(len(last.bias), dtype=np.float64)
     return last.giving(np.full(len(last.bias), unit), handicap)

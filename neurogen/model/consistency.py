@@ -3,15 +3,15 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from neurogen.heads.head import MAX_CLASSES
 from neurogen.model.streams import AnyStream, Lags, Recurrent
-from neurogen.networks.heads import MAX_CLASSES
-from neurogen.networks.links import count_terms
-from neurogen.networks.rules import BY_DISTANCE, THROUGH_EVERY_LAYER
+from neurogen.rules.rule import BY_DISTANCE, THROUGH_EVERY_LAYER
+from neurogen.stages.polynomial import count_terms
 
 if TYPE_CHECKING:
     from neurogen.model.spec import ModelSpec
 
-_MOST_LOADED_WEIGHTS = 2_000_000
+_MAX_LOADED_WEIGHTS = 2_000_000
 
 
 def faults(spec: "ModelSpec") -> Iterator[str]:
@@ -26,8 +26,8 @@ def faults(spec: "ModelSpec") -> Iterator[str]:
 
 def _of_filter(spec: "ModelSpec", most: float) -> Iterator[str]:
     classes = spec.classes_of, spec.labels, spec.softmax, spec.anomaly, spec.unsure
-    ports = {(it.bits, it.fraction, len(it.columns)) for it in (spec.inputs, spec.outputs)}
-    if spec.layers or spec.stream or spec.degree or any(classes) or ports != {(16, 0, 1)}:
+    tensors = {(it.bits, it.frac_bits, len(it.columns)) for it in (spec.inputs, spec.outputs)}
+    if spec.layers or spec.stream or spec.degree or any(classes) or tensors != {(16, 0, 1)}:
         yield "a filter has one 16-bit input and output, and no layers or classes"
     if not spec.learning or spec.learning.rule not in ("lms", "nlms") or spec.learning.rate > most:
         yield f"this filter learns by lms or nlms, at a rate of at most {most:.3g}"
@@ -45,8 +45,8 @@ def _of_layers(spec: "ModelSpec") -> Iterator[str]:
     taking = [*(len(layer.weights[0]) for layer in layers), len(spec.outputs.columns)]
     if feeding != taking or any(layer.unit != "sum" for layer in layers[1:]):
         yield "the layers do not join the inputs to the outputs"
-    if spec.terms > _MOST_LOADED_WEIGHTS:
-        yield f"it has {spec.terms:,} weights, and the limit is {_MOST_LOADED_WEIGHTS:,}"
+    if spec.terms > _MAX_LOADED_WEIGHTS:
+        yield f"it has {spec.terms:,} weights, and the limit is {_MAX_LOADED_WEIGHTS:,}"
     through = learning and learning.rule in THROUGH_EVERY_LAYER
     if learning and through and learning.adapt == "bias":
         yield f"{learning.rule} cannot adapt the bias alone"

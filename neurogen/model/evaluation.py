@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from neurogen.networks.dense import Record
+from neurogen.records import Record
 
 Count = Annotated[int, Field(ge=0, le=10**12)]
 Baseline = Literal["a constant", "the commonest class", "the last value", "the last reference"]

@@ -7,10 +7,10 @@ import numpy as np
 
 from neurogen.data.dataset import Dataset
 from neurogen.fixed import Array, Codes
-from neurogen.model.columns import CLAMPED, Port
 from neurogen.model.frames import Frames
 from neurogen.model.scores import best_constant, last_references, recalls, score
 from neurogen.model.spec import ModelSpec
+from neurogen.tensors import CLAMPED, TensorSpec
 
 
 @dataclass(frozen=True)
@@ -86,9 +86,9 @@ def _cautions(spec: ModelSpec, data: Dataset, results: Codes) -> Iterator[str]:
         yield "This model has been taught nothing yet, so it gives no class."
 
 
-def clamped(spec: ModelSpec, port: Port, values: Array) -> list[str]:
-    counts = (port.encode(values)[1] == CLAMPED).sum(axis=0)
-    columns = [f"{n:,} of {name}" for name, n in zip(port.names, counts, strict=True) if n]
+def clamped(spec: ModelSpec, tensor: TensorSpec, values: Array) -> list[str]:
+    counts = (tensor.encode(values)[1] == CLAMPED).sum(axis=0)
+    columns = [f"{n:,} of {name}" for name, n in zip(tensor.names, counts, strict=True) if n]
     if not columns:
         return []
     listed = ", ".join(columns[:4]) + ", ..." * (len(columns) > 4)

@@ -10,14 +10,14 @@ from neurogen.model.streams import Lags
 
 def plausible_codes(spec: ModelSpec, rows: int) -> Codes:
     """Inputs with about the training rows' means and spreads, always the same ones."""
-    port, random = spec.inputs, np.random.default_rng(0)
+    tensor, random = spec.inputs, np.random.default_rng(0)
     ranges = (spec.evaluation and spec.evaluation.ranges) or []
     ranges = ranges * (spec.stream.length if isinstance(spec.stream, Lags) else not spec.stream)
-    codes = typical_codes(port, rows).astype(float)
-    for i, column in enumerate(port.columns):
-        if port.bits > 8 and column.gain != 2.0**port.fraction:  # It is standardised.
-            codes[:, i] = random.normal(column.typical, 2.0**port.fraction, rows)
-        elif len(ranges) == len(port.columns):
+    codes = typical_codes(tensor, rows).astype(float)
+    for i, column in enumerate(tensor.columns):
+        if tensor.bits > 8 and column.gain != 2.0**tensor.frac_bits:  # It is standardised.
+            codes[:, i] = random.normal(column.typical, 2.0**tensor.frac_bits, rows)
+        elif len(ranges) == len(tensor.columns):
             low, high = ranges[i]
             codes[:, i] = (low + (high - low) * random.random(rows) - column.origin) * column.gain
-    return clamp(codes.round().astype(np.int64), port.low, port.high)
+    return clamp(codes.round().astype(np.int64), tensor.low, tensor.high)

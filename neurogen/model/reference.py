@@ -6,11 +6,11 @@ import numpy as np
 
 from neurogen.errors import InputError
 from neurogen.fixed import INT16, Array, Codes, clamp, half, to_reals
-from neurogen.graph.machine import Machine
-from neurogen.model.columns import Port
+from neurogen.ir.interpreter import Interpreter
 from neurogen.model.spec import ModelSpec
-from neurogen.networks.filters import Taps
 from neurogen.progress import progress
+from neurogen.stages.fir import Taps
+from neurogen.tensors import TensorSpec
 
 _TERMS_AT_ONCE = 1 << 21
 
@@ -30,29 +30,29 @@ def frozen(spec: ModelSpec, codes: Codes) -> Codes:
     """Return each row's output codes or, for a classifier, a column of class indices."""
     if isinstance(taps := spec.filter, Taps):
         sums = np.convolve(_wide(codes[:, 0]), np.array(taps.weights) >> 16)[: len(codes), None]
-        shift = taps.weight_fraction - 16
+        shift = taps.weight_frac_bits - 16
         return clamp(sums + half(shift) >> shift, INT16.low, INT16.high)
     function = spec.program.functions["classify" if spec.answers_by_class else "predict"]
     return np.concatenate(
         [
-            Machine(spec.program.state).call(function, _wide(codes[b]))
+            Interpreter(spec.program.state).call(function, _wide(codes[b]))
             for b in _blocks(spec, len(codes))
         ]
     )
 
 
-def typical_codes(port: Port, rows: int) -> Codes:
+def typical_codes(tensor: TensorSpec, rows: int) -> Codes:
     """Make up rows near each column's mean, always the same ones."""
-    reach = (port.high - port.low) // (4 if port.bits == 8 else 32)
+    reach = (tensor.high - tensor.low) // (4 if tensor.bits == 8 else 32)
     scatter = (
-        np.arange(1, rows * len(port.columns) + 1).reshape(rows, -1) ** 2 % 1000003 * 2654435761
+        np.arange(1, rows * len(tensor.columns) + 1).reshape(rows, -1) ** 2 % 1000003 * 2654435761
     )
-    codes = [column.typical for column in port.columns] + scatter % (2 * reach + 1) - reach
-    return clamp(codes, port.low, port.high)
+    codes = [column.typical for column in tensor.columns] + scatter % (2 * reach + 1) - reach
+    return clamp(codes, tensor.low, tensor.high)
 
 
 @dataclass(frozen=True)
-class Lessons:
+class Samples:
     """Rows for a learner, in order. It learns only from those that are `taught`."""
 
     inputs: Codes
@@ -61,7 +61,7 @@ class Lessons:
     taught: Array
 
     @classmethod
-    def of(cls, spec: ModelSpec, inputs: Codes, targets: Array, every: int = 1) -> "Lessons":
+    def of(cls, spec: ModelSpec, inputs: Codes, targets: Array, every: int = 1) -> "Samples":
         """Take targets in the user's units or as class indices, and NaN where there is none."""
         targets = targets if targets.shape[1] else np.full((len(targets), 1), np.nan)
         taught = ~np.isnan(targets).any(axis=1) | spec.unsupervised
@@ -73,8 +73,8 @@ class Lessons:
             return cls(inputs, np.nan_to_num(targets, nan=unknown).astype(np.int64), taught)
         return cls(inputs, spec.outputs.encode(targets)[0], taught)
 
-    def __getitem__(self, rows: slice | Array) -> "Lessons":
-        return Lessons(self.inputs[rows], self.targets[rows], self.taught[rows])
+    def __getitem__(self, rows: slice | Array) -> "Samples":
+        return Samples(self.inputs[rows], self.targets[rows], self.taught[rows])
 
     def __len__(self) -> int:
         return len(self.inputs)
@@ -92,21 +92,21 @@ def target_codes(spec: ModelSpec, targets: Codes) -> Codes:
     return np.where(targets < 0, sum(spec.levels) // 2, codes)
 
 
-def replay(spec: ModelSpec, lessons: Lessons, machine: Machine | None = None) -> Array:
+def replay(spec: ModelSpec, samples: Samples, interpreter: Interpreter | None = None) -> Array:
     """Predict, then learn, row by row. Return what `frozen` would, from before each update."""
     program = spec.program
-    machine = machine or Machine(program.state)
+    interpreter = interpreter or Interpreter(program.state)
     results = []
-    with progress("Replaying", len(lessons)) as advance:
-        for block in _blocks(spec, len(lessons)):
-            part = lessons[block]
+    with progress("Replaying", len(samples)) as advance:
+        for block in _blocks(spec, len(samples)):
+            part = samples[block]
             inputs: Array = _wide(part.inputs)
             targets: Array = target_codes(spec, part.targets)
-            if machine.real:
-                inputs = to_reals(inputs, program.input.fraction)
-                targets = to_reals(targets, program.output.fraction)
+            if interpreter.real:
+                inputs = to_reals(inputs, program.input.frac_bits)
+                targets = to_reals(targets, program.output.frac_bits)
             answers = []
-            for output in machine.rows(
+            for output in interpreter.rows(
                 program.functions["learner_update"],
                 inputs,
                 targets,

@@ -4,15 +4,15 @@ import numpy as np
 from pydantic import ValidationError
 
 from neurogen.fixed import INT32, Array, Codes, Reals, to_reals
-from neurogen.graph.machine import Machine
-from neurogen.model.columns import Port
+from neurogen.ir.interpreter import Interpreter
 from neurogen.model.probing import plausible_codes
 from neurogen.model.spec import ModelSpec
 from neurogen.model.state import first_learning_layer, identity
 from neurogen.model.streams import FEATURES, Windows
-from neurogen.networks.dense import Layer
-from neurogen.networks.links import LARGEST_TERM, expand_rows
-from neurogen.networks.plastic import spare_bits, stored_weights
+from neurogen.stages.dense import Layer
+from neurogen.stages.polynomial import LARGEST_TERM, expand_rows
+from neurogen.stages.trainable import guard_bits_for, stored_weights
+from neurogen.tensors import TensorSpec
 
 _PROBES = 2000
 _TOO_LARGE = "they are too large for its formats"
@@ -78,10 +78,10 @@ def _check_alike(source: ModelSpec, target: ModelSpec) -> None:
             raise UnconvertibleError(f"the {name} differ")
 
 
-def _scaling(port: Port) -> Affine:
+def _scaling(tensor: TensorSpec) -> Affine:
     """From a column's value to the real number that the network sees."""
-    origins, gains = np.transpose([(it.origin, it.gain) for it in port.columns])
-    return np.ldexp(gains, -port.fraction), np.ldexp(-origins * gains, -port.fraction)
+    origins, gains = np.transpose([(it.origin, it.gain) for it in tensor.columns])
+    return np.ldexp(gains, -tensor.frac_bits), np.ldexp(-origins * gains, -tensor.frac_bits)
 
 
 def _between(old: Affine, new: Affine) -> Affine:
@@ -111,7 +111,7 @@ def _as_inputs_of(target: ModelSpec, inputs: Reals, source: ModelSpec) -> Reals:
 def _features(source: ModelSpec, target: ModelSpec) -> tuple[Reals, Reals]:
     """What each model's first learning layer gets for the same readings."""
     rows = _PROBES + 2 * max(len(layer.weights[0]) for layer in source.layers)
-    inputs = to_reals(plausible_codes(source, rows), source.inputs.fraction)
+    inputs = to_reals(plausible_codes(source, rows), source.inputs.frac_bits)
     moved = _as_inputs_of(target, inputs, source)
     old, new = _through_frozen_layers(source, inputs), _through_frozen_layers(target, moved)
     if not source.degree:
@@ -124,15 +124,15 @@ def _features(source: ModelSpec, target: ModelSpec) -> tuple[Reals, Reals]:
 
 def _through_frozen_layers(spec: ModelSpec, inputs: Reals) -> Reals:
     if first_learning_layer(spec):
-        return Machine(real=True).call(spec.program.probes["features"], inputs)
+        return Interpreter(real=True).call(spec.program.probes["features"], inputs)
     return expand_rows(inputs, spec.degree or 1)
 
 
 def _in_reals(spec: ModelSpec, layer: Layer) -> Affine:
-    (weights, bias), spare = layer.arrays(), spare_bits(spec.inputs.bits)
+    (weights, bias), guard_bits = layer.arrays(), guard_bits_for(spec.inputs.bits)
     bias = bias + np.array((spec.learning and spec.learning.offsets) or 0)
-    weights = weights >> spare << spare  # The low bits only collect updates.
-    return to_reals(weights, layer.weight_fraction), to_reals(bias, layer.bias_fraction)
+    weights = weights >> guard_bits << guard_bits  # The low bits only collect updates.
+    return to_reals(weights, layer.weight_frac_bits), to_reals(bias, layer.bias_frac_bits)
 
 
 def _for_outputs(last: Affine, source: ModelSpec, target: ModelSpec) -> Affine:
@@ -154,10 +154,10 @@ def _for_features(first: Affine, old: Reals, new: Reals) -> Affine:
 
 def _offsets(last: Affine, old: Reals, new: Reals, target: ModelSpec) -> list[int]:
     layer, wanted = target.layers[-1], old @ last[0].T + last[1]
-    bias = to_reals(layer.arrays()[1], layer.bias_fraction)
+    bias = to_reals(layer.arrays()[1], layer.bias_frac_bits)
     gaps = wanted - (new @ _in_reals(target, layer)[0].T + bias)
     _check_frozen(gaps - gaps.mean(axis=0), wanted)
-    return list(_fitted(np.ldexp(gaps.mean(axis=0), layer.bias_fraction)).tolist())
+    return list(_fitted(np.ldexp(gaps.mean(axis=0), layer.bias_frac_bits)).tolist())
 
 
 def _check_frozen(errors: Reals, values: Reals) -> None:
@@ -172,9 +172,9 @@ def _fitted(codes: Array) -> Codes:
 
 
 def _stored(spec: ModelSpec, layer: Layer, reals: Affine) -> Layer:
-    _fitted(np.ldexp(reals[0], layer.weight_fraction))
-    weights = stored_weights(reals[0], layer.weight_fraction, spec.inputs.bits)
-    bias = _fitted(np.ldexp(reals[1], layer.bias_fraction))
+    _fitted(np.ldexp(reals[0], layer.weight_frac_bits))
+    weights = stored_weights(reals[0], layer.weight_frac_bits, spec.inputs.bits)
+    bias = _fitted(np.ldexp(reals[1], layer.bias_frac_bits))
     return layer.model_copy(update={"weights": weights.tolist(), "bias": bias.tolist()})
 
 
@@ -182,21 +182,21 @@ def _moved_prototypes(source: ModelSpec, target: ModelSpec) -> Layer:
     """The same points in sensor units. Distances between them take the new scaling."""
     (theirs,), (layer,) = source.layers, target.layers
     means, counts = theirs.arrays()
-    moved = _as_inputs_of(target, to_reals(means, theirs.weight_fraction), source)
-    codes = _fitted(np.ldexp(moved * (counts > 0)[:, None], layer.weight_fraction))
+    moved = _as_inputs_of(target, to_reals(means, theirs.weight_frac_bits), source)
+    codes = _fitted(np.ldexp(moved * (counts > 0)[:, None], layer.weight_frac_bits))
     return layer.model_copy(update={"weights": codes.tolist(), "bias": theirs.bias})
 
 
 def _check_answers(source: ModelSpec, converted: ModelSpec) -> None:
     """In fixed point, where a hidden neuron or an output may saturate sooner than it did."""
-    port, codes = converted.inputs, plausible_codes(source, _PROBES)
-    inputs = _as_inputs_of(converted, to_reals(codes, source.inputs.fraction), source)
-    moved = np.ldexp(inputs, port.fraction).round()
-    inside = ((port.low <= moved) & (moved <= port.high)).all(axis=1)
+    tensor, codes = converted.inputs, plausible_codes(source, _PROBES)
+    inputs = _as_inputs_of(converted, to_reals(codes, source.inputs.frac_bits), source)
+    moved = np.ldexp(inputs, tensor.frac_bits).round()
+    inside = ((tensor.low <= moved) & (moved <= tensor.high)).all(axis=1)
     if not inside.any():
         raise UnconvertibleError("they were learned on readings beyond its limits")
     old, new = (
-        spec.outputs.decode(Machine().call(spec.program.functions["predict"], it[inside]))
+        spec.outputs.decode(Interpreter().call(spec.program.functions["predict"], it[inside]))
         for spec, it in ((source, codes), (converted, moved.astype(np.int64)))
     )
     spread = 1 if source.classifies else old.std(axis=0)

@@ -5,7 +5,7 @@ import re
 from codecs import BOM_UTF8
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
 import numpy as np
 from pydantic import Field, ValidationError, field_validator, model_validator
@@ -15,22 +15,23 @@ from neurogen.data.marks import Marks, parse_marks
 from neurogen.data.states import source_columns
 from neurogen.errors import InputError
 from neurogen.fixed import Array, Codes
-from neurogen.graph.machine import Machine
-from neurogen.graph.node import Parameter
-from neurogen.model.columns import Port
+from neurogen.ir.interpreter import Interpreter
+from neurogen.ir.node import Parameter
 from neurogen.model.consistency import faults
 from neurogen.model.evaluation import Evaluation
+from neurogen.model.lowering import Blueprint, Program, compose, compose_filter
 from neurogen.model.names import check_name
 from neurogen.model.streams import Lags, Recurrent, Stream, Windows, unroll
-from neurogen.networks.dense import Layer, Record
-from neurogen.networks.filters import Taps
-from neurogen.networks.hum import Hum
-from neurogen.networks.links import MOST_DEGREE
-from neurogen.networks.program import Blueprint, Program, compose, compose_filter
-from neurogen.networks.rules import Learning
+from neurogen.records import Record
+from neurogen.rules.rule import Learning
+from neurogen.stages.dense import Layer
+from neurogen.stages.fir import Taps
+from neurogen.stages.hum import Hum
+from neurogen.stages.polynomial import MAX_DEGREE
+from neurogen.tensors import TensorSpec
 
 FORMAT, _BLOCK = 1, 1 << 14
-MOST_BYTES, MOST_LAYERS = 16_000_000, 64
+MAX_BYTES, MAX_LAYERS = 16_000_000, 64
 """Well above what training and importing make. They keep a damaged file from stalling the proof."""
 
 
@@ -56,11 +57,11 @@ class ModelSpec(Record):
     sample_rate: float | None = Field(default=None, gt=0, le=1e9)
     """A stream's, in hertz."""
     stream: Stream | None = None
-    inputs: Port
-    outputs: Port
-    degree: int | None = Field(default=None, ge=2, le=MOST_DEGREE)
+    inputs: TensorSpec
+    outputs: TensorSpec
+    degree: int | None = Field(default=None, ge=2, le=MAX_DEGREE)
     """The highest degree of the inputs' powers and products that the first layer gets."""
-    layers: list[Layer] = Field(default=[], max_length=MOST_LAYERS, fail_fast=True)
+    layers: list[Layer] = Field(default=[], max_length=MAX_LAYERS, fail_fast=True)
     filter: Annotated[Taps | Hum, Field(discriminator="kind")] | None = None
     """In place of layers."""
     learning: Learning | None = None
@@ -84,7 +85,7 @@ class ModelSpec(Record):
             output, _ = self.program.output, self.outputs.decoders
         except OverflowError as error:
             raise ValueError(f"its arithmetic could overflow: {error}") from error
-        if (output.storage, output.fraction) != (self.outputs.integer, self.outputs.fraction):
+        if (output.storage, output.frac_bits) != (self.outputs.integer, self.outputs.frac_bits):
             raise ValueError("the outputs' format is not the last layer's")
         return self
 
@@ -95,7 +96,7 @@ class ModelSpec(Record):
     @property
     def levels(self) -> tuple[int, int]:
         """A classifier's output codes for yes and for no."""
-        yes, no = (round(level * 2**self.outputs.fraction) for level in self.program.levels)
+        yes, no = (round(level * 2**self.outputs.frac_bits) for level in self.program.levels)
         return yes, no
 
     @property
@@ -115,14 +116,14 @@ class ModelSpec(Record):
     def program(self) -> Program:
         if self.filter and self.learning:
             return compose_filter(self.filter, self.learning)
-        port = self.inputs
-        source = Parameter("in", len(port.columns), port.fraction, port.integer)
+        tensor = self.inputs
+        source = Parameter("in", len(tensor.columns), tensor.frac_bits, tensor.integer)
         head = self.classifies, self.softmax, self.learning, bool(self.anomaly), self.unsure
         feedback = self.stream.feedback if isinstance(self.stream, Recurrent) else None
         return compose(Blueprint(source, self.layers, *head, self.degree or 1, feedback))
 
     @property
-    def sensors(self) -> Port:
+    def sensors(self) -> TensorSpec:
         """The columns that a user supplies."""
         return self.stream.channels if self.stream else self.inputs
 
@@ -171,7 +172,7 @@ class ModelSpec(Record):
         """For a recording's codes: each sample that fills the inputs, and those inputs."""
         assert self.stream
         if isinstance(self.stream, Recurrent):
-            context_of = partial(Machine().call, self.program.functions["context"])
+            context_of = partial(Interpreter().call, self.program.functions["context"])
             return np.arange(len(codes)), unroll(codes, self.stream.size, context_of)
         ends, rows = self.stream.frames(codes)
         return ends, self.encode(rows)[0] if isinstance(self.stream, Windows) else rows
@@ -192,12 +193,6 @@ class ModelSpec(Record):
             return self.inputs.encode_int(rows.astype(np.int64))
         return self.inputs.encode(rows)
 
-    def replace(self, **changes: Any) -> Self:
-        """Return a copy with other fields, checked and proven anew."""
-        return type(self)(
-            **{name: getattr(self, name) for name in type(self).model_fields} | changes
-        )
-
     def to_json(self) -> str:
         text = json.dumps(self.model_dump(exclude_none=True), indent=2)
         # One line per neuron. Strings hold no raw line breaks, so this cannot match inside one.
@@ -206,10 +201,13 @@ class ModelSpec(Record):
 
     @classmethod
     def load(cls, path: Path) -> Self:
-        if (size := path.stat().st_size) > MOST_BYTES:
-            raise InputError(f"{path} has {size:,} bytes. A model has at most {MOST_BYTES:,}.")
+        if (size := path.stat().st_size) > MAX_BYTES:
+            raise InputError(f"{path} has {size:,} bytes. A model has at most {MAX_BYTES:,}.")
         try:
-            return cls.model_validate_json(path.read_bytes().removeprefix(BOM_UTF8), strict=True)
+            return cls.model_validate_json(
+                path.read_bytes().removeprefix(BOM_UTF8).replace(b'fraction":', b'frac_bits":'),
+                strict=True,
+            )
         except ValidationError as error:
             raise InputError(f"{path} {_fault(error)}") from error
 

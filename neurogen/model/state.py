@@ -7,14 +7,14 @@ from collections.abc import Mapping
 import numpy as np
 
 from neurogen.fixed import Array
-from neurogen.graph.machine import Machine
-from neurogen.graph.node import State
-from neurogen.model.columns import Port
+from neurogen.ir.interpreter import Interpreter
+from neurogen.ir.node import StateField
 from neurogen.model.spec import ModelSpec
-from neurogen.networks.dense import Layer
-from neurogen.networks.filters import Taps
+from neurogen.stages.dense import Layer
+from neurogen.stages.fir import Taps
+from neurogen.tensors import TensorSpec
 
-Memory = Mapping[State, Array]
+Memory = Mapping[StateField, Array]
 _HEADER_BYTES = 16
 
 
@@ -44,25 +44,25 @@ def first_learning_layer(spec: ModelSpec) -> int:
 def identity(spec: ModelSpec) -> int:
     """Hash what gives saved state its meaning. Devices hold this number: never change it."""
 
-    def port(it: Port) -> list[object]:
-        return [it.bits, it.fraction, [(c.name, c.origin, c.gain) for c in it.columns]]
+    def tensor(it: TensorSpec) -> list[object]:
+        return [it.bits, it.frac_bits, [(c.name, c.origin, c.gain) for c in it.columns]]
 
     def layer(it: Layer, frozen: bool) -> list[object]:
-        formats = it.weight_fraction, it.bias_fraction, it.output_fraction
+        formats = it.weight_frac_bits, it.bias_frac_bits, it.output_frac_bits
         return [it.activation, it.unit, formats, (it.weights, it.bias) if frozen else None]
 
     first = first_learning_layer(spec)
     facts: list[object] = [
-        [port(spec.inputs), port(spec.outputs), spec.classes_of, spec.labels, spec.softmax],
+        [tensor(spec.inputs), tensor(spec.outputs), spec.classes_of, spec.labels, spec.softmax],
         [layer(it, number < first) for number, it in enumerate(spec.layers)],
         [(field.name, field.shape) for field in spec.program.state],
     ]
     if stream := spec.stream:
-        facts.append([stream.kind, stream.length, port(stream.channels)])
+        facts.append([stream.kind, stream.length, tensor(stream.channels)])
     if spec.degree:
         facts.append(spec.degree)
     if design := spec.filter:
-        facts.append([design.kind, spec.program.state[0].fraction])
+        facts.append([design.kind, spec.program.state[0].frac_bits])
     return zlib.crc32(json.dumps(facts).encode())
 
 
@@ -82,7 +82,7 @@ def checksum(spec: ModelSpec, struct: bytes) -> int:
 
 
 def starting_checksum(spec: ModelSpec) -> int:
-    return checksum(spec, pack(spec, Machine(spec.program.state).memory))
+    return checksum(spec, pack(spec, Interpreter(spec.program.state).memory))
 
 
 def _layout(spec: ModelSpec) -> np.dtype[np.void]:
@@ -95,7 +95,7 @@ def pack(spec: ModelSpec, memory: Memory) -> bytes:
     return record.tobytes().ljust(struct_bytes(spec), b"\0")
 
 
-def unpack(spec: ModelSpec, struct: bytes) -> dict[State, Array]:
+def unpack(spec: ModelSpec, struct: bytes) -> dict[StateField, Array]:
     (record,) = np.frombuffer(struct, _layout(spec), 1)
     return {field: record[field.name].astype(np.int64) for field in spec.program.state}
 

@@ -8,10 +8,10 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from neurogen.fixed import Array, Codes
-from neurogen.model.columns import Port
-from neurogen.networks.dense import MOST_VALUES, Record
+from neurogen.records import Record
+from neurogen.tensors import MAX_VALUES, TensorSpec
 
-MOST_LAGS, LEAST_WINDOW, MOST_WINDOW = 1024, 4, 16_384
+MAX_LAGS, MIN_WINDOW, MAX_WINDOW = 1024, 4, 16_384
 FEATURES = ("mean", "spread", "peak", "dip", "trend", "change", "frequency")
 _SUMMARY_BYTES = 24
 
@@ -20,8 +20,8 @@ class Lags(Record):
     """The inputs are the last `length` samples, newest first."""
 
     kind: Literal["lags"] = "lags"
-    channels: Port
-    length: int = Field(ge=1, le=MOST_LAGS + 1)
+    channels: TensorSpec
+    length: int = Field(ge=1, le=MAX_LAGS + 1)
     forecasts: bool
     """Whether the answer is for the next sample, rather than the newest."""
 
@@ -52,9 +52,9 @@ class Windows(Record):
     """The inputs are the FEATURES of each channel, over `length` samples."""
 
     kind: Literal["windows"] = "windows"
-    channels: Port
-    length: int = Field(ge=LEAST_WINDOW, le=MOST_WINDOW)
-    hop: int = Field(ge=1, le=MOST_WINDOW)
+    channels: TensorSpec
+    length: int = Field(ge=MIN_WINDOW, le=MAX_WINDOW)
+    hop: int = Field(ge=1, le=MAX_WINDOW)
     least_motion: int = Field(default=0, ge=0, lt=2**31)
     """A window gives no inputs unless its channels' ranges, in codes, add up to this."""
     trigger: int | None = Field(default=None, ge=0, lt=2**31)
@@ -114,9 +114,9 @@ class Recurrent(Record):
     """The inputs are the newest sample, then a context that the network made of the last inputs."""
 
     kind: Literal["recurrent"] = "recurrent"
-    channels: Port
+    channels: TensorSpec
     feedback: Literal["hidden", "output"]
-    size: int = Field(ge=1, le=MOST_VALUES)
+    size: int = Field(ge=1, le=MAX_VALUES)
     length: ClassVar[int] = 1
 
     @property

@@ -7,9 +7,10 @@ import numpy as np
 
 from neurogen.data.dataset import Dataset
 from neurogen.errors import InputError
-from neurogen.networks.heads import MAX_CLASSES
-from neurogen.networks.links import count_terms
-from neurogen.training.epochs import USUAL_RATES
+from neurogen.heads.head import MAX_CLASSES
+from neurogen.stages.polynomial import count_terms
+from neurogen.training.fitting.epochs import USUAL_RATES
+from neurogen.training.fitting.initialisation import host_rule
 from neurogen.training.network import Network
 from neurogen.training.options import (
     MAX_INPUTS,
@@ -20,7 +21,6 @@ from neurogen.training.options import (
     Options,
     check_unsure,
 )
-from neurogen.training.shape import host_rule
 
 _DRIFT_RATE = 0.002
 """Slow enough that a fault which grows over a hundred readings is not taken for normal."""

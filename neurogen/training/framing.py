@@ -11,11 +11,11 @@ from neurogen.fixed import Codes
 from neurogen.model.frames import Frames, lag_frames, window_frames
 from neurogen.model.spec import ModelSpec
 from neurogen.model.streams import FEATURES, Lags, Windows, motion
-from neurogen.training.holdout import sample
+from neurogen.quantising.calibration import Statistics, standard_tensor
+from neurogen.quantising.widths import FAR, check_resolution
 from neurogen.training.options import MAX_INPUTS, MAX_VALUES, Options
 from neurogen.training.outliers import outliers
-from neurogen.training.scaling import Statistics, standard_port
-from neurogen.training.widths import FAR, check_resolution
+from neurogen.training.splitting.holdout import sample
 
 _STILL, _ENOUGH_VALUES = 0.15, 10_000_000
 _REACH = 32
@@ -114,17 +114,17 @@ def _for_inputs(options: Options, log: Dataset, lags: list[str]) -> Options:
 
 def _parted_by_class(log: Dataset) -> Dataset:
     """End a recording where its label changes, so that no window is of two classes."""
-    takes = np.zeros(len(log), int) if log.takes is None else log.takes
+    recording_ids = np.zeros(len(log), int) if log.recording_ids is None else log.recording_ids
     changes = np.diff(log.targets[:, 0], prepend=log.targets[0, 0]) != 0
-    return replace(log, takes=takes + changes.cumsum()) if log.labels else log
+    return replace(log, recording_ids=recording_ids + changes.cumsum()) if log.labels else log
 
 
 def plain_windows(channels: list[Statistics], options: Options) -> Windows:
     assert options.window
     scaled = [channel.scaled(scale=True, centre=True).stretched(FAR) for channel in channels]
-    port = standard_port(scaled, 16, _REACH, options)
-    check_resolution(port.columns, scaled, options)
-    return Windows(channels=port, length=options.window, hop=options.hop or options.window)
+    tensor = standard_tensor(scaled, 16, _REACH, options)
+    check_resolution(tensor.columns, scaled, options)
+    return Windows(channels=tensor, length=options.window, hop=options.hop or options.window)
 
 
 def _with_thresholds(windows: Windows, log: Dataset, options: Options) -> Windows:

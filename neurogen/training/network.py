@@ -10,9 +10,9 @@ from numpy.typing import ArrayLike
 
 from neurogen.errors import InputError
 from neurogen.fixed import Array, Reals, reaches_zero
-from neurogen.networks.activations import Activation, activation_named
-from neurogen.networks.dense import Unit
-from neurogen.networks.product_unit import SMALLEST
+from neurogen.stages.activations import Activation, activation_named
+from neurogen.stages.dense import Unit
+from neurogen.stages.product_unit import SMALLEST
 
 
 @dataclass(frozen=True)

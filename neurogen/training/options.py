@@ -11,15 +11,15 @@ from neurogen.data.dataset import Dataset
 from neurogen.data.names import find_column
 from neurogen.errors import InputError
 from neurogen.fixed import Reals
-from neurogen.model.streams import LEAST_WINDOW, MOST_LAGS, MOST_WINDOW
-from neurogen.networks.heads import MAX_CLASSES
-from neurogen.networks.links import MOST_DEGREE, count_terms
-from neurogen.networks.rate import MAX_RATE, MIN_RATE
-from neurogen.networks.rules import BY_DISTANCE, THROUGH_EVERY_LAYER, DeviceRule, Learning
+from neurogen.heads.head import MAX_CLASSES
+from neurogen.model.streams import MAX_LAGS, MAX_WINDOW, MIN_WINDOW
+from neurogen.rules.rate import MAX_RATE, MIN_RATE
+from neurogen.rules.rule import BY_DISTANCE, THROUGH_EVERY_LAYER, DeviceRule, Learning
+from neurogen.stages.polynomial import MAX_DEGREE, count_terms
 
 T = TypeVar("T")
 MAX_INPUTS, MAX_NEURONS, MAX_LAYERS, MAX_WEIGHTS = 4096, 1024, 8, 500_000
-MAX_VALUES, MOST_CASCADED = 200_000_000, 32
+MAX_VALUES, MAX_CASCADED = 200_000_000, 32
 LIMITS = "max_flash", "max_ram", "max_time"
 
 HostRule = Literal[DeviceRule, "solve"]
@@ -117,7 +117,7 @@ class Options:
 
     def _check_network(self) -> None:
         for option, value, least, most in (
-            ("--expand", self.expand, 1, MOST_DEGREE),
+            ("--expand", self.expand, 1, MAX_DEGREE),
             ("--members", self.members, 2, 64),
             ("--clusters", 2 if self.clusters is None else self.clusters, 2, MAX_CLASSES),
         ):
@@ -135,7 +135,7 @@ class Options:
             )
         if self.learn in (*THROUGH_EVERY_LAYER, *BY_DISTANCE):
             raise InputError(f"{kind} goes on learning only in its last layer. Use --learn nlms.")
-        most = {"cascade": MOST_CASCADED, "ensemble": MAX_NEURONS // self.members}.get(
+        most = {"cascade": MAX_CASCADED, "ensemble": MAX_NEURONS // self.members}.get(
             self.network, 64
         )
         if not self.auto and (len(self.hidden) != 1 or self.hidden[0] > most):
@@ -157,8 +157,8 @@ class Options:
         return count_terms(columns, self.expand) + context
 
     def _check_stream(self) -> None:
-        if not 0 <= self.lags <= MOST_LAGS:
-            raise InputError(f"--lags must lie between 0 and {MOST_LAGS:,}.")
+        if not 0 <= self.lags <= MAX_LAGS:
+            raise InputError(f"--lags must lie between 0 and {MAX_LAGS:,}.")
         if self.sample_rate is not None and not (self.lags or self.window or self.feedback):
             raise InputError("--sample-rate is for a stream: --lags, --window or a memory.")
         if self.sample_rate is not None and not 0 < self.sample_rate <= 1e9:
@@ -168,8 +168,8 @@ class Options:
                 raise InputError("--hop, --trigger and --motion need a --window.")
         elif self.lags:
             raise InputError("Use --lags or --window, but not both.")
-        elif not LEAST_WINDOW <= self.window <= MOST_WINDOW:
-            raise InputError(f"--window must lie between {LEAST_WINDOW} and {MOST_WINDOW:,}.")
+        elif not MIN_WINDOW <= self.window <= MAX_WINDOW:
+            raise InputError(f"--window must lie between {MIN_WINDOW} and {MAX_WINDOW:,}.")
         elif self.hop is not None and (self.trigger or not 1 <= self.hop <= self.window):
             raise InputError(
                 "--hop must lie between 1 and the --window, and not go with --trigger."

@@ -12,19 +12,19 @@ from neurogen.model.evaluation import ScoredOn
 from neurogen.model.frames import Frames
 from neurogen.model.spec import ModelSpec
 from neurogen.training.checks import check_job, for_task
-from neurogen.training.clusters import with_clusters
-from neurogen.training.fitting import Fit
+from neurogen.training.evaluation.validation import Validation
+from neurogen.training.fitting.clusters import with_clusters
+from neurogen.training.fitting.fit import Fit
+from neurogen.training.fitting.initialisation import host_rule
+from neurogen.training.fitting.novelty import MIN_NORMAL_ROWS
 from neurogen.training.framing import Framing
-from neurogen.training.holdout import MIN_ROWS, sample
-from neurogen.training.novelty import LEAST_NORMAL_ROWS
 from neurogen.training.options import LIMITS, Options
 from neurogen.training.outliers import without_glitches
 from neurogen.training.provenance import with_provenance
-from neurogen.training.selection import Candidate, Weigh, compare, sizes_to_try, winner
-from neurogen.training.shape import host_rule
-from neurogen.training.splitting import Fold, Split, can_split, in_time_order, strata_of
+from neurogen.training.selection.sizes import Candidate, Weigh, compare, sizes_to_try, winner
+from neurogen.training.splitting.folds import Fold, Split, can_split, in_time_order, strata_of
+from neurogen.training.splitting.holdout import MIN_ROWS, sample
 from neurogen.training.trained import Trained
-from neurogen.training.validation import Validation
 
 _ENOUGH_ROWS, _ENOUGH_LATER_ROWS, _MIN_SPLIT_ROWS, _MAX_SPLIT_ROWS = 1000, 50, 12, 200_000
 
@@ -86,7 +86,7 @@ def _folds(
     if can_split(data, MIN_ROWS if by_rule and not isinstance(data, Frames) else _MIN_SPLIT_ROWS):
         if not options.feedback:
             rows = data[sample(len(data), _MAX_SPLIT_ROWS, strata_of(data))]
-        least = LEAST_NORMAL_ROWS if data.task == "anomaly" else 0
+        least = MIN_NORMAL_ROWS if data.task == "anomaly" else 0
         # The start of a log may hold nothing to learn, and then later rows cannot be the test.
         for split in (Split.of(rows, options, it) for it in dict.fromkeys([in_order, False])):
             folds = split.folds(1, 1) if by_rule else split.folds(_ENOUGH_ROWS, _ENOUGH_LATER_ROWS)

@@ -6,18 +6,18 @@ from itertools import cycle
 from neurogen.data.cells import as_number
 from neurogen.data.dataset import Dataset
 from neurogen.data.marks import marks_of
-from neurogen.model.columns import Port
 from neurogen.model.spec import ModelSpec
 from neurogen.model.streams import Lags, Recurrent
+from neurogen.tensors import TensorSpec
 
 
 def with_provenance(spec: ModelSpec, log: Dataset, sample_rate: float | None = None) -> ModelSpec:
-    def marked(port: Port, sources: Iterable[str]) -> Port:
-        columns = list(port.columns)
+    def marked(tensor: TensorSpec, sources: Iterable[str]) -> TensorSpec:
+        columns = list(tensor.columns)
         for i, source in zip(range(len(columns)), sources, strict=False):
             numbers = [it for it in map(as_number, marks_of(log.missing, source)) if it is not None]
             columns[i] = columns[i].model_copy(update={"missing": numbers or None})
-        return Port.model_validate(port.model_dump() | {"columns": columns})
+        return TensorSpec.model_validate(tensor.model_dump() | {"columns": columns})
 
     names, stream, inputs = log.input_names, spec.stream, spec.inputs
     if not stream or isinstance(stream, Lags | Recurrent):

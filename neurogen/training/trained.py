@@ -9,31 +9,31 @@ import numpy as np
 from neurogen.data.dataset import Dataset
 from neurogen.errors import InputError
 from neurogen.fixed import Array, Reals
+from neurogen.heads.head import PROBABILITY_FRAC_BITS, Novelty
 from neurogen.model.frames import Frames
 from neurogen.model.spec import ModelSpec
 from neurogen.model.streams import Recurrent, context_names
-from neurogen.networks.activations import Linear
-from neurogen.networks.heads import PROBABILITY_FRACTION, Novelty
-from neurogen.networks.links import expand_rows
-from neurogen.networks.rules import BY_DISTANCE, check_rule
-from neurogen.training.decisions import keep_decisions
-from neurogen.training.fitting import Fit, fit
-from neurogen.training.holdout import sample
-from neurogen.training.network import Network
-from neurogen.training.novelty import fit_normal
-from neurogen.training.options import Options
-from neurogen.training.outliers import outliers
-from neurogen.training.quantise import Width, quantise
-from neurogen.training.recurrence import MOST_STEPS, context_size, with_context
-from neurogen.training.scaling import (
+from neurogen.quantising.calibration import (
     Statistics,
-    byte_port,
-    class_port,
-    standard_port,
+    byte_tensor,
+    class_tensor,
+    standard_tensor,
     standardise,
 )
-from neurogen.training.sequences import at_most
-from neurogen.training.shape import host_rule, untrained
+from neurogen.quantising.rounding import Width, quantise
+from neurogen.quantising.thresholds import keep_decisions
+from neurogen.rules.rule import BY_DISTANCE, check_rule
+from neurogen.stages.activations import Linear
+from neurogen.stages.polynomial import expand_rows
+from neurogen.training.fitting.fit import Fit, fit
+from neurogen.training.fitting.initialisation import host_rule, untrained
+from neurogen.training.fitting.novelty import fit_normal
+from neurogen.training.fitting.recurrence import MAX_STEPS, context_size, with_context
+from neurogen.training.network import Network
+from neurogen.training.options import Options
+from neurogen.training.outliers import outliers
+from neurogen.training.splitting.holdout import sample
+from neurogen.training.splitting.sequences import at_most
 
 _MEASURED_ROWS, _MEASURED_STEPS, _PROBED_ROWS = 20_000, 2000, 200
 
@@ -86,7 +86,7 @@ class Trained:
         shape = untrained(*sizes, data.labels, options, host_rule(options))
         inputs, outputs = describe(data, shape, options)
         if data.task == "anomaly":
-            return cls(data, options, Fit(fit_normal(_tamed(data, inputs))), inputs, outputs)
+            return cls(data, options, Fit(fit_normal(_clipped(data, inputs))), inputs, outputs)
         activation = shape.layers[-1].activation
         for column in outputs:
             if (activation.bound and max(column.high, -column.low) > activation.bound) or (
@@ -96,9 +96,9 @@ class Trained:
                     f"A {activation} neuron cannot reach {column.name!r}, which runs from "
                     f"{column.low:g} to {column.high:g}. Use a linear one, or a hidden layer."
                 )
-        taught = at_most(data, MOST_STEPS) if options.feedback else data
+        taught = at_most(data, MAX_STEPS) if options.feedback else data
         targets = standardise(taught.targets, outputs) if outputs else taught.targets
-        rows = expand_rows(_tamed(taught, inputs), options.expand)
+        rows = expand_rows(_clipped(taught, inputs), options.expand)
         return cls(data, options, fit(rows, targets, taught, options, penalty), inputs, outputs)
 
     def with_options(self, options: Options) -> "Trained":
@@ -172,21 +172,21 @@ class Trained:
         quantities = self._reaching(probes, width.stretch)
         columns = [*sensors, *(Statistics.spanning(name, -2, 2) for name in fed_back)]
         if bits == 8:
-            inputs = byte_port(columns, width.reach, options)
+            inputs = byte_tensor(columns, width.reach, options)
         else:
-            inputs = standard_port(columns, bits, width.reach, options)
+            inputs = standard_tensor(columns, bits, width.reach, options)
         if network.anomaly:
-            outputs = class_port(["score"], Novelty.fraction)
+            outputs = class_tensor(["score"], Novelty.frac_bits)
         elif data.labels:
-            fraction = (
-                PROBABILITY_FRACTION if network.softmax else last.activation.output_fraction(16)
+            frac_bits = (
+                PROBABILITY_FRAC_BITS if network.softmax else last.activation.output_frac_bits(16)
             )
-            outputs = class_port(data.labels[-len(last.bias) :], fraction)
+            outputs = class_tensor(data.labels[-len(last.bias) :], frac_bits)
         else:
-            outputs = standard_port(quantities, bits, width.reach, options, predicted=True)
-        rows = self.seen(_tamed(measured, self.inputs), measured.recordings())
+            outputs = standard_tensor(quantities, bits, width.reach, options, predicted=True)
+        rows = self.seen(_clipped(measured, self.inputs), measured.recordings())
         far = rows[:0] if probes is None or options.learning else standardise(probes, sensors)
-        ports, stream = ((inputs, columns), (outputs, self.outputs)), None
+        tensors, stream = ((inputs, columns), (outputs, self.outputs)), None
         if network.feedback:
             channels = inputs.first(data.input_names)
             stream = Recurrent(channels=channels, feedback=network.feedback, size=len(fed_back))
@@ -202,13 +202,13 @@ class Trained:
             degree=options.expand if options.expand > 1 else None,
             inputs=inputs,
             outputs=outputs,
-            layers=quantise(network, rows, width, *ports, options.learning, far),
+            layers=quantise(network, rows, width, *tensors, options.learning, far),
             learning=options.learning,
         )
         return keep_decisions(spec, network, rows, measured.inputs)
 
 
-def _tamed(data: Dataset, columns: list[Statistics]) -> Reals:
+def _clipped(data: Dataset, columns: list[Statistics]) -> Reals:
     """Standardise the inputs, with outliers pulled in to about where the board will clamp them."""
     low, high = np.transpose([column.limits(0.25) for column in columns])
     return standardise(np.clip(data.inputs, low, high), columns)

@@ -6,20 +6,20 @@ from dataclasses import astuple, dataclass, replace
 
 import numpy as np
 
+from neurogen.codegen.text import label_size
 from neurogen.data.dataset import Dataset
-from neurogen.emitting.text import label_size
 from neurogen.fixed import INT32, Array, Codes, Integer, clamp
-from neurogen.graph.machine import Machine
-from neurogen.model.columns import Port
+from neurogen.ir.interpreter import Interpreter
 from neurogen.model.frames import Frames
-from neurogen.model.reference import Lessons, target_codes, typical_codes
+from neurogen.model.reference import Samples, target_codes, typical_codes
 from neurogen.model.spec import ModelSpec
-from neurogen.networks.filters import LIMIT, Filter, Taps
-from neurogen.networks.rate import Rate
+from neurogen.rules.rate import Rate
+from neurogen.stages.fir import LIMIT, Filter, Taps
+from neurogen.tensors import TensorSpec
 from neurogen.verifying.protocol import Batch, Field
 from neurogen.verifying.streams import stream_batches, typical_signals
 
-MOST_ROWS, _LEAST_ROWS, _TERMS = 1000, 40, 400_000
+MAX_ROWS, _MIN_ROWS, _TERMS = 1000, 40, 400_000
 """Rows of each kind: fewer for a larger model, so that simulating it takes about as long."""
 
 
@@ -34,11 +34,11 @@ class _Rows:
 
 
 class Cases:
-    def __init__(self, spec: ModelSpec, data: Dataset | None, most: int = MOST_ROWS) -> None:
+    def __init__(self, spec: ModelSpec, data: Dataset | None, most: int = MAX_ROWS) -> None:
         self.spec, self.random = spec, np.random.default_rng(0)
-        self.machine = Machine(spec.program.state)
+        self.interpreter = Interpreter(spec.program.state)
         terms = spec.terms + 8 * sum(len(layer.bias) for layer in spec.layers)
-        self.count = min(max(_TERMS // terms, _LEAST_ROWS), most)
+        self.count = min(max(_TERMS // terms, _MIN_ROWS), most)
         self.frames = data if isinstance(data, Frames) else None
         self.data = None
         if data:
@@ -48,8 +48,8 @@ class Cases:
         spec, count = self.spec, self.count // 4
         groups = [
             self._ordinary(),
-            self._made_up("random", *(self._scattered(p.integer, count, p) for p in self._ports)),
-            self._made_up("extreme", *(self._extreme(p.integer, count, p) for p in self._ports)),
+            self._made_up("random", *(self._scattered(p.integer, count, p) for p in self._tensors)),
+            self._made_up("extreme", *(self._extreme(p.integer, count, p) for p in self._tensors)),
         ]
         batches = [batch for rows in groups for batch in self._answers(rows, "")]
         batches += self._units(groups)
@@ -62,7 +62,7 @@ class Cases:
         return batches
 
     @property
-    def _ports(self) -> tuple[Port, Port]:
+    def _tensors(self) -> tuple[TensorSpec, TensorSpec]:
         return self.spec.inputs, self.spec.outputs
 
     @property
@@ -72,35 +72,35 @@ class Cases:
     def _ordinary(self) -> _Rows:
         spec, data = self.spec, self.data
         if data is None:
-            codes = [typical_codes(port, self.count) for port in self._ports]
+            codes = [typical_codes(tensor, self.count) for tensor in self._tensors]
             codes = list(typical_signals(self.count)) if spec.filter else codes
             return replace(self._made_up("typical", *codes), ordinary=True)
         inputs = spec.encode(data.inputs)[0]
         if not data.target_names:
             rows = self._made_up("real", inputs, typical_codes(spec.outputs, len(data)))
             return replace(rows, places=data.places(), ordinary=True)
-        labels = Lessons.of(spec, inputs, data.targets).targets
+        labels = Samples.of(spec, inputs, data.targets).targets
         return _Rows("real", inputs, target_codes(spec, labels), labels, data.places(), True)
 
     def _made_up(self, kind: str, inputs: Codes, targets: Codes) -> _Rows:
         labels = self.random.integers(-1, len(self.spec.labels) + 1, (len(inputs), 1))
         return _Rows(kind, inputs, targets, labels)
 
-    def _scattered(self, integer: Integer, rows: int, port: Port) -> Codes:
+    def _scattered(self, integer: Integer, rows: int, tensor: TensorSpec) -> Codes:
         """Codes at every order of magnitude from the typical ones."""
-        shape = rows, len(port.columns)
+        shape = rows, len(tensor.columns)
         offsets = self.random.integers(-(1 << integer.bits), 1 << integer.bits, shape)
         offsets >>= self.random.integers(1, integer.bits, (rows, 1))
-        return clamp(offsets + [c.typical for c in port.columns], integer.low, integer.high)
+        return clamp(offsets + [c.typical for c in tensor.columns], integer.low, integer.high)
 
-    def _extreme(self, integer: Integer, rows: int, port: Port) -> Codes:
+    def _extreme(self, integer: Integer, rows: int, tensor: TensorSpec) -> Codes:
         """Corners of the type, among them those that drive each first-layer sum furthest."""
         ends = np.array(
-            [integer.low, integer.high, 0, 1, max(integer.low, -1), port.low, port.high]
+            [integer.low, integer.high, 0, 1, max(integer.low, -1), tensor.low, tensor.high]
         )
-        codes: Codes = self.random.choice(ends, (rows, len(port.columns)))
+        codes: Codes = self.random.choice(ends, (rows, len(tensor.columns)))
         codes[:3] = ends[:3, None]
-        if port is self.spec.inputs and self.spec.layers:
+        if tensor is self.spec.inputs and self.spec.layers:
             signs = self.spec.layers[0].arrays()[0][: (rows - 3) // 4, : codes.shape[1]] > 0
             codes[3 : 3 + 2 * len(signs)] = ends[np.vstack([signs, ~signs]).astype(int)]
         return codes
@@ -118,23 +118,23 @@ class Cases:
         if self.spec.filter:
             return
         functions, given = self.spec.program.functions, [self._in(rows.inputs)]
-        outputs = self.machine.call(functions[f"{prefix}predict"], rows.inputs)
+        outputs = self.interpreter.call(functions[f"{prefix}predict"], rows.inputs)
         yield self._batch(f"{prefix}predict", rows, given, self._out(outputs))
         if self.spec.classifies:
-            classes = self.machine.call(functions[f"{prefix}classify"], rows.inputs)
+            classes = self.interpreter.call(functions[f"{prefix}classify"], rows.inputs)
             yield self._batch(f"{prefix}classify", rows, given, _result(classes))
 
     def _units(self, groups: Sequence[_Rows]) -> Iterator[Batch]:
-        inputs, outputs = self._ports
+        inputs, outputs = self._tensors
         for rows in groups:
-            for port, codes, suffix in (
+            for tensor, codes, suffix in (
                 (inputs, rows.inputs, ""),
                 (outputs, rows.targets, "_target"),
             ):
-                floats, ints = self._readings(port, codes, rows)
+                floats, ints = self._readings(tensor, codes, rows)
                 for name, kind, units, encode in (
-                    (f"encode{suffix}", "float32", floats, port.encode),
-                    (f"encode{suffix}_int", "int32", ints, port.encode_int),
+                    (f"encode{suffix}", "float32", floats, tensor.encode),
+                    (f"encode{suffix}_int", "int32", ints, tensor.encode_int),
                 ):
                     encoded, flags = encode(units)
                     result = _result(np.bitwise_or.reduce(flags, axis=1, keepdims=True))
@@ -145,21 +145,21 @@ class Cases:
             yield self._batch("decode", rows, given, Field("units", "float32", floats))
             yield self._batch("decode_int", rows, given, Field("units", "int32", ints))
 
-    def _readings(self, port: Port, codes: Codes, rows: _Rows) -> tuple[Array, Codes]:
+    def _readings(self, tensor: TensorSpec, codes: Codes, rows: _Rows) -> tuple[Array, Codes]:
         """Values in sensor units, as floats and as scaled integers."""
-        if rows.kind == "real" and port is self.spec.inputs and self.data is not None:
+        if rows.kind == "real" and tensor is self.spec.inputs and self.data is not None:
             values = self.data.inputs
         else:
             between = codes + self.random.choice([0, 0.25, 0.5, -0.5, -1, 1], codes.shape)
-            values = between / [c.gain for c in port.columns] + [c.origin for c in port.columns]
-        scaled = np.rint(values * [column.scale for column in port.columns])
+            values = between / [c.gain for c in tensor.columns] + [c.origin for c in tensor.columns]
+        scaled = np.rint(values * [column.scale for column in tensor.columns])
         ints = clamp(scaled, INT32.low, INT32.high).astype(np.int64)
         if rows.kind == "extreme":
             odd = [np.nan, np.inf, -np.inf, 3e38, -3e38, -0.0, 1e-42, 0]
             values[-len(odd) :] = np.array(odd)[:, None]
             ints[-3], ints[-2], ints[-1] = INT32.low, INT32.high, 0
-            marks = port.marks.shape[1]
-            values[:marks], ints[:marks] = port.marks.T, port.int_marks.T
+            marks = tensor.marks.shape[1]
+            values[:marks], ints[:marks] = tensor.marks.T, tensor.int_marks.T
         with np.errstate(over="ignore"):
             return values.astype(np.float32), ints
 
@@ -188,7 +188,7 @@ class Cases:
         )
 
     def _snapshot(self) -> list[Array]:
-        return list(self.machine.memory.values())
+        return list(self.interpreter.memory.values())
 
     def _learning(self, ordinary: _Rows, scattered: _Rows, extreme: _Rows) -> Iterator[Batch]:
         rate = self.spec.program.rate
@@ -198,7 +198,7 @@ class Cases:
             ([most + 1, 0, least - 1, least, 3 * least], [scattered]),
             ([2**32 - 1, most], [scattered, extreme]),
         ):
-            self.machine = Machine(self.spec.program.state)
+            self.interpreter = Interpreter(self.spec.program.state)
             yield Batch("learner_init", "starting", state=self._state([self._snapshot()]))
             if rate and rates:
                 yield self._set_rates(rate, rates)
@@ -221,8 +221,10 @@ class Cases:
             if field.shape:
                 inward = self.random.integers(0, 64, field.shape)
                 upper = self.random.random(field.shape) < 0.5
-                low, high = (-LIMIT, LIMIT) if self._has_taps else (field.low, field.high)
-                self.machine.memory[field] = np.where(upper, high - inward, low + inward)
+                low, high = (
+                    (-LIMIT, LIMIT) if self._has_taps else (field.storage.low, field.storage.high)
+                )
+                self.interpreter.memory[field] = np.where(upper, high - inward, low + inward)
         return Batch("set_state", "saturated", takes=self._state([self._snapshot()]))
 
     def _set_rates(self, rate: Rate, rates: Sequence[int]) -> Batch:
@@ -230,9 +232,11 @@ class Cases:
         for millionths in rates:
             accepted.append([rate.least <= millionths <= rate.most or millionths == 0])
             if accepted[-1][0]:
-                self.machine.memory[rate.field] = np.array([rate.code(millionths)])
+                self.interpreter.memory[rate.field] = np.array([rate.code(millionths)])
             if isinstance(taps := self.spec.program.functions["learner_update"].result, Filter):
-                self.machine.memory[taps.step] = self.machine.memory[taps.step] * bool(millionths)
+                self.interpreter.memory[taps.step] = self.interpreter.memory[taps.step] * bool(
+                    millionths
+                )
             snapshots.append(self._snapshot())
         given = Field("millionths", "uint32", np.array(rates)[:, None], is_array=False)
         gives = (_result(np.array(accepted)),)
@@ -242,7 +246,7 @@ class Cases:
         functions = self.spec.program.functions
         outputs, snapshots = [], []
         for row in zip(rows.inputs, rows.targets, strict=True):
-            outputs.append(self.machine.call(functions["learner_update"], *row))
+            outputs.append(self.interpreter.call(functions["learner_update"], *row))
             snapshots.append(self._snapshot())
         given = [self._in(rows.inputs), self._out(rows.targets, "target")]
         batch = self._batch("learner_update", rows, given, self._out(np.stack(outputs)))
@@ -253,9 +257,9 @@ class Cases:
             batch = self._batch(name, rows, given, _result(np.stack(outputs)))
         yield replace(batch, state=self._state(snapshots))
         if self.spec.classifies:
-            yield self._lessons("learner_teach", rows)
+            yield self._samples("learner_teach", rows)
         if self.spec.classifies and self.spec.unsupervised:
-            yield self._lessons(
+            yield self._samples(
                 "learner_adapt", replace(rows, labels=np.full_like(rows.labels, -1))
             )
 
@@ -270,19 +274,19 @@ class Cases:
     def _calls(self, name: str, rows: _Rows, *given: Field) -> Batch:
         results, snapshots = [], []
         for arguments in zip(*(field.values for field in given), strict=True):
-            results.append(self.machine.call(self.spec.program.functions[name], *arguments))
+            results.append(self.interpreter.call(self.spec.program.functions[name], *arguments))
             snapshots.append(self._snapshot())
         return replace(
             self._batch(name, rows, given, _result(np.stack(results))), state=self._state(snapshots)
         )
 
-    def _lessons(self, name: str, rows: _Rows) -> Batch:
+    def _samples(self, name: str, rows: _Rows) -> Batch:
         functions, labelled = self.spec.program.functions, name == "learner_teach"
         classes, snapshots = [], []
         for inputs, label in zip(rows.inputs, rows.labels, strict=True):
-            classes.append(self.machine.call(functions["learner_classify"], inputs))
+            classes.append(self.interpreter.call(functions["learner_classify"], inputs))
             if self._known(label) or not labelled:
-                self.machine.call(
+                self.interpreter.call(
                     functions["learner_update"], inputs, target_codes(self.spec, label)
                 )
             snapshots.append(self._snapshot())

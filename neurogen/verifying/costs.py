@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from neurogen.emitting.budget import Footprint
-from neurogen.emitting.sketch import linked_functions
+from neurogen.codegen.budget import Footprint
+from neurogen.codegen.sketch import linked_functions
 from neurogen.fixed import Array
 from neurogen.model.spec import ModelSpec
 from neurogen.model.state import state_bytes

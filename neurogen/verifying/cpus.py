@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from neurogen.boards import BOARDS, CPUS, STAND_INS, Board
-from neurogen.emitting.render import boards_of
+from neurogen.codegen.render import boards_of
 from neurogen.errors import InputError
 from neurogen.model.spec import ModelSpec
 from neurogen.verifying.cross import Avr

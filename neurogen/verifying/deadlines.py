@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from neurogen.boards import BOARDS, Board
-from neurogen.emitting import budget, sketch
-from neurogen.emitting.render import boards_of
+from neurogen.codegen import budget, sketch
+from neurogen.codegen.render import boards_of
 from neurogen.errors import InputError
 from neurogen.model.spec import ModelSpec
 from neurogen.verifying.costs import Cost

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
-from neurogen.emitting.render import render, source_files
+from neurogen.codegen.render import render, source_files
 from neurogen.fixed import Codes
 from neurogen.model import reference
-from neurogen.model.reference import Lessons
+from neurogen.model.reference import Samples
 from neurogen.model.spec import ModelSpec
 from neurogen.verifying.cpus import places, toolchain
 from neurogen.verifying.protocol import Field, pack
@@ -17,22 +17,22 @@ from neurogen.verifying.toolchains import ToolError, UnavailableError
 _WORTH_COMPILING = 1500
 
 
-def replay(spec: ModelSpec, lessons: Lessons) -> Codes:
-    if len(lessons) >= _WORTH_COMPILING:
+def replay(spec: ModelSpec, samples: Samples) -> Codes:
+    if len(samples) >= _WORTH_COMPILING:
         try:
-            return compiled_replay(spec, lessons)
+            return compiled_replay(spec, samples)
         except (UnavailableError, ToolError):
             pass  # The reference needs no compiler.
-    return reference.replay(spec, lessons)
+    return reference.replay(spec, samples)
 
 
-def compiled_replay(spec: ModelSpec, lessons: Lessons, cpu: str = "host") -> Codes:
+def compiled_replay(spec: ModelSpec, samples: Samples, cpu: str = "host") -> Codes:
     output = spec.outputs.integer.name
     rows = pack(
         [
-            Field("taught", "uint8", lessons.taught[:, None]),
-            Field("in", spec.inputs.integer.name, lessons.inputs),
-            Field("target", output, reference.target_codes(spec, lessons.targets)),
+            Field("taught", "uint8", samples.taught[:, None]),
+            Field("in", spec.inputs.integer.name, samples.inputs),
+            Field("target", output, reference.target_codes(spec, samples.targets)),
         ]
     )
     with tempfile.TemporaryDirectory() as scratch:
@@ -41,9 +41,9 @@ def compiled_replay(spec: ModelSpec, lessons: Lessons, cpu: str = "host") -> Cod
         library.mkdir()
         for name, code in source_files(spec, core_only=True).items():
             (library / name.replace(".c", ".inc")).write_bytes(code.encode())
-        request = len(lessons).to_bytes(4, "little") + rows
+        request = len(samples).to_bytes(4, "little") + rows
         _, board = places(spec, [cpu])[0]
         tools = toolchain(cpu, board.chip if board else "", Path(scratch))
         replies = tools.run(library, render("verify/replay.c", spec), request)
     answers = np.frombuffer(replies, "int32" if spec.answers_by_class else output)
-    return answers.reshape(len(lessons), -1).astype(np.int64)
+    return answers.reshape(len(samples), -1).astype(np.int64)

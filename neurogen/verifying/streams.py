@@ -5,13 +5,13 @@ from collections.abc import Iterator
 import numpy as np
 
 from neurogen.fixed import INT16, INT32, Array, Codes, clamp
-from neurogen.model.columns import MISSING
 from neurogen.model.frames import Frames
 from neurogen.model.reference import typical_codes
 from neurogen.model.spec import ModelSpec
+from neurogen.tensors import MISSING
 from neurogen.verifying.protocol import Batch, Field
 
-_MOST_VALUES = 12_000
+_MAX_VALUES = 12_000
 """Samples of each kind, times channels."""
 
 
@@ -26,22 +26,24 @@ def typical_signals(count: int) -> tuple[Codes, Codes]:
 
 def _recordings(spec: ModelSpec, data: Frames | None) -> Iterator[tuple[str, Array]]:
     assert spec.stream
-    port, length, random = spec.sensors, spec.stream.length, np.random.default_rng(0)
-    count = max(min(_MOST_VALUES // len(port.columns), 8 * length, 1000), length + length // 4, 100)
+    tensor, length, random = spec.sensors, spec.stream.length, np.random.default_rng(0)
+    count = max(
+        min(_MAX_VALUES // len(tensor.columns), 8 * length, 1000), length + length // 4, 100
+    )
     if data is not None:
         log = data.samples
         usable = [it for it in log.recordings() if it.stop - it.start >= length]
         chosen = usable[:: -(-len(usable) * length // count)]
         yield from (("real", log.inputs[it][: max(count // len(chosen), length)]) for it in chosen)
     else:
-        yield "typical", port.decode(typical_codes(port, count))
+        yield "typical", tensor.decode(typical_codes(tensor, count))
     # Bursts at every size of motion, with rest between them.
-    sizes = np.repeat(random.integers(0, port.bits + 4, count), max(length // 5, 1))[:count, None]
-    codes = random.integers(port.low, port.high, (count, len(port.columns))) >> sizes
-    bursts = port.decode(codes)
+    sizes = np.repeat(random.integers(0, tensor.bits + 4, count), max(length // 5, 1))[:count, None]
+    codes = random.integers(tensor.low, tensor.high, (count, len(tensor.columns))) >> sizes
+    bursts = tensor.decode(codes)
     bursts[length // 5, -1] = np.nan
     yield "random", bursts
-    ends = port.decode(np.array([[port.low], [port.high]]))
+    ends = tensor.decode(np.array([[tensor.low], [tensor.high]]))
     steps = np.arange(length if length > 1 else 30)
     for pattern in (steps * 0, steps % 2, steps * 2 // len(steps)):
         yield "extreme", ends[pattern]
@@ -60,13 +62,13 @@ def _answers(spec: ModelSpec, codes: Codes, flags: Codes) -> tuple[Array, Codes]
 
 
 def stream_batches(spec: ModelSpec, data: Frames | None) -> Iterator[Batch]:
-    port = spec.sensors
+    tensor = spec.sensors
     for kind, values in _recordings(spec, data):
-        scaled = np.rint(np.nan_to_num(values) * [column.scale for column in port.columns])
+        scaled = np.rint(np.nan_to_num(values) * [column.scale for column in tensor.columns])
         ints = clamp(scaled, INT32.low, INT32.high).astype(np.int64)
         for name, sample, encode in (
-            ("stream_push", Field("sample", "float32", values), port.encode),
-            ("stream_push_int", Field("sample", "int32", ints), port.encode_int),
+            ("stream_push", Field("sample", "float32", values), tensor.encode),
+            ("stream_push_int", Field("sample", "int32", ints), tensor.encode_int),
         ):
             filled, inputs = _answers(spec, *encode(sample.values))
             gives = (

@@ -6,7 +6,7 @@ Running the code cannot show a change to a weight that no tested row happens to 
 import re
 from pathlib import Path
 
-from neurogen.emitting.render import render
+from neurogen.codegen.render import render
 from neurogen.model.spec import ModelSpec
 
 _TABLE = r"(\w+)\[[^\]]*\]\s*IN_FLASH\s*=\s*\{(.*?)\}"

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
 
-from neurogen.emitting.render import firmware
+from neurogen.codegen.environment import firmware
 from neurogen.files import write_file
 from neurogen.interrupts import raise_if_stopped, uninterrupted
 

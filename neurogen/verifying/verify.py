@@ -8,13 +8,13 @@ from pathlib import Path
 from typing import Literal
 
 from neurogen.boards import Board
+from neurogen.codegen.budget import Footprint
+from neurogen.codegen.render import boards_of, render
 from neurogen.data.dataset import Dataset
-from neurogen.emitting.budget import Footprint
-from neurogen.emitting.render import boards_of, render
 from neurogen.model.spec import ModelSpec
 from neurogen.progress import progress
 from neurogen.verifying import protocol
-from neurogen.verifying.cases import MOST_ROWS, Cases
+from neurogen.verifying.cases import MAX_ROWS, Cases
 from neurogen.verifying.costs import Cost, Replies, cost, footprint
 from neurogen.verifying.cpus import places, toolchain
 from neurogen.verifying.cross import Cross
@@ -70,7 +70,7 @@ def verify(
     library: Path,
     data: Dataset | None = None,
     cpus: Sequence[str] = (),
-    rows: int = MOST_ROWS,
+    rows: int = MAX_ROWS,
 ) -> Verification:
     """Check the C in the folder `library`, by default on the host and the boards' CPUs."""
     wanted = places(spec, cpus)

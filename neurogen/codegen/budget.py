@@ -1,0 +1,244 @@
+"""Whether a model fits a board, beside the Arduino core and the generated sketch."""
+
+from dataclasses import dataclass, replace
+
+from neurogen.boards import Board
+from neurogen.codegen.listing import Listing, listing_of
+from neurogen.codegen.render import avr_table_bytes, boards_of
+from neurogen.codegen.sketch import linked_functions
+from neurogen.codegen.text import label_size
+from neurogen.errors import InputError
+from neurogen.ir.elementwise import Elementwise
+from neurogen.ir.function import Call
+from neurogen.ir.linear import MatVec, Sum, Update
+from neurogen.model.spec import ModelSpec
+from neurogen.model.state import learned_bytes, state_bytes
+from neurogen.model.streams import Lags, Windows
+from neurogen.stages.fir import Taps
+from neurogen.targets import avr
+
+_CONSOLE_RAM, _EXAMPLE_RAM, _LEARNER_RAM, _STREAM_RAM = 66, 12, 45, 4
+"""A sketch's and the class's own variables, apart from their buffers."""
+_MIN_FIELD_BYTES, _TYPED_NUMBER_BYTES = 32, 20
+_CONSOLE_FLASH_FOR_STREAM, _CONSOLE_FLASH_PER_OUTPUT = 600, 45
+# Fitted to avr-gcc's code for models of every kind, with a margin that none of them exceeds.
+_CODE, _LEARNER_CODE, _STREAM_CODE, _WINDOW_CODE, _TAPS_CODE = 1750, 2280, 400, 2860, 1470
+_CODE_PER_KERNEL, _CODE_PER_OPERATION, _CODE_PER_WIDE_OPERATION = 560, 24, 78
+_CALL_OVERHEAD, _SAVING_STACK = 130, 190
+_CYCLES = {
+    "avr": (11, 32, 42, 28),
+    "cortex-m0": (5, 7, 12, 12),
+    "cortex-m4": (2, 3, 6, 8),
+    "rv32": (3, 5, 7, 7),
+}
+"""For a term of bytes, of words and of learned weights, and for each element of any other step."""
+_PUSH_CYCLES = {"avr": (1200, 60, 400, 9000), "cortex-m0": (300, 30, 80, 2400)}
+_OTHER_PUSH_CYCLES = (160, 16, 70, 1700)
+"""To encode a value, to move one lag, to add one value to a window, and to describe a channel."""
+_FLOAT_COLUMN_BYTES, _INT_COLUMN_BYTES = 12, 22
+
+
+@dataclass(frozen=True)
+class Footprint:
+    """Bytes of the model alone, with one learner and the functions that its sketch links."""
+
+    flash: int
+    ram: int
+    stack: int
+
+
+@dataclass(frozen=True)
+class Usage:
+    """Bytes of a board that a model and its generated sketch take."""
+
+    flash: int
+    ram: int
+    """Variables, as a linker counts them."""
+    stack: int
+    max_flash: int
+    """The board's, less what its storage takes."""
+    fits: bool
+    can_save: bool | None
+    """None if the model learns nothing, or the board is not listed."""
+    console: bool
+    """Whether the sketch is the console, which takes more flash than an example."""
+
+
+def estimate(spec: ModelSpec) -> Footprint:
+    """For where no compiler has measured it. It errs on the large side."""
+    called = linked_functions(spec)
+    functions = {name: it for name, it in spec.program.functions.items() if name in called}
+    listing = Listing(replace(spec.program, functions=functions))
+    stack = max(entry.stack_bytes for entry in listing.entries)
+    if isinstance(windows := spec.stream, Windows):
+        stack = max(stack, 4 * len(windows.names) * (1 + windows.keeps_samples))
+    tables = listing.table_bytes + _column_bytes(spec) + len(spec.labels) * label_size(spec)
+    return Footprint(tables + _code_bytes(spec, listing), state_bytes(spec), stack + _CALL_OVERHEAD)
+
+
+def _column_bytes(spec: ModelSpec) -> int:
+    tensors = [spec.inputs, *[spec.sensors] * bool(spec.stream)]
+    tensors += [spec.outputs] * (0 if spec.classifies else 2 if spec.learning else 1)
+    marks: int = max(tensor.marks.shape[1] for tensor in tensors)
+    floats = sum(len(tensor.columns) for tensor in tensors) * (_FLOAT_COLUMN_BYTES + 4 * marks)
+    features = len(spec.inputs.columns) * isinstance(spec.stream, Windows)
+    return floats + features * (_INT_COLUMN_BYTES + 4 * marks)
+
+
+def _code_bytes(spec: ModelSpec, listing: Listing) -> int:
+    operations = (it for scope in (*listing.helpers, *listing.entries) for it in scope.operations)
+    widths = (it.work.bits if isinstance(it, Elementwise) else it.storage.bits for it in operations)
+    return (
+        _CODE
+        + _LEARNER_CODE * bool(spec.learning)
+        + _STREAM_CODE * bool(spec.stream)
+        + _WINDOW_CODE * isinstance(spec.stream, Windows)
+        + _TAPS_CODE * isinstance(spec.filter, Taps)
+        + _CODE_PER_KERNEL * len(listing.kernels)
+        + sum(_CODE_PER_WIDE_OPERATION if bits > 32 else _CODE_PER_OPERATION for bits in widths)
+    )
+
+
+def estimate_cycles(spec: ModelSpec, board: Board) -> float:
+    """Roughly, for the call that answers or, if there is one, that learns."""
+    per_byte_term, per_term, per_learned_term, per_step = _CYCLES.get(board.cpu, _CYCLES["rv32"])
+    listing, cycles = listing_of(spec.program), 0.0
+    name = "learner_update" if spec.learning else "classify" if spec.classifies else "predict"
+    entry = next(scope for scope in listing.entries if scope.function.name == name)
+    called = {node.function for node in entry.steps if isinstance(node, Call)}
+    scopes = entry, *(scope for scope in listing.helpers if scope.function in called)
+    for node in (node for scope in scopes for node in scope.steps):
+        x = node.operands[-1]
+        if isinstance(node, MatVec):
+            each = per_byte_term if x.storage.bits == node.weights.storage.bits == 8 else per_term
+            cycles += node.size * x.size * each * (6 if x.storage.bits > 16 else 1)
+        elif isinstance(node, Sum | Update):
+            cycles += node.operands[0].size * per_learned_term * (6 if x.storage.bits > 16 else 1)
+        cycles += per_step * node.shape[0] if node.shape else per_step
+    return cycles
+
+
+def estimate_push_cycles(spec: ModelSpec, board: Board) -> float:
+    """Roughly, for a stream's slowest sample. A context is counted as one more answer."""
+    encode, move, add, describe = _PUSH_CYCLES.get(board.cpu, _OTHER_PUSH_CYCLES)
+    channels, stream = len(spec.sensors.columns), spec.stream
+    if isinstance(stream, Windows):
+        adds = stream.length if stream.keeps_samples else stream.overlap
+        return channels * (encode + adds * add + describe)
+    context = 0 if isinstance(stream, Lags) else estimate_cycles(spec, board)
+    return channels * encode + len(spec.inputs.columns) * move + context
+
+
+def to_shrink(spec: ModelSpec | None) -> str:
+    if spec and spec.filter:
+        return "fewer --taps"
+    neurons = "--hidden neurons or " * (not spec or len(spec.layers) > 1)
+    if spec and isinstance(spec.stream, Windows):
+        overlaps = "a shorter --window, a longer --hop, " * (spec.stream.overlap > 1)
+        return f"{overlaps}fewer {neurons}--inputs"
+    return f"fewer {neurons}{'--lags or ' * bool(spec and isinstance(spec.stream, Lags))}--inputs"
+
+
+class DoesNotFitError(InputError):
+    def __init__(self, headline: str, excess: str) -> None:
+        self.excess = excess
+        super().__init__(f"{headline}: it {excess}.")
+
+
+def _too_big(
+    spec: ModelSpec | None, board: Board, memory: str, needed: int, available: int
+) -> DoesNotFitError:
+    return DoesNotFitError(
+        f"The model is too big for {board.id}",
+        f"needs {needed:,} bytes of {memory}, and there are {available:,}. "
+        f"Use {to_shrink(spec)}, or a larger --board",
+    )
+
+
+def check_weights(weights: int, board: Board) -> None:
+    """Refuse a hopeless shape before any time goes into training it."""
+    if weights > board.flash:
+        raise _too_big(None, board, "flash for its weights alone", weights, board.flash)
+
+
+def _sketch_flash(spec: ModelSpec, board: Board, console: bool) -> int:
+    overhead, learns = board.overhead, bool(spec.learning)
+    if not console:
+        return overhead.flash + overhead.example[learns]
+    extra = _CONSOLE_FLASH_FOR_STREAM * bool(spec.stream)
+    extra += _CONSOLE_FLASH_PER_OUTPUT * (len(spec.targets) - 1)
+    return overhead.flash + overhead.console[learns] + extra
+
+
+def console_fits(spec: ModelSpec) -> bool:
+    """On all its boards. It goes by the estimate, so that every machine writes the same sketch."""
+    model = estimate(spec).flash
+    return all(
+        model + _sketch_flash(spec, board, console=True) <= board.flash_for(spec.must_save)
+        for board in boards_of(spec)
+    )
+
+
+def _reading_bytes(spec: ModelSpec) -> int:
+    return len(spec.inputs.columns) * spec.inputs.integer.bytes + 1
+
+
+def _sketch_ram(spec: ModelSpec, board: Board, console: bool) -> int:
+    learns, outputs = bool(spec.learning), len(spec.outputs.columns)
+    truths = (1 if spec.classifies else outputs) * learns
+    common = board.overhead.ram + (_LEARNER_RAM + board.overhead.saving_ram) * learns
+    common += label_size(spec) + (_reading_bytes(spec) + _STREAM_RAM) * bool(spec.stream)
+    if console:
+        values = 4 * (len(spec.inputs.columns) + truths) + outputs * spec.outputs.integer.bytes
+        return common + _CONSOLE_RAM + values + max(label_size(spec) * learns, _MIN_FIELD_BYTES)
+    teaching = (_reading_bytes(spec) + _TYPED_NUMBER_BYTES * truths) * learns
+    return common + _EXAMPLE_RAM + 4 * len(spec.sensors.columns) + teaching
+
+
+def usage(spec: ModelSpec, board: Board, footprint: Footprint) -> Usage:
+    learns, console = bool(spec.learning), console_fits(spec)
+    flash = footprint.flash + _sketch_flash(spec, board, console)
+    ram = footprint.ram + _sketch_ram(spec, board, console)
+    answers = len(spec.outputs.columns) * (4 + spec.outputs.integer.bytes) + label_size(spec)
+    calls = max(footprint.stack, _SAVING_STACK * learns)
+    stack = board.overhead.stack + _reading_bytes(spec) + answers + calls
+    room = board.storage.room if board.storage else 0
+    can_save = learned_bytes(spec) <= room if learns and board.listed else None
+    used = Usage(flash, ram, stack, board.flash_for(spec.must_save), True, can_save, console)
+    return replace(used, fits=not _overflow(spec, board, used))
+
+
+def _overflow(spec: ModelSpec, board: Board, used: Usage) -> tuple[str, int, int] | None:
+    """The first memory that is too small, with the bytes needed and available."""
+    heap = learned_bytes(spec) if used.can_save and board.storage and board.storage.on_heap else 0
+    stack = used.stack if board.stack > board.ram else 0  # A fixed one is among the variables.
+    needs = [
+        ("flash with a sketch", used.flash, used.max_flash),
+        ("RAM with a sketch", used.ram + stack + heap, board.ram),
+        ("RAM for variables", used.ram, board.static_ram),
+        ("stack with a sketch", used.stack, board.stack),
+    ]
+    if board.cpu == "avr":
+        largest = max((table.bytes for table in listing_of(spec.program).tables), default=0)
+        needs += [
+            ("flash in one array", largest, avr.LARGEST_TABLE),
+            ("the flash that pointers reach", avr_table_bytes(spec), avr.REACH),
+        ]
+    return next((need for need in needs if need[1] > need[2]), None)
+
+
+def check_fit(spec: ModelSpec, board: Board, footprint: Footprint) -> None:
+    """Refuse a model that is too big for the board to run or, if it must, to save."""
+    used = usage(spec, board, footprint)
+    if overflow := _overflow(spec, board, used):
+        raise _too_big(spec, board, *overflow)
+    if used.can_save is False and spec.must_save:
+        assert board.storage
+        excess = (
+            f"learns {learned_bytes(spec):,} bytes, and the {board.storage.kind} has room to save "
+            f"{board.storage.room:,}. Use {to_shrink(spec)}, or a larger"
+        )
+        raise DoesNotFitError(
+            f"At power-off, {board.id} would forget what the model has learned",
+            f"{excess} --board; or pass --no-save if it may forget, or you have your own storage",
+        )

@@ -1,0 +1,190 @@
+"""Render a model's files."""
+
+import io
+import zipfile
+import zlib
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import numpy as np
+from jinja2 import Environment
+
+from neurogen.boards import DEFAULT_BOARD, Board, find_board
+from neurogen.codegen import sketch, text
+from neurogen.codegen.environment import FIRMWARE, NOTICE, environment, kernel_files
+from neurogen.codegen.listing import listing_of
+from neurogen.fixed import Codes
+from neurogen.ir.interpreter import Interpreter
+from neurogen.model import state
+from neurogen.model.names import class_name, core_clashes
+from neurogen.model.reference import typical_codes
+from neurogen.model.spec import ModelSpec
+from neurogen.model.streams import FEATURES
+from neurogen.report import charts
+from neurogen.report.verdict import recalls_of, verdict
+
+USERS_FILES = ("platformio.ini", "src/main.cpp")
+"""The files that users are expected to edit."""
+_GOLDEN_CASES, _BYTES_PER_COLUMN = 4, 42
+_WITHOUT_STORAGE = "console.hpp", "numbers.hpp", "serial.hpp", "sketch.hpp"
+
+
+@cache
+def _environment() -> Environment:
+    jinja = environment()
+    for name in [
+        "decimals",
+        "limits",
+        "description",
+        "learning",
+        "meaning",
+        "state_note",
+        "state_macros",
+    ]:
+        jinja.filters[name] = getattr(text, name)
+    jinja.filters["crc32"] = lambda name: zlib.crc32(name.encode())
+    jinja.filters.update(identity=state.identity, storage_bytes=state.storage_bytes)
+    jinja.filters.update(starting_checksum=state.starting_checksum, avr_table_bytes=avr_table_bytes)
+    jinja.filters.update(verdict=verdict, recalls_of=recalls_of)
+    jinja.globals.update(CHARTS=charts, BAUD=sketch.BAUD, FEATURES=FEATURES)
+    return jinja
+
+
+def render(template: str, spec: ModelSpec, **context: Any) -> str:
+    return (
+        _environment()
+        .get_template(f"{template}.j2")
+        .render(
+            spec=spec,
+            program=spec.program,
+            listing=listing_of(spec.program),
+            name=spec.name,
+            Name=class_name(spec.name),
+            NAME=spec.name.upper(),
+            notice=NOTICE,
+            label_size=text.label_size(spec),
+            **context,
+        )
+    )
+
+
+def boards_of(spec: ModelSpec) -> list[Board]:
+    return [find_board(board) for board in spec.boards or [DEFAULT_BOARD]]
+
+
+def avr_table_bytes(spec: ModelSpec) -> int:
+    """At most how much of the flash that an AVR's pointers reach the model takes."""
+    columns = len(spec.inputs.columns) + 2 * len(spec.outputs.columns)
+    columns += len(spec.sensors.columns) * bool(spec.stream)
+    labels = len(spec.labels) * text.label_size(spec)
+    return listing_of(spec.program).table_bytes + _BYTES_PER_COLUMN * columns + labels
+
+
+def source_folder(spec: ModelSpec) -> str:
+    return f"lib/{spec.name}/src"
+
+
+def source_files(spec: ModelSpec, *, core_only: bool = False) -> dict[str, str]:
+    """The C that needs nothing but a compiler, by file name."""
+    parts = {"units.c": True, "storage.c": spec.learning, "stream.c": spec.stream}
+    extras = [part for part, needed in parts.items() if needed and not core_only]
+    return {
+        f"{spec.name}.h": render("library/header.h", spec),
+        f"{spec.name}.c": render("library/source.c", spec),
+        **{f"{spec.name}_{it}": render(f"library/{it}", spec) for it in extras},
+        **kernel_files(spec.name, listing_of(spec.program)),
+    }
+
+
+def _examples(spec: ModelSpec) -> list[str]:
+    if spec.filter or spec.stream:
+        return ["Filter" if spec.filter else "Stream"]
+    if "learner_act" in spec.program.functions:
+        return ["Predict", "Reward"]
+    taught = spec.learning is not None and not spec.unsupervised
+    return ["Predict", *["TeachClasses" if spec.classifies else "Calibrate"] * taught]
+
+
+def _example(spec: ModelSpec, title: str) -> str:
+    plan = {"sampling": sketch.Sampling.of(spec), "analog": sketch.analog_numbers(spec)}
+    return render(f"examples/{title}.ino", spec, boards=boards_of(spec), **plan)
+
+
+def library_files(spec: ModelSpec) -> dict[str, str]:
+    """The Arduino library, PlatformIO library and ESP-IDF component, by relative path."""
+    name, learns = spec.name, spec.learning is not None
+    sources = source_files(spec)
+    clashes = core_clashes(name, sources[f"{name}.h"])
+    sources |= {
+        f"{name}.hpp": render("arduino/class.hpp", spec, clashes=clashes),
+        f"{name}_console.hpp": render("arduino/console.hpp", spec),
+        **({f"{name}_board.h": render("arduino/board.h", spec)} if learns else {}),
+        **{
+            f"neurogen/{file.name}": file.read_text("utf-8")
+            for file in sorted(FIRMWARE.joinpath("library").iterdir(), key=str)
+            if learns or file.name in _WITHOUT_STORAGE
+        },
+        "neurogen/pins.hpp": render("arduino/pins.hpp", spec, known_pins=sketch.known_pins()),
+    }
+    manifests = ("library.json", "library.properties", "CMakeLists.txt")
+    return {
+        **{f"src/{file}": code for file, code in sources.items()},
+        **{f"examples/{it}/{it}.ino": _example(spec, it) for it in _examples(spec)},
+        "examples/SerialAnswers/SerialAnswers.ino": render("project/main.cpp", spec),
+        **{file: render(f"library/{file}", spec) for file in manifests},
+    }
+
+
+def _zipped(folder: str, files: dict[str, str]) -> bytes:
+    archive = io.BytesIO()
+    with zipfile.ZipFile(archive, "w") as zipped:
+        for name, code in files.items():
+            entry = zipfile.ZipInfo(f"{folder}/{name}")  # It has no date, so the bytes repeat.
+            entry.external_attr = 0o100644 << 16
+            zipped.writestr(entry, code, zipfile.ZIP_DEFLATED)
+    return archive.getvalue()
+
+
+def _sketch(spec: ModelSpec, console: bool) -> str:
+    example = _example(spec, _examples(spec)[-1])
+    unlisted = not all(board.listed for board in boards_of(spec))
+    return render("project/sketch.cpp", spec, console=console, example=example, unlisted=unlisted)
+
+
+def project_files(
+    spec: ModelSpec, *, console: bool = True, **for_report: object
+) -> dict[str, str | bytes]:
+    """The whole project, by relative path. With no `console`, its sketch is an example."""
+    library = library_files(spec)
+    return {
+        "model.json": spec.to_json(),
+        "platformio.ini": render("project/platformio.ini", spec, boards=boards_of(spec)),
+        "report.html": render("project/report.html", spec, boards=boards_of(spec), **for_report),
+        "src/main.cpp": _sketch(spec, console),
+        "test/test_custom_runner.py": render("project/test_custom_runner.py", spec),
+        "test/test_golden/test_golden.cpp": render(
+            "project/test_golden.cpp", spec, golden=_Golden.of(spec)
+        ),
+        f"{spec.name}.zip": _zipped(spec.name, library),
+        **{f"lib/{spec.name}/{file}": code for file, code in library.items()},
+    }
+
+
+@dataclass(frozen=True)
+class _Golden:
+    """A few cases for `pio test`. A learner takes them in order."""
+
+    inputs: Codes
+    targets: Codes
+    outputs: Codes
+
+    @classmethod
+    def of(cls, spec: ModelSpec) -> "_Golden":
+        inputs, targets = (typical_codes(p, _GOLDEN_CASES) for p in (spec.inputs, spec.outputs))
+        functions, interpreter = spec.program.functions, Interpreter(spec.program.state)
+        if not spec.learning:
+            return cls(inputs, targets, interpreter.call(functions["predict"], inputs))
+        rows = zip(inputs, targets, strict=True)
+        outputs = [interpreter.call(functions["learner_update"], *row) for row in rows]
+        return cls(inputs, targets, np.stack(outputs))

@@ -1,0 +1,143 @@
+"""The functions that make a `Model`: from data, from ranges alone, or as a filter."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from neurogen.api import Location, Model, as_paths
+from neurogen.boards import find_board
+from neurogen.codegen import budget
+from neurogen.data.dataset import Dataset, Selection, read_rows, read_training
+from neurogen.data.error_codes import without_error_codes
+from neurogen.data.giveaways import without_giveaways
+from neurogen.data.labels import sorted_labels
+from neurogen.data.marks import joined
+from neurogen.data.states import source_columns
+from neurogen.errors import InputError
+from neurogen.model.names import check_name
+from neurogen.rules.rule import Learning
+from neurogen.sizing import Sizer
+from neurogen.stages.fir import MIN_LIMIT, Taps
+from neurogen.stages.hum import Hum
+from neurogen.training import pipeline
+from neurogen.training.checks import both_bits, count_weights
+from neurogen.training.filter_design import design_hum, design_taps, filter_spec
+from neurogen.training.fitting.fit import Fit
+from neurogen.training.from_ranges import from_ranges
+from neurogen.training.options import Options
+from neurogen.training.selection.sizes import Candidate
+
+
+def new(
+    inputs: Sequence[str],
+    labels: Sequence[str] = (),
+    targets: Sequence[str] = (),
+    options: Options | None = None,
+) -> Model:
+    """Make an untrained learner. `options.range` says what each column can reach."""
+    options = options or Options()
+    check_name(options.name)
+    spec = from_ranges(inputs, sorted_labels(labels), targets, options)
+    model = Model(spec.replace(sample_rate=options.sample_rate)).learning_by(options.rate)
+    if options.boards:
+        model.check_fit()
+    return model
+
+
+@dataclass(frozen=True)
+class Training:
+    model: Model
+    data: Dataset
+    fit: Fit
+    """The float network, in standardised units unless `Options.scaled` is off."""
+    warnings: list[str]
+    candidates: Sequence[Candidate] = ()
+    """The sizes that `hidden="auto"` compared."""
+    why: str = ""
+
+
+def train(
+    paths: Location | Sequence[Location],
+    selection: Selection,
+    options: Options | None = None,
+    test: Location | None = None,
+) -> Training:
+    """Train on the tables at `paths`, and score on `test` or else on held-out rows."""
+    options = options or Options()
+    check_name(options.name)
+    boards = [find_board(board) for board in options.boards]
+    selection = replace(selection, history=options.lags > 0)
+    if (options.clusters or options.rule == "competitive") and not selection.targets:
+        selection = replace(selection, task=selection.task or "cluster")
+    data = read_training(as_paths(paths), selection)
+    ranges = options.for_columns(data).range
+    data = without_error_codes(data, ranges, bool(selection.inputs))
+    data = data if selection.inputs else without_giveaways(data)
+    if (labels := both_bits(data.labels, options)) != data.labels:
+        data = replace(data, labels=labels, targets=data.targets + labels.index(data.labels[0]))
+    for board in boards * (not options.auto):
+        budget.check_weights(count_weights(data, options), board)
+    test_set = None
+    if test is not None:
+        columns = replace(
+            selection,
+            inputs=source_columns(data.input_names, data.states),
+            targets=data.target_names,
+            missing=data.missing,
+            states=data.states,
+            sample_rate=data.sample_rate,
+        )
+        if data.task in ("anomaly", "cluster"):
+            raise InputError(f"--task {data.task} takes no --test. Try other files with `predict`.")
+        test_set = read_rows([Path(test)], columns, data.labels or None, complete=True)
+        test_set = without_error_codes(replace(test_set, task=data.task), ranges, keep_inputs=True)
+        data.missing = joined(data.missing, test_set.missing)
+        data.skipped += test_set.skipped
+        data.notes += test_set.notes
+    outcome = pipeline.train(
+        data, options.for_columns(data), test_set, Sizer(options, data.sample_rate)
+    )
+    model = Model(outcome.spec)
+    if boards:
+        model.check_fit()
+    return Training(
+        model, outcome.data, outcome.fit, outcome.warnings, outcome.candidates, outcome.why
+    )
+
+
+def adaptive_filter(
+    taps: int,
+    rule: str = "nlms",
+    rate: float | None = None,
+    *,
+    leak: float = 0,
+    epsilon: int = 256,
+    max_weight: float = MIN_LIMIT,
+    sample_rate: float | None = None,
+    name: str = "model",
+    boards: Sequence[str] = (),
+) -> Model:
+    """Make an LMS or NLMS filter on int16 samples. docs/signals.md describes the options."""
+    return _filter(
+        *design_taps(taps, rule, rate, leak, epsilon, max_weight, sample_rate), name, boards
+    )
+
+
+def hum_canceller(
+    frequency: float,
+    sample_rate: float,
+    harmonics: int = 1,
+    rate: float | None = None,
+    *,
+    name: str = "model",
+    boards: Sequence[str] = (),
+) -> Model:
+    """Make a canceller of `frequency`, and of its multiples up to the `harmonics`th."""
+    return _filter(*design_hum(frequency, sample_rate, harmonics, rate), name, boards)
+
+
+def _filter(design: Taps | Hum, learning: Learning, name: str, boards: Sequence[str]) -> Model:
+    model = Model(filter_spec(design, learning, check_name(name))).for_boards(boards)
+    if boards:
+        model.check_fit()
+    return model

@@ -1,0 +1,1 @@
+"""From the last layer to an answer."""

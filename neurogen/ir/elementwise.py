@@ -1,0 +1,293 @@
+"""Operations on one element at a time. In C, a chain of them is one expression in one loop."""
+
+import math
+from collections.abc import Callable
+from itertools import product
+
+import numpy as np
+
+from neurogen.fixed import (
+    INT16,
+    INT32,
+    INT64,
+    WORKING_TYPES,
+    Array,
+    Integer,
+    clamp,
+    half,
+    narrowest,
+    reaches_zero,
+)
+from neurogen.ir.node import Constant, Node, number
+
+
+class Elementwise(Node):
+    """An operation that is monotonic in each operand, so its extremes lie at the corners."""
+
+    least_work = INT16
+
+    def __init__(
+        self, *operands: Node, frac_bits: int | None = None, bounds: tuple[int, int] | None = None
+    ) -> None:
+        if bounds is None:
+            corners = product(*((operand.low, operand.high) for operand in operands))
+            # Arrays of Python integers, which cannot wrap.
+            values = [self.exact(*np.array(corner, object)[:, None])[0] for corner in corners]
+            bounds = int(min(values)), int(max(values))
+        shape = np.broadcast_shapes(*(operand.shape for operand in operands))
+        frac_bits = operands[0].frac_bits if frac_bits is None else frac_bits
+        super().__init__(operands, shape, frac_bits, bounds)
+        reach = [*bounds, *self.intermediates(), self.least_work.high]
+        reach += [limit for operand in operands for limit in (operand.low, operand.high)]
+        self.work = narrowest(min(reach), max(reach), WORKING_TYPES)
+        """The type in which the C must compute."""
+
+    def intermediates(self) -> tuple[int, ...]:
+        """The extremes of what the C holds on its way to the result."""
+        return ()
+
+
+def _same_frac_bits(a: Node, b: Node) -> None:
+    if a.frac_bits != b.frac_bits:
+        raise ValueError(f"operands have {a.frac_bits} and {b.frac_bits} fraction bits")
+
+
+class Add(Elementwise):
+    kind = "add"
+
+    def __init__(self, a: Node, b: Node) -> None:
+        _same_frac_bits(a, b)
+        super().__init__(a, b)
+
+    def exact(self, *operands: Array) -> Array:
+        return np.asarray(operands[0] + operands[1])
+
+
+class Subtract(Add):
+    kind = "subtract"
+
+    def exact(self, *operands: Array) -> Array:
+        return np.asarray(operands[0] - operands[1])
+
+
+class Multiply(Elementwise):
+    kind = "multiply"
+
+    def __init__(self, a: Node, b: Node) -> None:
+        super().__init__(a, b, frac_bits=a.frac_bits + b.frac_bits)
+
+    def exact(self, *operands: Array) -> Array:
+        return np.asarray(operands[0] * operands[1])
+
+
+class Clamp(Elementwise):
+    """Limit x as part of the mathematics."""
+
+    kind = "clamp"
+    least_work = INT32
+
+    def __init__(self, x: Node, low: int = INT64.low, high: int = INT64.high) -> None:
+        self.limits = low, high
+        super().__init__(x)
+
+    def exact(self, *operands: Array) -> Array:
+        return clamp(operands[0], *self.limits)
+
+    def real(self, *operands: Array) -> Array:
+        unit = 2.0**-self.frac_bits
+        return clamp(operands[0], self.limits[0] * unit, self.limits[1] * unit)
+
+
+class Saturate(Clamp):
+    """Limit x only because its format must."""
+
+    only_reformats = True
+
+    def real(self, *operands: Array) -> Array:
+        return operands[0]
+
+
+class Select(Elementwise):
+    """`then` where `test` is zero or more, and `otherwise` where it is negative."""
+
+    kind = "select"
+
+    def __init__(self, test: Node, then: Node, otherwise: Node) -> None:
+        _same_frac_bits(then, otherwise)
+        bounds = min(then.low, otherwise.low), max(then.high, otherwise.high)
+        super().__init__(test, then, otherwise, frac_bits=then.frac_bits, bounds=bounds)
+
+    def exact(self, *operands: Array) -> Array:
+        return np.where(operands[0] >= 0, operands[1], operands[2])
+
+    def real(self, *operands: Array) -> Array:
+        return np.where(reaches_zero(operands[0]), operands[1], operands[2])
+
+
+class Wrap(Elementwise):
+    """The lowest `bits` of a code: where it lies within a period."""
+
+    kind = "wrap"
+
+    def __init__(self, x: Node, bits: int) -> None:
+        super().__init__(x, bounds=(0, (1 << bits) - 1))
+
+    def exact(self, *operands: Array) -> Array:
+        return np.asarray(operands[0] & self.high)
+
+    def real(self, *operands: Array) -> Array:
+        return np.asarray(operands[0] % ((self.high + 1) * 2.0**-self.frac_bits))
+
+
+class Copy(Elementwise):
+    """The same value. Its subclasses change only how the value is held."""
+
+    kind = "copy"
+    only_reformats = True
+
+    def exact(self, *operands: Array) -> Array:
+        return operands[0]
+
+    def real(self, *operands: Array) -> Array:
+        return operands[0]
+
+
+class Rescale(Copy):
+    """Move the binary point, rounding to nearest (ties upward) or down."""
+
+    kind = "rescale"
+    least_work = INT32
+
+    def __init__(self, x: Node, frac_bits: int, *, rounded: bool) -> None:
+        self.shift = x.frac_bits - frac_bits
+        self.rounding = half(self.shift) if rounded else 0
+        super().__init__(x, frac_bits=frac_bits)
+
+    def intermediates(self) -> tuple[int, ...]:
+        return self.operands[0].high + self.rounding, 1 << abs(self.shift)
+
+    def exact(self, *operands: Array) -> Array:
+        if self.shift < 0:
+            return operands[0] * (1 << -self.shift)
+        return np.asarray((operands[0] + self.rounding) >> self.shift)
+
+
+class Scale(Copy):
+    """x * 2^power, which is the same code read with another binary point."""
+
+    only_reformats = False
+
+    def __init__(self, x: Node, power: int) -> None:
+        self.power = power
+        super().__init__(x, frac_bits=x.frac_bits - power)
+
+    def real(self, *operands: Array) -> Array:
+        return np.asarray(np.ldexp(operands[0], self.power))
+
+
+class Coarsen(Copy):
+    """Round an int32 down to a 16-bit mantissa times 1, 2^8 or 2^16.
+
+    Narrow CPUs can then multiply by it in 16 bits, and get the same product as wide ones.
+    """
+
+    kind = "coarsen"
+    least_work = INT32
+
+    def __init__(self, x: Node) -> None:
+        super().__init__(x, bounds=(INT32.low, INT32.high))
+        narrowest(x.low, x.high, among=(INT32,))
+
+    def exact(self, *operands: Array) -> Array:
+        (x,) = operands
+        magnitude = x ^ (x >> 63)
+        shift = 8 * (magnitude >= 1 << 15) + 8 * (magnitude >= 1 << 23)
+        return np.asarray(x >> shift << shift)
+
+
+def _interpolate(table: Constant, position: Array, gap: int) -> Array:
+    below: Array = table.codes[position >> gap]
+    if not gap:
+        return below
+    rise = table.codes[(position >> gap) + 1] - below
+    return np.asarray(below + ((rise * (position & ((1 << gap) - 1)) + half(gap)) >> gap))
+
+
+class Lookup(Elementwise):
+    """A function read from a table with an entry every 2^gap codes from `start`.
+
+    Between entries it interpolates, so the result stays within the table's extremes.
+    """
+
+    kind = "lookup"
+
+    def __init__(
+        self, x: Node, table: Constant, start: int, gap: int, function: Callable[[Array], Array]
+    ) -> None:
+        self.table, self.start, self.gap, self.function = table, start, gap, function
+        self.tables = (table,)
+        if x.low < start or ((x.high - start) >> gap) + bool(gap) >= table.size:
+            raise OverflowError(f"[{x.low}, {x.high}] reaches outside the table")
+        super().__init__(x, frac_bits=table.frac_bits, bounds=(table.low, table.high))
+
+    def intermediates(self) -> tuple[int, ...]:
+        steepest = int(np.abs(np.diff(self.table.codes)).max())
+        return self.operands[0].high - self.start, (steepest + 1) << self.gap
+
+    def exact(self, *operands: Array) -> Array:
+        return _interpolate(self.table, operands[0] - self.start, self.gap)
+
+    def real(self, *operands: Array) -> Array:
+        return self.function(operands[0])
+
+
+class Log2(Elementwise):
+    """log2 of a positive int32: its bit length, plus a 257-entry table of log2 from 1 to 2."""
+
+    kind = "log2"
+
+    def __init__(self, x: Node, table: Constant) -> None:
+        if not 0 < x.low <= x.high <= INT32.high:
+            raise OverflowError("a logarithm needs a positive int32")
+        self.table, self.tables = table, (table,)
+        bounds = -x.frac_bits << table.frac_bits, (31 - x.frac_bits) << table.frac_bits
+        super().__init__(x, frac_bits=table.frac_bits, bounds=bounds)
+
+    def exact(self, *operands: Array) -> Array:
+        (x,) = operands
+        octave = np.frexp(x)[1].astype(np.int64) - 1
+        within = _interpolate(self.table, (x << (30 - octave)) - (1 << 30), 22)
+        return np.asarray(within + ((octave - self.operands[0].frac_bits) << self.frac_bits))
+
+    def real(self, *operands: Array) -> Array:
+        return np.asarray(np.log2(operands[0]))
+
+
+def times(x: Node, factor: float) -> Node:
+    """Multiply by a number, of which 15 significant bits are kept."""
+    if factor == -1:
+        return Subtract(number(0, x.frac_bits), x)
+    mantissa, exponent = math.frexp(factor)
+    if mantissa == 0.5:
+        return x if factor == 1 else Scale(x, exponent - 1)
+    return Multiply(x, number(factor, 15 - exponent))
+
+
+def rescale(x: Node, frac_bits: int, *, rounded: bool = True) -> Node:
+    return x if x.frac_bits == frac_bits else Rescale(x, frac_bits, rounded=rounded)
+
+
+def saturate(x: Node, low: int, high: int) -> Node:
+    return x if low <= x.low and x.high <= high else Saturate(x, low, high)
+
+
+def fit(x: Node, frac_bits: int, integer: Integer, *, rounded: bool = True) -> Node:
+    """Convert to another format, at no cost where the bounds show that nothing is needed."""
+    return saturate(rescale(x, frac_bits, rounded=rounded), integer.low, integer.high)
+
+
+def variable(x: Node, name: str, note: str, storage: Integer | None = None) -> Node:
+    """Give a value its own variable, without renaming one that already has."""
+    x = Copy(x) if x.name else x
+    x.storage = narrowest(x.low, x.high, among=(storage or x.storage,))
+    return x.named(name, note)

@@ -1,0 +1,165 @@
+"""What all operations share, and the leaves of a graph."""
+
+from dataclasses import dataclass
+from enum import Enum, auto
+from typing import ClassVar, Self
+
+import numpy as np
+
+from neurogen.fixed import Array, Codes, Integer, narrowest, to_reals
+
+
+class Node:
+    """A fixed-point vector whose codes stay within [low, high], whatever the inputs.
+
+    Values are arrays whose last axis is the vector; leading axes run many cases at once.
+    """
+
+    kind: ClassVar[str]
+    """The name of the Jinja macro that writes this operation in C."""
+    writes: "StateField | None" = None
+    only_reformats: ClassVar[bool] = False
+    """Whether its real value is its operand's."""
+    tables: "tuple[Constant, ...]" = ()
+    """The constants that it reads from flash."""
+
+    def __init__(
+        self,
+        operands: "tuple[Node, ...]",
+        shape: tuple[int, ...],
+        frac_bits: int,
+        bounds: tuple[int, int],
+        storage: Integer | None = None,
+    ) -> None:
+        self.operands = operands
+        self.shape = shape
+        self.frac_bits = frac_bits
+        self.low, self.high = bounds
+        self.storage = narrowest(*bounds, among=(storage,)) if storage else narrowest(*bounds)
+        self.name = ""
+        self.note = ""
+
+    @property
+    def size(self) -> int:
+        return int(np.prod(self.shape))
+
+    @property
+    def bytes(self) -> int:
+        return self.size * self.storage.bytes
+
+    def named(self, name: str, note: str = "") -> Self:
+        """Make this a commented step with its own variable, rather than part of an expression."""
+        self.name, self.note = name, note
+        return self
+
+    def exact(self, *operands: Array) -> Array:
+        """Compute the codes that the C computes."""
+        raise NotImplementedError
+
+    def real(self, *operands: Array) -> Array:
+        """Compute the mathematical value, with no rounding and no limits."""
+        return self.exact(*operands)
+
+
+class Parameter(Node):
+    """An argument. The proof covers every value of its type unless `bounds` are given."""
+
+    kind = "parameter"
+
+    def __init__(
+        self,
+        name: str,
+        size: int | None,
+        frac_bits: int,
+        storage: Integer,
+        bounds: tuple[int, int] | None = None,
+    ) -> None:
+        shape = () if size is None else (size,)
+        super().__init__((), shape, frac_bits, bounds or (storage.low, storage.high), storage)
+        self.named(name)
+
+
+class Role(Enum):
+    PARAMETER = auto()
+    """What is learned, such as weights. It is saved, and can start a new model."""
+    OPTIMISER = auto()
+    """What a rule keeps besides. It is saved."""
+    SETTING = auto()
+    """What a user sets, such as the rate."""
+    STREAM = auto()
+    """What one sample leaves for the next."""
+
+
+@dataclass(frozen=True, eq=False)
+class StateField:
+    """A field of a struct that lasts between calls. The proof covers every value of its type."""
+
+    name: str
+    note: str
+    start: Codes
+    frac_bits: int
+    storage: Integer
+    role: Role
+
+    def __post_init__(self) -> None:
+        narrowest(int(self.start.min()), int(self.start.max()), among=(self.storage,))
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.start.shape
+
+    @property
+    def bytes(self) -> int:
+        return self.start.size * self.storage.bytes
+
+
+class Load(Node):
+    """A field as it was when the function was called, whatever the function has stored since."""
+
+    kind = "load"
+
+    def __init__(self, field: StateField) -> None:
+        bounds = field.storage.low, field.storage.high
+        super().__init__((), field.shape, field.frac_bits, bounds, field.storage)
+        self.field = field
+        self.named(field.name)
+
+
+Memory = dict[StateField, Array]
+
+
+class Procedure(Node):
+    """A step that is written by hand, here and in C, and that keeps several fields in order."""
+
+    def run(self, memory: Memory, *operands: Array) -> Array:
+        raise NotImplementedError
+
+
+class Constant(Node):
+    """A table in flash or, with no dimensions, a literal."""
+
+    kind = "constant"
+
+    def __init__(
+        self,
+        codes: Codes | int,
+        frac_bits: int,
+        storage: Integer | None = None,
+        real: float | None = None,
+    ) -> None:
+        self.codes = np.asarray(codes, np.int64)
+        bounds = int(self.codes.min()), int(self.codes.max())
+        super().__init__((), self.codes.shape, frac_bits, bounds, storage)
+        self.tables = (self,)
+        self._real = to_reals(self.exact(), frac_bits) if real is None else np.array([real], float)
+
+    def exact(self, *operands: Array) -> Array:
+        return np.atleast_1d(self.codes)
+
+    def real(self, *operands: Array) -> Array:
+        return self._real
+
+
+def number(value: float, frac_bits: int) -> Constant:
+    """The nearest literal. Its real reading is the value itself."""
+    return Constant(round(value * 2.0**frac_bits), frac_bits, real=value)

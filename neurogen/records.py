@@ -1,0 +1,46 @@
+"""The parts of a model file: plain data, checked when it is made."""
+
+from typing import Any, ClassVar, Self
+
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    ModelWrapValidatorHandler,
+    SerializerFunctionWrapHandler,
+    model_serializer,
+    model_validator,
+)
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    def replace(self, **changes: Any) -> Self:
+        """Return a copy with other fields, checked anew."""
+        own = {name: getattr(self, name) for name in type(self).model_fields}
+        return type(self)(**own | changes)
+
+
+class Tagged(Record):
+    """One of a family of records. A subclass that sets `kind` joins it once it is imported."""
+
+    kind: ClassVar[str]
+
+    @classmethod
+    def kinds(cls) -> dict[str, type[Self]]:
+        own = {cls.kind: cls} if "kind" in vars(cls) else {}
+        return own | {kind: it for sub in cls.__subclasses__() for kind, it in sub.kinds().items()}
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _of_its_kind(cls, value: Any, handler: ModelWrapValidatorHandler[Self]) -> Self:
+        if not isinstance(value, dict) or ("kind" in vars(cls) and "kind" not in value):
+            return handler(value)
+        fields = dict(value)
+        if not (member := cls.kinds().get(str(fields.pop("kind", None)))):
+            raise ValueError(f"its kind must be one of: {', '.join(cls.kinds())}")
+        return member.model_validate(fields, strict=True)
+
+    @model_serializer(mode="wrap")
+    def _with_its_kind(self, handler: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        return {"kind": self.kind, **handler(self)}

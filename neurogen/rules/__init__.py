@@ -1,0 +1,1 @@
+"""How a model goes on learning on the device."""

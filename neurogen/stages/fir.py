@@ -1,0 +1,143 @@
+"""The adaptive FIR filter. This is the reference for templates/filter/.
+
+It is one procedure rather than a graph, because its speed rests on what a graph cannot say. Each
+update is held over, and made in the pass that filters the next sample. And no tap is clamped in
+that pass: a budget bounds how far any weight has moved, and all are clamped when it runs out.
+"""
+
+import math
+from typing import ClassVar, Literal, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from neurogen.fixed import INT16, INT32, UINT16, Array, Integer, clamp, half
+from neurogen.ir.node import Load, Memory, Node, Procedure, Role, StateField
+from neurogen.records import Record
+from neurogen.rules.rate import Rate
+
+MAX_TAPS, MIN_LIMIT, MAX_LIMIT = 8192, 1.75, 7.0
+STEP_BITS = 13
+LIMIT, BUDGET = 7 << 28, 8000
+"""A clamped weight, and what may be added to it in units of 2^15, together fit an int32."""
+RECIPROCALS = np.rint(2**21 / (64.5 + np.arange(64))).astype(np.int64)
+"""2^15 / x for x from 1 to 2. The rate is then within 1% of what was asked for."""
+
+
+class Taps(Record):
+    kind: Literal["taps"] = "taps"
+    weights: list[int] = Field(min_length=1, max_length=MAX_TAPS, fail_fast=True)
+    """The newest sample's comes first."""
+    weight_frac_bits: int = Field(default=30, ge=28, le=30)
+    leak: float = Field(default=0, ge=0, le=0.25)
+    epsilon: int = Field(default=256, ge=1, le=16384)
+    """The RMS, in counts, below which nlms stops speeding up."""
+    sample_rate: float | None = Field(default=None, gt=0, le=1e9)
+
+    @model_validator(mode="after")
+    def _within_budget(self) -> Self:
+        if max(map(abs, self.weights)) > LIMIT + (BUDGET << 15):
+            raise ValueError("a weight is beyond the filter's limit")
+        if self.leak * len(self.weights) > 0.25 or 0 < self.leak < 1e-9:
+            raise ValueError("leak must be 0, or from 1e-9 to a quarter of 1 / taps")
+        return self
+
+    most_rate: ClassVar[float] = 1.99
+
+    @property
+    def limit(self) -> float:
+        return math.ldexp(LIMIT, -self.weight_frac_bits)
+
+
+class Filter(Procedure):
+    """Takes a sample of the reference and of the desired signal, and gives its estimate."""
+
+    kind = "filter"
+
+    def __init__(
+        self, taps: Taps, normalised: bool, rate: Rate, reference: Node, desired: Node
+    ) -> None:
+        self.taps, self.normalised, self.rate = len(taps.weights), normalised, rate.field
+        self.sum_shift = taps.weight_frac_bits - 16
+        self.product_shift = (self.taps - 1).bit_length()
+        # A square loses less than 1 in dropping its bits, so the energy is never too small.
+        least_energy = (self.taps * taps.epsilon**2 >> self.product_shift) + self.taps
+        self.step_shift = rate.field.frac_bits + 30 - taps.weight_frac_bits
+        self.step_shift += self.product_shift if normalised else -1
+        """From error * gain to a step in counts. nlms takes off the energy's leading zeros."""
+        self.shifts = (
+            self.step_shift - (32 - least_energy.bit_length()) * normalised,
+            self.step_shift,
+        )
+        mantissa, exponent = math.frexp(1 - (1 - taps.leak) ** self.taps)
+        self.leak, self.leak_shift = int(mantissa * 2**14), -2 - exponent
+        if self.leak_shift < 0:
+            self.leak, self.leak_shift = self.leak << -self.leak_shift, 0
+
+        def field(
+            name: str, note: str, start: int | Array = 0, integer: Integer = INT32
+        ) -> StateField:
+            return StateField(name, note, np.array(start), 0, integer, Role.STREAM)
+
+        start = np.array(taps.weights[::-1])
+        self.weights = StateField(
+            "weights", "the oldest tap first", start, taps.weight_frac_bits, INT32, Role.PARAMETER
+        )
+        self.head = field("head", "where the next sample goes", 0, UINT16)
+        self.step = field("step", "the update that is still to be made")
+        self.moved = field("moved", "what has been spent of the budget", BUDGET << 16)
+        self.energy = field("energy", "epsilon, plus the squares in the line", least_energy)
+        self.line = field("line", "the last samples, twice", np.zeros(2 * self.taps, int), INT16)
+        working = self.head, self.step, self.moved, *[self.energy] * normalised, self.line
+        self.state = self.weights, self.rate, *working
+        super().__init__((Load(self.weights), reference, desired), (1,), 0, (INT16.low, INT16.high))
+        self.storage = INT16
+
+    def run(self, memory: Memory, *operands: Array) -> Array:
+        weights, reference, desired = operands[0], int(operands[1][0]), int(operands[2][0])
+        head, line, rate = (
+            int(memory[self.head][0]),
+            memory[self.line].copy(),
+            int(memory[self.rate][0]),
+        )
+        oldest = int(line[head])
+        before = line[head : head + self.taps].copy()
+        line[[head, head + self.taps]] = reference
+        weights = weights + (memory[self.step] * before >> 16)
+        total = int((weights >> 16) @ line[head + 1 : head + 1 + self.taps])
+        estimate = min(max(total + half(self.sum_shift) >> self.sum_shift, self.low), self.high)
+        if rate:  # One tap a sample leaks for all the samples since its last turn.
+            weights[head] -= (weights[head] >> 16) * self.leak + half(
+                self.leak_shift
+            ) >> self.leak_shift
+
+        gain, shift = rate >> 1, self.step_shift
+        if self.normalised:
+            energy = (
+                int(memory[self.energy][0])
+                + (reference**2 >> self.product_shift)
+                - (oldest**2 >> self.product_shift)
+            )
+            memory[self.energy], zeros = np.array([energy]), 32 - energy.bit_length()
+            gain = rate * int(RECIPROCALS[energy << zeros >> 25 & 63]) >> 16
+            shift = max(shift - zeros, 1)
+        step, cost = _step((desired - estimate) * gain, shift, reference)
+        moved = int(memory[self.moved][0]) + cost
+        if moved > BUDGET << 16:
+            # Each small step rounded down, by half a unit on average. Give that back.
+            weights, moved = clamp(weights + ((moved & 0xFFFF) >> 1), -LIMIT, LIMIT), cost & ~0xFFFF
+        scalars = {self.head: (head + 1) % self.taps, self.step: step, self.moved: moved}
+        memory |= {field: np.array([value]) for field, value in scalars.items()}
+        memory |= {self.weights: weights, self.line: line}
+        return np.array([estimate])
+
+
+def _step(scaled: int, shift: int, reference: int) -> tuple[int, int]:
+    """Return scaled / 2^shift in Q16, with only its whole or only its fraction, and its cost.
+
+    The top half of a cost is the step's size, rounded up. The low half counts small steps.
+    """
+    if whole := min(max(scaled + half(shift) >> shift, -half(STEP_BITS)), half(STEP_BITS) - 1):
+        return whole << 16, abs(whole) << 16
+    step = scaled << 16 >> shift
+    return step, (0x10000 + (reference != 0)) * (step != 0)

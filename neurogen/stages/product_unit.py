@@ -1,0 +1,74 @@
+"""The product unit: each input to the power of its weight, all multiplied together.
+
+With negative inputs that is complex, and the unit takes the real part:
+2^(sum of v log2|z|) * cos(pi * sum of v over the negative z).
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from neurogen.fixed import INT32, INT64, Array, Codes, to_codes
+from neurogen.ir.elementwise import (
+    Add,
+    Clamp,
+    Log2,
+    Lookup,
+    Multiply,
+    Select,
+    Wrap,
+    fit,
+    rescale,
+    saturate,
+    times,
+    variable,
+)
+from neurogen.ir.linear import MatVec
+from neurogen.ir.node import Constant, Node, number
+
+SMALLEST = 2.0**-16
+"""An input nearer to zero than this counts as this, since zero has no logarithm."""
+NET_FRAC_BITS = 24
+_FRAC_BITS, _GAP = 20, 12
+_MIN_POWER, _MAX_POWER = -16, 15
+
+
+def _sampled(function: Callable[[Array], Array], span: int, name: str, note: str) -> Constant:
+    points = np.ldexp(np.arange((span << (_FRAC_BITS - _GAP)) + 1), _GAP - _FRAC_BITS)
+    return Constant(to_codes(function(points), NET_FRAC_BITS), NET_FRAC_BITS, INT32).named(
+        name, note
+    )
+
+
+def _cos_pi(turns: Array) -> Array:
+    return np.asarray(np.cos(np.pi * turns))
+
+
+def product_net(x: Node, exponents: Codes, frac_bits: int, bias: Codes) -> Node:
+    """Build the product of x^exponents, plus a bias in Q24."""
+    weights = Constant(exponents, frac_bits).named("weights_1", "The exponents, an input at a time")
+    zeros = Constant(np.zeros_like(bias), 0, INT32).named("zeros", "No bias within the product")
+    size = saturate(Select(x, x, times(x, -1)), 0, INT32.high)
+    size = Clamp(size, max(round(SMALLEST * 2.0**x.frac_bits), 1))
+    table = _sampled(lambda x: np.log2(1 + x), 1, "log2_table", "log2, from 1 to 2")
+    logs = variable(Log2(size, table), "logs", f"log2 |{x.name}|", INT32)
+    negative = Select(x, number(0, _FRAC_BITS), number(1, _FRAC_BITS))
+    signs = variable(negative, "negative", f"1 where {x.name} is negative", INT32)
+
+    power = rescale(MatVec(weights, logs, zeros).named("power", "weights_1 logs"), _FRAC_BITS)
+    power = saturate(power, _MIN_POWER << _FRAC_BITS, (_MAX_POWER << _FRAC_BITS) - 1)
+    power = variable(power, "limited", "the power, within what the sums below can hold")
+    # The real reading takes all of 2^power from the first factor.
+    octaves = Constant(1 << np.arange(_MAX_POWER - _MIN_POWER), -_MIN_POWER)
+    octaves.named("octaves", "The powers of two")
+    whole = Lookup(rescale(power, 0, rounded=False), octaves, _MIN_POWER, 0, np.exp2)
+    table = _sampled(np.exp2, 1, "exp2_table", "2^x, from 0 to 1")
+    rest = Lookup(Wrap(power, _FRAC_BITS), table, 0, _GAP, np.ones_like)
+    magnitude = rescale(Multiply(whole, rest), _FRAC_BITS).named("magnitude", "2^power")
+
+    turns = rescale(MatVec(weights, signs, zeros).named("turns", "weights_1 negative"), _FRAC_BITS)
+    table = _sampled(_cos_pi, 2, "cos_table", "cos(pi x), from 0 to 2")
+    phase = Lookup(Wrap(turns, _FRAC_BITS + 1), table, 0, _GAP, _cos_pi)
+    offsets = Constant(bias, NET_FRAC_BITS).named("bias_1", "Layer 1, added to the product")
+    net = Add(fit(Multiply(magnitude, phase), NET_FRAC_BITS, INT64), offsets)
+    return variable(net, "net_1", "magnitude * cos(pi turns) + bias_1", INT64)

@@ -1,0 +1,1 @@
+"""The CPUs: each one's kernels, costs and tools."""

@@ -1,0 +1,199 @@
+"""Between sensor units and codes. This is the reference for the generated NAME_units.c."""
+
+import math
+from dataclasses import astuple, dataclass
+from fractions import Fraction
+from functools import cached_property
+from typing import Annotated, Literal, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from neurogen.data.marks import MAX_MARKS
+from neurogen.fixed import INT32, Array, Codes, Integer, clamp
+from neurogen.records import Record
+
+MAX_VALUES = 16_384
+"""The most that go into a layer, or come out of one."""
+CLAMPED, MISSING = 1, 2
+FLOAT_MAX = 1e37
+"""The largest magnitude that is safe in the board's 32-bit floats."""
+Mark = Annotated[float, Field(ge=-FLOAT_MAX, le=FLOAT_MAX)]
+
+
+class Column(Record):
+    """code = round((value - origin) * gain), computed in 32-bit floats."""
+
+    name: str
+    origin: float = Field(ge=-FLOAT_MAX, le=FLOAT_MAX)
+    gain: float = Field(ge=1 / FLOAT_MAX, le=FLOAT_MAX)
+    typical: int
+    """The code that stands in for a missing value."""
+    scale: float = Field(gt=0)
+    """The `_int` functions take and give value * scale."""
+    missing: list[Mark] | None = Field(default=None, max_length=MAX_MARKS, fail_fast=True)
+    """Readings that stand for none, such as a sensor's error code."""
+
+    @property
+    def step(self) -> float:
+        return 1 / self.gain
+
+    def value(self, code: int) -> float:
+        return self.origin + code / self.gain
+
+
+@dataclass(frozen=True)
+class Line:
+    """A straight line from the integers [first, last] to integers, with a 32.32-bit slope."""
+
+    first: int
+    last: int
+    base: int
+    phase: int
+    whole: int
+    part: int
+
+    @classmethod
+    def through(cls, slope: Fraction, intercept: Fraction, x: Integer, y: tuple[int, int]) -> Self:
+        """Round slope * x + intercept, over every x of its type that lands within y."""
+        intercept += Fraction(1, 2)
+        first = max(math.ceil((y[0] - intercept) / slope), x.low)
+        last = min(math.ceil((y[1] + 1 - intercept) / slope) - 1, x.high)
+        base, phase = divmod(math.floor((slope * first + intercept) * 2**32), 2**32)
+        whole, part = divmod(math.floor(slope * 2**32), 2**32)
+        if first > last or whole > INT32.high:
+            raise ValueError("its scale puts every value out of range")
+        return cls(first, last, base, phase, whole, part)
+
+    def __call__(self, x: Codes) -> Codes:
+        first, last, base, phase, whole, part = astuple(self)
+        run = clamp(x, first, last) - first
+        carry = (run.astype(np.uint64) * np.uint64(part) + np.uint64(phase)) >> np.uint64(32)
+        return np.asarray(base + run * whole + carry.astype(np.int64))
+
+
+class TensorSpec(Record):
+    """The inputs or the outputs: columns that share one integer format."""
+
+    bits: Literal[8, 16, 32]
+    frac_bits: int = Field(ge=-16, le=30)
+    low: int = Field(ge=-(2**29))
+    high: int = Field(le=2**29)
+    missing: Mark | None = None
+    """One that all the columns have."""
+    columns: list[Column] = Field(min_length=1, max_length=MAX_VALUES, fail_fast=True)
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        codes = [self.low, self.high, *(column.typical for column in self.columns)]
+        if self.low >= self.high or not self.integer.holds(min(codes), max(codes)):
+            raise ValueError(f"its codes do not fit {self.integer.name}")
+        _ = self.encoders
+        return self
+
+    @property
+    def integer(self) -> Integer:
+        return Integer(self.bits, signed=self.bits > 8)
+
+    @property
+    def names(self) -> list[str]:
+        return [column.name for column in self.columns]
+
+    def first(self, names: list[str]) -> "TensorSpec":
+        """Return the first few columns, under these names."""
+        pairs = zip(self.columns, names, strict=False)
+        columns = [column.model_copy(update={"name": name}) for column, name in pairs]
+        return TensorSpec.model_validate(self.model_dump() | {"columns": columns})
+
+    def _each(self, field: str, dtype: type) -> Array:
+        return np.array([getattr(column, field) for column in self.columns], dtype)
+
+    def encode(self, values: Array) -> tuple[Codes, Codes]:
+        """Return the codes, and each value's flags."""
+        with np.errstate(over="ignore", invalid="ignore"):
+            values = values.astype(np.float32)
+            missing = np.isnan(values)
+            for marks in self.marks.T:
+                missing |= values == marks.astype(np.float32)
+            gain = 2 * self._each("gain", np.float32)
+            halves = np.where(missing, 0, (values - self._each("origin", np.float32)) * gain)
+        # Counting half steps rounds with no float addition that a compiler could fuse.
+        whole = clamp(halves, -(1.5 * 2**30), 1.5 * 2**30).astype(np.int64)
+        codes = (whole + (whole >= 0)) >> 1
+        return self._finish(codes, missing)
+
+    def encode_int(self, values: Codes) -> tuple[Codes, Codes]:
+        codes = np.empty_like(values)
+        for i, line in enumerate(self.encoders):
+            x = values[:, i]
+            codes[:, i] = np.select(
+                [x < line.first, x > line.last], [self.low - 1, self.high + 1], line(x)
+            )
+        return self._finish(codes, (values[..., None] == self.int_marks).any(axis=-1))
+
+    def _finish(self, codes: Codes, missing: Array) -> tuple[Codes, Codes]:
+        kept = clamp(codes, self.low, self.high)
+        flags = np.where(missing, MISSING, CLAMPED * (kept != codes))
+        return np.where(missing, self._each("typical", np.int64), kept), flags
+
+    def decode(self, codes: Codes) -> Array:
+        with np.errstate(over="ignore"):
+            offsets = codes.astype(np.float32) * self.steps
+            return np.asarray(offsets + self._each("origin", np.float32))
+
+    def decode_int(self, codes: Codes) -> Codes:
+        return np.stack([line(codes[:, i]) for i, line in enumerate(self.decoders)], axis=1)
+
+    @property
+    def steps(self) -> Array:
+        return self._each("step", np.float32)
+
+    def marks_of(self, column: Column) -> list[float]:
+        return [it for it in (self.missing, *(column.missing or ())) if it is not None]
+
+    @property
+    def marks(self) -> Array:
+        """A row for each column of the readings that stand for none, filled up with NaN."""
+        rows = [self.marks_of(column) for column in self.columns]
+        most = max(map(len, rows))
+        return np.array([row + [np.nan] * (most - len(row)) for row in rows])
+
+    @property
+    def int_marks(self) -> Codes:
+        """The same at each column's scale, or INT32_MIN where there is no such form."""
+        ints = np.full(self.marks.shape, INT32.low, np.int64)
+        for row, column in zip(ints, self.columns, strict=True):
+            for i, mark in enumerate(self.marks_of(column)):
+                scaled = _decimal(mark) * _decimal(column.scale)
+                if scaled.denominator == 1 and abs(scaled) <= INT32.high:
+                    row[i] = int(scaled)
+        return ints
+
+    @cached_property
+    def encoders(self) -> list[Line]:
+        return [
+            Line.through(
+                Fraction(c.gain) / _decimal(c.scale),
+                -Fraction(c.origin) * Fraction(c.gain),
+                INT32,
+                (self.low, self.high),
+            )
+            for c in self.columns
+        ]
+
+    @cached_property
+    def decoders(self) -> list[Line]:
+        return [
+            Line.through(
+                _decimal(c.scale) / Fraction(c.gain),
+                Fraction(c.origin) * _decimal(c.scale),
+                self.integer,
+                (INT32.low, INT32.high),
+            )
+            for c in self.columns
+        ]
+
+
+def _decimal(value: float) -> Fraction:
+    """The number as it was typed, so that 0.1 is one tenth."""
+    return Fraction(str(value))

@@ -1,0 +1,1 @@
+"""Score a model, and set it against float and against chance."""

@@ -1,0 +1,109 @@
+"""Choose a trained network's formats and rate, and score it by models that had less to go on."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from neurogen.model.evaluation import Evaluation, Score, ScoredOn
+from neurogen.model.frames import Frames
+from neurogen.model.spec import ModelSpec
+from neurogen.quantising.calibration import standardise
+from neurogen.quantising.rounding import Width
+from neurogen.quantising.widths import candidates
+from neurogen.report.verdict import shortcomings
+from neurogen.training.evaluation import chance, figures
+from neurogen.training.evaluation.scoring import REPLAYED_ROWS, SLACK, Comparison
+from neurogen.training.selection.rates import with_rate
+from neurogen.training.splitting.folds import Fold
+from neurogen.training.trained import Trained
+
+
+@dataclass(frozen=True)
+class Validation:
+    final: Trained
+    scored_on: ScoredOn
+    folds: Sequence[Fold]
+    models: Sequence[Trained]
+    """For each fold, one like the final model that saw only its training rows."""
+    tries: int = 1
+    """How many sizes were compared on rows that are now scored."""
+
+    @classmethod
+    def on_itself(cls, final: Trained) -> "Validation":
+        return cls(final, "its own training rows", [Fold.of(final.data, final.data)], [final])
+
+    def finish(self) -> tuple[ModelSpec, list[str]]:
+        """Return the final model with its evaluation, and any warnings."""
+        final, options = self.final, self.final.options
+        spec, specs, frozen = self._narrowest()
+        warnings = [
+            "Fixed point scores worse than float even at 32 bits. Readings far beyond those of "
+            "training (see --range), or with over 7 significant digits, can cause that."
+        ] * (not frozen.keeps_promise(spec))
+        if options.unsure and spec.answers_by_class:
+            spec, *specs = (it.replace(unsure=options.unsure) for it in (spec, *specs))
+            frozen = self._compared(specs)
+        found: dict[str, Any] = {"scored_on": self.scored_on, "rows": len(frozen)}
+        found |= {"frozen": self._judged(spec, frozen)} | figures.of_test(spec, frozen)
+        if spec.learning:
+            spec = with_rate(spec, final.data, options, self.folds[0].training)
+            found |= self._while_learning([it.replace(learning=spec.learning) for it in specs])
+        evaluation = Evaluation.model_validate(found | figures.of_training(spec, final))
+        spec = spec.replace(evaluation=evaluation)
+        # An untrained network is not meant to be useful, and a rule may have said why it is not.
+        explained = options.epochs == 0 or final.fit.warnings
+        return spec, warnings if explained else [*shortcomings(spec), *warnings]
+
+    def _narrowest(self) -> tuple[ModelSpec, list[ModelSpec], Comparison]:
+        """The first formats that are as good as float, or else the last."""
+        final = self.final
+
+        def at(width: Width, spec: ModelSpec) -> tuple[ModelSpec, list[ModelSpec], Comparison]:
+            specs = [spec if it is final else it.to_fixed_point(width) for it in self.models]
+            return spec, specs, self._compared(specs)
+
+        for width, spec in candidates(final):
+            fits = Comparison.frozen(final, spec, final.measured_rows()).holds(spec)
+            if fits and (found := at(width, spec))[2].holds(spec, SLACK):
+                return found
+        return at(width, spec)
+
+    def _compared(self, specs: Sequence[ModelSpec]) -> Comparison:
+        """Every fold's test rows, in the order of the log."""
+        parts = map(Comparison.frozen, self.models, specs, (fold.test for fold in self.folds))
+        order = np.argsort(np.concatenate([fold.rows for fold in self.folds]))
+        return Comparison.joined(list(parts))[order]
+
+    def _judged(self, spec: ModelSpec, frozen: Comparison) -> list[Score]:
+        forecasts = isinstance(data := self.final.data, Frames) and data.forecasts
+        unseen = self.scored_on != "its own training rows"
+        scores = frozen.judged(spec, "the last value" if forecasts else None, unseen, self.tries)
+        if self.scored_on == "later rows" and scores[0].verdict == "useful" and self._may_drift():
+            return [scores[0].model_copy(update={"verdict": "could be chance"})]
+        return scores
+
+    def _may_drift(self) -> bool:
+        """If each class was recorded once, a wandering sensor gets every later row right too.
+
+        Its scores give it away, by wandering within a class nearly as far as between them.
+        """
+        final, data = self.final, self.final.measured_rows()
+        classes = data.targets[:, 0]
+        if not final.network.softmax or np.count_nonzero(np.diff(classes)) >= len(data.labels):
+            return False
+        rows = final.seen(standardise(data.inputs, final.inputs), data.recordings())
+        scores = final.network(rows)[:, np.unique(classes).astype(int)]
+        odds = chance.of_scores(classes, scores - scores.mean(axis=1, keepdims=True))
+        return odds > chance.TOO_LIKELY
+
+    def _while_learning(self, specs: Sequence[ModelSpec]) -> dict[str, Any]:
+        tests = [fold.first(REPLAYED_ROWS // len(specs)) for fold in self.folds]
+        every = self.final.options.reference_every
+        runs = [Comparison.adapting(*pair, every) for pair in zip(specs, tests, strict=True)]
+        frozen = Comparison.frozen(self.models[0], specs[0], tests[0])
+        return {
+            "adapting": Comparison.joined(runs).scores(specs[0], "the last reference"),
+            "over_time": figures.over_time(specs[0], frozen, runs[0]),
+        }

@@ -1,0 +1,1 @@
+"""Find a float network's weights."""

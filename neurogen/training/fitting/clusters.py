@@ -1,0 +1,59 @@
+"""Find clusters by competitive learning in its batch form, k-means."""
+
+import warnings
+from dataclasses import replace
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from neurogen.data.dataset import Dataset
+from neurogen.errors import InputError
+from neurogen.quantising.calibration import standardise
+from neurogen.training.options import Options
+from neurogen.training.splitting.holdout import sample
+from neurogen.training.trained import describe_inputs
+
+_TRIED, _MAX_ROWS, _JUDGED_ROWS = range(2, 11), 20_000, 2000
+_DISTINCT, _MAX_SHOWN = 0.35, 10
+
+
+def with_clusters(data: Dataset, options: Options) -> Dataset:
+    """Label each row with its cluster. With no count given, take the one of best silhouette."""
+    from sklearn.cluster import KMeans
+    from sklearn.metrics import silhouette_score
+
+    rows = standardise(data.inputs, describe_inputs(data, options, options.scaled)).clip(-8, 8)
+    some, judged = rows[sample(len(rows), _MAX_ROWS)], rows[sample(len(rows), _JUDGED_ROWS)]
+    distinct = len(np.unique(some, axis=0))
+    counts = (
+        [options.clusters] if options.clusters else [k for k in _TRIED if k == 2 or k < distinct]
+    )
+    if counts[0] > distinct:
+        raise InputError(
+            f"{counts[0]} clusters need as many different rows, and there are {distinct}."
+        )
+    with warnings.catch_warnings(action="ignore"), threadpool_limits(1):
+        fits = [
+            KMeans(k, n_init=4, tol=0, random_state=options.seed % 2**32).fit(some) for k in counts
+        ]
+    found = [fit.predict(judged) for fit in fits]
+    scores = [silhouette_score(judged, it) if 1 < len(set(it)) < len(it) else 0 for it in found]
+    best = fits[int(np.argmax(scores))]
+    # Numbered along the first input, so that the names do not hang on the seed.
+    ranks = np.argsort(np.lexsort(best.cluster_centers_.T[::-1]))
+    labels = [str(i) for i in range(len(ranks))]
+    members = ranks[best.predict(rows)]
+    verdict = (
+        "so they stand apart"
+        if max(scores) >= _DISTINCT
+        else "so they overlap, and may mean nothing"
+    )
+    notes = [f"found {len(labels)} clusters; their silhouette is {max(scores):.2f}, {verdict}"]
+    for cluster in np.unique(members)[:_MAX_SHOWN]:
+        own = data.inputs[members == cluster]
+        means = ", ".join(
+            f"{name} {mean:.4g}"
+            for name, mean in zip(data.input_names[:4], own.mean(axis=0), strict=False)
+        )
+        notes.append(f"cluster {cluster} has {len(own):,} rows, around {means}")
+    return replace(data, labels=labels, targets=1.0 * members[:, None], notes=[*data.notes, *notes])

@@ -1,0 +1,186 @@
+"""How the host fits a network when no rule is named: least squares, or L-BFGS."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import numpy as np
+from threadpoolctl import ThreadpoolController
+
+from neurogen.fixed import Array, Reals
+from neurogen.progress import progress
+from neurogen.training.fitting.rare_classes import copies, favouring_rare
+from neurogen.training.network import Network
+from neurogen.training.splitting.holdout import held_out, sample, spares_rows
+
+_MAX_ROWS = 40_000
+"""A network that fits a microcontroller gains nothing from more."""
+_DECAYS = {True: (0.1, 1.0, 10.0), False: (0.3, 3.0, 30.0)}
+"""Weight penalties to try, for classes and for quantities."""
+_TRIAL_STEPS, _FIRST_STEPS, _LATER_STEPS = 30, 150, 80
+
+
+@dataclass(frozen=True)
+class Objective:
+    """The negative log likelihood of the targets, which have a column per case."""
+
+    inputs: Array
+    targets: Array
+    classifies: bool
+
+    def misfit(self, outputs: Array) -> tuple[float, Array]:
+        """Return the loss and its gradient with respect to the outputs."""
+        if self.classifies:
+            outputs = outputs - outputs.max(axis=0)
+            odds = np.exp(np.maximum(outputs, -50))  # Smaller floats are slow, and add nothing.
+            total = odds.sum(axis=0)
+            loss = np.log(total).sum(dtype=float) - (outputs * self.targets).sum(dtype=float)
+            return float(loss), odds / total - self.targets
+        # Estimating the noise makes the weight penalty bite on noisy data and spare precise data.
+        errors = outputs - self.targets
+        noise = (errors**2).mean(axis=1, keepdims=True, dtype=float) + 1e-12
+        return errors.shape[1] / 2 * float(np.log(noise).sum()), errors / noise.astype(errors.dtype)
+
+    def loss_and_gradient(self, network: Network, decay: float) -> tuple[float, Array]:
+        nets, values = network.forward(self.inputs)
+        loss, delta = self.misfit(values[-1])
+        gradients = []
+        for number, layer in reversed(list(enumerate(network.layers))):
+            own = -len(layer.bias)
+            passed = delta[:own] if layer.keeps_inputs else None
+            delta = delta[own:] * layer.activation.slope(nets[number], values[number + 1][own:])
+            # An exponent is no simpler for being small.
+            penalised = layer.weights * (layer.unit == "sum")
+            loss += decay / 2 * float((penalised**2).sum())
+            by_weight = layer.weight_gradient(values[number], delta) + decay * penalised
+            gradients.append(np.column_stack([by_weight, delta.sum(axis=1)]))
+            if number:
+                delta = np.dot(layer.weights.T, delta)
+                delta = delta if passed is None else delta + passed
+        return loss, np.concatenate([gradient.ravel() for gradient in reversed(gradients)])
+
+    def __getitem__(self, cases: Array) -> "Objective":
+        parts = (np.ascontiguousarray(part[:, cases]) for part in (self.inputs, self.targets))
+        return Objective(next(parts), next(parts), self.classifies)
+
+
+def _objective(
+    network: Network, inputs: Reals, goals: Reals, classes: Array | None
+) -> tuple[Objective, Array]:
+    rows = sample(len(inputs), _MAX_ROWS, classes)
+    rows = rows if classes is None else np.repeat(rows, copies(classes[rows]))
+    columns = (part[rows].T.astype("f4", "C") for part in (inputs, goals))
+    return Objective(next(columns), next(columns), network.softmax), rows
+
+
+def _most_promising(starts: Sequence[Network], objective: Objective, decay: float) -> Network:
+    if len(starts) == 1:
+        return starts[0]
+    tried = [minimise(start, objective, decay, _TRIAL_STEPS, lambda _: None) for start in starts]
+    return min(tried, key=lambda network: objective.loss_and_gradient(network, decay)[0])
+
+
+def improved(
+    starts: Sequence[Network], inputs: Reals, goals: Reals, classes: Array | None
+) -> Network:
+    """Take the most promising of `starts` some way, at the least weight penalty."""
+    objective, _ = _objective(starts[0], inputs, goals, classes)
+    decay = _DECAYS[starts[0].softmax][0] / (1 if spares_rows(inputs) else 10)
+    best = _most_promising(starts, objective, decay)
+    return minimise(best, objective, decay, _TRIAL_STEPS, lambda _: None)
+
+
+def descend(
+    starts: Sequence[Network],
+    inputs: Reals,
+    goals: Reals,
+    classes: Array | None,
+    penalty: float | None = None,
+) -> tuple[Network, list[float], float]:
+    """Fit the most promising of `starts`, at a given weight `penalty` or else the best.
+
+    Return it, its loss per row after each step, and that penalty.
+    """
+    first = starts[0]
+    objective, rows = _objective(first, inputs, goals, classes)
+    held = held_out(len(rows), None if classes is None else classes[rows]) & spares_rows(inputs)
+    # A flatter activation needs larger weights for the same curve.
+    decays = [decay * first.layers[0].activation.steepest for decay in _DECAYS[first.softmax]]
+    decay, history = decays[0] if held.any() else decays[0] / 10, list[float]()
+    for start in starts:
+        start.layers[0].weights[:, np.ptp(inputs, axis=0) == 0] = 0
+    network = _most_promising(starts, objective, decay)
+    with progress("Training", 2 * _FIRST_STEPS + 2 * _LATER_STEPS) as advance:
+
+        def record(loss: float) -> None:
+            history.append(loss)
+            advance()
+
+        if penalty is not None:
+            network, decay = minimise(network, objective, decay, _FIRST_STEPS, record), penalty
+        elif held.any():
+            network, decay = _choose_decay(network, objective, held, decays, record)
+        network = minimise(network, objective, decay, _FIRST_STEPS, record)
+    if classes is not None:
+        rows = np.unique(rows)
+        network = favouring_rare(network, inputs[rows], classes[rows])
+    return network, history, decay
+
+
+def _choose_decay(
+    network: Network,
+    objective: Objective,
+    held: Array,
+    decays: Sequence[float],
+    record: Callable[[float], None],
+) -> tuple[Network, float]:
+    """Raise the weight penalty for as long as that helps on unseen rows."""
+    training, unseen = objective[~held], objective[held]
+    best, least = (network, decays[0]), np.inf
+    for decay in decays:
+        steps = _FIRST_STEPS if decay == decays[0] else _LATER_STEPS
+        network = minimise(network, training, decay, steps, record)
+        loss, _ = unseen.misfit(network.forward(unseen.inputs)[1][-1])
+        if loss >= least:
+            break
+        best, least = (network, decay), loss
+    return best
+
+
+@cache
+def _on_one_thread(function: Callable[..., Any]) -> Callable[..., Any]:
+    """SciPy brings its own BLAS, which a limit that was set before its import does not reach."""
+    limited: Callable[..., Any] = ThreadpoolController().wrap(limits=1)(function)
+    return limited
+
+
+def minimise(
+    start: Network, objective: Objective, decay: float, steps: int, record: Callable[[float], None]
+) -> Network:
+    from scipy.optimize import minimize
+
+    cases = objective.inputs.shape[1]
+
+    @np.errstate(over="ignore", invalid="ignore")  # The line search backs off from such a step.
+    def evaluate(flat: Reals) -> tuple[float, Reals]:
+        loss, gradient = objective.loss_and_gradient(
+            start.with_parameters(flat.astype("f4")), decay
+        )
+        return loss / cases, gradient.astype(np.float64) / cases
+
+    found = _on_one_thread(minimize)(
+        evaluate,
+        start.parameters,
+        jac=True,
+        method="L-BFGS-B",
+        callback=lambda intermediate_result: record(float(intermediate_result.fun)),
+        options={"maxiter": steps},
+    )
+    return start.with_parameters(found.x)
+
+
+def least_squares(inputs: Reals, targets: Reals, bias: bool) -> Reals:
+    design = np.column_stack([inputs, np.full(len(inputs), bias)])
+    # Directions finer than the board's floats can carry would only get huge weights.
+    return np.asarray(np.linalg.lstsq(design, targets, rcond=1e-7)[0].T, np.float64)

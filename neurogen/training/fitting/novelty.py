@@ -1,0 +1,43 @@
+"""Learn what is normal: a layer whose outputs are uncorrelated, and small on normal rows."""
+
+import numpy as np
+
+from neurogen.errors import InputError
+from neurogen.fixed import Reals
+from neurogen.stages.activations import LINEAR
+from neurogen.training.network import Dense, Network
+from neurogen.training.splitting.holdout import sample
+
+MIN_NORMAL_ROWS, _MAX_ROWS, _BLOCKS = 10, 50_000, 10
+_PASSED, _MARGIN = 0.995, 1.5
+_MIN_SPREAD = 0.02
+"""In standardised units. No direction counts as steadier than this, which fixed point can hold."""
+
+
+def _whitening(rows: Reals) -> Reals:
+    """The weights, then the biases. Few rows say little of correlations, so those are shrunk."""
+    count, size = rows.shape
+    covariance = np.atleast_2d(np.cov(rows.T))
+    doubt = size / (size + count)
+    covariance = (1 - doubt) * covariance + np.diag(doubt * covariance.diagonal() + _MIN_SPREAD**2)
+    variances, directions = np.linalg.eigh(covariance)
+    weights = directions / np.sqrt(variances) @ directions.T
+    return np.column_stack([weights, -weights @ rows.mean(axis=0)])
+
+
+def fit_normal(rows: Reals) -> Network:
+    """Scale the layer so that a score of 1 is well above what unseen stretches of the rows get."""
+    if len(rows) < MIN_NORMAL_ROWS:
+        raise InputError(
+            f"--task anomaly needs {MIN_NORMAL_ROWS} rows or windows, and has {len(rows)}. "
+            "Record more, or use a shorter --hop."
+        )
+    rows = rows[sample(len(rows), _MAX_ROWS)]
+    scores = [
+        (Dense(_whitening(np.delete(rows, block, axis=0)), LINEAR).net(rows[block].T) ** 2).sum(
+            axis=0
+        )
+        for block in np.array_split(np.arange(len(rows)), _BLOCKS)
+    ]
+    threshold = _MARGIN * max(np.quantile(np.concatenate(scores), _PASSED), 1)
+    return Network([Dense(_whitening(rows) / np.sqrt(threshold), LINEAR)], anomaly=True)

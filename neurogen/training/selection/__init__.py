@@ -1,0 +1,1 @@
+"""Choose a network's size, and a learner's rate."""

@@ -1,0 +1,237 @@
+"""Choose the learning rate, by replaying the training rows at many rates at once.
+
+A rate that diverges is refused.
+"""
+
+from decimal import ROUND_DOWN, Context
+
+import numpy as np
+
+from neurogen.data.dataset import Dataset
+from neurogen.errors import InputError
+from neurogen.fixed import Array, clamp, to_reals
+from neurogen.ir.interpreter import Interpreter
+from neurogen.model.frames import framed
+from neurogen.model.probing import plausible_codes
+from neurogen.model.reference import Samples, frozen, replay
+from neurogen.model.spec import ModelSpec
+from neurogen.rules.rate import MIN_RATE
+from neurogen.rules.rule import BY_DISTANCE, NORMALISED
+from neurogen.stages.fir import Taps
+from neurogen.training.evaluation.scoring import REPLAYED_ROWS
+from neurogen.training.fitting.recurrence import MAX_STEPS
+from neurogen.training.options import Options
+from neurogen.training.splitting.holdout import sample
+from neurogen.training.splitting.sequences import at_most
+
+_RATES = np.array(
+    [float(f"{digit}e{power}") for power in range(0, -7, -1) for digit in (5, 3, 2, 1)]
+)
+_FINE_RATES = np.array(
+    [float(f"{digits}e{power}") for power in range(-6, 3) for digits in (1, 1.5, 2, 3, 4, 5, 7)]
+)[:-1]
+_NOISE, _HARMLESS_ERROR = 0.1, 0.05
+"""Shares of a target's spread, or of the labels."""
+_LOUD_RMS = 0.25
+_TRIED = 10
+_MAX_EXTRA_ERROR = 1.02
+_MAX_POINTS_LOST = 0.3
+_BURST, _CHECKS, CHECKED_ROWS = 20, 8, 1000
+
+
+def with_rate(
+    spec: ModelSpec, data: Dataset, options: Options, tried_on: Dataset | None = None
+) -> ModelSpec:
+    """Give a learner a rate that is stable on `data`, or refuse the user's if it is not.
+
+    Rates are compared on `tried_on`, which leaves out the rows that the learner is scored on.
+    """
+    assert spec.learning
+
+    def samples_of(rows: Dataset) -> Samples:
+        rows = framed(at_most(rows, MAX_STEPS), spec) if spec.stream else rows
+        return Samples.of(spec, spec.encode(rows.inputs)[0], rows.targets, options.reference_every)
+
+    samples, rate = samples_of(data), options.rate or 1.0
+    if not spec.program.rate:
+        return spec.with_learning(rate=rate)
+    limit = stable_limit(spec, samples.inputs)
+    if not options.rate:
+        rate = choose_rate(spec, samples_of(tried_on or data), limit)
+    always = f"{spec.learning.rule} diverges on these rows at any rate. Use --learn nlms."
+    if fault := divergence(spec := spec.with_learning(rate=rate), samples):
+        raise InputError(fault if options.rate else always)
+    return spec.with_learning(max_rate=_max_rate(spec, samples, limit))
+
+
+def stable_limit(spec: ModelSpec, inputs: Array) -> float:
+    """The rate below which no update on these inputs can make its own error grow."""
+    assert spec.learning
+    limit = 2.0
+    if (
+        spec.learning.rule in (*NORMALISED, "perceptron", *BY_DISTANCE)
+        or spec.learning.adapt == "bias"
+    ):
+        return limit
+    if spec.learning.rule in ("delta", "backprop"):
+        limit /= spec.layers[-1].function.steepest ** 2
+    features = spec.program.probes["features"]
+    codes = Interpreter().call(features, inputs[sample(len(inputs), 50_000)].astype(np.int64))
+    return limit / float(1 + (to_reals(codes, features.result.frac_bits) ** 2).sum(axis=1).max())
+
+
+@np.errstate(all="ignore")  # The fastest rates may overflow.
+def choose_rate(spec: ModelSpec, samples: Samples, limit: float) -> float:
+    """Take the fastest rate that costs next to nothing, since drift is why a learner exists.
+
+    A quarter of the stable limit leaves room for inputs twice as far out as any seen.
+    """
+    rates = _RATES[limit / 4 >= _RATES][:_TRIED]
+    if not len(rates):
+        return MIN_RATE
+    if spec.classifies:
+        harmless = _points_lost(spec, samples, rates) <= _MAX_POINTS_LOST
+    else:
+        recent = samples[-REPLAYED_ROWS:]
+        targets = to_reals(recent.targets, spec.outputs.frac_bits)
+        outputs = replay(spec, recent, _interpreter(spec, rates))
+        errors = np.sqrt(np.mean((outputs - targets[:, None]) ** 2, axis=(0, 2)))
+        harmless = errors <= _MAX_EXTRA_ERROR * errors.min(where=errors >= 0, initial=1e30)
+    return float(rates[harmless.argmax() if harmless.any() else -1])
+
+
+def check_without_data(spec: ModelSpec) -> None:
+    """Go by what training found or, where the model does not say, by made-up rows."""
+    assert spec.learning
+    rule, rate, max_rate = spec.learning.rule, spec.learning.rate, spec.learning.max_rate
+    if spec.filter:
+        fault = _overshoot(spec, _LOUD_RMS**2, "a reference of a quarter of full scale")
+    elif max_rate is None:
+        fault = divergence(spec, _made_up_samples(spec), "rows like its own")
+    elif rate > max_rate:
+        fault = (
+            f"{rule} diverges at --rate {rate:g}, or comes close to it, on the rows that it was "
+            f"trained on. Use at most {max_rate:g}, or leave --rate out."
+        )
+    else:
+        fault = None
+    if fault:
+        raise InputError(fault)
+
+
+def _made_up_samples(spec: ModelSpec) -> Samples:
+    """The targets are the model's own answers: quantities with noise, or its surer classes."""
+    inputs, tensor = plausible_codes(spec, 2 * REPLAYED_ROWS), spec.outputs
+    targets = Interpreter(spec.program.state).call(spec.program.functions["predict"], inputs)
+    if spec.classifies:  # Made-up rows crowd the borders between classes, as real ones do not.
+        sureness = np.abs(targets - np.mean(spec.levels)).min(axis=1)
+        inputs = inputs[sureness >= np.median(sureness)]
+        targets = np.maximum(frozen(spec, inputs), 0)
+    else:
+        noise = np.random.default_rng(1).normal(0, _NOISE * 2.0**tensor.frac_bits, targets.shape)
+        targets = clamp(targets + noise.astype(np.int64), tensor.low, tensor.high)
+    return Samples(inputs, targets, np.ones(len(inputs), bool))
+
+
+def divergence(spec: ModelSpec, samples: Samples, rows: str = "these rows") -> str | None:
+    """Describe how the learner's rate fails on these rows, if it does."""
+    assert spec.learning
+    if not spec.program.rate or not samples.taught.any():
+        return None
+    if spec.filter:
+        power = float(np.mean(to_reals(samples.inputs, 15) ** 2))
+        return _overshoot(spec, power, "a reference this loud")
+    rule, rate, limit = spec.learning.rule, spec.learning.rate, stable_limit(spec, samples.inputs)
+    # Through several layers there is no simple limit, so backprop is always tried.
+    if rule in BY_DISTANCE or (rate < limit and rule != "backprop"):
+        return None
+    # Past the limit some updates overshoot, but the others may still make up for them.
+    if not spec.anomaly and _converges(spec, samples, np.array([rate]), 10 * REPLAYED_ROWS)[0]:
+        return None
+    advice = f"Rates below {_rounded_down(limit):g} are stable" if rate >= limit else "Lower it"
+    return (
+        f"{rule} diverges at --rate {rate:g}: on {rows} it does far worse than not learning. "
+        f"{advice}, or leave --rate out."
+    )
+
+
+@np.errstate(all="ignore")
+def _converges(spec: ModelSpec, samples: Samples, rates: Array, max_rows: int) -> Array:
+    """For each rate, whether learning does not do far worse than not learning."""
+    taught = samples[samples.taught]
+    taught = taught[np.arange(min(max(len(taught), REPLAYED_ROWS), max_rows)) % len(taught)]
+    outputs = replay(spec, taught, _interpreter(spec, np.r_[0.0, rates]))
+    if spec.classifies:
+        errors, spread = np.mean(outputs != taught.targets[:, None], axis=(0, 2)), 1.0
+    else:
+        targets = to_reals(taught.targets, spec.outputs.frac_bits)
+        errors = np.sqrt(np.mean((outputs - targets[:, None]) ** 2, axis=(0, 2)))
+        spread = float(targets.std(axis=0).max()) or 1.0
+    return np.asarray(errors[1:] <= 2 * errors[0] + _HARMLESS_ERROR * spread)
+
+
+def _max_rate(spec: ModelSpec, samples: Samples, limit: float) -> float | None:
+    """The last rate before the first that diverges, for commands that have no rows."""
+    assert spec.learning
+    rule, rate = spec.learning.rule, spec.learning.rate
+    same_on_any_rows = spec.unsupervised or (rule in NORMALISED and not spec.classifies)
+    if same_on_any_rows or not samples.taught.any():
+        return None
+    sure = rate if rule == "backprop" else max(rate, _rounded_down(0.999 * limit))
+    rates = _FINE_RATES[sure < _FINE_RATES]
+    taught = samples[samples.taught]
+    if len(taught) > REPLAYED_ROWS:
+        taught = taught[sample(len(taught), REPLAYED_ROWS)]
+    holds = np.logical_and.accumulate(_converges(spec, taught, rates, REPLAYED_ROWS))
+    return float(rates[holds].max(initial=sure))
+
+
+def _rounded_down(rate: float) -> float:
+    return float(Context(2, ROUND_DOWN).create_decimal(repr(rate)))
+
+
+def _overshoot(spec: ModelSpec, power: float, signal: str) -> str | None:
+    """`power` is the reference's mean square, with full scale as 1."""
+    assert spec.learning
+    rate, limit = spec.learning.rate, 2 / (spec.terms * power + 1e-30)
+    if not isinstance(spec.filter, Taps) or spec.learning.rule != "lms" or rate < limit:
+        return None
+    return (
+        f"lms diverges at --rate {rate:g} on {signal}. "
+        f"Use nlms, or a --rate well below {limit:.2g}."
+    )
+
+
+def _interpreter(spec: ModelSpec, rates: Array) -> Interpreter:
+    """A learner in real numbers for each rate."""
+    interpreter = Interpreter(spec.program.state, real=True)
+    for field, start in interpreter.memory.items():
+        repeated = np.broadcast_to(start, (len(rates), *start.shape))
+        interpreter.memory[field] = (
+            rates[:, None] if spec.program.rate and field is spec.program.rate.field else repeated
+        )
+    return interpreter
+
+
+def _points_lost(spec: ModelSpec, samples: Samples, rates: Array) -> Array:
+    """The most accuracy that correct lessons cost, in the log's order or a class at a time."""
+    samples = Samples(samples.inputs, samples.targets, np.ones(len(samples), bool))
+    test_set = samples[sample(len(samples), CHECKED_ROWS)]
+    questions = to_reals(test_set.inputs, spec.inputs.frac_bits)[:, None]
+
+    def accuracy(interpreter: Interpreter) -> Array:
+        answers = interpreter.call(spec.program.functions["learner_classify"], questions)
+        return np.asarray(100 * np.mean(answers[..., 0] == test_set.targets, axis=0))
+
+    interpreter = _interpreter(spec, rates)
+    before, after = accuracy(interpreter), []
+    for part in np.array_split(np.arange(2 * REPLAYED_ROWS) % len(samples), _CHECKS):
+        replay(spec, samples[part], interpreter)
+        after.append(accuracy(interpreter))
+    for label in np.unique(samples.targets)[:_BURST]:
+        members = np.flatnonzero(samples.targets == label)
+        for burst in (members[:_BURST], members[sample(len(members), _BURST)]):
+            interpreter = _interpreter(spec, rates)
+            replay(spec, samples[burst], interpreter)
+            after.append(accuracy(interpreter))
+    return np.asarray(before - np.min(after, axis=0))

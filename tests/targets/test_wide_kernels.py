@@ -1,0 +1,355 @@
+"""Each kernel of the 32-bit cores equals the reference: at awkward shapes, values and addresses."""
+
+import re
+import shutil
+from dataclasses import replace
+from functools import cache
+from itertools import product
+
+import numpy as np
+import pytest
+from samples import at_width, classes, library
+
+from neurogen.codegen.environment import environment, kernel_files
+from neurogen.codegen.listing import Listing
+from neurogen.fixed import INT8, INT16, INT32, UINT8
+from neurogen.ir.elementwise import Coarsen, Rescale, Saturate, variable
+from neurogen.ir.function import Function
+from neurogen.ir.interpreter import Interpreter
+from neurogen.ir.linear import (
+    Accumulate,
+    Attract,
+    Distances,
+    MatVec,
+    SumOfSquares,
+    TrainableMatVec,
+    TransposedMatVec,
+    Update,
+)
+from neurogen.ir.node import Constant, Load, Parameter, Role, StateField
+from neurogen.ir.program import Program
+from neurogen.quantising.rounding import Width
+from neurogen.stages.activations import Tanh
+from neurogen.targets import cores
+from neurogen.verifying.tables import first_table_difference
+
+CORES = "cortex_m0", "cortex_m3", "cortex_m4", "rv32", "esp32", "esp8266"
+INPUTS = {
+    "u8": (UINT8, None),
+    "s8": (INT8, None),
+    "s16": (INT16, None),
+    "relu": (INT16, (0, INT16.high)),
+}
+CALLS = 12
+
+
+def inputs(kind, count, frac_bits=0):
+    return Parameter("x", count, frac_bits, *INPUTS[kind])
+
+
+def weights(name, *shape, frac_bits=0):
+    return StateField(name, "", np.zeros(shape, int), frac_bits, INT32, Role.PARAMETER)
+
+
+def giving(name, result, *parameters, effects=()):
+    return Function(name, parameters, result.named("result"), effects)
+
+
+def frozen(name, rows, count, kind, low=-127, high=127, product_shift=0):
+    random = np.random.default_rng([rows, count])
+    codes = random.integers(low, high + 1, (rows, count))
+    codes[0], codes[-1, ::2] = high, low
+    table = Constant(codes, 0).named(f"{name}_weights")
+    bias = Constant(random.integers(-(2**24), 2**24, rows), 0, INT32).named(f"{name}_bias")
+    x = inputs(kind, count)
+    return giving(name, MatVec(table, x, bias, product_shift), x)
+
+
+def learned(name, rows, count, kind, product_shift=8):
+    x = inputs(kind, count)
+    return giving(name, TrainableMatVec(Load(weights(name, rows, count)), x, 16, product_shift), x)
+
+
+def back(name, rows, count, kind, product_shift=8):
+    x = inputs(kind, count)
+    return giving(name, TransposedMatVec(Load(weights(name, count, rows)), x, 16, product_shift), x)
+
+
+def distances(name, rows, count, kind):
+    x = inputs(kind, count)
+    return giving(name, Distances(Load(weights(name, rows, count, frac_bits=16)), x), x)
+
+
+def squares(name, count, kind):
+    x = inputs(kind, count).named(f"{name}_x")
+    return giving(name, SumOfSquares(x, 8), x)
+
+
+def update(name, rows, count, kind):
+    x, changes = inputs(kind, count), Parameter("changes", rows, 8, INT32)
+    steps = Coarsen(changes)
+    write = Update(weights(name, rows, count), steps, x).named(name)
+    return giving(name, steps, x, changes, effects=(write,))
+
+
+def attract(name, rows, count):
+    x, shares = inputs("s16", count), Parameter("shares", rows, 29, INT32, (0, 1 << 29))
+    write = Attract(weights(name, rows, count), shares, x).named(name)
+    return giving(name, variable(x, "result", ""), x, shares, effects=(write,))
+
+
+def clamped(name, count, low, high):
+    x = Parameter("x", count, 0, INT32)
+    write = Accumulate(weights(name, count), x).named(name)
+    return giving(name, Saturate(x, low, high), x, effects=(write,))
+
+
+def interpolated(name, count):
+    x = Parameter("x", count, 20, INT32)
+    return giving(name, Tanh().apply(Rescale(x, 14, rounded=False), 16, 14), x)
+
+
+# The shapes lie around the rows of a pass, the inputs of a turn, and the reach of a load.
+GROUPS = (
+    (
+        (frozen, 3, 5, "u8"),
+        (frozen, 9, 7, "u8"),
+        (frozen, 5, 33, "s16", -1900, 1900),
+        (learned, 3, 4, "s16"),
+        (learned, 7, 66, "relu"),
+        (update, 5, 3, "s16"),
+        (update, 4, 19, "u8"),
+        (clamped, 8, INT16.low, INT16.high),
+    ),
+    (
+        (frozen, 2, 4, "s16", -32768, 32767, 8),
+        (frozen, 17, 6, "s8", -128, 127),
+        (frozen, 7, 9, "relu", -32768, 32767, 8),
+        (back, 70, 5, "s16"),
+        (learned, 1, 65, "u8", 0),
+        (update, 3, 33, "s16"),
+        (attract, 3, 5),
+        (clamped, 9, INT8.low, INT8.high),
+    ),
+    (
+        (frozen, 1, 301, "u8"),
+        (frozen, 6, 10, "u8", -32768, 32767),
+        (frozen, 19, 3, "s8"),
+        (back, 5, 3, "s16"),
+        (learned, 4, 350, "s16", 9),
+        (update, 6, 7, "s8"),
+        (squares, 17, "s16"),
+        (interpolated, 9),
+    ),
+    (
+        (frozen, 4, 3, "s16"),
+        (frozen, 3, 18, "s16"),
+        (frozen, 260, 4, "u8", 0, 255),
+        (learned, 9, 9, "s8", 0),
+        (learned, 1, 23, "s16"),
+        (distances, 5, 11, "s16"),
+        (update, 1, 4, "relu"),
+        (update, 2, 70, "s16"),
+        (clamped, 5, -1000, 70000),
+    ),
+)
+
+# Each array starts one element past a multiple of eight bytes: the least alignment of its type.
+SOURCE = """
+{% import "operations/steps.j2" as steps %}
+#include "kernels.h"
+void receive_bytes(void *to, unsigned count), reply_bytes(const void *from, unsigned count);
+{% for table in listing.tables %}{% include "kernels/table.j2" %}{% endfor %}
+{% macro placed(node, name) %}
+static struct { {{ node.storage | c }} before, at[{{ node.size }}]; }
+    {{ name }}_room __attribute__((aligned(8)));
+{% endmacro %}
+{% for scope in listing.entries %}
+{% set function = scope.function %}
+{% set state = function.nodes | selectattr("kind", "eq", "load") | list %}
+static {{ function.result.storage | c if scope.returned else "void" }} {{ function.name }}_step(
+    {% for it in state %}{{ function.name }}_t *self, {% endfor %}
+    {% for it in function.parameters %}const {{ it.storage | c }} *{{ it.name }}, {% endfor %}
+    {{ function.result.storage | c }} *out)
+{
+    (void)out;
+    {{ steps.body(scope) }}
+}
+
+void {{ function.name }}(void)
+{
+{% for it in function.parameters %}
+    {{ placed(it, it.name) }}
+    receive_bytes({{ it.name }}_room.at, {{ it.bytes }});
+{% endfor %}
+{% for it in state %}
+    static struct { int32_t before; {{ function.name }}_t at; } self __attribute__((aligned(8)));
+    receive_bytes(&self.at, {{ it.bytes }});
+{% endfor %}
+    {{ placed(function.result, "out") }}
+    {{ "out_room.at[0] = " if scope.returned }}{{ function.name }}_step({{ "&self.at, " if state }}
+        {% for it in function.parameters %}{{ it.name }}_room.at, {% endfor %}out_room.at);
+    reply_bytes(out_room.at, {{ function.result.bytes }});
+{% for it in state %}
+    reply_bytes(&self.at, {{ it.bytes }});
+{% endfor %}
+}
+{% endfor %}
+"""
+
+
+def state_of(function):
+    return [node for node in function.nodes if isinstance(node, Load)]
+
+
+def values(node, call, random):
+    """The two extremes, then any mix of them, then numbers of every magnitude."""
+    ends = np.array([node.low, node.high])
+    if call < 4:
+        return np.full(node.shape, ends[call >> isinstance(node, Load) & 1])
+    shifts = random.integers(0, node.storage.bits + 2, node.shape)
+    mixed = random.integers(node.low, node.high + 1, node.shape) >> shifts * (call % 4 > 0)
+    return np.where(
+        random.random(node.shape) < 0.3 * (call % 2), random.choice(ends, node.shape), mixed
+    )
+
+
+@cache
+def prepared(cases, calls=CALLS):
+    """The files and the driver for some cases, the requests, and the reply to each call."""
+    functions = {f"case{n}": make(f"case{n}", *rest) for n, (make, *rest) in enumerate(cases)}
+    context = {"listing": Listing(Program(functions)), "name": "test"}
+    structs = "".join(
+        f"typedef struct {{ int32_t {it.name}[{it.size}]; }} {name}_t;\n"
+        for name, function in functions.items()
+        for it in state_of(function)
+    )
+    files = {
+        **kernel_files("test", context["listing"]),
+        "kernels.h": '#include "test_kernels.h"\n' + structs,
+        "cases.c": environment().overlay(autoescape=False).from_string(SOURCE).render(**context),
+    }
+    driver = f"""#include "test-port.h"
+        void receive_bytes(void *to, unsigned count) {{ receive(to, count); }}
+        void reply_bytes(const void *from, unsigned count) {{ reply(from, count); }}
+        void {", ".join(f"{name}(void)" for name in functions)};
+        PORT_MAIN {{ PORT_OPEN(); for (;;) {{ {"(); ".join(functions)}(); }} }}"""
+
+    def raw(node, codes):
+        return np.asarray(codes).astype(node.storage.name).tobytes()
+
+    random, requests, replies = np.random.default_rng(0), b"", []
+    for call, (case, function) in product(
+        range(calls), zip(cases, functions.values(), strict=True)
+    ):
+        state, interpreter = state_of(function), Interpreter()
+        given = {it: values(it, call, random) for it in (*function.parameters, *state)}
+        requests += b"".join(raw(*it) for it in given.items())
+        interpreter.memory |= {it.field: given[it] for it in state}
+        result = interpreter.call(function, *(given[it] for it in function.parameters))
+        reply = raw(function.result, result) + b"".join(
+            raw(it, interpreter.memory[it.field]) for it in state
+        )
+        replies.append((f"{case[0].__name__}{case[1:]}, call {call}", reply))
+    return files, driver, requests, replies
+
+
+def difference(cases, tools, flags, folder, calls=CALLS):
+    files, driver, requests, replies = prepared(cases, calls)
+    for name, text in files.items():
+        (folder / name).write_text(text)
+    flags = [*flags.split(), "-Wall", "-Wextra", "-Wshadow", "-Werror"]
+    got = replace(tools, flags=flags).run(folder, driver, requests)
+    for label, reply in replies:
+        if not got.startswith(reply):
+            return label
+        got = got[len(reply) :]
+    return None
+
+
+@pytest.fixture
+def tools(request):
+    return request.getfixturevalue(request.param)
+
+
+def on(*names):
+    return pytest.mark.parametrize("tools", names, indirect=True)
+
+
+@on(*CORES)
+@pytest.mark.parametrize("group", range(len(GROUPS)))
+def test_kernels_match_as_arduino_builds_them(group, tools, tmp_path):
+    assert difference(GROUPS[group], tools, "-Os", tmp_path) is None
+
+
+@on(*CORES)
+@pytest.mark.parametrize(
+    ("flags", "cases"),
+    [
+        ("-O0", GROUPS[0][:4]),
+        ("-O0", GROUPS[0][4:]),
+        ("-O0", GROUPS[1][:4]),
+        ("-O2", GROUPS[0]),
+        ("-O2", GROUPS[1]),
+        ("-O2 -flto", GROUPS[2]),
+        ("-Os -flto", GROUPS[3]),
+    ],
+)
+def test_kernels_match_at_other_levels(flags, cases, tools, tmp_path):
+    assert difference(cases, tools, flags, tmp_path) is None
+
+
+@on("cortex_m0", "cortex_m4")
+def test_a_frame_pointer_and_r9_may_be_reserved(tools, tmp_path):
+    assert difference(GROUPS[0], tools, "-O1 -fno-omit-frame-pointer -ffixed-r9", tmp_path) is None
+
+
+@on("cortex_m0", "cortex_m4", "rv32")
+def test_kernels_match_under_clang(tools, tmp_path, monkeypatch):
+    pytest.importorskip("ziglang")
+    monkeypatch.setattr(shutil, "which", lambda _: None)
+    assert difference(GROUPS[0] + GROUPS[1], tools, "-Os", tmp_path) is None
+
+
+def test_the_tuned_c_has_no_undefined_behaviour(host, tmp_path):
+    """RISC-V's kernels have no instructions of their own, so the host can run them."""
+    flags = "-O1 -D__riscv -fsanitize=undefined -fno-sanitize-recover=all"
+    assert difference(sum(GROUPS, ()), host, flags, tmp_path) is None
+
+
+def test_the_cases_reach_every_kernel_and_packing():
+    nodes = [node for group in GROUPS for make, *rest in group for node in make("it", *rest).nodes]
+    plans = {plan for node in nodes if node.operands for plan in cores.plans(node)}
+    assert len({(plan.template, plan.macro) for plan in plans}) == 12
+    assert len({plan.packing for plan in plans if plan.packing}) == 5
+    assert {"words", "cortex_m4"} <= {plan.template for plan in plans if plan.far_rows}
+
+
+def test_the_code_does_not_grow_with_the_layer():
+    def lines(size):
+        cases = (
+            (frozen, size, size, "u8"),
+            (learned, size, size, "s8", 0),
+            (update, size, size, "s8"),
+        )
+        return prepared(cases, 0)[0]["kernels.h"].count("\n")
+
+    assert lines(512) <= 1.2 * lines(64)
+
+
+@pytest.mark.parametrize(
+    ("file", "before"),
+    [
+        ("model.c", r"int8_t weights_1\[[^{]*\{\s*-?"),
+        ("model.c", r"STACKED\(-?"),
+        ("model.c", r"RAISED\(-?"),
+        ("model_kernels.h", r"sums\[1\] = -?\d+ [-+] "),
+        ("model_kernels.h", r"crossed \+ \(x0 [-+] "),
+    ],
+)
+def test_an_edit_to_any_form_of_the_weights_is_found(file, before, tmp_path):
+    spec = at_width(classes(12), Width(8, 8, 0.25), hidden=[6])
+    path = library(spec, tmp_path) / file
+    assert first_table_difference(spec, tmp_path) is None
+    path.write_text(re.sub(rf"({before})(?=\d)", r"\g<1>1", path.read_text(), count=1))
+    assert f"in {file} and" in first_table_difference(spec, tmp_path)
