@@ -8,7 +8,16 @@ import numpy as np
 from neurogen.codegen.kernels import Table, kernel_name
 from neurogen.codegen.text import literal
 from neurogen.fixed import INT16, INT32, Integer
-from neurogen.ir.elementwise import Add, Elementwise, Lookup, Multiply, Rescale, Select, Wrap
+from neurogen.ir.elementwise import (
+    Add,
+    Divide,
+    Elementwise,
+    Lookup,
+    Multiply,
+    Rescale,
+    Select,
+    Wrap,
+)
 from neurogen.ir.function import Call, Function
 from neurogen.ir.linear import Accumulate, Attract, MatVec, Sum, Update
 from neurogen.ir.node import Constant, Load, Node
@@ -87,7 +96,7 @@ class Scope:
     def has_operator(self, node: Node) -> bool:
         if node.kind == "copy":
             return self.is_infix(node.operands[0])
-        return isinstance(node, Add | Multiply | Select | Wrap) or (
+        return isinstance(node, Add | Multiply | Divide | Select | Wrap) or (
             isinstance(node, Rescale) and node.shift < 0
         )
 

@@ -12,14 +12,16 @@ class Gather(Elementwise):
 
     kind = "gather"
 
-    def __init__(self, x: Node, indices: Constant) -> None:
+    def __init__(self, x: Node, indices: Node) -> None:
         if not x.name or indices.low < 0 or indices.high >= x.size:
-            raise OverflowError(f"{indices.name} reaches outside its vector")
+            raise OverflowError(f"[{indices.low}, {indices.high}] reaches outside its vector")
         super().__init__(x, bounds=(x.low, x.high))
-        self.indices, self.tables, self.shape = indices, (indices,), indices.shape
+        self.operands, self.shape = (x, indices), indices.shape
 
     def exact(self, *operands: Array) -> Array:
-        return np.asarray(operands[0][..., self.indices.codes])
+        cases = np.broadcast_shapes(*(it.shape[:-1] for it in operands))
+        x, indices = (np.broadcast_to(it, (*cases, it.shape[-1])) for it in operands)
+        return np.take_along_axis(x, indices.astype(np.int64), -1)
 
 
 class Concatenate(Node):

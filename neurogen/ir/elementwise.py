@@ -80,6 +80,24 @@ class Multiply(Elementwise):
         return np.asarray(operands[0] * operands[1])
 
 
+class Divide(Elementwise):
+    """How many whole times a positive constant goes into x, which is never negative."""
+
+    kind = "divide"
+
+    def __init__(self, x: Node, divisor: Constant) -> None:
+        _same_frac_bits(x, divisor)
+        if x.low < 0 or divisor.low < 1:
+            raise OverflowError("a division needs x >= 0 and a positive divisor")
+        super().__init__(x, divisor, frac_bits=0)
+
+    def exact(self, *operands: Array) -> Array:
+        return np.asarray(operands[0] // operands[1])
+
+    def real(self, *operands: Array) -> Array:
+        return np.asarray(np.floor(operands[0] / operands[1]))
+
+
 class Clamp(Elementwise):
     """Limit x as part of the mathematics."""
 

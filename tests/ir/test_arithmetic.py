@@ -6,7 +6,8 @@ from scipy.special import softmax as true_softmax
 
 from neurogen.fixed import INT16, INT32, UINT8, UINT16, to_reals
 from neurogen.heads.head import MAX_CLASSES, softmax
-from neurogen.ir.elementwise import Coarsen, Multiply, fit
+from neurogen.ir.arranging import Gather
+from neurogen.ir.elementwise import Coarsen, Divide, Multiply, fit
 from neurogen.ir.function import Function
 from neurogen.ir.interpreter import Interpreter
 from neurogen.ir.linear import MatVec, Update
@@ -44,6 +45,21 @@ def test_narrowing_rounds_to_nearest_and_saturates():
     narrowed = fit(Parameter("x", 1, 2, INT32), 0, INT16)
     codes = [[-7], [-6], [-5], [1], [2], [INT32.low], [INT32.high]]
     assert run(narrowed, x=codes).ravel().tolist() == [-2, -1, -1, 0, 1, -32768, 32767]
+
+
+def test_a_gather_takes_an_index_that_is_only_known_at_run_time():
+    x, at = Parameter("x", 3, 0, INT16), Parameter("at", None, 0, INT16, (0, 2))
+    assert run(Gather(x, at), x=[[5, 6, 7], [8, 9, 10]], at=[[2], [0]]).tolist() == [[7], [8]]
+    with pytest.raises(OverflowError, match="outside"):
+        Gather(x, Parameter("at", None, 0, INT16, (0, 3)))
+
+
+def test_a_division_gives_a_whole_number_rounded_down():
+    quotient = Divide(Parameter("x", 4, 3, UINT8), Constant(12, 3))
+    assert run(quotient, x=[0, 11, 12, 255]).tolist() == [0, 0, 1, 21]
+    assert (quotient.frac_bits, quotient.low, quotient.high) == (0, 0, 21)
+    with pytest.raises(OverflowError, match="x >= 0"):
+        Divide(Parameter("x", 4, 3, INT16), Constant(12, 3))
 
 
 def test_a_coarse_step_has_a_16_bit_mantissa_and_keeps_7_bits():
