@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Sequence
 from dataclasses import replace
+from inspect import Parameter, Signature
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -18,6 +19,8 @@ from neurogen.api import Model, model_of
 from neurogen.data.dataset import Dataset
 from neurogen.errors import InputError
 from neurogen.fixed import Array, Reals
+from neurogen.flags import flags
+from neurogen.options import ESTIMATOR
 from neurogen.quantising.calibration import standardise
 from neurogen.rules.rule import BY_DISTANCE
 from neurogen.training.arrays import input_names, target_names
@@ -27,13 +30,22 @@ from neurogen.training.fitting.fit import Fit, with_samples
 from neurogen.training.fitting.initialisation import host_rule, untrained
 from neurogen.training.fitting.online import Learners
 from neurogen.training.network import Network
-from neurogen.training.options import HostRule, Kind, Options, TraceStep
+from neurogen.training.options import Options, TraceStep
 from neurogen.training.selection.sizes import compare, sizes_to_try, winner
 from neurogen.training.splitting.folds import in_time_order
 from neurogen.training.splitting.holdout import sample
 from neurogen.training.trained import Trained, describe
 
 _KEPT_ROWS = 5000
+_DEFAULTS = {name: it.default for name, it in flags(Options, ESTIMATOR).items()}
+_DEFAULTS |= {"hidden": 0, "trace": False}
+_KINDS = dict.fromkeys(["self", "hidden"], Parameter.POSITIONAL_OR_KEYWORD)
+_SIGNATURE = Signature(
+    [
+        Parameter(name, _KINDS.get(name, Parameter.KEYWORD_ONLY), default=default)
+        for name, default in ({"self": Parameter.empty} | _DEFAULTS).items()
+    ]
+)
 
 
 class _Estimator(BaseEstimator):  # type: ignore[misc]
@@ -44,33 +56,14 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
     training loss over time; and with `trace=True`, `trace_` holds every step of a named rule.
     """
 
-    def __init__(
-        self,
-        hidden: int | Sequence[int] | Literal["auto"] = 0,
-        *,
-        network: Kind = "dense",
-        members: int = 5,
-        expand: int = 1,
-        activation: str | None = None,
-        unit: Literal["sum", "product"] = "sum",
-        rule: HostRule | None = None,
-        rate: float | None = None,
-        weights: ArrayLike | None = None,
-        bias: bool = True,
-        scaled: bool = True,
-        epochs: int | None = None,
-        goal: float | None = None,
-        patience: int | None = None,
-        shuffle: bool | None = None,
-        trace: bool = False,
-        seed: int = 0,
-    ) -> None:
-        self.hidden, self.activation, self.unit = hidden, activation, unit
-        self.network, self.members, self.expand = network, members, expand
-        self.rule, self.rate, self.weights = rule, rate, weights
-        self.bias, self.scaled = bias, scaled
-        self.epochs, self.goal, self.patience = epochs, goal, patience
-        self.shuffle, self.trace, self.seed = shuffle, trace, seed
+    hidden: int | Sequence[int] | Literal["auto"]
+    trace: bool
+
+    def __init__(self, hidden: int | Sequence[int] | Literal["auto"] = 0, **options: Any) -> None:
+        _SIGNATURE.bind(self, hidden, **options)  # To refuse any other name.
+        self.__dict__.update(_DEFAULTS | options, hidden=hidden)
+
+    vars(__init__)["__signature__"] = _SIGNATURE  # scikit-learn finds the parameters there.
 
     def _options(self) -> Options:
         sizes = [size for size in np.atleast_1d(self.hidden).tolist() if size]
@@ -118,7 +111,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         self.trace_ = [] if first else self.trace_
         data, options = self._dataset(X, y, first=first), self._options()
         named = host_rule(options)
-        if named == "solve" or self.unit == "product" or self.network != "dense" or options.auto:
+        if named == "solve" or options.unit != "sum" or options.network != "dense" or options.auto:
             raise InputError("partial_fit needs a rule that takes one row at a time, such as lms.")
         if first:
             sizes = len(data.input_names), len(data.target_names)
@@ -135,8 +128,9 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         if rule in BY_DISTANCE:
             network = with_samples(old.network, rows, goals)
         else:
-            rate = self.rate or default_rate(rule, old.network, (rows**2).sum(axis=1) + self.bias)
-            learners = Learners([old.network], rule, rate, self.bias)
+            energies = (rows**2).sum(axis=1) + options.bias
+            rate = options.rate or default_rate(rule, old.network, energies)
+            learners = Learners([old.network], rule, rate, options.bias)
             learners.learn(
                 rows, goals, np.arange(len(rows)), len(old.fit.history) + 1, options.trace
             )

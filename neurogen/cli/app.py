@@ -13,7 +13,9 @@ from neurogen.boards import DEFAULT_BOARD
 from neurogen.cli import arguments as a
 from neurogen.cli import device, filters, importing
 from neurogen.errors import InputError
+from neurogen.flags import names
 from neurogen.interrupts import Stopped, stopping_cleanly
+from neurogen.options import read_ranges
 
 app = typer.Typer(
     add_completion=False,
@@ -41,6 +43,7 @@ def neurogen_command(
 
 @app.command("train", help="Train a model, and save it as a model.json.")
 @app.command("build", help="Train, generate a project, verify it and report.")
+@a.with_options
 def train_or_build(
     context: typer.Context,
     data: a.Data,
@@ -48,51 +51,13 @@ def train_or_build(
         Path,
         typer.Option("--output", "-o", help="A folder for build, or a model.json for train."),
     ],
-    target: a.Targets = None,
-    inputs: a.Inputs = None,
-    ignore: a.Ignore = None,
-    missing: a.Missing = None,
-    ignore_labels: a.IgnoreLabels = None,
-    decimal: a.Decimal = None,
-    task: a.TaskOption = None,
-    test: a.Test = None,
-    hidden: a.Hidden = "auto",
-    max_flash: a.MaxFlash = None,
-    max_ram: a.MaxRam = None,
-    max_time: a.MaxTime = None,
-    network: a.Network = "dense",
-    members: a.Members = 5,
-    expand: a.Expand = 1,
-    clusters: a.Clusters = None,
-    activation: a.Activation = None,
-    unit: a.Unit = "sum",
-    lags: a.Lags = 0,
-    window: a.Window = None,
-    hop: a.Hop = None,
-    trigger: a.Trigger = False,
-    motion: a.Motion = None,
-    sample_rate: a.SampleRate = None,
-    unsure: a.Unsure = None,
-    seed: a.Seed = 0,
-    rule: a.Rule = None,
-    weights: a.Weights = None,
-    no_bias: a.NoBias = False,
-    no_scale: a.NoScale = False,
-    epochs: a.Epochs = None,
-    goal: a.Goal = None,
-    patience: a.Patience = None,
-    shuffle: a.Shuffle = None,
-    trace: a.Trace = False,
-    learn: a.Learn = None,
-    rate: a.Rate = None,
-    adapt: a.Adapt = None,
-    no_save: a.NoSave = False,
-    reference_every: a.ReferenceEvery = 1,
-    resolution: a.Resolution = None,
-    scale: a.Scale = None,
-    ranges: a.Range = None,
-    name: a.Name = None,
-    board: a.Boards = None,
+    selection: a.TrainingRows,
+    *,
+    test: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Score on this file. Default: on held-out rows."),
+    ] = None,
+    given: a.ForTraining,
     force: a.Force = False,
     verbose: a.Verbose = False,
     json: a.Json = False,
@@ -103,17 +68,14 @@ def train_or_build(
     from neurogen.cli.trace import TracePrinter
 
     builds = context.info_name == "build"
-    if trace and json:
-        raise InputError("--trace and --json both need standard output. Leave one out.")
-    options = a.options(
-        context,
-        output.resolve().name if builds else output.stem,
-        boards=board or [DEFAULT_BOARD] * builds,
-        trace=TracePrinter() if trace else None,
-    )
+    if "trace" in given:
+        if json:
+            raise InputError("--trace and --json both need standard output. Leave one out.")
+        given["trace"] = TracePrinter()
+    given.setdefault("boards", [DEFAULT_BOARD] * builds)
+    options = a.options(given, output.resolve().name if builds else output.stem)
     if not builds:
         a.refuse_to_overwrite(output, force)
-    selection = a.selection(context)
     training = neurogen.train(data, selection, options, test)
     model, summary, verification = training.model, Summary(training.warnings, verbose), None
     if builds:
@@ -134,10 +96,11 @@ def train_or_build(
 
 
 @app.command()
+@a.with_options
 def new(
-    context: typer.Context,
+    *,
     inputs: Annotated[list[str], typer.Option(metavar="A,B", help="The inputs' names.")],
-    output: Annotated[Path, typer.Option("--output", "-o", help="The model.json to write.")],
+    output: a.NewModel,
     ranges: Annotated[
         list[str] | None,
         typer.Option(
@@ -148,27 +111,7 @@ def new(
     target: Annotated[
         list[str] | None, typer.Option(metavar="COL", help="What is predicted.")
     ] = None,
-    learn: a.Learn = None,
-    rate: a.Rate = None,
-    no_save: a.NoSave = False,
-    hidden: a.Hidden = "0",
-    expand: a.Expand = 1,
-    clusters: a.Clusters = None,
-    activation: a.Activation = None,
-    window: a.Window = None,
-    hop: a.Hop = None,
-    trigger: a.Trigger = False,
-    motion: a.Motion = None,
-    sample_rate: a.SampleRate = None,
-    unsure: a.Unsure = None,
-    seed: a.Seed = 0,
-    weights: a.Weights = None,
-    no_bias: a.NoBias = False,
-    no_scale: a.NoScale = False,
-    resolution: a.Resolution = None,
-    scale: a.Scale = None,
-    name: a.Name = None,
-    board: a.Boards = None,
+    given: a.ForNew,
     force: a.Force = False,
     verbose: a.Verbose = False,
     json: a.Json = False,
@@ -179,8 +122,8 @@ def new(
     from neurogen.cli.summary import Summary
 
     a.refuse_to_overwrite(output, force)
-    options = a.options(context, output.stem, boards=board or ())
-    model = neurogen.new(a.names(inputs), a.names(labels), a.names(target), options)
+    options = a.options(given | {"range": read_ranges("--range", ranges or ())}, output.stem)
+    model = neurogen.new(names(inputs), names(labels), names(target), options)
     summary = Summary(verbose=verbose)
     describing.add_model(summary, model.spec)
     save(model, output, summary)
@@ -193,16 +136,12 @@ app.command("import")(importing.import_model)
 
 
 @app.command()
+@a.with_options
 def predict(
-    context: typer.Context,
     model: a.ModelFile,
     data: a.Data,
-    inputs: a.Inputs = None,
-    target: a.Targets = None,
-    missing: a.Missing = None,
-    ignore_labels: a.IgnoreLabels = None,
-    decimal: a.Decimal = None,
-    unsure: a.Unsure = None,
+    selection: a.Rows,
+    unsure: a.Unsure,
     json: a.Json = False,
 ) -> None:
     """Print what the board will predict for each row, as CSV."""
@@ -210,7 +149,7 @@ def predict(
     from neurogen.cli.summary import Summary
 
     loaded = neurogen.Model.load(model).unsure_below(unsure)
-    rows = loaded.read(data, a.selection(context), targets=bool(target) or None)
+    rows = loaded.read(data, selection, targets=bool(selection.targets) or None)
     summary = Summary()
     if following := loaded.forecast(rows):
         summary.facts["next"] = following
@@ -219,18 +158,15 @@ def predict(
 
 
 @app.command()
+@a.with_options
 def replay(
-    context: typer.Context,
+    *,
     model: a.ModelFile,
     data: a.Data,
-    inputs: a.Inputs = None,
-    target: a.Targets = None,
-    missing: a.Missing = None,
-    ignore_labels: a.IgnoreLabels = None,
-    decimal: a.Decimal = None,
+    selection: a.Rows,
     rate: Annotated[float | None, typer.Option(metavar="R", help="Try another rate.")] = None,
-    adapt: a.Adapt = None,
-    reference_every: a.ReferenceEvery = 1,
+    adapt: a.Adapt,
+    reference_every: a.ReferenceEvery,
     plot: Annotated[
         Path | None,
         typer.Option(metavar="FILE", help="Draw frozen against learning: PNG, SVG or PDF."),
@@ -243,7 +179,7 @@ def replay(
     if plot and plot.suffix.lower() not in (".png", ".svg", ".pdf"):
         raise InputError("--plot takes a file that ends in .png, .svg or .pdf.")
     loaded = neurogen.Model.load(model).learning_by(rate, adapt)
-    rows = loaded.read(data, a.selection(context), targets=True)
+    rows = loaded.read(data, selection, targets=True)
     if rate or adapt:
         loaded.check_rate(rows, reference_every)
     predictions = loaded.replay(rows, reference_every)
@@ -253,13 +189,17 @@ def replay(
 
 
 @app.command()
+@a.with_options
 def generate(
+    *,
     model: a.ModelFile,
-    output: a.Folder,
-    board: a.Boards = None,
+    output: Annotated[
+        Path, typer.Option("--output", "-o", metavar="DIR", help="The project's folder.")
+    ],
+    boards: a.Boards,
     rate: Annotated[float | None, typer.Option(metavar="R", help="Learn at another rate.")] = None,
-    no_save: a.NoSave = False,
-    unsure: a.Unsure = None,
+    saves: a.Save,
+    unsure: a.Unsure,
     force: a.Force = False,
     verbose: a.Verbose = False,
     json: a.Json = False,
@@ -269,9 +209,9 @@ def generate(
     from neurogen.cli.saving import replacing
     from neurogen.cli.summary import Summary
 
-    loaded = neurogen.Model.load(model).for_boards(board or ()).unsure_below(unsure)
+    loaded = neurogen.Model.load(model).for_boards(boards or ()).unsure_below(unsure)
     loaded = loaded if rate is None else loaded.learning_by(rate)
-    loaded = loaded.without_saving() if no_save else loaded
+    loaded = loaded.without_saving() if saves is False else loaded
     summary = Summary(verbose=verbose)
     describing.add_model(summary, loaded.spec)
     with replacing(output / "model.json", loaded, summary):
@@ -282,8 +222,9 @@ def generate(
 
 
 @app.command()
+@a.with_options
 def verify(
-    context: typer.Context,
+    *,
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="A generated project.")],
     data: Annotated[
         list[Path] | None, typer.Option(metavar="FILE", help="Real rows to run too. Repeatable.")
@@ -291,9 +232,7 @@ def verify(
     on: Annotated[
         str, typer.Option(metavar="CPU,CPU", help="Default: the host and the boards' CPUs.")
     ] = "",
-    missing: a.Missing = None,
-    ignore_labels: a.IgnoreLabels = None,
-    decimal: a.Decimal = None,
+    selection: a.Cells,
     verbose: a.Verbose = False,
     json: a.Json = False,
 ) -> None:
@@ -303,7 +242,7 @@ def verify(
     from neurogen.cli.summary import Summary
 
     loaded = neurogen.Model.load(folder / "model.json")
-    rows = loaded.read(data, a.selection(context)) if data else None
+    rows = loaded.read(data, selection) if data else None
     verification = loaded.verify(folder, rows, on.replace(",", " ").split())
     summary = Summary(verbose=verbose)
     if rows:

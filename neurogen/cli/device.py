@@ -22,7 +22,7 @@ app = typer.Typer(no_args_is_help=True, help="Check, teach and read a board over
 Project = Annotated[
     Path, Argument(metavar="DIR", help="The board's project, or its model.json.", show_default=True)
 ]
-TensorSpec = Annotated[
+Port = Annotated[
     str | None,
     Option("--port", metavar="PORT", help="Default: the only one. `sim` is a simulated board."),
 ]
@@ -89,7 +89,7 @@ def upload(
 @app.command()
 def check(
     project: Project = _HERE,
-    port: TensorSpec = None,
+    port: Port = None,
     baud: Baud = _BAUD,
     timeout: Timeout = _TIMEOUT,
     json: a.Json = False,
@@ -111,17 +111,14 @@ def check(
 
 
 @app.command()
+@a.with_options
 def teach(
-    context: typer.Context,
+    *,
     project: Project,
     data: a.Data,
-    port: TensorSpec = None,
-    inputs: a.Inputs = None,
-    target: a.Targets = None,
-    missing: a.Missing = None,
-    ignore_labels: a.IgnoreLabels = None,
-    decimal: a.Decimal = None,
-    reference_every: a.ReferenceEvery = 1,
+    port: Port = None,
+    selection: a.Rows,
+    reference_every: a.ReferenceEvery,
     baud: Baud = _BAUD,
     timeout: Timeout = _TIMEOUT,
     json: a.Json = False,
@@ -130,7 +127,7 @@ def teach(
     from neurogen.cli.predictions import show_predictions
 
     model = neurogen.Model.load(project).learning_by()
-    rows = model.read(data, a.selection(context), targets=True)
+    rows = model.read(data, selection, targets=True)
     with _connect(project, port, baud, timeout) as (device, summary):
         predictions = device.teach(rows, reference_every)
     _say(summary, f"learned{_and_saved(device)}")
@@ -139,9 +136,9 @@ def teach(
 
 @app.command()
 def pull(
-    output: Annotated[Path, Option("--output", "-o", help="The model.json to write.")],
+    output: a.NewModel,
     project: Project = _HERE,
-    port: TensorSpec = None,
+    port: Port = None,
     baud: Baud = _BAUD,
     timeout: Timeout = _TIMEOUT,
     force: a.Force = False,
@@ -169,7 +166,7 @@ def push(
     weights: Annotated[
         Path | None, Argument(metavar="[MODEL]", help="The weights to send. Default: DIR's own.")
     ] = None,
-    port: TensorSpec = None,
+    port: Port = None,
     baud: Baud = _BAUD,
     timeout: Timeout = _TIMEOUT,
     json: a.Json = False,
@@ -185,7 +182,7 @@ def push(
 @app.command()
 def reset(
     project: Project = _HERE,
-    port: TensorSpec = None,
+    port: Port = None,
     baud: Baud = _BAUD,
     timeout: Timeout = _TIMEOUT,
     json: a.Json = False,
@@ -206,7 +203,7 @@ def capture(
     seconds: Annotated[
         float | None, Option(min=0.1, metavar="S", help="Stop this long after the first one.")
     ] = None,
-    port: TensorSpec = None,
+    port: Port = None,
     baud: Baud = _BAUD,
     timeout: Timeout = 60.0,
     json: a.Json = False,
@@ -226,7 +223,7 @@ def capture(
 
 
 @app.command()
-def console(project: Project = _HERE, port: TensorSpec = None, baud: Baud = _BAUD) -> None:
+def console(project: Project = _HERE, port: Port = None, baud: Baud = _BAUD) -> None:
     """Type lines to the sketch and see its answers, as in a serial monitor."""
     from neurogen.device.ports import open_port
     from neurogen.device.terminal import converse

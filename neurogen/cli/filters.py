@@ -1,6 +1,5 @@
 """`neurogen filter`."""
 
-from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from typer import Exit, Option
@@ -14,8 +13,10 @@ def _given(**options: Any) -> dict[str, Any]:
     return {name: value for name, value in options.items() if value is not None}
 
 
+@a.with_options
 def make_filter(
-    output: Annotated[Path, Option("--output", "-o", help="The model.json to write.")],
+    *,
+    output: a.NewModel,
     taps: Annotated[int | None, Option(metavar="N", help="An adaptive filter's length.")] = None,
     learn: Annotated[Literal["nlms", "lms"] | None, Option(help="Default: nlms.")] = None,
     rate: Annotated[
@@ -38,8 +39,8 @@ def make_filter(
         int | None, Option(metavar="N", help="Cancel its multiples too, up to the Nth.")
     ] = None,
     sample_rate: Annotated[float | None, Option(metavar="HZ", help="Samples a second.")] = None,
-    name: a.Name = None,
-    board: a.Boards = None,
+    name: a.Name,
+    boards: a.Boards,
     force: a.Force = False,
     verbose: a.Verbose = False,
     json: a.Json = False,
@@ -51,7 +52,7 @@ def make_filter(
     from neurogen.model.names import name_from
 
     a.refuse_to_overwrite(output, force)
-    common = _given(rate=rate, name=name or name_from(output.stem), boards=board)
+    common = _given(rate=rate, name=name or name_from(output.stem), boards=boards)
     of_taps = _given(taps=taps, leak=leak, epsilon=epsilon, max_weight=max_weight)
     if (taps is None) == (hum is None):
         raise InputError("Give --taps 32 for an adaptive filter, or --hum 50 for a hum canceller.")

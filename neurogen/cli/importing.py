@@ -1,31 +1,29 @@
 """`neurogen import`."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
 from neurogen.cli import arguments as a
+from neurogen.flags import names
 
 if TYPE_CHECKING:
     from neurogen.cli.summary import Summary
     from neurogen.importing.conversion import Imported
 
 
+@a.with_options
 def import_model(
-    context: typer.Context,
+    *,
     file: Annotated[Path, typer.Argument(metavar="NET.onnx", help="A dense network.")],
     data: Annotated[
         list[Path],
         typer.Option(metavar="FILE", help="Sample readings, which set the ranges. Repeatable."),
     ],
-    output: Annotated[Path, typer.Option("--output", "-o", help="The model.json to write.")],
-    target: a.Targets = None,
-    inputs: a.Inputs = None,
-    ignore: a.Ignore = None,
-    missing: a.Missing = None,
-    ignore_labels: a.IgnoreLabels = None,
-    decimal: a.Decimal = None,
+    output: a.NewModel,
+    selection: a.SampleRows,
     task: Annotated[
         Literal["classify", "regress"] | None,
         typer.Option(help="Default: what the network's ending, or the --target, shows."),
@@ -33,16 +31,7 @@ def import_model(
     labels: Annotated[
         list[str] | None, typer.Option(metavar="A,B", help="The classes, in the outputs' order.")
     ] = None,
-    learn: a.Learn = None,
-    rate: a.Rate = None,
-    adapt: a.Adapt = None,
-    no_save: a.NoSave = False,
-    reference_every: a.ReferenceEvery = 1,
-    resolution: a.Resolution = None,
-    scale: a.Scale = None,
-    ranges: a.Range = None,
-    name: a.Name = None,
-    board: a.Boards = None,
+    given: a.ForImport,
     force: a.Force = False,
     verbose: a.Verbose = False,
     json: a.Json = False,
@@ -56,9 +45,8 @@ def import_model(
     from neurogen.importing.tables import from_tables
 
     a.refuse_to_overwrite(output, force)
-    options = a.options(context, output.stem, boards=board or ())
-    selection = a.selection(context)
-    source, sample = from_tables(read_file(file), data, selection, a.names(labels))
+    options, selection = a.options(given, output.stem), replace(selection, task=task)
+    source, sample = from_tables(read_file(file), data, selection, names(labels))
     imported = convert(source, sample, options)
 
     summary = Summary(imported.warnings, verbose)

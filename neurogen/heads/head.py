@@ -23,8 +23,6 @@ from neurogen.stages.activations import Activation
 
 PROBABILITY_FRAC_BITS = 14
 CERTAIN = 1 << PROBABILITY_FRAC_BITS
-MAX_CLASSES = 200
-"""Up to here, the best class is sure to get a larger probability code than any worse one."""
 
 
 def softmax(scores: Node) -> Node:

@@ -11,12 +11,13 @@ from numpy.typing import ArrayLike
 from neurogen.api import Location, Model
 from neurogen.data.choosing import Task
 from neurogen.errors import InputError
+from neurogen.flags import flags
 from neurogen.importing.arrays import from_arrays
 from neurogen.importing.conversion import convert
 from neurogen.importing.source import Source
+from neurogen.options import IMPORT
 from neurogen.training.options import Options
 
-_OPTIONS = "name learn rate adapt save reference_every boards range resolution scale"
 _OTHER_FILES = {
     (".pkl", ".pickle", ".joblib", ".sav", ".skops"): (
         "Opening a pickle can run any code. If you trust it, load it in Python and call "
@@ -72,8 +73,8 @@ def read_file(path: Path) -> Source:
 
 
 def _model(source: Source, X: ArrayLike, y: ArrayLike | None, options: dict[str, Any]) -> Model:
-    if unknown := set(options) - set(_OPTIONS.split()):
-        raise InputError(f"An import takes {_OPTIONS.replace(' ', ', ')}; not {unknown.pop()}.")
+    if unknown := set(options) - set(taken := flags(Options, IMPORT)):
+        raise InputError(f"An import takes {', '.join(taken)}; not {unknown.pop()}.")
     imported = convert(source, from_arrays(source, X, y), Options(**options))
     for warning in imported.warnings:
         warn(warning, stacklevel=3)

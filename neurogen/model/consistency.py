@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from neurogen.heads.head import MAX_CLASSES
+from neurogen.limits import MAX_CLASSES
 from neurogen.model.streams import AnyStream, Lags, Recurrent
 from neurogen.rules.rule import BY_DISTANCE, THROUGH_EVERY_LAYER
 from neurogen.stages.polynomial import count_terms

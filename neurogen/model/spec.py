@@ -17,6 +17,7 @@ from neurogen.errors import InputError
 from neurogen.fixed import Array, Codes
 from neurogen.ir.interpreter import Interpreter
 from neurogen.ir.node import Parameter
+from neurogen.limits import MAX_DEGREE
 from neurogen.model.consistency import faults
 from neurogen.model.evaluation import Evaluation
 from neurogen.model.lowering import Blueprint, Program, compose, compose_filter
@@ -27,7 +28,6 @@ from neurogen.rules.rule import Learning
 from neurogen.stages.dense import Layer
 from neurogen.stages.fir import Taps
 from neurogen.stages.hum import Hum
-from neurogen.stages.polynomial import MAX_DEGREE
 from neurogen.tensors import TensorSpec
 
 FORMAT, _BLOCK = 1, 1 << 14

@@ -8,10 +8,10 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from neurogen.fixed import Array, Codes
+from neurogen.limits import MAX_LAGS, MAX_WINDOW, MIN_WINDOW
 from neurogen.records import Record
 from neurogen.tensors import MAX_VALUES, TensorSpec
 
-MAX_LAGS, MIN_WINDOW, MAX_WINDOW = 1024, 4, 16_384
 FEATURES = ("mean", "spread", "peak", "dip", "trend", "change", "frequency")
 _SUMMARY_BYTES = 24
 

@@ -11,7 +11,6 @@ from neurogen.ir.linear import Accumulate
 from neurogen.ir.node import Load, Node, Role, StateField, number
 from neurogen.ir.reductions import Largest
 
-MIN_RATE, MAX_RATE = 1e-6, 500.0
 MAX_BOOST = 64
 _MILLION = 1_000_000
 

@@ -16,8 +16,8 @@ from neurogen.heads.head import Activated, Head, Novelty, Softmax
 from neurogen.ir.elementwise import Add, Multiply, Select, Subtract, fit, times, variable
 from neurogen.ir.node import Node, number
 from neurogen.ir.reductions import Largest, Ratio
+from neurogen.limits import MAX_RATE, MIN_RATE
 from neurogen.records import Record
-from neurogen.rules.rate import MAX_RATE, MIN_RATE
 from neurogen.stages.activations import LINEAR, Activation, Ramp, Step
 from neurogen.stages.trainable import TrainableLayer
 

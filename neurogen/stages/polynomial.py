@@ -14,7 +14,7 @@ from neurogen.ir.arranging import Concatenate, Gather
 from neurogen.ir.elementwise import Clamp, Multiply, Scale, rescale, variable
 from neurogen.ir.node import Constant, Node
 
-MAX_DEGREE, LARGEST_TERM = 8, 30
+LARGEST_TERM = 30
 
 
 def count_terms(inputs: int, degree: int) -> int:

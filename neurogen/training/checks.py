@@ -7,7 +7,7 @@ import numpy as np
 
 from neurogen.data.dataset import Dataset
 from neurogen.errors import InputError
-from neurogen.heads.head import MAX_CLASSES
+from neurogen.limits import MAX_CLASSES
 from neurogen.stages.polynomial import count_terms
 from neurogen.training.fitting.epochs import USUAL_RATES
 from neurogen.training.fitting.initialisation import host_rule

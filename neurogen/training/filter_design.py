@@ -6,8 +6,8 @@ import numpy as np
 
 from neurogen.errors import InputError
 from neurogen.fixed import INT16
+from neurogen.limits import MIN_RATE
 from neurogen.model.spec import ModelSpec
-from neurogen.rules.rate import MIN_RATE
 from neurogen.rules.rule import Learning
 from neurogen.stages.fir import MAX_LIMIT, MAX_TAPS, MIN_LIMIT, Taps
 from neurogen.stages.hum import MAX_HARMONICS, Hum

@@ -1,21 +1,18 @@
-"""What the user can ask of training."""
+"""What the user can ask of training, and which of it goes together."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Literal, TypeVar, get_args
-
-from numpy.typing import ArrayLike
 
 from neurogen.data.dataset import Dataset
 from neurogen.data.names import find_column
 from neurogen.errors import InputError
 from neurogen.fixed import Reals
-from neurogen.heads.head import MAX_CLASSES
-from neurogen.model.streams import MAX_LAGS, MAX_WINDOW, MIN_WINDOW
-from neurogen.rules.rate import MAX_RATE, MIN_RATE
+from neurogen.flags import flags
+from neurogen.options import Declarations
 from neurogen.rules.rule import BY_DISTANCE, THROUGH_EVERY_LAYER, DeviceRule, Learning
-from neurogen.stages.polynomial import MAX_DEGREE, count_terms
+from neurogen.stages.polynomial import count_terms
 
 T = TypeVar("T")
 MAX_INPUTS, MAX_NEURONS, MAX_LAYERS, MAX_WEIGHTS = 4096, 1024, 8, 500_000
@@ -23,7 +20,6 @@ MAX_VALUES, MAX_CASCADED = 200_000_000, 32
 LIMITS = "max_flash", "max_ram", "max_time"
 
 HostRule = Literal[DeviceRule, "solve"]
-Kind = Literal["dense", "cascade", "ensemble", "elman", "jordan"]
 
 
 @dataclass(frozen=True)
@@ -39,63 +35,19 @@ class TraceStep:
 
 
 @dataclass(frozen=True)
-class Options:
+class Options(Declarations):
     """Each field is the command-line option of the same name, which docs/cli.md describes."""
-
-    name: str = "model"
-    hidden: Sequence[int] = ()
-    auto: bool = False
-    """Choose `hidden`, as `hidden="auto"` also asks."""
-    network: Kind = "dense"
-    members: int = 5
-    expand: int = 1
-    clusters: int | None = None
-    activation: str | None = None
-    unit: Literal["sum", "product"] = "sum"
-    lags: int = 0
-    window: int | None = None
-    hop: int | None = None
-    trigger: bool = False
-    motion: float | None = None
-    sample_rate: float | None = None
-    unsure: int | None = None
-    seed: int = 0
-    rule: HostRule | None = None
-    weights: ArrayLike | None = None
-    bias: bool = True
-    scaled: bool = True
-    epochs: int | None = None
-    goal: float | None = None
-    patience: int | None = None
-    shuffle: bool | None = None
-    trace: Callable[[TraceStep], None] | None = None
-    learn: DeviceRule | None = None
-    rate: float | None = None
-    adapt: Literal["all", "bias"] = "all"
-    reference_every: int = 1
-    boards: Sequence[str] = ()
-    max_flash: float | None = None
-    max_ram: float | None = None
-    max_time: float | None = None
-    resolution: Mapping[str, float] = field(default_factory=dict)
-    scale: Mapping[str, float] = field(default_factory=dict)
-    range: Mapping[str, tuple[float, float]] = field(default_factory=dict)
-    save: bool = True
-    """False is `--no-save`."""
 
     def __post_init__(self) -> None:
         named = isinstance(self.hidden, str) and self.hidden == "auto"
         if named or (self.network != "dense" and not len(self.hidden)):
             object.__setattr__(self, "hidden", ())
             object.__setattr__(self, "auto", True)
-        for option, value, choices in (
-            ("--network", self.network, get_args(Kind)),
-            ("--rule", self.rule, get_args(HostRule)),
-            ("--learn", self.learn, get_args(DeviceRule)),
-            ("--unit", self.unit, ("sum", "product")),
-        ):
-            if value not in (None, *choices):
-                raise InputError(f"{option} must be one of: {', '.join(choices)}.")
+        for name, flag in flags(Declarations).items():
+            flag.check(getattr(self, name))
+        for name, rules in (("rule", get_args(HostRule)), ("learn", get_args(DeviceRule))):
+            if getattr(self, name) not in (None, *rules):
+                raise InputError(f"--{name} must be one of: {', '.join(rules)}.")
         counts = *self.hidden, self.seed, self.epochs or 0, self.patience or 0
         if not all(isinstance(count, Integral) and count >= 0 for count in counts):
             raise InputError("--hidden, --seed, --epochs and --patience take whole numbers.")
@@ -105,9 +57,6 @@ class Options:
             )
         self._check_stream()
         self._check_network()
-        check_unsure(self.unsure)
-        if self.rate is not None:
-            check_rate(self.rate)
         if self.learning is None and self.reference_every > 1:
             raise InputError("--reference-every needs a learner. Add --learn nlms.")
         if self.adapt == "bias" and (not self.bias or {self.learn, self.rule} & {*BY_DISTANCE}):
@@ -116,13 +65,6 @@ class Options:
             raise InputError("--adapt bias is for the last layer alone. Use --learn lms or delta.")
 
     def _check_network(self) -> None:
-        for option, value, least, most in (
-            ("--expand", self.expand, 1, MAX_DEGREE),
-            ("--members", self.members, 2, 64),
-            ("--clusters", 2 if self.clusters is None else self.clusters, 2, MAX_CLASSES),
-        ):
-            if value not in range(least, most + 1):
-                raise InputError(f"{option} must be a whole number from {least} to {most}.")
         by_distance = {self.rule, self.learn} & {*BY_DISTANCE}
         if self.expand > 1 and (self.unit != "sum" or self.feedback or by_distance):
             raise InputError("--expand does not go with product units, prototypes or a context.")
@@ -157,25 +99,17 @@ class Options:
         return count_terms(columns, self.expand) + context
 
     def _check_stream(self) -> None:
-        if not 0 <= self.lags <= MAX_LAGS:
-            raise InputError(f"--lags must lie between 0 and {MAX_LAGS:,}.")
         if self.sample_rate is not None and not (self.lags or self.window or self.feedback):
             raise InputError("--sample-rate is for a stream: --lags, --window or a memory.")
-        if self.sample_rate is not None and not 0 < self.sample_rate <= 1e9:
-            raise InputError("--sample-rate is a number of samples a second, above zero.")
         if self.window is None:
             if self.hop or self.trigger or self.motion is not None:
                 raise InputError("--hop, --trigger and --motion need a --window.")
         elif self.lags:
             raise InputError("Use --lags or --window, but not both.")
-        elif not MIN_WINDOW <= self.window <= MAX_WINDOW:
-            raise InputError(f"--window must lie between {MIN_WINDOW} and {MAX_WINDOW:,}.")
         elif self.hop is not None and (self.trigger or not 1 <= self.hop <= self.window):
             raise InputError(
                 "--hop must lie between 1 and the --window, and not go with --trigger."
             )
-        elif not 0 <= (self.motion or 0) <= 1:
-            raise InputError("--motion is a share of the training data's, from 0 to 1.")
 
     def refuse(self, *fields: str) -> None:
         if given := [name for name in fields if getattr(self, name)]:
@@ -223,14 +157,12 @@ class Options:
 
 
 def check_rate(rate: float) -> float:
-    if not MIN_RATE <= rate <= MAX_RATE:
-        raise InputError(f"--rate must lie between {MIN_RATE:g} and {MAX_RATE:g}.")
+    flags(Declarations)["rate"].check(rate)
     return rate
 
 
 def check_unsure(percent: int | None, labels: Sequence[str] = ()) -> int | None:
-    if percent not in (None, *range(101)):
-        raise InputError("--unsure is a whole percentage, from 0 to 100.")
+    flags(Declarations)["unsure"].check(percent)
     if percent and "unsure" in labels:
         raise InputError("With --unsure, no class may be called 'unsure'. Rename it.")
     return percent or None

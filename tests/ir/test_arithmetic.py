@@ -5,7 +5,7 @@ import pytest
 from scipy.special import softmax as true_softmax
 
 from neurogen.fixed import INT16, INT32, UINT8, UINT16, to_reals
-from neurogen.heads.head import MAX_CLASSES, softmax
+from neurogen.heads.head import softmax
 from neurogen.ir.arranging import Gather
 from neurogen.ir.elementwise import Coarsen, Divide, Multiply, fit
 from neurogen.ir.function import Function
@@ -13,6 +13,7 @@ from neurogen.ir.interpreter import Interpreter
 from neurogen.ir.linear import MatVec, Update
 from neurogen.ir.node import Constant, Parameter, Role, StateField
 from neurogen.ir.reductions import Ratio
+from neurogen.limits import MAX_CLASSES
 from neurogen.stages.activations import activation_named
 
 random = np.random.default_rng(0)

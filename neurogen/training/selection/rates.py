@@ -11,11 +11,11 @@ from neurogen.data.dataset import Dataset
 from neurogen.errors import InputError
 from neurogen.fixed import Array, clamp, to_reals
 from neurogen.ir.interpreter import Interpreter
+from neurogen.limits import MIN_RATE
 from neurogen.model.frames import framed
 from neurogen.model.probing import plausible_codes
 from neurogen.model.reference import Samples, frozen, replay
 from neurogen.model.spec import ModelSpec
-from neurogen.rules.rate import MIN_RATE
 from neurogen.rules.rule import BY_DISTANCE, NORMALISED
 from neurogen.stages.fir import Taps
 from neurogen.training.evaluation.scoring import REPLAYED_ROWS
