@@ -12,15 +12,14 @@ from neurogen.fixed import Array, Reals
 from neurogen.importing.rows import with_drawn_classes, without_glitches
 from neurogen.importing.source import Source
 from neurogen.importing.units import standardised
-from neurogen.model.evaluation import Evaluation
 from neurogen.model.names import check_name
 from neurogen.model.scores import best_constant, rms
 from neurogen.model.spec import ModelSpec
-from neurogen.quantising.widths import candidates
+from neurogen.quantising.rounding import Width
 from neurogen.report.verdict import shortcomings
 from neurogen.training.evaluation import scoring
-from neurogen.training.evaluation.figures import of_test
 from neurogen.training.evaluation.scoring import REPLAYED_ROWS, Comparison
+from neurogen.training.evaluation.validation import evaluated, narrowest
 from neurogen.training.options import Options
 from neurogen.training.provenance import with_provenance
 from neurogen.training.selection.rates import with_rate
@@ -89,13 +88,9 @@ def _convert(source: Source, data: Dataset, options: Options) -> Imported:
             test_set, wanted, answers, best_constant(test_set.targets, spec.classifies)
         )
         scores = frozen.judged(spec, None, unseen=len(test_set) >= _FEW_ROWS)
-        evaluation = {"scored_on": "the sample", "rows": len(test_set), "frozen": scores}
-        if spec.learning:
-            learning = Comparison.adapting(spec, test_set[:REPLAYED_ROWS], options.reference_every)
-            evaluation["adapting"] = learning.scores(spec, "the last reference")
-        spec = spec.replace(
-            evaluation=Evaluation.model_validate(evaluation | of_test(spec, frozen))
-        )
+        every = options.reference_every
+        runs = [Comparison.adapting(spec, test_set[:REPLAYED_ROWS], every)] if spec.learning else []
+        spec = evaluated(spec, frozen, runs, scored_on="the sample", frozen=scores)
         warnings += shortcomings(spec)
     spec = with_provenance(spec, data)
     return Imported(Model(spec), len(test_set), _gaps(test_set, answers, wanted).tolist(), warnings)
@@ -140,17 +135,21 @@ def _narrowest(
     else:
         noise = _LINEAR_NOISE if len(trained.network.layers) == 1 else _NETWORK_NOISE
         allowed = in_float + noise * _spread(wanted)
-    for width, spec in candidates(trained):
-        answers = scoring.answers(spec, test_set)
-        gaps = _gaps(test_set, answers, wanted)
-        if (gaps <= allowed).all() and (len(test_set) >= _FEW_ROWS or width.reach >= 32):
-            break
+    answers = {}
+
+    def holds(width: Width, spec: ModelSpec) -> bool:
+        answers[width] = scoring.answers(spec, test_set)
+        close = all(_gaps(test_set, answers[width], wanted) <= allowed)
+        return close and (len(test_set) >= _FEW_ROWS or width.reach >= 32)
+
+    width, spec = narrowest(trained, holds)
+    gaps = _gaps(test_set, answers[width], wanted)
     if not (gaps <= np.maximum(most, allowed)).all():
         raise InputError(
             f"Even 32 bits do not keep the answers of {title}: {_difference(test_set, gaps)}. "
             "Readings with over 7 significant digits, or a very wide --range, can cause that."
         )
-    return spec, answers
+    return spec, answers[width]
 
 
 def _difference(data: Dataset, gaps: Reals) -> str:

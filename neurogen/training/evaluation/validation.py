@@ -1,6 +1,6 @@
 """Choose a trained network's formats and rate, and score it by models that had less to go on."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,6 +18,32 @@ from neurogen.training.evaluation.scoring import REPLAYED_ROWS, SLACK, Compariso
 from neurogen.training.selection.rates import with_rate
 from neurogen.training.splitting.folds import Fold
 from neurogen.training.trained import Trained
+
+
+def narrowest(
+    trained: Trained, holds: Callable[[Width, ModelSpec], bool]
+) -> tuple[Width, ModelSpec]:
+    """Return the model at the first width at which it `holds`, or else at the last."""
+    for found in candidates(trained):
+        if holds(*found):
+            break
+    return found
+
+
+def as_good(trained: Trained, spec: ModelSpec, slack: float = 1) -> bool:
+    """Whether fixed point is as good as float on the rows that it was trained on."""
+    return Comparison.frozen(trained, spec, trained.measured_rows()).holds(spec, slack)
+
+
+def evaluated(
+    spec: ModelSpec, test: Comparison, runs: Sequence[Comparison] = (), **found: Any
+) -> ModelSpec:
+    """Add an `Evaluation` of these rows, and of any `runs` of a learner, to the fields `found`."""
+    if runs:
+        found["adapting"] = Comparison.joined(runs).scores(spec, "the last reference")
+    return spec.replace(
+        evaluation=Evaluation(rows=len(test), **figures.of_test(spec, test), **found)
+    )
 
 
 @dataclass(frozen=True)
@@ -45,30 +71,29 @@ class Validation:
         if options.unsure and spec.answers_by_class:
             spec, *specs = (it.replace(unsure=options.unsure) for it in (spec, *specs))
             frozen = self._compared(specs)
-        found: dict[str, Any] = {"scored_on": self.scored_on, "rows": len(frozen)}
-        found |= {"frozen": self._judged(spec, frozen)} | figures.of_test(spec, frozen)
+        found: dict[str, Any] = {"scored_on": self.scored_on, "frozen": self._judged(spec, frozen)}
         if spec.learning:
             spec = with_rate(spec, final.data, options, self.folds[0].training)
             found |= self._while_learning([it.replace(learning=spec.learning) for it in specs])
-        evaluation = Evaluation.model_validate(found | figures.of_training(spec, final))
-        spec = spec.replace(evaluation=evaluation)
+        spec = evaluated(spec, frozen, **found, **figures.of_training(spec, final))
         # An untrained network is not meant to be useful, and a rule may have said why it is not.
         explained = options.epochs == 0 or final.fit.warnings
         return spec, warnings if explained else [*shortcomings(spec), *warnings]
 
     def _narrowest(self) -> tuple[ModelSpec, list[ModelSpec], Comparison]:
         """The first formats that are as good as float, or else the last."""
-        final = self.final
+        final, tried = self.final, {}
 
         def at(width: Width, spec: ModelSpec) -> tuple[ModelSpec, list[ModelSpec], Comparison]:
-            specs = [spec if it is final else it.to_fixed_point(width) for it in self.models]
-            return spec, specs, self._compared(specs)
+            if width not in tried:
+                specs = [spec if it is final else it.to_fixed_point(width) for it in self.models]
+                tried[width] = spec, specs, self._compared(specs)
+            return tried[width]
 
-        for width, spec in candidates(final):
-            fits = Comparison.frozen(final, spec, final.measured_rows()).holds(spec)
-            if fits and (found := at(width, spec))[2].holds(spec, SLACK):
-                return found
-        return at(width, spec)
+        def holds(width: Width, spec: ModelSpec) -> bool:
+            return as_good(final, spec) and at(width, spec)[2].holds(spec, SLACK)
+
+        return at(*narrowest(final, holds))
 
     def _compared(self, specs: Sequence[ModelSpec]) -> Comparison:
         """Every fold's test rows, in the order of the log."""
@@ -103,7 +128,4 @@ class Validation:
         every = self.final.options.reference_every
         runs = [Comparison.adapting(*pair, every) for pair in zip(specs, tests, strict=True)]
         frozen = Comparison.frozen(self.models[0], specs[0], tests[0])
-        return {
-            "adapting": Comparison.joined(runs).scores(specs[0], "the last reference"),
-            "over_time": figures.over_time(specs[0], frozen, runs[0]),
-        }
+        return {"runs": runs, "over_time": figures.over_time(specs[0], frozen, runs[0])}

@@ -21,6 +21,38 @@ _DECAYS = {True: (0.1, 1.0, 10.0), False: (0.3, 3.0, 30.0)}
 _TRIAL_STEPS, _FIRST_STEPS, _LATER_STEPS = 30, 150, 80
 
 
+def backpropagate(
+    network: Network, nets: list[Array], values: list[Array], error: Array, fed: Array | None = None
+) -> list[Array]:
+    """Carry a gradient with respect to the outputs back to each layer's net inputs.
+
+    `fed` is what a lone hidden layer's outputs also get, for being fed back.
+    """
+    deltas = list[Array]()
+    for number, layer in reversed(list(enumerate(network.layers))):
+        own = -len(layer.bias)
+        passed = error[:own] if layer.keeps_inputs else fed
+        deltas.append(error[own:] * layer.activation.slope(nets[number], values[number + 1][own:]))
+        if number:
+            error = np.dot(layer.weights.T, deltas[-1])
+            error = error if passed is None else error + passed
+    return deltas[::-1]
+
+
+def penalised(
+    network: Network, inputs: list[Array], deltas: list[Array], loss: float, decay: float
+) -> tuple[float, Array]:
+    """Return the loss with the weight penalty, and its gradient with respect to the parameters."""
+    gradients = []
+    for layer, x, delta in reversed(list(zip(network.layers, inputs, deltas, strict=False))):
+        # An exponent is no simpler for being small.
+        weights = layer.weights * (layer.unit == "sum")
+        loss += decay / 2 * float((weights**2).sum())
+        by_weight = layer.weight_gradient(x, delta) + decay * weights
+        gradients.append(np.column_stack([by_weight, delta.sum(axis=1)]).ravel())
+    return loss, np.concatenate(gradients[::-1])
+
+
 @dataclass(frozen=True)
 class Objective:
     """The negative log likelihood of the targets, which have a column per case."""
@@ -44,21 +76,8 @@ class Objective:
 
     def loss_and_gradient(self, network: Network, decay: float) -> tuple[float, Array]:
         nets, values = network.forward(self.inputs)
-        loss, delta = self.misfit(values[-1])
-        gradients = []
-        for number, layer in reversed(list(enumerate(network.layers))):
-            own = -len(layer.bias)
-            passed = delta[:own] if layer.keeps_inputs else None
-            delta = delta[own:] * layer.activation.slope(nets[number], values[number + 1][own:])
-            # An exponent is no simpler for being small.
-            penalised = layer.weights * (layer.unit == "sum")
-            loss += decay / 2 * float((penalised**2).sum())
-            by_weight = layer.weight_gradient(values[number], delta) + decay * penalised
-            gradients.append(np.column_stack([by_weight, delta.sum(axis=1)]))
-            if number:
-                delta = np.dot(layer.weights.T, delta)
-                delta = delta if passed is None else delta + passed
-        return loss, np.concatenate([gradient.ravel() for gradient in reversed(gradients)])
+        loss, error = self.misfit(values[-1])
+        return penalised(network, values, backpropagate(network, nets, values, error), loss, decay)
 
     def __getitem__(self, cases: Array) -> "Objective":
         parts = (np.ascontiguousarray(part[:, cases]) for part in (self.inputs, self.targets))

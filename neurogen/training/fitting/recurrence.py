@@ -12,23 +12,24 @@ import numpy as np
 from neurogen.fixed import Array, Reals
 from neurogen.model.streams import unroll
 from neurogen.progress import progress
-from neurogen.training.fitting.descent import Objective, minimise
+from neurogen.training.fitting.descent import Objective, backpropagate, minimise, penalised
 from neurogen.training.fitting.memories import with_memories
 from neurogen.training.network import Network
 
 _PIECE, MAX_STEPS = 24, 20_000
 _TRIAL_ROUNDS, _ROUNDS, _STEPS, _DECAY = 2, 8, 20, 0.3
+_Step = tuple[list[Array], list[Array], Array]
 
 
-def _step(network: Network, z: Array, context: Array) -> tuple[list[Array], Array]:
-    """Return the inputs and each layer's outputs, and the next context. A column is a case."""
-    values = network.forward(np.vstack([z, context]))[1]
+def _step(network: Network, z: Array, context: Array) -> _Step:
+    """Return what `Network.forward` does, and the next context. A column is a case."""
+    nets, values = network.forward(np.concatenate([z, context]))
     if network.feedback == "hidden":
-        return values, values[1]
+        return nets, values, values[1]
     if not network.softmax:
-        return values, values[2]
+        return nets, values, values[2]
     odds = np.exp(values[2] - values[2].max(axis=0))
-    return values, odds / odds.sum(axis=0)
+    return nets, values, odds / odds.sum(axis=0)
 
 
 def context_size(network: Network) -> int:
@@ -40,7 +41,7 @@ def with_context(network: Network, rows: Reals, recordings: Sequence[slice]) -> 
     channels = rows.shape[1]
 
     def context_of(inputs: Array) -> Array:
-        return _step(network, inputs.T[:channels], inputs.T[channels:])[1].T
+        return _step(network, inputs.T[:channels], inputs.T[channels:])[-1].T
 
     return np.vstack([unroll(rows[it], context_size(network), context_of) for it in recordings])
 
@@ -55,50 +56,37 @@ class _Unrolled(Objective):
     """Whether each piece follows on from the one before."""
     starts: Array
 
-    def _run(self, network: Network) -> tuple[list[Array], list[Array]]:
-        steps, contexts = [], [self.starts]
-        for rows in self.places:
-            values, context = _step(network, self.inputs[:, rows], contexts[-1])
-            steps.append(values)
-            contexts.append(context)
-        return [np.stack(each, axis=1) for each in zip(*steps, strict=True)], contexts[1:]
+    def _run(self, network: Network) -> list[_Step]:
+        steps = list[_Step]()
+        for z in self.inputs.take(self.places, axis=1).swapaxes(0, 1):
+            steps.append(_step(network, z, steps[-1][-1] if steps else self.starts))
+        return steps
 
     def carried(self, network: Network) -> "_Unrolled":
         objective = self
         for _ in range(3):
-            ends = objective._run(network)[1][-1]
+            ends = objective._run(network)[-1][-1]
             objective = replace(
                 self, starts=(np.roll(ends, 1, axis=1) * self.continues).astype("f4")
             )
         return objective
 
     def loss_and_gradient(self, network: Network, decay: float) -> tuple[float, Array]:
-        (hidden, last), ((x, h, y), contexts) = network.layers, self._run(network)
-        real, by_output, by_net = self.places.T >= 0, np.zeros_like(y), np.zeros_like(h)
-        loss, by_output.swapaxes(1, 2)[:, real] = self.misfit(y.swapaxes(1, 2)[:, real])
-        slopes = (
-            hidden.activation.slope(
-                np.tensordot(hidden.weights, x, 1) + hidden.bias[:, None, None], h
-            )
-            + 0 * h
-        )
-        later = np.zeros_like(self.starts)
-        for t in reversed(range(len(self.places))):
-            if network.feedback == "output":
+        steps, real = self._run(network), self.places.T >= 0
+        *inputs, y = (np.stack(it, axis=1) for it in zip(*(it[1] for it in steps), strict=True))
+        errors, later, deltas = np.zeros_like(y), np.zeros_like(self.starts), []
+        loss, errors.swapaxes(1, 2)[:, real] = self.misfit(y.swapaxes(1, 2)[:, real])
+        to_context = network.layers[0].weights[:, len(self.inputs) :].T
+        for t, (nets, values, context) in reversed(list(enumerate(steps))):
+            if network.feedback == "hidden":
+                deltas.append(backpropagate(network, nets, values, errors[:, t], later))
+            else:
                 if network.softmax:
-                    later = contexts[t] * (later - (later * contexts[t]).sum(axis=0))
-                by_output[:, t] += later
-            by_hidden = last.weights.T @ by_output[:, t] + (
-                later if network.feedback == "hidden" else 0
-            )
-            by_net[:, t] = by_hidden * slopes[:, t]
-            later = hidden.weights[:, len(self.inputs) :].T @ by_net[:, t]
-        gradients = []
-        for layer, taken, delta in ((hidden, x, by_net), (last, h, by_output)):
-            by_weight = np.tensordot(delta, taken, ((1, 2), (1, 2))) + decay * layer.weights
-            gradients.append(np.column_stack([by_weight, delta.sum(axis=(1, 2))]).ravel())
-            loss += decay / 2 * float((layer.weights**2).sum())
-        return loss, np.concatenate(gradients)
+                    later = context * (later - (later * context).sum(axis=0))
+                deltas.append(backpropagate(network, nets, values, errors[:, t] + later))
+            later = to_context @ deltas[-1][0]
+        by_layer = [np.hstack(it) for it in zip(*deltas[::-1], strict=True)]
+        return penalised(network, [x.reshape(len(x), -1) for x in inputs], by_layer, loss, decay)
 
 
 def unrolled(

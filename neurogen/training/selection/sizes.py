@@ -10,10 +10,10 @@ from neurogen.errors import InputError
 from neurogen.model.scores import recalls, rms, score
 from neurogen.model.spec import ModelSpec
 from neurogen.progress import progress
-from neurogen.quantising.widths import candidates
 from neurogen.stages.activations import Step, activation_named
 from neurogen.training.checks import count_weights
-from neurogen.training.evaluation.scoring import SLACK, Comparison, answers
+from neurogen.training.evaluation.scoring import SLACK, answers
+from neurogen.training.evaluation.validation import as_good, narrowest
 from neurogen.training.options import MAX_WEIGHTS, Options
 from neurogen.training.splitting.folds import Fold, Split, can_split, strata_of
 from neurogen.training.splitting.holdout import MIN_ROWS, sample
@@ -85,9 +85,7 @@ def _judge(options: Options, folds: Sequence[Fold], weigh: Weigh | None) -> Cand
     options = replace(options, rule=None, activation=options.activation or usual)
     options = options if options.learning else replace(options, rate=None)
     first = Trained.on(folds[0].training, options)
-    for width, spec in candidates(first):  # noqa: B007
-        if Comparison.frozen(first, spec, first.measured_rows()).holds(spec, SLACK):
-            break
+    width, spec = narrowest(first, lambda _, spec: as_good(first, spec, SLACK))
     candidate = Candidate(tuple(options.hidden), spec.shape, spec.terms, weigh and weigh(spec))
     if candidate.size and candidate.size.excess:
         return candidate
