@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Annotated, Literal, Self
 
 import numpy as np
-from pydantic import Field, model_validator
+from pydantic import Field, ValidationInfo, field_serializer, field_validator, model_validator
 
 from neurogen.data.marks import MAX_MARKS
 from neurogen.fixed import INT32, Array, Codes, Integer, clamp
@@ -15,6 +15,8 @@ from neurogen.records import Record
 
 MAX_VALUES = 16_384
 """The most that go into a layer, or come out of one."""
+_MIN_ALIKE = 12
+"""Fewer keep an encoding each. Setting up a loop over a shared one costs an AVR some cycles."""
 CLAMPED, MISSING = 1, 2
 FLOAT_MAX = 1e37
 """The largest magnitude that is safe in the board's 32-bit floats."""
@@ -37,6 +39,9 @@ class Column(Record):
     @property
     def step(self) -> float:
         return 1 / self.gain
+
+    def named(self, name: str) -> Self:
+        return self.model_copy(update={"name": name})
 
     def value(self, code: int) -> float:
         return self.origin + code / self.gain
@@ -81,7 +86,46 @@ class TensorSpec(Record):
     high: int = Field(le=2**29)
     missing: Mark | None = None
     """One that all the columns have."""
+    shape: list[Annotated[int, Field(ge=1)]] | None = Field(
+        default=None, min_length=1, max_length=8
+    )
+    """Without one, it is a vector."""
     columns: list[Column] = Field(min_length=1, max_length=MAX_VALUES, fail_fast=True)
+    """One for each element, row by row.
+
+    With a shape, give one for them all, or one for each channel along the last axis, if they share
+    encodings. The elements of "red" are then "red[0]", "red[1]" and so on.
+    """
+
+    @field_validator("columns")
+    @classmethod
+    def _for_each_element(cls, given: list[Column], info: ValidationInfo) -> list[Column]:
+        shape = info.data.get("shape") or [len(given)]
+        if (size := math.prod(shape)) > MAX_VALUES:
+            raise ValueError(f"its shape has over {MAX_VALUES:,} elements")
+        if len(given) not in (1, shape[-1], size):
+            raise ValueError("it needs one column, or one for each channel or each element")
+        return _repeated(given, size)
+
+    @field_serializer("columns")
+    def _as_stated(self, _: list[Column]) -> list[Column]:
+        return self.stated
+
+    @cached_property
+    def stated(self) -> list[Column]:
+        """The fewest columns from which all follow."""
+        for count in (1, self.shape[-1]) if self.shape else ():
+            few = [it.named(it.name.removesuffix("[0]")) for it in self.columns[:count]]
+            if _repeated(few, len(self.columns)) == self.columns:
+                return few
+        return self.columns
+
+    @cached_property
+    def period(self) -> int:
+        """How many encodings the C holds: they repeat after that, whatever their names."""
+        first, count = self.columns[0].named(""), len(self.stated)
+        alike = count >= _MIN_ALIKE and all(it.named("") == first for it in self.stated)
+        return 1 if alike else count
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -101,9 +145,7 @@ class TensorSpec(Record):
 
     def first(self, names: list[str]) -> "TensorSpec":
         """Return the first few columns, under these names."""
-        pairs = zip(self.columns, names, strict=False)
-        columns = [column.model_copy(update={"name": name}) for column, name in pairs]
-        return TensorSpec.model_validate(self.model_dump() | {"columns": columns})
+        return self.replace(shape=None, columns=list(map(Column.named, self.columns, names)))
 
     def _each(self, field: str, dtype: type) -> Array:
         return np.array([getattr(column, field) for column in self.columns], dtype)
@@ -192,6 +234,12 @@ class TensorSpec(Record):
             )
             for c in self.columns
         ]
+
+
+def _repeated(columns: list[Column], size: int) -> list[Column]:
+    if (times := size // len(columns)) == 1:
+        return columns
+    return [it.named(f"{it.name}[{i}]") for i in range(times) for it in columns]
 
 
 def _decimal(value: float) -> Fraction:

@@ -80,8 +80,8 @@ def _column_bytes(spec: ModelSpec) -> int:
     tensors = [spec.inputs, *[spec.sensors] * bool(spec.stream)]
     tensors += [spec.outputs] * (0 if spec.classifies else 2 if spec.learning else 1)
     marks: int = max(tensor.marks.shape[1] for tensor in tensors)
-    floats = sum(len(tensor.columns) for tensor in tensors) * (_FLOAT_COLUMN_BYTES + 4 * marks)
-    features = len(spec.inputs.columns) * isinstance(spec.stream, Windows)
+    floats = sum(tensor.period for tensor in tensors) * (_FLOAT_COLUMN_BYTES + 4 * marks)
+    features = spec.inputs.period * isinstance(spec.stream, Windows)
     return floats + features * (_INT_COLUMN_BYTES + 4 * marks)
 
 

@@ -14,6 +14,7 @@ from neurogen.boards import DEFAULT_BOARD, Board, find_board
 from neurogen.codegen import sketch, text
 from neurogen.codegen.environment import FIRMWARE, NOTICE, environment, kernel_files
 from neurogen.codegen.listing import listing_of
+from neurogen.codegen.units import Units
 from neurogen.fixed import Codes
 from neurogen.ir.interpreter import Interpreter
 from neurogen.model import state
@@ -75,8 +76,8 @@ def boards_of(spec: ModelSpec) -> list[Board]:
 
 def avr_table_bytes(spec: ModelSpec) -> int:
     """At most how much of the flash that an AVR's pointers reach the model takes."""
-    columns = len(spec.inputs.columns) + 2 * len(spec.outputs.columns)
-    columns += len(spec.sensors.columns) * bool(spec.stream)
+    columns = spec.inputs.period + 2 * spec.outputs.period
+    columns += spec.sensors.period * bool(spec.stream)
     labels = len(spec.labels) * text.label_size(spec)
     return listing_of(spec.program).table_bytes + _BYTES_PER_COLUMN * columns + labels
 
@@ -89,10 +90,12 @@ def source_files(spec: ModelSpec, *, core_only: bool = False) -> dict[str, str]:
     """The C that needs nothing but a compiler, by file name."""
     parts = {"units.c": True, "storage.c": spec.learning, "stream.c": spec.stream}
     extras = [part for part, needed in parts.items() if needed and not core_only]
+    units = Units(spec)
     return {
         f"{spec.name}.h": render("library/header.h", spec),
         f"{spec.name}.c": render("library/source.c", spec),
-        **{f"{spec.name}_{it}": render(f"library/{it}", spec) for it in extras},
+        **{f"{spec.name}_{it}": render(f"library/{it}", spec, units=units) for it in extras},
+        **({} if core_only else units.headers),
         **kernel_files(spec.name, listing_of(spec.program)),
     }
 

@@ -7,6 +7,8 @@ import numpy as np
 import pytest
 from samples import at_width, library, quantities
 
+import neurogen
+from neurogen import Model, Options
 from neurogen.codegen.render import source_files
 from neurogen.fixed import INT16, INT32, UINT16, Integer, clamp, half
 from neurogen.quantising.rounding import Width
@@ -140,3 +142,48 @@ def test_the_integer_encoder_has_no_undefined_behaviour(host, tmp_path):
     flags = ["-O2", "-DNEUROGEN_SOFT_FLOAT", "-DNEUROGEN_SHORT_MULTIPLY", "-fsanitize=undefined"]
     tools = replace(host, flags=[*flags, "-fno-sanitize-recover=all"])
     assert first_difference(run_batches(spec, library(spec, tmp_path), batches, tools)) is None
+
+
+def sharing(tensor, shape, channels):
+    """The tensor with only its first few encodings, of which the first has an error code."""
+    first, *rest = tensor.columns[:channels]
+    return tensor.replace(shape=shape, columns=[first.replace(missing=[-99]), *rest])
+
+
+@pytest.mark.parametrize("cpu", ["host", "avr"])
+@pytest.mark.parametrize(("shape", "channels"), [([2, 3], 1), ([2, 3], 3), ([3, 1, 2], 2)])
+def test_shared_encodings(shape, channels, cpu, request, tmp_path):
+    request.getfixturevalue(cpu)
+    spec = at_width(quantities(6, 6), Width(16, 16, 32))
+    inputs, outputs = (sharing(it, shape, channels) for it in (spec.inputs, spec.outputs))
+    Model(spec.replace(inputs=inputs, outputs=outputs)).save(tmp_path / "model.json")
+    model = Model.load(tmp_path / "model.json")
+    assert model.spec.inputs == inputs
+    assert inputs.names[channels : channels + 1] == ["x0[1]"]
+    assert [it.gain for it in inputs.columns] == [it.gain for it in inputs.stated] * (6 // channels)
+    assert model.verify(on=[cpu])
+
+
+def test_an_image_takes_no_more_lines_than_a_pixel():
+    def lines(shape):
+        spec = at_width(quantities(np.prod(shape)), Width(16, 16, 32))
+        spec = spec.replace(inputs=sharing(spec.inputs, shape, 1))
+        files = source_files(spec) | {"json": spec.to_json()}
+        return [files[it].count("\n") for it in ("model.h", "model_units.c", "json")]
+
+    assert lines([28, 28]) == lines([1, 1])
+
+
+def test_named_columns_that_are_alike_share_a_row_and_keep_their_macros():
+    options = Options(range={"": (0, 255)})
+    model = neurogen.new([f"x{i}" for i in range(20)], ["off", "on"], options=options)
+    files = source_files(model.spec)
+    assert "#define MODEL_IN_X19 19" in files["model.h"]
+    assert '"x0"' in files["model_units.c"]
+    assert '"x1"' not in files["model_units.c"]
+
+
+@pytest.mark.parametrize(("shape", "problem"), [([4, 12], "each channel"), ([2**40, 4], "over")])
+def test_a_shape_must_suit_its_columns(shape, problem):
+    with pytest.raises(ValueError, match=problem):
+        sharing(template().inputs, shape, 4)
