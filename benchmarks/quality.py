@@ -109,7 +109,7 @@ def teaching(tables: dict[str, Split]) -> None:
                 _accuracy_after(spec, _swapped(shuffled), _swapped(test_set)),
             )
             cells = " | ".join(f"{figure:.1f}" for figure in figures)
-            print(f"| {name} | {hidden} | {rule} {spec.learning.rate:g} | {cells} |")
+            print(f"| {name} | {hidden} | {rule} {spec.rule.rate:g} | {cells} |")
 
 
 def sonar(folder: Path) -> None:

@@ -14,7 +14,7 @@ from measuring import UNITS, chosen, measure, print_heading, print_row
 from workloads import Workload, adaptive_filter, table
 
 from neurogen import Model, Options
-from neurogen.quantising.rounding import Width
+from neurogen.stages.formats import Width
 from neurogen.training.trained import Trained
 
 BYTES, WORDS = Width(8, 8, 0.25), Width(16, 16, 32)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 from warnings import warn
 
 import numpy as np
@@ -16,19 +16,20 @@ from neurogen.codegen import budget, cautions, render
 from neurogen.codegen.folder import write_folder
 from neurogen.codegen.history import History, model_file
 from neurogen.data.dataset import Dataset, Selection, read_rows
+from neurogen.data.frames import Frames
 from neurogen.data.labels import index_labels
 from neurogen.data.marks import joined, parse_marks
 from neurogen.data.states import one_hot, source_columns, state_numbers
 from neurogen.errors import InputError
 from neurogen.files import write_files
 from neurogen.fixed import Array, Reals
+from neurogen.heads.classifier import Doubting
 from neurogen.model import reference
-from neurogen.model.frames import Frames, framed
+from neurogen.model.loading import load
 from neurogen.model.names import check_name
 from neurogen.model.predictions import Predictions, clamped
 from neurogen.model.spec import ModelSpec
-from neurogen.rules.rule import BY_DISTANCE, THROUGH_EVERY_LAYER
-from neurogen.stages.hum import Hum
+from neurogen.stages.adaptive_filter import AdaptiveFilter
 from neurogen.tensors import MISSING
 from neurogen.training.evaluation.validation import Validation
 from neurogen.training.fitting.fit import Fit
@@ -57,7 +58,7 @@ class Model:
     @classmethod
     def load(cls, path: Location) -> "Model":
         """Read a model.json, or the one in a project's folder."""
-        return cls(ModelSpec.load(model_file(Path(path))))
+        return cls(load(model_file(Path(path))))
 
     @classmethod
     def from_network(
@@ -105,44 +106,37 @@ class Model:
 
         A rate that diverges is refused.
         """
-        learning = self.spec.learning
-        if not learning:
+        if not (old := self.spec.rule):
             raise InputError("This model does not learn. Train it with --learn nlms.")
-        if self.spec.filter and adapt:
-            raise InputError("A filter has no --adapt.")
-        if self.spec.filter and (rate or 0) > self.spec.filter.most_rate:
-            raise InputError(f"This filter's --rate is at most {self.spec.filter.most_rate:.3g}.")
-        if self.spec.anomaly and adapt == "all":
-            raise InputError("An anomaly model adapts only its bias.")
-        if adapt == "bias" and learning.rule in (*BY_DISTANCE, *THROUGH_EVERY_LAYER):
-            raise InputError(f"--adapt bias does not suit {learning.rule}.")
-        if rate is None and adapt in (None, learning.adapt):
+        if adapt and adapt not in get_args(type(old).model_fields["adapt"].annotation):
+            raise InputError(f"--adapt {adapt} does not suit this model, in which {old.summary}.")
+        if rate is None and adapt in (None, old.adapt):
             return self
-        changes = {
-            "rate": learning.rate if rate is None else check_rate(rate),
-            "adapt": adapt or learning.adapt,
-            "max_rate": learning.max_rate if adapt in (None, learning.adapt) else None,
-        }
-        spec = self.spec.with_learning(**changes)
+        rule = old.replace(
+            rate=old.rate if rate is None else check_rate(rate),
+            adapt=adapt or old.adapt,
+            max_rate=old.max_rate if adapt in (None, old.adapt) else None,
+        )
+        rule.check(self.spec.layers, self.spec.head)
+        spec = self.spec.replace(rule=rule)
         rates.check_without_data(spec)
-        if spec.evaluation and spec.learning != learning:  # Those scores were at the old rate.
-            frozen = spec.evaluation.model_copy(update={"adapting": [], "over_time": None})
-            spec = spec.replace(evaluation=frozen)
+        if spec.evaluation and rule != old:  # Those scores were at the old rate.
+            spec = spec.replace(evaluation=spec.evaluation.replace(adapting=[], over_time=None))
         return Model(spec)
 
     def without_saving(self) -> "Model":
         """Return the same learner, for boards that need not be able to save it."""
-        return Model(self.spec.with_learning(save=False)) if self.spec.learning else self
+        return Model(self.spec.with_rule(save=False)) if self.spec.rule else self
 
     def unsure_below(self, percent: int | None) -> "Model":
         """Return the classifier that gives no class when less sure than this. 0 is never."""
         if percent is None:
             return self
-        if not self.spec.classifies or self.spec.anomaly:
+        if not isinstance(self.spec.head, Doubting):
             raise InputError("--unsure is for classifiers.")
         unsure = check_unsure(percent, self.spec.labels)
-        scores = self.spec.evaluation if unsure == self.spec.unsure else None
-        return Model(self.spec.replace(unsure=unsure, evaluation=scores))
+        scores = self.spec.evaluation if unsure == self.spec.head.unsure else None
+        return Model(self.spec.with_unsure(unsure).replace(evaluation=scores))
 
     def read(
         self,
@@ -157,10 +151,10 @@ class Model:
         """
         spec, selection = self.spec, selection or Selection()
         names, width = spec.log_columns, spec.unnamed_columns
-        if isinstance(spec.filter, Hum):  # Its one signal is a file's only column, or is named.
+        if not spec.head.truths:  # Its one signal is a file's only column, or is named.
             names, width, targets = ["column 1"], 1, False
             selection = replace(selection, inputs=selection.inputs or selection.targets)
-        elif spec.unsupervised and not selection.targets:
+        elif spec.head.unsupervised and not selection.targets:
             targets = None
         selection = replace(
             _in_users_names(spec, names, selection),
@@ -169,9 +163,13 @@ class Model:
             width=None if selection.inputs else width,
             sample_rate=spec.sample_rate,
         )
-        files, labels = as_paths(paths), spec.labels if spec.classifies else None
+        files, labels = as_paths(paths), spec.labels or None
         data = read_rows(
-            files, selection, labels, complete=bool(spec.filter), targets_optional=not targets
+            files,
+            selection,
+            labels,
+            complete=spec.head.needs_every_row,
+            targets_optional=not targets,
         )
         for option, got, wanted in (
             ("--inputs", source_columns(data.input_names, data.states), names),
@@ -179,7 +177,7 @@ class Model:
         ):
             if len(got) != len(wanted):
                 raise InputError(f"{option} must name a column for each of: {', '.join(wanted)}.")
-        return framed(data, spec)
+        return spec.framed(data)
 
     def _rows(self, X: ArrayLike) -> Reals:
         names, states = self.spec.sensors.names, self.spec.states or {}
@@ -200,7 +198,7 @@ class Model:
         spec, rows = self.spec, self._rows(X)
         if y is None:
             return self._framed(Dataset(spec.sensors.names, [], rows, rows[:, :0], spec.labels))
-        if spec.classifies:
+        if spec.labels:
             targets = index_labels(np.ravel(y).astype(str).astype(object), spec.labels)[1]
         else:
             targets = np.c_[np.asarray(y, np.float64)]
@@ -209,10 +207,10 @@ class Model:
         return self._framed(Dataset(spec.sensors.names, spec.targets, rows, targets, spec.labels))
 
     def _framed(self, data: Dataset) -> Dataset:
-        if not self.spec.stream:
+        if not self.spec.frontend:
             return data
         lost = (self.spec.sensors.encode(data.inputs)[1] == MISSING).any(axis=1)
-        return framed(replace(data, recording_ids=lost.cumsum())[~lost], self.spec)
+        return self.spec.framed(replace(data, recording_ids=lost.cumsum())[~lost])
 
     def predict(self, X: ArrayLike) -> Array:
         """Predict for each row of X: an array in the inputs' order, or a DataFrame.
@@ -228,21 +226,21 @@ class Model:
 
     def forecast(self, data: Dataset) -> dict[str, float]:
         """What follows the last sample of `data`, if this model forecasts and there are enough."""
-        lags = self.spec.stream
+        lags = self.spec.frontend
         if not (lags and self.spec.forecasts and isinstance(data, Frames)):
             return {}
-        samples = data.samples.inputs[data.samples.recordings()[-1]][-lags.length :]
-        values = np.ravel(self.predict(samples)) if len(samples) == lags.length else ()
+        samples = data.samples.inputs[data.samples.recordings()[-1]][-lags.span :]
+        values = np.ravel(self.predict(samples)) if len(samples) == lags.span else ()
         return {name: float(str(it)) for name, it in zip(self.spec.targets, values, strict=False)}
 
     def run(self, data: Dataset) -> Predictions:
         """Predict with the weights as they were trained. A hum canceller learns as it goes."""
-        if isinstance(self.spec.filter, Hum):
+        if not self.spec.head.truths:
             return self.replay(data)
-        data = framed(data, self.spec)
+        data = self.spec.framed(data)
         codes = self.spec.codes(data.inputs)
         predictions = Predictions.of(self.spec, data, reference.frozen(self.spec, codes))
-        if self.spec.filter and not any(self.spec.filter.weights):
+        if isinstance(last := self.spec.layers[-1], AdaptiveFilter) and not any(last.weights):
             predictions.warnings.append("This filter has learned nothing yet. Try `replay`.")
         return predictions
 
@@ -252,14 +250,14 @@ class Model:
         `on` names a CPU, such as "avr", whose simulator is to run the compiled C.
         """
         spec = self.learning_by().spec
-        data = framed(data, spec)
+        data = spec.framed(data)
         samples = self._samples(data, reference_every)
         if not len(samples):
             return Predictions.of(self.spec, data, np.zeros((0, len(spec.targets)), int))
         results = native.compiled_replay(spec, samples, on) if on else native.replay(spec, samples)
         predictions = Predictions.of(self.spec, data, results, samples.taught)
-        if data.target_names and not spec.classifies:
-            predictions.warnings.extend(clamped(spec, spec.outputs, data.targets))
+        beyond = (clamped(it, data.targets) for it in spec.head.quantities if data.target_names)
+        predictions.warnings.extend(spec.head.clamping(it) for it in beyond if it)
         predictions.warnings.extend(filter(None, [rates.divergence(spec, samples)]))
         return predictions
 
@@ -270,7 +268,7 @@ class Model:
     def check_rate(self, data: Dataset, reference_every: int = 1) -> None:
         """Refuse to learn from these rows, if the rate diverges on them."""
         spec = self.learning_by().spec
-        if fault := rates.divergence(spec, self._samples(framed(data, spec), reference_every)):
+        if fault := rates.divergence(spec, self._samples(spec.framed(data), reference_every)):
             raise InputError(fault)
 
     def check_fit(self) -> None:
@@ -305,8 +303,8 @@ class Model:
         self, folder: Location | None = None, data: Dataset | None = None, on: Sequence[str] = ()
     ) -> Verification:
         """Compare compiled C with this model: the C in a project's folder, or else fresh C."""
-        if data and self.spec.stream and not isinstance(data, Frames):
-            data = framed(data[:_VERIFIED_SAMPLES], self.spec)
+        if data and self.spec.frontend and not isinstance(data, Frames):
+            data = self.spec.framed(data[:_VERIFIED_SAMPLES])
         if folder is not None:
             library = Path(folder, render.source_folder(self.spec))
             if not (library / f"{self.spec.name}.c").is_file():

@@ -15,13 +15,12 @@ from neurogen.data.marks import joined
 from neurogen.data.states import source_columns
 from neurogen.errors import InputError
 from neurogen.model.names import check_name
-from neurogen.rules.rule import Learning
+from neurogen.model.spec import ModelSpec
 from neurogen.sizing import Sizer
-from neurogen.stages.fir import MIN_LIMIT, Taps
-from neurogen.stages.hum import Hum
+from neurogen.stages.fir import MIN_LIMIT
 from neurogen.training import pipeline
 from neurogen.training.checks import both_bits, count_weights
-from neurogen.training.filter_design import design_hum, design_taps, filter_spec
+from neurogen.training.filter_design import design_hum, design_taps
 from neurogen.training.fitting.fit import Fit
 from neurogen.training.from_ranges import from_ranges
 from neurogen.training.options import Options
@@ -118,9 +117,8 @@ def adaptive_filter(
     boards: Sequence[str] = (),
 ) -> Model:
     """Make an LMS or NLMS filter on int16 samples. docs/signals.md describes the options."""
-    return _filter(
-        *design_taps(taps, rule, rate, leak, epsilon, max_weight, sample_rate), name, boards
-    )
+    spec = design_taps(taps, rule, rate, leak, epsilon, max_weight, sample_rate, check_name(name))
+    return _for_boards(spec, boards)
 
 
 def hum_canceller(
@@ -133,11 +131,13 @@ def hum_canceller(
     boards: Sequence[str] = (),
 ) -> Model:
     """Make a canceller of `frequency`, and of its multiples up to the `harmonics`th."""
-    return _filter(*design_hum(frequency, sample_rate, harmonics, rate), name, boards)
+    return _for_boards(
+        design_hum(frequency, sample_rate, harmonics, rate, check_name(name)), boards
+    )
 
 
-def _filter(design: Taps | Hum, learning: Learning, name: str, boards: Sequence[str]) -> Model:
-    model = Model(filter_spec(design, learning, check_name(name))).for_boards(boards)
+def _for_boards(spec: ModelSpec, boards: Sequence[str]) -> Model:
+    model = Model(spec).for_boards(boards)
     if boards:
         model.check_fit()
     return model

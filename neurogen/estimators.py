@@ -22,13 +22,14 @@ from neurogen.fixed import Array, Reals
 from neurogen.flags import flags
 from neurogen.options import ESTIMATOR
 from neurogen.quantising.calibration import standardise
-from neurogen.rules.rule import BY_DISTANCE
+from neurogen.rules.backprop import Backprop
 from neurogen.training.arrays import input_names, target_names
 from neurogen.training.checks import both_bits, check_network
 from neurogen.training.fitting.epochs import default_rate, loss
-from neurogen.training.fitting.fit import Fit, with_samples
+from neurogen.training.fitting.fit import Fit
 from neurogen.training.fitting.initialisation import host_rule, untrained
 from neurogen.training.fitting.online import Learners
+from neurogen.training.fitting.solve import Solve
 from neurogen.training.network import Network
 from neurogen.training.options import Options, TraceStep
 from neurogen.training.selection.sizes import compare, sizes_to_try, winner
@@ -111,7 +112,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         self.trace_ = [] if first else self.trace_
         data, options = self._dataset(X, y, first=first), self._options()
         named = host_rule(options)
-        if named == "solve" or options.unit != "sum" or options.network != "dense" or options.auto:
+        if named is Solve or options.unit != "sum" or options.network != "dense" or options.auto:
             raise InputError("partial_fit needs a rule that takes one row at a time, such as lms.")
         if first:
             sizes = len(data.input_names), len(data.target_names)
@@ -119,14 +120,15 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
             old = Trained(data[:0], options, Fit(start), *describe(data, start, options))
         else:
             old = self._trained
-        rows, rule = old.seen(standardise(data.inputs, old.inputs)), named or "backprop"
+        rows, rule = old.seen(standardise(data.inputs, old.inputs)), named or Backprop
         goals = (
             old.network.goals(data.targets)
             if data.labels
             else standardise(data.targets, old.outputs)
         )
-        if rule in BY_DISTANCE:
-            network = with_samples(old.network, rows, goals)
+        if rule.in_one_go:
+            layer = rule.solved(old.network.layers[0], rows, goals, options.bias)
+            network = replace(old.network, layers=[layer])
         else:
             energies = (rows**2).sum(axis=1) + options.bias
             rate = options.rate or default_rate(rule, old.network, energies)
@@ -136,7 +138,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
             )
             network = learners.network()
         if not np.isfinite(network.parameters).all():
-            raise InputError(f"{rule} diverges at this rate. Lower it, or leave it out.")
+            raise InputError(f"{rule.called()} diverges at this rate. Lower it, or leave it out.")
         seen = replace(
             data,
             inputs=np.vstack([old.data.inputs, data.inputs]),
@@ -189,14 +191,12 @@ class Classifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
         return np.asarray(self.classes_[self._trained.predict(rows)[:, 0]])
 
     def predict_proba(self, X: ArrayLike) -> Reals:
-        """Softmax of each class's evidence. After a named rule it ranks, but is uncalibrated."""
+        """Softmax of each class's logits. After a named rule it ranks, but is uncalibrated."""
         rows = self._rows(X)
-        evidence = self.network_.evidence(
-            self._trained.seen(standardise(rows, self._trained.inputs))
-        )
-        if evidence.shape[1] == 1:
-            evidence = np.column_stack([np.zeros(len(rows)), evidence])
-        return np.asarray(softmax(evidence, axis=1))
+        logits = self.network_.logits(self._trained.seen(standardise(rows, self._trained.inputs)))
+        if logits.shape[1] == 1:
+            logits = np.column_stack([np.zeros(len(rows)), logits])
+        return np.asarray(softmax(logits, axis=1))
 
 
 class Regressor(RegressorMixin, _Estimator):  # type: ignore[misc]

@@ -15,8 +15,7 @@ from neurogen.flags import amount, by_column, interval, layer_sizes, numbers, op
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
-    from neurogen.rules.rule import DeviceRule
-    from neurogen.training.options import HostRule, TraceStep
+    from neurogen.training.options import TraceStep
 
 NEW, IMPORT, ESTIMATOR = "new", "import", "estimator"
 _bytes, _time = partial(amount, {"k": 1024, "kb": 1024}), partial(amount, {"us": 1, "ms": 1000})
@@ -68,7 +67,7 @@ class Declarations:
         limits=range(101), problem="is a whole percentage, from 0 to 100")
     seed: int = option(
         0, "N", "The same seed, the same model.", NEW, ESTIMATOR, least=0, shows_default=True)
-    rule: "HostRule | None" = option(
+    rule: str | None = option(
         None, "RULE",
         "Train by lms, nlms, delta, perceptron, backprop, madaline, solve, prototype, competitive "
         "or reward. Default: whatever is best.", ESTIMATOR)
@@ -88,7 +87,7 @@ class Declarations:
         spelling="--shuffle/--no-shuffle")
     trace: Callable[["TraceStep"], None] | None = option(
         None, "", "Print each step of a rule as CSV.", ESTIMATOR, given_as=bool)
-    learn: "DeviceRule | None" = option(
+    learn: str | None = option(
         None, "RULE",
         "Go on learning on the device, by nlms, lms, delta, perceptron, backprop, madaline, "
         "prototype, competitive or reward.", NEW, IMPORT)
@@ -104,7 +103,7 @@ class Declarations:
     max_flash: float | None = option(None, "BYTES", "The most flash, such as 8K.", read=_bytes)
     max_ram: float | None = option(None, "BYTES", "The most RAM, with the stack.", read=_bytes)
     max_time: float | None = option(
-        None, "US", "The longest that an answer or a lesson may take: 500 or 2ms.", read=_time)
+        None, "US", "The longest that an answer or an update may take: 500 or 2ms.", read=_time)
     resolution: Mapping[str, float] = option(
         {}, "COL=STEP", "The smallest change that must survive.", NEW, IMPORT, read=_steps)
     scale: Mapping[str, float] = option(

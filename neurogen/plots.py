@@ -82,7 +82,7 @@ def replay(model: Model, data: Dataset, learning: Predictions, ax: Axes | None =
     spec, ax = model.spec, _axes(ax)
     if not data.target_names:
         values = learning.values[:, 0] if learning.novelty is None else learning.novelty
-        if spec.filter:
+        if spec.head.sample_calls:
             ax.plot(data.inputs[:, 0], color="0.7", label="as it came")
             ax.legend()
         ax.plot(values, "." if values.dtype.kind == "U" else "-")
@@ -94,7 +94,7 @@ def replay(model: Model, data: Dataset, learning: Predictions, ax: Axes | None =
     rows, truths = max(len(data) // 50, min(len(data), 5)), pd.Series(data.targets[:, 0])
     for name, style, answers in (("frozen", "C7--", model.run(data)), ("learning", "C0", learning)):
         given = pd.Series(answers.values[:, 0])
-        if spec.classifies:
+        if spec.labels:
             right = given.map({label: i for i, label in enumerate(spec.labels)}) == truths
             score = (
                 100 * right.astype(float).mask(truths.isna()).rolling(rows, min_periods=1).mean()
@@ -102,7 +102,7 @@ def replay(model: Model, data: Dataset, learning: Predictions, ax: Axes | None =
         else:
             score = ((given - truths) ** 2).rolling(rows, min_periods=1).mean() ** 0.5
         ax.plot(score, style, label=name)
-    measure = "accuracy, %" if spec.classifies else f"RMSE of {spec.targets[0]}"
+    measure = spec.head.metric.heading.format(spec.targets[0])
     ax.set_ylabel(f"{measure}, over {rows:,} rows", parse_math=False)
     ax.set_xlabel("row")
     ax.legend()

@@ -9,6 +9,7 @@ from neurogen.codegen import budget
 from neurogen.codegen.budget import DoesNotFitError, Footprint
 from neurogen.codegen.folder import write_folder
 from neurogen.codegen.render import boards_of, source_files
+from neurogen.codegen.sketch import answer_calls, learn_calls
 from neurogen.model.spec import ModelSpec
 from neurogen.training.options import Options
 from neurogen.training.selection.sizes import Size
@@ -28,8 +29,7 @@ def _measure(spec: ModelSpec, board: Board) -> tuple[Footprint, float] | None:
         check = verify(alone, Path(scratch), None, [board.cpu], rows).checks[0]
     if not check.footprint:
         return None
-    learns = "learner_teach" if spec.classifies else "learner_update"
-    calls = learns if spec.learning else "classify" if spec.classifies else "predict", "stream_push"
+    calls = (learn_calls(spec)[-1:] or answer_calls(spec))[0], "stream_push"
     return check.footprint, sum(check.costs[call].worst for call in calls if call in check.costs)
 
 
@@ -83,7 +83,7 @@ class Sizer:
         self._smallest: ModelSpec | None = None
 
     def _keeps_up(self, spec: ModelSpec, slack: float = 1) -> bool:
-        boards = (board for board in boards_of(spec) if board.listed and spec.stream)
+        boards = (board for board in boards_of(spec) if board.listed and spec.frontend)
         return not self._rate or all(keeps_up(spec, board, self._rate / slack) for board in boards)
 
     def __call__(self, spec: ModelSpec) -> Size:

@@ -43,8 +43,8 @@ def alarms(model: Model, machine: str, edit: tuple[str, str] | None = None) -> l
         assert count == 1
     macros = [
         "NEUROGEN_PORTABLE",
-        *["LEARNS"] * bool(spec.learning),
-        *["FILTERS"] * bool(spec.filter),
+        *["LEARNS"] * bool(spec.rule),
+        *["FILTERS"] * bool(spec.head.sample_calls),
     ]
     with tempfile.TemporaryDirectory() as scratch:
         write_folder(Path(scratch), files)

@@ -79,11 +79,11 @@ def compiled_answers(model, rows):
     """What the compiled C answers for rows in sensor units, in labels or units."""
     spec = model.spec
     batches = Cases(spec, dataset(rows, np.zeros((len(rows), 0)))).batches()
-    batch = next(b for b in batches if b.name == ("classify" if spec.classifies else "predict"))
+    batch = next(b for b in batches if b.name == ("classify" if spec.labels else "predict"))
     assert len(batch) == len(rows)
     with tempfile.TemporaryDirectory() as scratch:
         folder = library(spec, Path(scratch, "library"))
         ((_, replies),) = run_batches(spec, folder, [batch], Host(Path(scratch)))
-    if spec.classifies:
+    if spec.labels:
         return np.array([*spec.labels, ""])[replies["result"][:, 0]]
     return spec.outputs.decode(replies["out"])[:, 0]

@@ -35,7 +35,7 @@ def test_names_travel_from_a_dataframe_to_the_model(host):
     inputs = table.drop(columns="state")
     estimator = Classifier(5).fit(inputs, table.state)
     model = estimator.to_model("pump", learn="nlms", range={"volts": (-90, 90)})
-    assert (model.spec.inputs.names[0], model.spec.classes_of) == ("volts", "state")
+    assert (model.spec.inputs.names[0], model.spec.head.target) == ("volts", "state")
     assert model.spec.inputs.columns[0].value(model.spec.inputs.high) >= 90
     assert np.mean(model.predict(table) == estimator.predict(inputs)) > 0.99
     assert model.verify(on=["host"])

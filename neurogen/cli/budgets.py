@@ -7,7 +7,7 @@ from neurogen.boards import Board
 from neurogen.cli.summary import Summary
 from neurogen.codegen import budget
 from neurogen.codegen.render import boards_of
-from neurogen.codegen.sketch import predicting_calls
+from neurogen.codegen.sketch import answer_calls, learn_calls
 from neurogen.model.spec import ModelSpec
 from neurogen.verifying.deadlines import basis_of, deadline, max_rate, slowest_sample
 from neurogen.verifying.verify import Check
@@ -29,7 +29,7 @@ def add_boards(summary: Summary, spec: ModelSpec, checks: Sequence[Check] = ()) 
             summary.facts.setdefault("deadlines", []).append(asdict(due))
             share = due.worst_microseconds / due.period
             speeds.append(f"at worst {share:.0%} of the {_duration(due.period)} between samples")
-        elif spec.stream:
+        elif spec.frontend:
             speeds.append(f"up to {max_rate(slowest_sample(spec, board, costs)):,} Hz")
         if speeds:
             summary.say("Speed", f"{board.id}: {', '.join(speeds)} ({basis})")
@@ -47,15 +47,11 @@ def _memory(board: Board, used: budget.Usage, measured: bool) -> str:
 
 def _measured(spec: ModelSpec, board: Board, check: Check) -> dict[str, float]:
     """From readings in their own units, as the Arduino class goes."""
-    encoding = [] if spec.stream else ["encode"]
-    learning = ["learner_teach"] if spec.classifies else ["encode_target", "learner_update"]
-    jobs = {
-        "a sample": ["stream_push"] * bool(spec.stream),
-        "an answer": encoding + predicting_calls(spec),
-        "to learn": (encoding + learning) * bool(spec.learning),
-    }
-    if spec.filter:
-        jobs = {"a sample": ["cancel" if "cancel" in check.costs else "filter"]}
+    encoding = [] if spec.frontend else ["encode"]
+    jobs = {"a sample": ["stream_push"] if spec.frontend else list(spec.head.sample_calls)}
+    if answering := answer_calls(spec):
+        jobs["an answer"] = encoding + answering
+        jobs["to learn"] = (encoding + learn_calls(spec)) * bool(spec.rule)
     return {
         job: round(sum(check.costs[call].mean for call in calls) / board.megahertz, 1)
         for job, calls in jobs.items()
@@ -64,9 +60,9 @@ def _measured(spec: ModelSpec, board: Board, check: Check) -> dict[str, float]:
 
 
 def _estimated(spec: ModelSpec, board: Board) -> dict[str, float]:
-    job = "to learn" if spec.learning else "an answer"
+    job = "to learn" if spec.rule else "an answer"
     time = round(budget.estimate_cycles(spec, board) / board.megahertz, 1)
-    return {} if spec.filter else {f"{job} once its inputs are encoded": time}
+    return {f"{job} once its inputs are encoded": time} if answer_calls(spec) else {}
 
 
 def _duration(microseconds: float) -> str:

@@ -61,4 +61,6 @@ def _add_costs(summary: Summary, spec: ModelSpec, check: Check) -> None:
 
 def _beside_the_point(spec: ModelSpec, call: str) -> bool:
     """A filter takes counts as they are, and a stream does its own encoding."""
-    return call.startswith(("encode", "decode") if spec.filter else ("encode",) * bool(spec.stream))
+    return call.startswith(
+        ("encode", "decode") if spec.head.sample_calls else ("encode",) * bool(spec.frontend)
+    )

@@ -14,11 +14,11 @@ from neurogen.codegen.listing import listing_of
 from neurogen.codegen.render import boards_of
 from neurogen.data.choosing import COUNTER
 from neurogen.data.giveaways import ID, RECODING
-from neurogen.model.evaluation import Evaluation
+from neurogen.metrics.evaluation import Evaluation
 from neurogen.model.spec import ModelSpec
-from neurogen.model.streams import FEATURES, AnyStream, Lags, Recurrent
-from neurogen.report.verdict import figure, recall_line, recalls_of, result, shortcomings, verdict
-from neurogen.rules.rule import BY_DISTANCE
+from neurogen.report.description import description
+from neurogen.report.verdict import recall_line, recalls_of, result, shortcomings, verdict
+from neurogen.stages.dense import FloatDense
 from neurogen.tensors import TensorSpec
 from neurogen.training.fitting.fit import Fit
 from neurogen.training.selection.sizes import Candidate
@@ -45,43 +45,39 @@ def _add_description(summary: Summary, spec: ModelSpec) -> None:
         "shape": spec.shape,
         "weight_bits": bits,
         "input_bits": spec.inputs.bits,
-        "learning": spec.learning and spec.learning.model_dump(),
+        "learning": spec.rule and spec.rule.model_dump() | {"rule": spec.rule.name},
         "inputs": _columns(spec.sensors),
         "states": spec.states,
-        "stream": spec.stream and spec.stream.model_dump(exclude={"channels"}),
+        "stream": None,
         "sample_rate": spec.sample_rate,
-        "filter": spec.filter and spec.filter.model_dump(exclude={"weights"}),
+        "filter": None,
         "labels": spec.labels,
-        **({"threshold": 1.0} if spec.anomaly else {}),
         "outputs": _columns(spec.outputs),
         "evaluation": spec.evaluation and spec.evaluation.model_dump(),
     }
+    for facts in (*(stage.facts for stage in spec.stages), spec.head.facts):
+        summary.facts |= facts
     summary.say("Verdict", *verdict(spec))
     if spec.evaluation:
         _add_scores(summary, spec, spec.evaluation)
-    summary.say("Model", f"{spec.name}: {text.description(spec)}{_sources(spec)}")
-    if spec.stream:
+    summary.say("Model", f"{spec.name}: {description(spec)}{_sources(spec)}")
+    if spec.frontend:
         rate = f", at {spec.sample_rate:.6g} Hz" if spec.sample_rate else ""
-        summary.say("Model", _stream(spec.stream) + rate)
-    if spec.learning:
-        summary.say("Model", text.learning(spec))
-    if spec.filter:
-        return
+        summary.say("Model", spec.frontend.summary + rate)
+    if spec.rule:
+        summary.say("Model", spec.rule.summary)
     summary.detail("Model", f"{spec.inputs.bits}-bit inputs, {bits}-bit weights")
     _add_tensor(summary, "Inputs", spec.sensors)
-    if spec.anomaly:
-        summary.detail("Output", "a score; the threshold for an anomaly is 1")
-    elif spec.classifies:
-        unsure = f"; none if under {spec.unsure}% sure" * bool(spec.unsure)
-        summary.detail("Classes", ", ".join(spec.labels) + unsure)
-    else:
-        _add_tensor(summary, "Outputs", spec.outputs)
+    unsure = f"; none if under {spec.head.unsure_below}% sure" * bool(spec.head.unsure_below)
+    summary.detail("Classes", *[", ".join(spec.labels) + unsure] * bool(spec.labels))
+    for outputs in spec.head.quantities:
+        _add_tensor(summary, "Outputs", outputs)
 
 
 def _sources(spec: ModelSpec) -> str:
     names = spec.log_columns
     listed = ", ".join(names) if len(", ".join(names)) <= _MAX_NAMES else f"{len(names)} columns"
-    return "" if spec.filter else f", from {listed}"
+    return "" if spec.layers[-1].title else f", from {listed}"
 
 
 def _add_scores(summary: Summary, spec: ModelSpec, seen: Evaluation) -> None:
@@ -93,7 +89,7 @@ def _add_scores(summary: Summary, spec: ModelSpec, seen: Evaluation) -> None:
         for score in scores[:most]:
             target = f"{score.target} " * (len(scores) > 1)
             summary.say("Score", f"{target}{how}: {result(spec, score)}")
-            summary.detail("Score", f"  in float: {figure(score.metric, score.float_model)}")
+            summary.detail("Score", f"  in float: {spec.head.metric.figure(score.float_model)}")
         if scores is seen.frozen and (found := recalls_of(spec)):
             silent = f"; {(seen.unanswered or 0) / max(seen.rows, 1):.1%} got no class"
             line = recall_line(found, len(found)) if summary.verbose else recall_line(found)
@@ -104,23 +100,23 @@ def add_candidates(summary: Summary, found: Sequence[Candidate], why: str, spec:
     if not found:
         return
     summary.facts |= {"candidates": [asdict(it) for it in found], "why": why}
-    sizes, metric = [it.size for it in found if it.size], "accuracy" if spec.classifies else "rmse"
+    sizes, metric = [it.size for it in found if it.size], spec.head.metric
     basis = "simulated" if all(size.measured for size in sizes) else "estimated"
-    rows = [["shape", metric.replace("rmse", "RMSE"), "flash", "RAM", "us"]]
+    rows = [["shape", metric.title, "flash", "RAM", "us"]]
     for it, size in zip(found, sizes, strict=True):
         costs = (f"{n:,.0f}" for n in (size.flash, size.ram, size.microseconds))
-        rows.append([it.shape, "too big" if it.score is None else figure(metric, it.score), *costs])
+        rows.append([it.shape, "too big" if it.score is None else metric.figure(it.score), *costs])
     method = f"cross-validated in fixed point; sizes and times {basis} for {boards_of(spec)[0].id}"
     summary.detail("Compared", *aligned(rows), method, why)
 
 
 def add_fit(summary: Summary, fit: Fit, scaled: bool) -> None:
     """Show what a named rule arrived at."""
-    if fit.rule in (None, *BY_DISTANCE):
+    if not fit.rule or fit.rule.trains is not FloatDense:
         return
     layers = fit.network.layers
     summary.facts["training"] = {
-        "rule": fit.rule,
+        "rule": fit.rule.called(),
         "epochs": len(fit.history),
         "weights": [layer.weights.tolist() for layer in layers],
         "thresholds": [(0 - layer.bias).tolist() for layer in layers],
@@ -130,7 +126,8 @@ def add_fit(summary: Summary, fit: Fit, scaled: bool) -> None:
         if fit.history
         else ""
     )
-    summary.say("Trained", f"by {fit.rule}{ending}, in {'standardised' if scaled else 'raw'} units")
+    units = "standardised" if scaled else "raw"
+    summary.say("Trained", f"by {fit.rule.called()}{ending}, in {units} units")
     if fit.network.parameters.size <= _MAX_COLUMNS:
         for layer in layers:
             for weights, bias in zip(layer.weights, layer.bias, strict=True):
@@ -174,15 +171,3 @@ def _columns(tensor: TensorSpec) -> list[dict[str, Any]]:
         | {"step": c.step, "scale": c.scale, "missing": tensor.marks_of(c)}
         for c in tensor.columns
     ]
-
-
-def _stream(stream: AnyStream) -> str:
-    if isinstance(stream, Recurrent):
-        return f"each sample, with the {stream.feedback} layer's last {stream.size} value(s)"
-    if isinstance(stream, Lags):
-        return (
-            f"the last {stream.length} samples, for the {'next' if stream.forecasts else 'newest'}"
-        )
-    starts = "when the sensors move" if stream.trigger else f"every {stream.hop}"
-    rest = " and none at rest (see --motion)" * bool(stream.least_motion)
-    return f"{len(FEATURES)} features of windows of {stream.length} samples, {starts}{rest}"

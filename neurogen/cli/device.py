@@ -98,7 +98,7 @@ def check(
     with _connect(project, port, baud, timeout) as (device, summary):
         found = device.check()
     spec = device.model.spec
-    _say(summary, spec.name + f"; storage: {device.storage}" * bool(spec.learning))
+    _say(summary, spec.name + f"; storage: {device.storage}" * bool(spec.rule))
     summary.facts |= {"verified": bool(found), "storage": device.storage, **vars(found)}
     if found.difference:
         summary.say("FAILED", found.difference)

@@ -63,7 +63,7 @@ def import_model(
 def _add_agreement(summary: "Summary", imported: "Imported", network: Path) -> None:
     spec = imported.model.spec
     facts = summary.facts["source"] = {"file": str(network), "rows": imported.rows}
-    if spec.classifies:
+    if spec.labels:
         facts["agreement"] = agreement = 100 * (1 - imported.gaps[0])
         lines = [f"the same class on {agreement:.2f}%"]
     else:

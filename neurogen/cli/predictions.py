@@ -5,6 +5,7 @@ import io
 import sys
 import warnings
 from pathlib import Path
+from typing import get_args
 
 import numpy as np
 
@@ -13,10 +14,11 @@ from neurogen.cli.summary import Summary
 from neurogen.data.cells import as_number
 from neurogen.data.dataset import Dataset
 from neurogen.files import write_file
-from neurogen.model.predictions import Predictions
+from neurogen.metrics.evaluation import Baseline
+from neurogen.metrics.metric import Metric
+from neurogen.model.predictions import Predictions, score_name
 from neurogen.model.spec import ModelSpec
-from neurogen.report.verdict import figure, recall_line
-from neurogen.stages.hum import Hum
+from neurogen.report.verdict import recall_line
 
 _BLOCK = 1 << 16
 
@@ -34,7 +36,7 @@ def _write_csv(spec: ModelSpec, data: Dataset, predictions: Predictions) -> None
     # Answers repeat, so each distinct one is turned into text only once.
     distinct, which = np.unique(predictions.values, return_inverse=True)
     cells = distinct.astype(str).tolist()
-    texts = np.array(list(map(_inert, cells)) if spec.classifies else cells, object)
+    texts = np.array(list(map(_inert, cells)) if spec.labels else cells, object)
     files, which = (
         [_inert(str(file)) for file in data.files],
         which.reshape(len(data), len(spec.targets)),
@@ -60,21 +62,16 @@ def save_plot(path: Path, model: Model, data: Dataset, predictions: Predictions)
     write_file(path, image.getvalue())
 
 
-def _score_lines(target: str, scores: dict[str, float]) -> list[str]:
-    metric = "accuracy" if "accuracy" in scores else "rmse"
-    found = {k.removeprefix("recall of "): v for k, v in scores.items() if k.startswith("recall")}
-    rest = {key: value for key, value in scores.items() if not key.startswith("recall of ")}
-    trivial = " and ".join(
-        f"{figure(metric, value)} for {'a' if key.startswith('constant') else 'the'} "
-        + key.removesuffix(f"'s {metric}")
-        for key, value in rest.items()
-        if key.endswith(f"'s {metric}")
+def _score_lines(metric: Metric, target: str, scores: dict[str, float]) -> list[str]:
+    keys = {it: score_name(it, metric.name) for it in get_args(Baseline)}
+    trivial = (
+        f"{metric.figure(scores[key])} for {it}" for it, key in keys.items() if key in scores
     )
-    own = f"{target}: {metric.replace('rmse', 'RMSE')} {figure(metric, scores[metric])}"
-    if found:
-        return [f"{own}, against {trivial}", recall_line(found)]
-    mae, worst = (figure(metric, scores[key]) for key in ("mae", "worst error"))
-    return [f"{own}, against {trivial}", f"MAE {mae}, worst error {worst}"]
+    own = f"{metric.title} {metric.figure(scores[metric.name])}"
+    found = {k.removeprefix("recall of "): v for k, v in scores.items() if k.startswith("recall")}
+    errors = (("MAE", "mae"), ("worst error", "worst error")) * (not found)
+    details = ", ".join(f"{title} {metric.figure(scores[key])}" for title, key in errors)
+    return [f"{target}: {own}, against {' and '.join(trivial)}", details or recall_line(found)]
 
 
 def show_predictions(
@@ -91,8 +88,8 @@ def show_predictions(
     summary.add_data(data)
     summary.facts["scores"] = predictions.scores
     for target, scores in predictions.scores.items():
-        summary.say("Score", *_score_lines(target, scores))
-    if isinstance(spec.filter, Hum):
+        summary.say("Score", *_score_lines(spec.head.metric, target, scores))
+    if not spec.head.truths:
         summary.facts["removed_rms"] = removed = float((data.inputs - predictions.values).std())
         summary.say("Removed", f"{removed:.4g} counts RMS, of {data.inputs.std():.4g}")
     if predictions.novelty is not None:

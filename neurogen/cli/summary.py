@@ -13,7 +13,7 @@ from warnings import catch_warnings, simplefilter
 from neurogen.codegen import text
 from neurogen.codegen.render import boards_of
 from neurogen.data.dataset import Dataset
-from neurogen.model.frames import Frames
+from neurogen.data.frames import Frames
 from neurogen.model.spec import ModelSpec
 
 _MARGIN, _WIDTH = 10, 90

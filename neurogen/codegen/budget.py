@@ -1,28 +1,26 @@
 """Whether a model fits a board, beside the Arduino core and the generated sketch."""
 
 from dataclasses import dataclass, replace
+from functools import reduce
 
 from neurogen.boards import Board
 from neurogen.codegen.listing import Listing, listing_of
 from neurogen.codegen.render import avr_table_bytes, boards_of
-from neurogen.codegen.sketch import linked_functions
-from neurogen.codegen.text import label_size
+from neurogen.codegen.sketch import TypedLines, linked_functions
 from neurogen.errors import InputError
 from neurogen.ir.elementwise import Elementwise
 from neurogen.ir.function import Call
 from neurogen.ir.linear import MatVec, Sum, Update
 from neurogen.model.spec import ModelSpec
 from neurogen.model.state import learned_bytes, state_bytes
-from neurogen.model.streams import Lags, Windows
-from neurogen.stages.fir import Taps
 from neurogen.targets import avr
 
 _CONSOLE_RAM, _EXAMPLE_RAM, _LEARNER_RAM, _STREAM_RAM = 66, 12, 45, 4
 """A sketch's and the class's own variables, apart from their buffers."""
-_MIN_FIELD_BYTES, _TYPED_NUMBER_BYTES = 32, 20
+_TYPED_NUMBER_BYTES = 20
 _CONSOLE_FLASH_FOR_STREAM, _CONSOLE_FLASH_PER_OUTPUT = 600, 45
 # Fitted to avr-gcc's code for models of every kind, with a margin that none of them exceeds.
-_CODE, _LEARNER_CODE, _STREAM_CODE, _WINDOW_CODE, _TAPS_CODE = 1750, 2280, 400, 2860, 1470
+_CODE, _LEARNER_CODE = 1750, 2280
 _CODE_PER_KERNEL, _CODE_PER_OPERATION, _CODE_PER_WIDE_OPERATION = 560, 24, 78
 _CALL_OVERHEAD, _SAVING_STACK = 130, 190
 _CYCLES = {
@@ -69,20 +67,19 @@ def estimate(spec: ModelSpec) -> Footprint:
     called = linked_functions(spec)
     functions = {name: it for name, it in spec.program.functions.items() if name in called}
     listing = Listing(replace(spec.program, functions=functions))
-    stack = max(entry.stack_bytes for entry in listing.entries)
-    if isinstance(windows := spec.stream, Windows):
-        stack = max(stack, 4 * len(windows.names) * (1 + windows.keeps_samples))
-    tables = listing.table_bytes + _column_bytes(spec) + len(spec.labels) * label_size(spec)
-    return Footprint(tables + _code_bytes(spec, listing), state_bytes(spec), stack + _CALL_OVERHEAD)
+    scratch, from_integers = spec.frontend.scratch_bytes(spec.sensors) if spec.frontend else (0, 0)
+    stack = max(scratch, *(entry.stack_bytes for entry in listing.entries))
+    tables = listing.table_bytes + _column_bytes(spec, from_integers)
+    flash = tables + len(spec.labels) * spec.head.label_size + _code_bytes(spec, listing)
+    return Footprint(flash, state_bytes(spec), stack + _CALL_OVERHEAD)
 
 
-def _column_bytes(spec: ModelSpec) -> int:
-    tensors = [spec.inputs, *[spec.sensors] * bool(spec.stream)]
-    tensors += [spec.outputs] * (0 if spec.classifies else 2 if spec.learning else 1)
+def _column_bytes(spec: ModelSpec, from_integers: int) -> int:
+    tensors = [spec.inputs, *[spec.sensors] * bool(spec.frontend)]
+    tensors += spec.head.quantities * (2 if spec.rule else 1)
     marks: int = max(tensor.marks.shape[1] for tensor in tensors)
     floats = sum(tensor.period for tensor in tensors) * (_FLOAT_COLUMN_BYTES + 4 * marks)
-    features = spec.inputs.period * isinstance(spec.stream, Windows)
-    return floats + features * (_INT_COLUMN_BYTES + 4 * marks)
+    return floats + from_integers * (_INT_COLUMN_BYTES + 4 * marks)
 
 
 def _code_bytes(spec: ModelSpec, listing: Listing) -> int:
@@ -90,10 +87,8 @@ def _code_bytes(spec: ModelSpec, listing: Listing) -> int:
     widths = (it.work.bits if isinstance(it, Elementwise) else it.storage.bits for it in operations)
     return (
         _CODE
-        + _LEARNER_CODE * bool(spec.learning)
-        + _STREAM_CODE * bool(spec.stream)
-        + _WINDOW_CODE * isinstance(spec.stream, Windows)
-        + _TAPS_CODE * isinstance(spec.filter, Taps)
+        + _LEARNER_CODE * bool(spec.rule)
+        + sum(stage.code_bytes for stage in spec.stages)
         + _CODE_PER_KERNEL * len(listing.kernels)
         + sum(_CODE_PER_WIDE_OPERATION if bits > 32 else _CODE_PER_OPERATION for bits in widths)
     )
@@ -103,7 +98,7 @@ def estimate_cycles(spec: ModelSpec, board: Board) -> float:
     """Roughly, for the call that answers or, if there is one, that learns."""
     per_byte_term, per_term, per_learned_term, per_step = _CYCLES.get(board.cpu, _CYCLES["rv32"])
     listing, cycles = listing_of(spec.program), 0.0
-    name = "learner_update" if spec.learning else "classify" if spec.classifies else "predict"
+    name = "learner_update" if spec.rule else spec.head.answer_calls[0]
     entry = next(scope for scope in listing.entries if scope.function.name == name)
     called = {node.function for node in entry.steps if isinstance(node, Call)}
     scopes = entry, *(scope for scope in listing.helpers if scope.function in called)
@@ -121,22 +116,18 @@ def estimate_cycles(spec: ModelSpec, board: Board) -> float:
 def estimate_push_cycles(spec: ModelSpec, board: Board) -> float:
     """Roughly, for a stream's slowest sample. A context is counted as one more answer."""
     encode, move, add, describe = _PUSH_CYCLES.get(board.cpu, _OTHER_PUSH_CYCLES)
-    channels, stream = len(spec.sensors.columns), spec.stream
-    if isinstance(stream, Windows):
-        adds = stream.length if stream.keeps_samples else stream.overlap
-        return channels * (encode + adds * add + describe)
-    context = 0 if isinstance(stream, Lags) else estimate_cycles(spec, board)
-    return channels * encode + len(spec.inputs.columns) * move + context
+    assert spec.frontend
+    channels, each = len(spec.sensors.columns), {"move": move, "add": add, "describe": describe}
+    each["answer"] = round(estimate_cycles(spec, board))
+    return channels * encode + sum(each[job] * n for job, n in spec.frontend.work(channels).items())
 
 
 def to_shrink(spec: ModelSpec | None) -> str:
-    if spec and spec.filter:
-        return "fewer --taps"
-    neurons = "--hidden neurons or " * (not spec or len(spec.layers) > 1)
-    if spec and isinstance(spec.stream, Windows):
-        overlaps = "a shorter --window, a longer --hop, " * (spec.stream.overlap > 1)
-        return f"{overlaps}fewer {neurons}--inputs"
-    return f"fewer {neurons}{'--lags or ' * bool(spec and isinstance(spec.stream, Lags))}--inputs"
+    deep = not spec or spec.shape.count("-") > 1
+    advice = f"fewer {'--hidden neurons or ' * deep}--inputs"
+    return reduce(
+        lambda so_far, stage: stage.to_shrink(so_far), spec.stages if spec else (), advice
+    )
 
 
 class DoesNotFitError(InputError):
@@ -162,10 +153,10 @@ def check_weights(weights: int, board: Board) -> None:
 
 
 def _sketch_flash(spec: ModelSpec, board: Board, console: bool) -> int:
-    overhead, learns = board.overhead, bool(spec.learning)
+    overhead, learns = board.overhead, bool(spec.rule)
     if not console:
         return overhead.flash + overhead.example[learns]
-    extra = _CONSOLE_FLASH_FOR_STREAM * bool(spec.stream)
+    extra = _CONSOLE_FLASH_FOR_STREAM * bool(spec.frontend)
     extra += _CONSOLE_FLASH_PER_OUTPUT * (len(spec.targets) - 1)
     return overhead.flash + overhead.console[learns] + extra
 
@@ -184,22 +175,23 @@ def _reading_bytes(spec: ModelSpec) -> int:
 
 
 def _sketch_ram(spec: ModelSpec, board: Board, console: bool) -> int:
-    learns, outputs = bool(spec.learning), len(spec.outputs.columns)
-    truths = (1 if spec.classifies else outputs) * learns
+    learns, outputs = bool(spec.rule), len(spec.outputs.columns)
+    lines = TypedLines.of(spec)
+    truths = lines.truths
     common = board.overhead.ram + (_LEARNER_RAM + board.overhead.saving_ram) * learns
-    common += label_size(spec) + (_reading_bytes(spec) + _STREAM_RAM) * bool(spec.stream)
+    common += spec.head.label_size + (_reading_bytes(spec) + _STREAM_RAM) * bool(spec.frontend)
     if console:
         values = 4 * (len(spec.inputs.columns) + truths) + outputs * spec.outputs.integer.bytes
-        return common + _CONSOLE_RAM + values + max(label_size(spec) * learns, _MIN_FIELD_BYTES)
+        return common + _CONSOLE_RAM + values + lines.longest_field
     teaching = (_reading_bytes(spec) + _TYPED_NUMBER_BYTES * truths) * learns
     return common + _EXAMPLE_RAM + 4 * len(spec.sensors.columns) + teaching
 
 
 def usage(spec: ModelSpec, board: Board, footprint: Footprint) -> Usage:
-    learns, console = bool(spec.learning), console_fits(spec)
+    learns, console = bool(spec.rule), console_fits(spec)
     flash = footprint.flash + _sketch_flash(spec, board, console)
     ram = footprint.ram + _sketch_ram(spec, board, console)
-    answers = len(spec.outputs.columns) * (4 + spec.outputs.integer.bytes) + label_size(spec)
+    answers = len(spec.outputs.columns) * (4 + spec.outputs.integer.bytes) + spec.head.label_size
     calls = max(footprint.stack, _SAVING_STACK * learns)
     stack = board.overhead.stack + _reading_bytes(spec) + answers + calls
     room = board.storage.room if board.storage else 0

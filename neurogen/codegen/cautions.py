@@ -19,12 +19,12 @@ def of_project(spec: ModelSpec, replaced: Replaced | None) -> Iterator[str]:
             "and `neurogen device` needs a larger --board."
         )
     yield from of_replacing(spec, replaced)
-    if replaced and replaced.spec.learning and _shares_storage(replaced.spec, spec):
+    if replaced and replaced.spec.rule and _shares_storage(replaced.spec, spec):
         yield "Boards keep what they have saved. For these weights, `neurogen device push`."
 
 
 def of_replacing(spec: ModelSpec, replaced: Replaced | None) -> Iterator[str]:
-    if replaced and replaced.spec.learning and not _shares_storage(replaced.spec, spec):
+    if replaced and replaced.spec.rule and not _shares_storage(replaced.spec, spec):
         change = "name" if identity(replaced.spec) == identity(spec) else "identity"
         yield (
             f"This changes the model's {change}, so boards will start afresh once it is uploaded. "

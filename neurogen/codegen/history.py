@@ -7,6 +7,7 @@ from pathlib import Path
 
 from neurogen.errors import InputError
 from neurogen.files import write_file
+from neurogen.model.loading import load
 from neurogen.model.spec import ModelSpec
 from neurogen.model.state import same_weights
 
@@ -17,7 +18,7 @@ def model_file(path: Path) -> Path:
 
 def model_at(path: Path) -> ModelSpec | None:
     with suppress(InputError, OSError):
-        return ModelSpec.load(path)
+        return load(path)
     return None
 
 

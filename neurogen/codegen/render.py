@@ -12,8 +12,10 @@ from jinja2 import Environment
 
 from neurogen.boards import DEFAULT_BOARD, Board, find_board
 from neurogen.codegen import sketch, text
+from neurogen.codegen.api import Api
 from neurogen.codegen.environment import FIRMWARE, NOTICE, environment, kernel_files
 from neurogen.codegen.listing import listing_of
+from neurogen.codegen.parts import Parts
 from neurogen.codegen.units import Units
 from neurogen.fixed import Codes
 from neurogen.ir.interpreter import Interpreter
@@ -21,9 +23,10 @@ from neurogen.model import state
 from neurogen.model.names import class_name, core_clashes
 from neurogen.model.reference import typical_codes
 from neurogen.model.spec import ModelSpec
-from neurogen.model.streams import FEATURES
 from neurogen.report import charts
+from neurogen.report.description import description, title
 from neurogen.report.verdict import recalls_of, verdict
+from neurogen.stages.windows import FEATURES
 
 USERS_FILES = ("platformio.ini", "src/main.cpp")
 """The files that users are expected to edit."""
@@ -34,40 +37,32 @@ _WITHOUT_STORAGE = "console.hpp", "numbers.hpp", "serial.hpp", "sketch.hpp"
 @cache
 def _environment() -> Environment:
     jinja = environment()
-    for name in [
-        "decimals",
-        "limits",
-        "description",
-        "learning",
-        "meaning",
-        "state_note",
-        "state_macros",
-    ]:
+    for name in ("decimals", "limits", "meaning", "state_note", "state_macros"):
         jinja.filters[name] = getattr(text, name)
     jinja.filters["crc32"] = lambda name: zlib.crc32(name.encode())
     jinja.filters.update(identity=state.identity, storage_bytes=state.storage_bytes)
     jinja.filters.update(starting_checksum=state.starting_checksum, avr_table_bytes=avr_table_bytes)
-    jinja.filters.update(verdict=verdict, recalls_of=recalls_of)
+    jinja.filters.update(
+        description=description, title_of=title, verdict=verdict, recalls_of=recalls_of
+    )
     jinja.globals.update(CHARTS=charts, BAUD=sketch.BAUD, FEATURES=FEATURES)
     return jinja
 
 
-def render(template: str, spec: ModelSpec, **context: Any) -> str:
-    return (
-        _environment()
-        .get_template(f"{template}.j2")
-        .render(
-            spec=spec,
-            program=spec.program,
-            listing=listing_of(spec.program),
-            name=spec.name,
-            Name=class_name(spec.name),
-            NAME=spec.name.upper(),
-            notice=NOTICE,
-            label_size=text.label_size(spec),
-            **context,
-        )
-    )
+def render(template: str, spec: ModelSpec, **more: Any) -> str:
+    listing, name = listing_of(spec.program), spec.name
+    more |= {"name": name, "Name": class_name(name), "NAME": name.upper(), "notice": NOTICE}
+    more |= {
+        "spec": spec,
+        "program": spec.program,
+        "api": Api(spec.program, name),
+        "listing": listing,
+        "scopes": {scope.function.name: scope for scope in listing.entries},
+        "learns": spec.rule is not None,
+        "lines": sketch.TypedLines.of(spec),
+    }
+    more["parts"] = Parts(_environment(), [*spec.stages, spec.head, spec.rule], more)
+    return _environment().get_template(f"{template}.j2").render(more)
 
 
 def boards_of(spec: ModelSpec) -> list[Board]:
@@ -77,8 +72,8 @@ def boards_of(spec: ModelSpec) -> list[Board]:
 def avr_table_bytes(spec: ModelSpec) -> int:
     """At most how much of the flash that an AVR's pointers reach the model takes."""
     columns = spec.inputs.period + 2 * spec.outputs.period
-    columns += spec.sensors.period * bool(spec.stream)
-    labels = len(spec.labels) * text.label_size(spec)
+    columns += spec.sensors.period * bool(spec.frontend)
+    labels = len(spec.labels) * spec.head.label_size
     return listing_of(spec.program).table_bytes + _BYTES_PER_COLUMN * columns + labels
 
 
@@ -88,7 +83,7 @@ def source_folder(spec: ModelSpec) -> str:
 
 def source_files(spec: ModelSpec, *, core_only: bool = False) -> dict[str, str]:
     """The C that needs nothing but a compiler, by file name."""
-    parts = {"units.c": True, "storage.c": spec.learning, "stream.c": spec.stream}
+    parts = {"units.c": True, "storage.c": spec.rule, "stream.c": spec.frontend}
     extras = [part for part, needed in parts.items() if needed and not core_only]
     units = Units(spec)
     return {
@@ -101,22 +96,20 @@ def source_files(spec: ModelSpec, *, core_only: bool = False) -> dict[str, str]:
 
 
 def _examples(spec: ModelSpec) -> list[str]:
-    if spec.filter or spec.stream:
-        return ["Filter" if spec.filter else "Stream"]
-    if "learner_act" in spec.program.functions:
-        return ["Predict", "Reward"]
-    taught = spec.learning is not None and not spec.unsupervised
-    return ["Predict", *["TeachClasses" if spec.classifies else "Calibrate"] * taught]
+    first, *teaching = spec.head.examples
+    if spec.frontend or not spec.rule:
+        return ["Stream" if spec.frontend else first]
+    return [first, *([spec.rule.example] if spec.rule.example else teaching)]
 
 
-def _example(spec: ModelSpec, title: str) -> str:
+def _example(spec: ModelSpec, example: str) -> str:
     plan = {"sampling": sketch.Sampling.of(spec), "analog": sketch.analog_numbers(spec)}
-    return render(f"examples/{title}.ino", spec, boards=boards_of(spec), **plan)
+    return render(f"examples/{example}.ino", spec, boards=boards_of(spec), **plan)
 
 
 def library_files(spec: ModelSpec) -> dict[str, str]:
     """The Arduino library, PlatformIO library and ESP-IDF component, by relative path."""
-    name, learns = spec.name, spec.learning is not None
+    name, learns = spec.name, spec.rule is not None
     sources = source_files(spec)
     clashes = core_clashes(name, sources[f"{name}.h"])
     sources |= {
@@ -186,7 +179,7 @@ class _Golden:
     def of(cls, spec: ModelSpec) -> "_Golden":
         inputs, targets = (typical_codes(p, _GOLDEN_CASES) for p in (spec.inputs, spec.outputs))
         functions, interpreter = spec.program.functions, Interpreter(spec.program.state)
-        if not spec.learning:
+        if not spec.rule:
             return cls(inputs, targets, interpreter.call(functions["predict"], inputs))
         rows = zip(inputs, targets, strict=True)
         outputs = [interpreter.call(functions["learner_update"], *row) for row in rows]

@@ -7,59 +7,73 @@ from neurogen.boards import BOARDS, OTHER_ESP32_PINS, Board, Pins
 from neurogen.codegen import text
 from neurogen.data.states import input_names
 from neurogen.model.spec import ModelSpec
-from neurogen.model.streams import Windows
 
 BAUD = 115200
 BYTES_PER_SECOND = BAUD / 10
 _SAVING = "learner_init", "learner_save", "learner_resume", "storage_erase"
 _GUESSED_STREAM_RATE, _GUESSED_FILTER_RATE = 100, 1000
+_MIN_FIELD_BYTES = 32
 _MAX_PERIOD = 2**31
 """Half the range of micros() and millis()."""
 
 
-def linked_functions(spec: ModelSpec) -> list[str]:
-    """The float path through the C API. A learner never calls the frozen model."""
-    if spec.filter:
-        return ["encode", "encode_target", "learner_update", *_SAVING]
-    prefix = "learner_" if spec.learning else ""
-    names = ["encode", *["stream_push"] * bool(spec.stream), f"{prefix}predict"]
-    names += [f"{prefix}classify", "label"] if spec.classifies else ["decode"]
-    if spec.learning:
-        names += ["learner_update", "learner_teach" if spec.classifies else "encode_target"]
-        names += [*["learner_adapt"] * spec.unsupervised, *_SAVING]
-    return names
+def _existing(spec: ModelSpec, *names: str) -> list[str]:
+    """Those that the model has. A learner never calls the frozen model."""
+    return [it for it in dict.fromkeys(map(spec.current, names)) if it in spec.program.entry_points]
 
 
-def predicting_calls(spec: ModelSpec) -> list[str]:
+def answer_calls(spec: ModelSpec) -> list[str]:
     """From encoded inputs to a class, or to a quantity in its own units."""
-    prefix = "learner_" if spec.learning else ""
-    return [f"{prefix}classify"] if spec.classifies else [f"{prefix}predict", "decode"]
+    return _existing(spec, *spec.head.answer_calls)
+
+
+def learn_calls(spec: ModelSpec) -> list[str]:
+    return list(spec.head.learn_calls) if spec.rule else []
+
+
+def linked_functions(spec: ModelSpec) -> list[str]:
+    """The float path through the C API."""
+    others = "encode", "stream_push", "predict", "label", "learner_update", "learner_adapt"
+    return _existing(spec, *others, *answer_calls(spec), *learn_calls(spec), *_SAVING)
 
 
 def calls_to_answer(spec: ModelSpec) -> list[str]:
     """What Stream.ino calls for a sample that ends in an answer, before it prints."""
-    prefix = "learner_" if spec.learning else ""
-    names = ["stream_push", *predicting_calls(spec)]
-    names += [f"{prefix}predict"] * bool(spec.anomaly)
-    if spec.learning:
-        names += ["encode_target", "learner_update"] * spec.forecasts
-        names += ["learner_adapt"] * spec.unsupervised
-    return names
+    learning = learn_calls(spec) * spec.forecasts
+    return _existing(
+        spec, "stream_push", *answer_calls(spec), spec.head.result, *learning, "learner_adapt"
+    )
 
 
 def number_length(spec: ModelSpec) -> int:
     """The most characters of the number in a line that answers, if it has one."""
-    if spec.filter or spec.anomaly:
-        return len("-65535")
-    if spec.classifies:
-        return 0
+    if spec.head.number_length is not None:
+        return spec.head.number_length
     column, tensor = spec.outputs.columns[0], spec.outputs
-    ends = (f"{column.value(code):.{text.decimals(column)}f}" for code in (tensor.low, tensor.high))
-    return max(map(len, ends))
+    ends = (column.value(code) for code in (tensor.low, tensor.high))
+    return max(len(f"{end:.{text.decimals(column)}f}") for end in ends)
 
 
 def line_length(spec: ModelSpec) -> int:
-    return number_length(spec) + text.label_size(spec) - 1 + len("\r\n")
+    return number_length(spec) + spec.head.label_size - 1 + len("\r\n")
+
+
+@dataclass(frozen=True)
+class TypedLines:
+    """How many values the console takes in a line."""
+
+    needed: int
+    truths: int
+    may_teach: bool
+    """Whether the true answer may follow those that are needed."""
+    longest_field: int
+
+    @classmethod
+    def of(cls, spec: ModelSpec) -> "TypedLines":
+        truths, always = spec.head.truths * bool(spec.rule), spec.head.needs_every_row
+        longest = max(spec.head.label_size * bool(spec.rule), _MIN_FIELD_BYTES)
+        may_teach = bool(truths) and not always and not spec.forecasts
+        return cls(len(spec.sensors.columns) + truths * always, truths, may_teach, longest)
 
 
 def analog_numbers(spec: ModelSpec) -> dict[str, int]:
@@ -77,7 +91,7 @@ def known_pins() -> list[Pins]:
 
 
 def sample_rate(spec: ModelSpec) -> float | None:
-    return spec.filter.sample_rate if spec.filter else spec.sample_rate
+    return spec.sample_rate or spec.layers[-1].samples_per_second
 
 
 @dataclass(frozen=True)
@@ -95,9 +109,9 @@ class Sampling:
     @classmethod
     def of(cls, spec: ModelSpec) -> "Sampling":
         known = sample_rate(spec)
-        rate = known or (_GUESSED_FILTER_RATE if spec.filter else _GUESSED_STREAM_RATE)
+        rate = known or (_GUESSED_STREAM_RATE if spec.frontend else _GUESSED_FILTER_RATE)
         clock, ticks = ("micros", 1e6) if 1e6 / rate < _MAX_PERIOD else ("millis", 1e3)
         period = min(max(ticks / rate, 1), _MAX_PERIOD)
-        answers = rate / (spec.stream.hop if isinstance(spec.stream, Windows) else 1)
+        answers = rate / (spec.frontend.stride if spec.frontend else 1)
         every = math.ceil(answers * line_length(spec) / (0.75 * BYTES_PER_SECOND))
         return cls(rate, not known, clock, *divmod(round(period * 65536), 65536), every)

@@ -11,9 +11,6 @@ from neurogen.data.states import States, input_names
 from neurogen.fixed import INT16, INT32, Codes
 from neurogen.ir.node import Node
 from neurogen.model.names import slug
-from neurogen.model.spec import ModelSpec
-from neurogen.model.streams import Recurrent
-from neurogen.stages.hum import Hum
 from neurogen.tensors import Column, TensorSpec
 
 _NAMED = {
@@ -55,10 +52,6 @@ def comment(text: str) -> str:
 def c_string(text: str) -> str:
     plain = (chr(b) if 32 <= b < 127 and b not in b'"\\?' else f"\\{b:03o}" for b in text.encode())
     return f'"{"".join(plain)}"'
-
-
-def label_size(spec: ModelSpec) -> int:
-    return max((len(label.encode()) for label in spec.labels), default=0) + 1
 
 
 def macro_names(names: Sequence[str]) -> list[str]:
@@ -121,47 +114,3 @@ def format_note(node: Node) -> str:
     if node.kind == "argmax":
         return "The first wins a tie."
     return f"Q{node.frac_bits}, within [{node.low}, {node.high}]."
-
-
-def description(spec: ModelSpec) -> str:
-    if isinstance(hum := spec.filter, Hum):
-        multiples = f" and its multiples to {hum.harmonics * hum.frequency:g} Hz" * (
-            hum.harmonics > 1
-        )
-        return f"a canceller of {hum.frequency:g} Hz{multiples}, sampled at {hum.sample_rate:g} Hz"
-    if spec.filter:
-        return f"an adaptive filter of {spec.terms} tap{'s' * (spec.terms > 1)}"
-    if spec.anomaly:
-        return f"an anomaly detector on {len(spec.inputs.columns)} inputs"
-    kinds = [
-        layer.activation if layer.unit == "sum" else f"{layer.unit}-unit" for layer in spec.layers
-    ]
-    hidden = "/".join(kind for kind in dict.fromkeys(kinds) if kind != "linear") or "linear"
-    job = "classifies" if spec.classifies else "forecasts" if spec.forecasts else "predicts"
-    targets = ", ".join(f'"{target}"' for target in spec.targets)
-    if spec.learning and spec.learning.rule == "competitive":
-        return f"a competitive layer of {len(spec.labels)} points"
-    if spec.layers[0].keeps_inputs:
-        return f"a cascade of {len(spec.layers) - 1} {hidden} neuron(s) that {job} {targets}"
-    if isinstance(spec.stream, Recurrent):
-        hidden += " Elman" if spec.stream.feedback == "hidden" else " Jordan"
-    targets += f" from terms to degree {spec.degree}" * bool(spec.degree)
-    if len(spec.layers) == len(spec.layers[0].bias) == 1:
-        return f"a {hidden} neuron that {job} {targets}"
-    return f"a {hidden} network of shape {spec.shape} that {job} {targets}"
-
-
-def learning(spec: ModelSpec) -> str:
-    assert spec.learning
-    rule, adapt = spec.learning.rule, spec.learning.adapt
-    if spec.filter:
-        return f"it learns by {rule} at rate {spec.learning.rate:g}"
-    if spec.anomaly:
-        return f"what is normal follows the readings at rate {spec.learning.rate:g}"
-    if rule == "competitive":
-        return f"the nearest point moves toward each input, at rate {spec.learning.rate:g}"
-    if rule == "prototype":
-        return "each class learns the mean of its lessons"
-    layers = {"backprop": "every layer", "madaline": "the hidden layer"}.get(rule, "the last layer")
-    part = f"the bias of {layers}" if adapt == "bias" else layers
-    return f"{part} learns by {rule} at rate {spec.learning.rate:g}"

@@ -38,7 +38,7 @@ class Units:
     def __init__(self, spec: ModelSpec) -> None:
         self.inputs = EncodingTable("inputs", spec.inputs)
         self.outputs = EncodingTable("outputs", spec.outputs)
-        self.samples = EncodingTable("samples", spec.sensors) if spec.stream else None
+        self.samples = EncodingTable("samples", spec.sensors) if spec.frontend else None
         self.tables = [it for it in (self.inputs, self.outputs, self.samples) if it]
         self.steps = list(spec.outputs.steps[: spec.outputs.period])
         self.decoders = spec.outputs.decoders[: spec.outputs.period]

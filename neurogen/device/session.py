@@ -12,7 +12,9 @@ from serial import Serial
 
 from neurogen.api import Location, Model
 from neurogen.codegen.history import History, Replaced, model_file
+from neurogen.codegen.sketch import answer_calls, learn_calls
 from neurogen.data.dataset import Dataset
+from neurogen.data.frames import Frames
 from neurogen.device.link import Link
 from neurogen.device.ports import BAUD, SIMULATOR, open_port, simulated_port
 from neurogen.device.simulator import Simulation
@@ -20,13 +22,12 @@ from neurogen.device.streaming import BoardStream, as_floats
 from neurogen.errors import InputError
 from neurogen.fixed import Array, Codes
 from neurogen.ir.interpreter import Interpreter
+from neurogen.ir.node import Role
 from neurogen.model import state
-from neurogen.model.frames import Frames, framed
 from neurogen.model.predictions import Predictions
-from neurogen.model.reference import Samples, target_codes, typical_codes
+from neurogen.model.reference import Samples, typical_codes
 from neurogen.model.rescaling import UnconvertibleError, rescaled
 from neurogen.progress import progress
-from neurogen.stages.hum import Hum
 
 TIMEOUT = 10.0
 PROBE_TIMEOUT = 3.0
@@ -162,11 +163,11 @@ class Device:
 
     def _stream(self) -> BoardStream | None:
         """None if there is none, or the firmware is too old to take samples over the link."""
-        if self._spec.stream and self._protocol < _PROTOCOL_WITH_PUSH:
+        if self._spec.frontend and self._protocol < _PROTOCOL_WITH_PUSH:
             note = "This firmware is too old to run its own push() for us. Generate and upload it."
             warn(note, stacklevel=3)
             return None
-        return BoardStream(self._spec, self._link) if self._spec.stream else None
+        return BoardStream(self._spec, self._link) if self._spec.frontend else None
 
     def _get(self) -> bytes:
         return self._link.request("G", reply=state.struct_bytes(self._spec))
@@ -194,12 +195,11 @@ class Device:
             port.decode(typical_codes(port, _GOLDEN_ROWS)) for port in (spec.inputs, spec.outputs)
         )
         inputs[-2:] = spec.inputs.decode(np.array([[spec.inputs.low], [spec.inputs.high]]))
-        if isinstance(spec.filter, Hum):
-            truths = truths[:, :0]
-        if spec.classifies:
+        if spec.labels:
             truths = np.arange(_GOLDEN_ROWS)[:, None] % len(spec.labels)
+        truths = truths[:, : spec.head.truths]
         self._greet_current()
-        if not spec.learning:
+        if not spec.rule:
             return self._compare(Interpreter(), inputs, truths)
         before, interpreter = self._get(), Interpreter()
         interpreter.memory = state.unpack(spec, before)
@@ -210,43 +210,39 @@ class Device:
 
     def _compare(self, interpreter: Interpreter, inputs: Array, truths: Array) -> DeviceCheck:
         spec, functions = self._spec, self._spec.program.functions
-        prefix = "learner_" if spec.learning else ""
         samples = Samples.of(spec, spec.inputs.encode(inputs)[0], truths)
-        answering = prefix + ("classify" if spec.classifies else "predict")
         times: dict[str, list[int]] = {}
         differences = []
         for row, (codes, target) in enumerate(zip(samples.inputs, samples.targets, strict=True)):
-            if not spec.filter:
+            for answering in answer_calls(spec)[:1]:
                 answer = self._ask("P", inputs[row])
                 times.setdefault(answering, []).append(answer.microseconds)
-                got = {f"{prefix}predict": answer.outputs}
-                got |= {answering: np.array([answer.label])} if spec.classifies else {}
+                got = {answering: np.array([answer.label]), spec.current("predict"): answer.outputs}
                 differences += [
                     f"{name} gave {theirs.tolist()} on vector {row + 1}, not {wanted.tolist()}"
                     for name, theirs in got.items()
                     if (theirs != (wanted := interpreter.call(functions[name], codes))).any()
                 ]
-            if spec.learning and samples.taught[row]:
+            if spec.rule and samples.taught[row]:
                 answer = self._ask("L", np.r_[inputs[row], truths[row]])
-                learning = "learner_teach" if spec.classifies else "learner_update"
-                times.setdefault(learning, []).append(answer.microseconds)
-                interpreter.call(functions["learner_update"], codes, target_codes(spec, target))
-        if spec.learning and self._get() != state.pack(spec, interpreter.memory):
-            differences.append("the weights differ after the lessons")
+                times.setdefault(learn_calls(spec)[-1], []).append(answer.microseconds)
+                interpreter.call(functions["learner_update"], codes, spec.head.target_codes(target))
+        if spec.rule and self._get() != state.pack(spec, interpreter.memory):
+            differences.append("the weights differ after learning")
         means = {name: float(np.mean(each)) for name, each in times.items()}
         return DeviceCheck(next(iter(differences), None), sum(map(len, times.values())), means)
 
     def teach(self, data: Dataset, reference_every: int = 1) -> Predictions:
         """Have the board predict, then learn, each row as `Model.replay` does. Then it saves."""
         self.model.check_rate(data, reference_every)  # That would ruin what it has learned.
-        spec, data = self.model.spec, framed(data, self.model.spec)
+        spec, data = self.model.spec, self.model.spec.framed(data)
         samples = Samples.of(spec, spec.encode(data.inputs)[0], data.targets, reference_every)
-        truths = samples.targets if spec.classifies else data.targets
+        truths = samples.targets if spec.labels else data.targets
         self._greet_learner()
         results = []
         with progress("Teaching", len(data)) as advance:
             for answer in self._answers(data, samples, truths):
-                results.append([answer.label] if spec.answers_by_class else answer.outputs.tolist())
+                results.append(answer.outputs if spec.head.result == "predict" else [answer.label])
                 advance()
         self._save()
         answers = np.array(results, int).reshape(len(data), len(spec.targets))
@@ -257,7 +253,7 @@ class Device:
             for row in stream.rows(data):
                 yield self._ask("l" if samples.taught[row] else "p", truths[row])
             return
-        inputs = self._spec.inputs.decode(samples.inputs) if self._spec.stream else data.inputs
+        inputs = self._spec.inputs.decode(samples.inputs) if self._spec.frontend else data.inputs
         for values, learns in zip(np.c_[inputs, truths], samples.taught, strict=True):
             yield self._ask("L" if learns else "P", values)
 
@@ -296,7 +292,7 @@ class Device:
 
     def keep_learned(self) -> Path | None:
         """Write what the board has learned, if anything, into the history. Return the file."""
-        if self._history and self._spec.learning and (learned := self._learned()):
+        if self._history and self._spec.rule and (learned := self._learned()):
             return self._history.keep_learned(learned.spec)
         return None
 
@@ -307,7 +303,7 @@ class Device:
         """
         self._greet_learner()
         try:
-            theirs = rescaled(model.spec, self._spec).program.learned
+            theirs = rescaled(model.spec, self._spec).program.saved
         except UnconvertibleError as error:
             raise InputError(
                 f"These weights do not suit {self._spec.name}: {error}. "
@@ -319,9 +315,9 @@ class Device:
         # What a filter carries from sample to sample belongs with its weights, so it starts afresh.
         memory = Interpreter(program.state).memory
         starts = {field.name: np.atleast_1d(field.start) for field in theirs}
-        memory |= {own: starts[own.name] for own in program.learned if own.name in starts}
-        if program.rate:
-            memory[program.rate.field] = state.unpack(self._spec, self._get())[program.rate.field]
+        memory |= {own: starts[own.name] for own in program.saved if own.name in starts}
+        now = state.unpack(self._spec, self._get())
+        memory |= {setting: now[setting] for setting in program.fields(Role.SETTING)}
         self._save()  # What a broken link will bring back.
         self._set(state.pack(self._spec, memory))
         self._save()

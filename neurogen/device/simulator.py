@@ -14,7 +14,7 @@ from neurogen.boards import BOARDS, DEFAULT_BOARD
 from neurogen.codegen.render import boards_of
 from neurogen.errors import InputError
 from neurogen.files import write_file
-from neurogen.model.spec import ModelSpec
+from neurogen.model.loading import load
 from neurogen.progress import progress
 from neurogen.verifying.toolchains import ToolError, UnavailableError, build_simulator, run_tool
 
@@ -68,7 +68,7 @@ class Simulation:
                 f"--port sim runs a project's sketch, and {project} is not a project's folder. "
                 "Run `neurogen generate` first."
             )
-        boards = [*boards_of(ModelSpec.load(project / "model.json")), BOARDS[DEFAULT_BOARD]]
+        boards = [*boards_of(load(project / "model.json")), BOARDS[DEFAULT_BOARD]]
         chip = next(board.chip for board in boards if board.cpu == "avr")
         return cls(project.resolve() / ".sim" / chip, chip)
 

@@ -6,13 +6,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from neurogen.data.frames import Frames
 from neurogen.device.link import Link
 from neurogen.errors import InputError
 from neurogen.fixed import Array, Codes
-from neurogen.model.frames import Frames
 from neurogen.model.reference import typical_codes
 from neurogen.model.spec import ModelSpec
-from neurogen.model.streams import Windows
 
 _MAX_VALUES = 10_000
 """In one request, whose offsets have 16 bits."""
@@ -93,10 +92,10 @@ class BoardStream:
 
     def _golden_recordings(self) -> Iterator[Array]:
         """A quiet one, and one with motion enough to trigger any window."""
-        tensor, stream = self._spec.sensors, self._spec.stream
+        tensor, stream = self._spec.sensors, self._spec.frontend
         assert stream
-        hop = stream.hop if isinstance(stream, Windows) else 1
-        count = stream.length + min(_CHECKED_ANSWERS * hop, max(stream.length, _CHECKED_ANSWERS))
+        hop = stream.stride
+        count = stream.span + min(_CHECKED_ANSWERS * hop, max(stream.span, _CHECKED_ANSWERS))
         quiet = typical_codes(tensor, count)
         yield tensor.decode(quiet)
         yield tensor.decode(np.random.default_rng(0).integers(tensor.low, tensor.high, quiet.shape))

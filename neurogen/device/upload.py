@@ -14,7 +14,7 @@ from neurogen.device.ports import find_port, usb_ports
 from neurogen.device.session import PROBE_TIMEOUT, Device, UnknownModelError
 from neurogen.errors import InputError
 from neurogen.interrupts import uninterrupted
-from neurogen.model.spec import ModelSpec
+from neurogen.model.loading import load
 
 
 def _platformio() -> list[str]:
@@ -30,8 +30,8 @@ def _platformio() -> list[str]:
 def _keep_learned(project: Path, port: str | None, force: bool) -> Path | None:
     """New firmware may not load what the board has saved, and some uploads erase that."""
     history = History(project / "model.json")
-    specs = ModelSpec.load(history.file), *(it.spec for it in history.models())
-    if not any(spec.learning for spec in specs) or not (port or usb_ports()):
+    specs = load(history.file), *(it.spec for it in history.models())
+    if not any(spec.rule for spec in specs) or not (port or usb_ports()):
         return None
     port = port or find_port()  # With several, PlatformIO might flash one that was not asked.
     with ExitStack() as stack:
@@ -60,7 +60,7 @@ def upload(
         raise InputError(f"{project} has no platformio.ini. Name a generated project's folder.")
     if port == "sim":
         raise InputError("The simulator needs no upload: `neurogen device` builds for it.")
-    boards = [it.id for it in boards_of(ModelSpec.load(project / "model.json"))]
+    boards = [it.id for it in boards_of(load(project / "model.json"))]
     if not board and len(boards) > 1:
         raise InputError(f"Say which board is plugged in, with --board: {', '.join(boards)}.")
     options = [f"--project-dir={project}", f"--environment={board or boards[0]}"]

@@ -1,128 +1,184 @@
-"""From the last layer's net input to a model's outputs and its class."""
+"""What every head does. As it stands, this one gives numbers that are scored by their error."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar
 
 import numpy as np
 
-from neurogen.fixed import INT16, Integer, to_codes
-from neurogen.ir.elementwise import (
-    Clamp,
-    Lookup,
-    Select,
-    Subtract,
-    fit,
-    rescale,
-    saturate,
-    variable,
-)
-from neurogen.ir.function import Call, define
-from neurogen.ir.linear import SumOfSquares
-from neurogen.ir.node import Constant, Node, Parameter, number
-from neurogen.ir.reductions import Argmax, Largest, Ratio, Total
-from neurogen.stages.activations import Activation
-
-PROBABILITY_FRAC_BITS = 14
-CERTAIN = 1 << PROBABILITY_FRAC_BITS
+from neurogen.fixed import Array, Codes, Integer
+from neurogen.ir.elementwise import variable
+from neurogen.ir.function import Function
+from neurogen.ir.node import Node, Parameter
+from neurogen.ir.program import IN, OUT, SELF, TARGET, EntryPoint
+from neurogen.metrics.evaluation import Evaluation
+from neurogen.metrics.metric import Metric
+from neurogen.metrics.rmse import RMSE
+from neurogen.records import Tagged
+from neurogen.stages.formats import Width
+from neurogen.stages.layer import Layer, Neurons
+from neurogen.tensors import TensorSpec
 
 
-def softmax(scores: Node) -> Node:
-    """Turn class scores into probabilities."""
-    frac_bits, start = 5, -255
-    # A gap is rounded down, so each entry stands for the middle of its step. The last is exact,
-    # and the first is zero so that a sure answer stops all learning.
-    table = to_codes(np.exp(np.ldexp(np.arange(start, 1) + 0.5, -frac_bits)), PROBABILITY_FRAC_BITS)
-    table[0], table[-1] = 0, CERTAIN
-    exp = Constant(table, PROBABILITY_FRAC_BITS).named("exp_table", "exp, from -8 to 0")
-
-    top = Largest(scores).named("top", "the best score")
-    gap = saturate(rescale(Subtract(scores, top), frac_bits, rounded=False), start, 0)
-    odds = Lookup(gap, exp, start, 0, np.exp).named("odds", "exp(score - top)")
-    total = Clamp(Total(odds).named("total", "the sum of the odds"), CERTAIN)
-    share = Ratio(odds, number(1, 15), total).named("share", "odds / total")
-    probability = saturate(rescale(share, PROBABILITY_FRAC_BITS), 0, CERTAIN)
-    return variable(probability, "probability", "the share, rounded", INT16)
+@dataclass(frozen=True)
+class Answer:
+    net: Node
+    output: Node
+    label: Node | None = None
 
 
-def _best(evidence: Node) -> Node:
-    if evidence.size > 1:
-        return Argmax(evidence).named("best", "the class with the most evidence")
-    fires = Select(evidence, number(1, 0), number(0, 0)).named("fires", "whether the neuron fires")
-    return Largest(fires).named("best", "the second class if it fires, else the first")
+class Head(Tagged):
+    """Its class methods are its float form. A "result" is what a run over rows gives for each."""
 
+    template: ClassVar[str] = "heads/head"
+    follows: ClassVar[type[Layer]] = Neurons
+    metric: ClassVar[Metric] = RMSE
+    widths: ClassVar[Sequence[Width]] = ()
+    """The only ones that suit it, if not all do."""
+    hit: ClassVar[str] = ""
+    """If it needs no true answers, what it calls a right one."""
+    needs_every_row: ClassVar[bool] = False
+    widening: ClassVar[str] = "Train with a wider --range"
+    number_length: ClassVar[int | None] = None
+    """The most characters of the number that a sketch prints, unless it is a quantity."""
+    verb: ClassVar[str] = ""
+    """What it does to its targets, if not predict them."""
+    result: ClassVar[str] = "predict"
+    """The function that gives a result."""
+    answer_calls: ClassVar[tuple[str, ...]] = "predict", "decode"
+    learn_calls: ClassVar[tuple[str, ...]] = "encode_target", "learner_update"
+    sample_calls: ClassVar[tuple[str, ...]] = ()
+    """These three are what a sketch calls, once it has its inputs."""
+    examples: ClassVar[tuple[str, ...]] = "Predict", "Calibrate"
+    """The sketches. Any second is for a learner."""
 
-class Softmax:
-    """Outputs that are the probabilities of classes."""
+    outputs: TensorSpec
 
-    levels = 1.0, 0.0
+    @classmethod
+    def float_outputs(cls, values: Array) -> Array:
+        """Of the last layer's outputs, which have a column per case."""
+        return values
 
-    def __init__(self, nets: Sequence[Node]) -> None:
-        """Define one C function that serves all of `nets`."""
-        bounds = min(net.low for net in nets), max(net.high for net in nets)
-        scores = Parameter("scores", nets[0].size, nets[0].frac_bits, nets[0].storage, bounds)
-        self._function = define("softmax", "Scores to probabilities.", scores, softmax(scores))
+    @classmethod
+    def float_gradient(cls, outputs: Array, gradient: Array) -> Array:
+        """Carry one with respect to those back to the last layer."""
+        return gradient
 
-    def output(self, net: Node) -> Node:
-        return Call(self._function, net)
+    def check(self, layers: Sequence[Layer], has_frontend: bool) -> None:
+        if not isinstance(layers[-1], self.follows):
+            raise ValueError(f"a head of kind {self.kind} cannot follow {layers[-1].kind}")
 
-    def decide(self, net: Node, output: Node) -> Node:
-        return _best(net)
+    def lower(self, last: Any, bits: int, nets: Sequence[Node]) -> list[Answer]:
+        """Build an answer from each of the `last` layer's `nets`: the frozen one, a learner's."""
+        return [Answer(net, activated(last, net, Integer(max(bits, 16)))) for net in nets]
 
+    def decisions(self, answer: Answer) -> Node:
+        """The outputs as a perceptron judges them."""
+        return answer.output
 
-class Activated:
-    """Outputs that are the last neurons' own: quantities, or a yes or no for each class."""
+    def entry_points(self, source: Parameter, frozen: Answer) -> list[EntryPoint]:
+        predict = Function("predict", (source,), frozen.output)
+        doc = "The model as it was trained on the host."
+        return [EntryPoint("predict", "void", (IN, OUT.written), doc, predict)]
 
-    def __init__(self, activation: Activation, integer: Integer, frac_bits: int) -> None:
-        self.activation, self.integer, self.frac_bits = activation, integer, frac_bits
-        self.levels = activation.levels
-
-    def output(self, net: Node) -> Node:
-        output = self.activation.apply(net, self.integer.bits, self.frac_bits)
-        return variable(output, "prediction", f"{self.activation}({net.name})", self.integer)
-
-    def decide(self, net: Node, output: Node) -> Node:
-        if self.activation.rises_through_zero:
-            return _best(net)
-        return _best(output if net.size > 1 else self.above_midway(output))
-
-    def above_midway(self, output: Node) -> Node:
-        return Subtract(output, number(sum(self.levels) / 2, self.frac_bits))
-
-
-class Novelty:
-    """One output, the sum of the squared net inputs. From 1 up, the input is an anomaly."""
-
-    levels = 2.0, 0.0
-    frac_bits = 8
-
-    @staticmethod
-    def residuals(net: Node) -> Node:
-        return fit(net, 11, INT16)
-
-    def output(self, net: Node) -> Node:
-        residuals = variable(self.residuals(net), "residuals", f"{net.name}, rounded", INT16)
-        product_shift = max((net.size - 1).bit_length(), 8)
-        squares = SumOfSquares(residuals, product_shift).named(
-            "squares_sum", "residuals . residuals"
+    def learner_entry_points(self, live: Answer, update: Function) -> list[EntryPoint]:
+        predict = Function("learner_predict", update.parameters[:1], live.output)
+        doc = (
+            "Learns that `in` should give `target`. `out` gets the prediction from before, and may "
+            "be `target`. If a reference arrives late, keep the `in` from when it was measured and "
+            "pass that. Skip the call if encoding returned ${NAME}_MISSING."
         )
-        score = variable(
-            fit(squares, self.frac_bits, INT16, rounded=False), "score", "that sum", INT16
-        )
-        score.shape = (1,)  # Outputs are an array.
-        return score
+        return [
+            EntryPoint(predict.name, "void", (SELF, IN, OUT.written), "As it is now.", predict),
+            EntryPoint(update.name, "void", (SELF.written, IN, TARGET, OUT.written), doc, update),
+        ]
 
-    def decide(self, net: Node, output: Node) -> Node:
-        return _best(Subtract(output, number(1, self.frac_bits)))
+    @property
+    def classes(self) -> list[str]:
+        return []
+
+    @property
+    def targets(self) -> list[str]:
+        return self.outputs.names
+
+    @property
+    def quantities(self) -> list[TensorSpec]:
+        """Its outputs, if users take them in their own units."""
+        return [self.outputs]
+
+    @property
+    def truths(self) -> int:
+        """How many values make a true answer."""
+        return len(self.targets)
+
+    @property
+    def label_size(self) -> int:
+        return max((len(label.encode()) for label in self.classes), default=0) + 1
+
+    @property
+    def unsure_below(self) -> int | None:
+        return None
+
+    @property
+    def unsupervised(self) -> bool:
+        return bool(self.hit)
+
+    @property
+    def facts(self) -> dict[str, Any]:
+        """For a summary in JSON."""
+        return {}
+
+    def title(self, inputs: int) -> str:
+        """The whole model's description, where that is not a network's."""
+        return ""
+
+    def identity(self) -> list[object]:
+        return [None, [], False]
+
+    def answers(self, results: Codes) -> Array:
+        """Quantities in the user's units, or a column of class indices."""
+        return self.outputs.decode(results)
+
+    def real_answers(self, results: Array) -> Array:
+        """The same of a run in real numbers."""
+        gains, origins = np.transpose([(it.gain, it.origin) for it in self.outputs.columns])
+        return np.asarray(np.ldexp(results, self.outputs.frac_bits) / gains + origins)
+
+    def values(self, answers: Array) -> Array:
+        """Answers as a user reads them."""
+        return answers
+
+    def novelty(self, results: Codes) -> Array | None:
+        return None
+
+    def encode_truths(self, truths: Array) -> Codes:
+        """Take quantities or class indices, and NaN where there is none."""
+        return self.outputs.encode(truths)[0]
+
+    def target_codes(self, truths: Codes) -> Codes:
+        """What `update` is to aim for, given encoded truths."""
+        return truths
+
+    def cautions(self, results: Codes, clamped: str) -> Iterator[str]:
+        """`clamped` lists the inputs that were."""
+        if clamped:
+            yield self.clamping(clamped)
+        limits = self.outputs.integer.low, self.outputs.integer.high
+        if saturated := np.isin(results, limits).sum():
+            yield f"{saturated:,} prediction(s) saturated at the output's limits."
+
+    def clamping(self, columns: str) -> str:
+        return f"Values beyond the model's limits were clamped: {columns}. {self.widening}."
+
+    def faults(self, seen: Evaluation) -> list[str]:
+        """Why it should not be flashed, other than for failing to beat a baseline."""
+        return []
+
+    def verdict(self, seen: Evaluation) -> str:
+        """One of its own, where the scores do not give one."""
+        return ""
 
 
-Head = Softmax | Activated | Novelty
-
-
-def unless_unsure(best: Node, output: Node, levels: tuple[float, float], percent: int) -> Node:
-    """Make the class -1 where the best one's confidence, as the C API rounds it, is too low."""
-    yes, no = (round(level * 2**output.frac_bits) for level in levels)
-    lead = Largest(output).named("lead", "the best class's output")
-    least = no - (((yes - no) // 2 - percent * (yes - no)) // 100)
-    answer = Select(Subtract(lead, Constant(least, output.frac_bits)), best, number(-1, 0))
-    if output.size == 1:  # A lone neuron is as sure of the first class when its output is low.
-        answer = Select(Subtract(Constant(yes + no - least, output.frac_bits), lead), best, answer)
-    return variable(answer, "answer", f"best, or -1 if under {percent}% sure", INT16)
+def activated(last: Neurons, net: Node, integer: Integer) -> Node:
+    output = last.function.apply(net, integer.bits, last.output_frac_bits)
+    return variable(output, "prediction", f"{last.function}({net.name})", integer)

@@ -8,20 +8,21 @@ from numpy.typing import ArrayLike
 
 from neurogen.fixed import Reals
 from neurogen.stages.activations import LINEAR, Activation, Sigmoid
-from neurogen.training.network import Dense, Network
+from neurogen.stages.dense import FloatDense
+from neurogen.training.network import Network
 
 
 @dataclass(frozen=True)
 class Chain:
     """`weights` x + `bias`, where x is the output of `layers`, or with none the raw readings."""
 
-    layers: tuple[Dense, ...]
+    layers: tuple[FloatDense, ...]
     weights: Reals
     """A row per value or, while each value has only been scaled, a vector of their factors."""
     bias: Reals
 
     @classmethod
-    def of(cls, size: int, layers: tuple[Dense, ...] = ()) -> "Chain":
+    def of(cls, size: int, layers: tuple[FloatDense, ...] = ()) -> "Chain":
         return cls(layers, np.ones(size), np.zeros(size))
 
     @property
@@ -56,8 +57,8 @@ class Chain:
         weights = np.vstack([part.matrix for part in parts])
         return cls(parts[0].layers, weights, np.concatenate([part.bias for part in parts]))
 
-    def _layer(self, activation: Activation) -> Dense:
-        return Dense(np.column_stack([self.matrix, self.bias]), activation)
+    def _layer(self, activation: Activation) -> FloatDense:
+        return FloatDense(np.column_stack([self.matrix, self.bias]), activation)
 
     @property
     def ends_in(self) -> Activation:
@@ -78,6 +79,6 @@ class Chain:
             chain = Chain(self.layers[:-1], last.weights, last.bias)
         return chain.weighted([[-0.5], [0.5]]) if chain.size == 1 else chain
 
-    def network(self, softmax: bool) -> Network:
+    def network(self) -> Network:
         """The last layer is always linear, since only such a layer can take on any scale."""
-        return Network([*self.layers, self._layer(LINEAR)], softmax)
+        return Network([*self.layers, self._layer(LINEAR)])

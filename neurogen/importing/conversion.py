@@ -12,11 +12,12 @@ from neurogen.fixed import Array, Reals
 from neurogen.importing.rows import with_drawn_classes, without_glitches
 from neurogen.importing.source import Source
 from neurogen.importing.units import standardised
+from neurogen.metrics.accuracy import ACCURACY, MAX_DISAGREEMENT
+from neurogen.metrics.rmse import MAX_ROUNDING_NOISE, RMSE, rms
 from neurogen.model.names import check_name
-from neurogen.model.scores import best_constant, rms
 from neurogen.model.spec import ModelSpec
-from neurogen.quantising.rounding import Width
 from neurogen.report.verdict import shortcomings
+from neurogen.stages.formats import Width
 from neurogen.training.evaluation import scoring
 from neurogen.training.evaluation.scoring import REPLAYED_ROWS, Comparison
 from neurogen.training.evaluation.validation import evaluated, narrowest
@@ -52,7 +53,7 @@ class Imported:
 def convert(source: Source, data: Dataset, options: Options) -> Imported:
     """`data` may hold true answers. Without them, the source's own are all that there is."""
     check_name(options.name)
-    if options.rate and not options.learning:
+    if options.rate and not options.learner:
         raise InputError("--rate is for a model that goes on learning. Add --learn nlms.")
     try:
         with threadpool_limits(1), np.errstate(over="raise", invalid="raise"):
@@ -81,15 +82,14 @@ def _convert(source: Source, data: Dataset, options: Options) -> Imported:
     wanted = source.answers(test_set.inputs)
     spec, answers = _narrowest(trained, test_set, wanted, knows_truth, source.title)
     warnings = _changed_by_clamping(source, spec, glitches, _most_gap(data, wanted))
-    if spec.learning:
+    if spec.rule:
         spec = with_rate(spec, data if knows_truth else with_drawn_classes(trained), options)
     if knows_truth:
-        frozen = Comparison.of(
-            test_set, wanted, answers, best_constant(test_set.targets, spec.classifies)
-        )
+        constant = spec.head.metric.best_constant(test_set.targets)
+        frozen = Comparison.of(test_set, wanted, answers, constant)
         scores = frozen.judged(spec, None, unseen=len(test_set) >= _FEW_ROWS)
         every = options.reference_every
-        runs = [Comparison.adapting(spec, test_set[:REPLAYED_ROWS], every)] if spec.learning else []
+        runs = [Comparison.adapting(spec, test_set[:REPLAYED_ROWS], every)] if spec.rule else []
         spec = evaluated(spec, frozen, runs, scored_on="the sample", frozen=scores)
         warnings += shortcomings(spec)
     spec = with_provenance(spec, data)
@@ -97,9 +97,7 @@ def _convert(source: Source, data: Dataset, options: Options) -> Imported:
 
 
 def _gaps(data: Dataset, answers: Array, wanted: Array) -> Reals:
-    if data.labels:
-        return np.asarray(np.mean(answers != wanted, axis=0))
-    return rms(answers - wanted)
+    return (ACCURACY if data.labels else RMSE).gaps(answers, wanted)
 
 
 def _spread(values: Reals) -> Reals:
@@ -110,7 +108,7 @@ def _spread(values: Reals) -> Reals:
 
 def _most_gap(data: Dataset, wanted: Array) -> Reals:
     if data.labels:
-        return np.array([scoring.MAX_DISAGREEMENT])
+        return np.array([MAX_DISAGREEMENT])
     return np.asarray(_MAX_GAP * _spread(wanted) + 1e-6 * np.abs(wanted).max(axis=0))
 
 
@@ -131,7 +129,7 @@ def _narrowest(
     if test_set.labels:
         allowed = most / 2  # So that the promise also holds on rows that are not in the sample.
     elif knows_truth:
-        allowed = in_float + scoring.MAX_ROUNDING_NOISE * rms(wanted - test_set.targets)
+        allowed = in_float + MAX_ROUNDING_NOISE * rms(wanted - test_set.targets)
     else:
         noise = _LINEAR_NOISE if len(trained.network.layers) == 1 else _NETWORK_NOISE
         allowed = in_float + noise * _spread(wanted)

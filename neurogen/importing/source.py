@@ -11,6 +11,7 @@ from neurogen.data.dataset import Dataset
 from neurogen.data.labels import sorted_labels
 from neurogen.errors import InputError
 from neurogen.fixed import Array, Reals
+from neurogen.heads.softmax import Softmax
 from neurogen.importing.chain import Chain
 from neurogen.stages.activations import Sigmoid
 from neurogen.training.checks import check_network
@@ -79,7 +80,7 @@ class Source:
         """A lone linear output may be a logit, or have been fitted to the classes' own values."""
         if not self.classifies or self.chain.size > 1 or self.chain.ends_in.bound:
             return self
-        outputs = self.chain.network(softmax=False)(sample.inputs)[:, 0]
+        outputs = self.chain.network()(sample.inputs)[:, 0]
         order = np.array(self.order or (0, 1))
         named = [as_number(self.labels[it]) for it in np.argsort(order)]
         for no, yes in (named, (0, 1)):
@@ -97,10 +98,10 @@ class Source:
     def network(self) -> Network:
         """From raw readings to quantities, or to the classes' scores."""
         if not self.classifies:
-            return self.chain.network(softmax=False)
+            return self.chain.network()
         scores = self.chain.scaled(offset=-self.cut).scores()
         scores = scores.weighted(np.eye(self.classes)[list(self.order)]) if self.order else scores
-        return scores.network(softmax=True)
+        return replace(scores.network(), classifier=Softmax)
 
     def answers(self, rows: Reals) -> Array:
         """What the original says: quantities, or a column of indices into `labels`."""

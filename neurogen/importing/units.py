@@ -4,14 +4,16 @@ Formats and learning rates assume them, and a network from elsewhere may have an
 """
 
 from dataclasses import replace
+from typing import cast
 
 import numpy as np
 
 from neurogen.data.dataset import Dataset
 from neurogen.fixed import Reals
 from neurogen.quantising.calibration import Statistics, standardise
+from neurogen.stages.dense import FloatDense
 from neurogen.training.fitting.fit import Fit
-from neurogen.training.network import Dense, Network
+from neurogen.training.network import Network
 from neurogen.training.options import Options
 from neurogen.training.splitting.holdout import sample
 from neurogen.training.trained import Trained, describe
@@ -27,7 +29,7 @@ _MEASURED_ROWS = 20_000
 def standardised(network: Network, data: Dataset, options: Options) -> Trained:
     """`network` takes raw readings, and gives raw quantities or the classes' scores."""
     inputs, outputs = describe(data, network, options)
-    layers = list(network.layers)
+    layers = cast(list[FloatDense], list(network.layers))
     inputs = _with_quiet_constants(inputs, layers[0])
     units, origins = np.transpose([(column.unit, column.origin) for column in inputs])
     layers[0] = layers[0].taking(units, origins)
@@ -41,12 +43,12 @@ def standardised(network: Network, data: Dataset, options: Options) -> Trained:
         units, origins = np.transpose([(column.unit, column.origin) for column in outputs])
         layers[-1] = layers[-1].giving(units, origins)
     else:
-        layers[-1] = _as_scores(layers[-1], Network(layers)(rows), bool(options.learning))
-    trained = Trained(data, options, Fit(Network(layers, network.softmax)), inputs, outputs)
+        layers[-1] = _as_scores(layers[-1], Network(layers)(rows), bool(options.learner))
+    trained = Trained(data, options, Fit(replace(network, layers=layers)), inputs, outputs)
     return trained.with_options(options)
 
 
-def _with_quiet_constants(columns: list[Statistics], first: Dense) -> list[Statistics]:
+def _with_quiet_constants(columns: list[Statistics], first: FloatDense) -> list[Statistics]:
     """A constant has no spread of its own. Give it one at which its weights dwarf no others."""
     sways = np.abs(first.weights).max(axis=0) * [column.spread for column in columns]
     most = sways[[column.low < column.high for column in columns]].max(initial=0)
@@ -58,7 +60,7 @@ def _with_quiet_constants(columns: list[Statistics], first: Dense) -> list[Stati
     ]
 
 
-def _as_scores(last: Dense, scores: Reals, learns: bool) -> Dense:
+def _as_scores(last: FloatDense, scores: Reals, learns: bool) -> FloatDense:
     """Any scale keeps the classes. Only a learner, or scores out of all reason, need another."""
     ranked = np.sort(scores, axis=1)
     lead = float(np.median(ranked[:, -1] - ranked[:, -2])) or 1.0

@@ -5,14 +5,13 @@ import numpy as np
 from neurogen.fixed import Codes, clamp
 from neurogen.model.reference import typical_codes
 from neurogen.model.spec import ModelSpec
-from neurogen.model.streams import Lags
 
 
 def plausible_codes(spec: ModelSpec, rows: int) -> Codes:
     """Inputs with about the training rows' means and spreads, always the same ones."""
     tensor, random = spec.inputs, np.random.default_rng(0)
     ranges = (spec.evaluation and spec.evaluation.ranges) or []
-    ranges = ranges * (spec.stream.length if isinstance(spec.stream, Lags) else not spec.stream)
+    ranges = spec.frontend.ranges(ranges) if spec.frontend else ranges
     codes = typical_codes(tensor, rows).astype(float)
     for i, column in enumerate(tensor.columns):
         if tensor.bits > 8 and column.gain != 2.0**tensor.frac_bits:  # It is standardised.

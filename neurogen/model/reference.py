@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from neurogen.errors import InputError
-from neurogen.fixed import INT16, Array, Codes, clamp, half, to_reals
+from neurogen.fixed import Array, Codes, clamp, to_reals
 from neurogen.ir.interpreter import Interpreter
 from neurogen.model.spec import ModelSpec
 from neurogen.progress import progress
-from neurogen.stages.fir import Taps
+from neurogen.stages.fir import Fir
 from neurogen.tensors import TensorSpec
 
 _TERMS_AT_ONCE = 1 << 21
@@ -27,12 +27,10 @@ def _wide(codes: Array) -> Codes:
 
 
 def frozen(spec: ModelSpec, codes: Codes) -> Codes:
-    """Return each row's output codes or, for a classifier, a column of class indices."""
-    if isinstance(taps := spec.filter, Taps):
-        sums = np.convolve(_wide(codes[:, 0]), np.array(taps.weights) >> 16)[: len(codes), None]
-        shift = taps.weight_frac_bits - 16
-        return clamp(sums + half(shift) >> shift, INT16.low, INT16.high)
-    function = spec.program.functions["classify" if spec.answers_by_class else "predict"]
+    """Return each row's result: output codes, or a column of class indices."""
+    if isinstance(last := spec.layers[-1], Fir):
+        return last.without_learning(_wide(codes))
+    function = spec.program.functions[spec.head.result]
     return np.concatenate(
         [
             Interpreter(spec.program.state).call(function, _wide(codes[b]))
@@ -64,32 +62,17 @@ class Samples:
     def of(cls, spec: ModelSpec, inputs: Codes, targets: Array, every: int = 1) -> "Samples":
         """Take targets in the user's units or as class indices, and NaN where there is none."""
         targets = targets if targets.shape[1] else np.full((len(targets), 1), np.nan)
-        taught = ~np.isnan(targets).any(axis=1) | spec.unsupervised
+        taught = ~np.isnan(targets).any(axis=1) | spec.head.unsupervised
         taught &= np.arange(len(targets)) % every == 0
-        if spec.filter and not taught.all():
+        if spec.head.needs_every_row and not taught.all():
             raise InputError("A filter learns from every sample, so each needs its desired value.")
-        if spec.classifies:
-            unknown = -1 if spec.unsupervised else 0
-            return cls(inputs, np.nan_to_num(targets, nan=unknown).astype(np.int64), taught)
-        return cls(inputs, spec.outputs.encode(targets)[0], taught)
+        return cls(inputs, spec.head.encode_truths(targets), taught)
 
     def __getitem__(self, rows: slice | Array) -> "Samples":
         return Samples(self.inputs[rows], self.targets[rows], self.taught[rows])
 
     def __len__(self) -> int:
         return len(self.inputs)
-
-
-def target_codes(spec: ModelSpec, targets: Codes) -> Codes:
-    """Return what `update` is to aim for: for a class, yes to it and no to the others.
-
-    The class -1 gives the code midway between them, which leaves it to the learner.
-    """
-    if not spec.classifies:
-        return targets
-    size = spec.program.output.size
-    codes = np.where(targets == (np.arange(size) if size > 1 else 1), *spec.levels)
-    return np.where(targets < 0, sum(spec.levels) // 2, codes)
 
 
 def replay(spec: ModelSpec, samples: Samples, interpreter: Interpreter | None = None) -> Array:
@@ -101,17 +84,17 @@ def replay(spec: ModelSpec, samples: Samples, interpreter: Interpreter | None = 
         for block in _blocks(spec, len(samples)):
             part = samples[block]
             inputs: Array = _wide(part.inputs)
-            targets: Array = target_codes(spec, part.targets)
+            targets: Array = spec.head.target_codes(part.targets)
             if interpreter.real:
-                inputs = to_reals(inputs, program.input.frac_bits)
-                targets = to_reals(targets, program.output.frac_bits)
+                inputs = to_reals(inputs, spec.inputs.frac_bits)
+                targets = to_reals(targets, spec.outputs.frac_bits)
             answers = []
             for output in interpreter.rows(
                 program.functions["learner_update"],
                 inputs,
                 targets,
                 write=part.taught,
-                verdict=spec.answers_by_class,
+                verdict=spec.head.result != "predict",
             ):
                 answers.append(output)
                 advance()

@@ -1,5 +1,7 @@
 """Carry learned weights over to a model that scales the same columns otherwise."""
 
+from typing import cast
+
 import numpy as np
 from pydantic import ValidationError
 
@@ -7,11 +9,11 @@ from neurogen.fixed import INT32, Array, Codes, Reals, to_reals
 from neurogen.ir.interpreter import Interpreter
 from neurogen.model.probing import plausible_codes
 from neurogen.model.spec import ModelSpec
-from neurogen.model.state import first_learning_layer, identity
-from neurogen.model.streams import FEATURES, Windows
-from neurogen.stages.dense import Layer
-from neurogen.stages.polynomial import LARGEST_TERM, expand_rows
-from neurogen.stages.trainable import guard_bits_for, stored_weights
+from neurogen.model.state import identity
+from neurogen.stages.dense import Dense
+from neurogen.stages.polynomial import LARGEST_TERM, Polynomial
+from neurogen.stages.prototypes import Prototypes
+from neurogen.stages.rounding import guard_bits_for, stored_weights
 from neurogen.tensors import TensorSpec
 
 _PROBES = 2000
@@ -39,38 +41,42 @@ def rescaled(source: ModelSpec, target: ModelSpec) -> ModelSpec:
 
 
 def _converted(source: ModelSpec, target: ModelSpec) -> ModelSpec:
-    assert target.learning
-    if target.layers[0].unit == "distance":
-        return target.replace(layers=[_moved_prototypes(source, target)])
+    assert target.rule
+    theirs, ours = (cast(list[Dense], it.layers[_first(it) :]) for it in (source, target))
+    if isinstance(points := source.layers[-1], Prototypes):
+        return target.replace(layers=[_moved_prototypes(points, source, target)])
 
-    first = min(first_learning_layer(target), len(target.layers) - 1)
-    layers = [_in_reals(source, layer) for layer in source.layers[first:]]
     old, new = _features(source, target)
-    layers[-1] = _for_outputs(layers[-1], source, target)
-    if target.learning.adapt == "bias":
-        converted = target.with_learning(offsets=_offsets(layers[0], old, new, target))
+    layers = [_in_reals(source, layer) for layer in theirs]
+    layers[-1] = _for_outputs(layers[-1], ours[-1], source, target)
+    if target.rule.adapt == "bias":
+        converted = target.with_rule(offsets=_offsets(layers[0], ours[0], old, new, target))
     else:
         layers[0] = _for_features(layers[0], old, new)
-        stored = (_stored(target, *it) for it in zip(target.layers[first:], layers, strict=True))
-        converted = target.replace(layers=[*target.layers[:first], *stored])
+        stored = (_stored(target, *it) for it in zip(ours, layers, strict=True))
+        converted = target.replace(layers=[*target.layers[: _first(target)], *stored])
     _check_answers(source, converted)
     return converted
 
 
+def _first(spec: ModelSpec) -> int:
+    assert spec.rule
+    return spec.rule.first_trainable(spec.layers)
+
+
 def _check_alike(source: ModelSpec, target: ModelSpec) -> None:
     def traits(spec: ModelSpec) -> dict[str, object]:
-        stream = spec.stream and (spec.stream.kind, spec.stream.length)
-        layers = [(it.activation, it.unit, len(it.bias), it.keeps_inputs) for it in spec.layers]
+        layers = [(it.noun, it.adjective, it.remark) for it in spec.layers]
         return {
-            "filters": spec.filter,
+            "filters": spec.head.needs_every_row and spec.layers,
             "labels": spec.labels,
-            "lags or windows": stream,
+            "lags or windows": spec.frontend and (spec.frontend.kind, spec.frontend.span),
             "columns": (spec.inputs.names, spec.targets),
-            "layers": (layers, spec.degree, spec.softmax, spec.anomaly),
-            "layers that learn": min(first_learning_layer(spec), len(layers) - 1),
+            "layers": (layers, spec.shape, spec.head.identity(), len(spec.outputs.columns)),
+            "layers that learn": _first(spec),
         }
 
-    if not (source.learning and target.learning):
+    if not (source.rule and target.rule):
         raise UnconvertibleError("only a learner's weights can be converted")
     theirs = traits(source)
     for name, trait in traits(target).items():
@@ -91,16 +97,8 @@ def _between(old: Affine, new: Affine) -> Affine:
 
 def _input_scaling(spec: ModelSpec) -> Affine:
     gain, offset = _scaling(spec.inputs)
-    if not isinstance(windows := spec.stream, Windows):
-        return gain, offset
-    # Features are in their channel's codes. Only the mean has an origin, and frequency has no unit.
-    each = [
-        (1 if name == "frequency" else it.gain, -it.origin * it.gain * (name == "mean"))
-        for it in windows.channels.columns
-        for name in FEATURES
-    ]
-    gains, offsets = np.transpose(each)
-    return gain * gains, offset + gain * offsets * windows.length
+    gains, offsets = spec.frontend.units(spec.sensors) if spec.frontend else (1, 0)
+    return gain * gains, offset + gain * offsets
 
 
 def _as_inputs_of(target: ModelSpec, inputs: Reals, source: ModelSpec) -> Reals:
@@ -110,11 +108,12 @@ def _as_inputs_of(target: ModelSpec, inputs: Reals, source: ModelSpec) -> Reals:
 
 def _features(source: ModelSpec, target: ModelSpec) -> tuple[Reals, Reals]:
     """What each model's first learning layer gets for the same readings."""
-    rows = _PROBES + 2 * max(len(layer.weights[0]) for layer in source.layers)
+    features = [it.program.probes["features"] for it in (source, target)]
+    rows = _PROBES + 2 * max(len(source.inputs.columns), features[0].result.size)
     inputs = to_reals(plausible_codes(source, rows), source.inputs.frac_bits)
-    moved = _as_inputs_of(target, inputs, source)
-    old, new = _through_frozen_layers(source, inputs), _through_frozen_layers(target, moved)
-    if not source.degree:
+    both = inputs, _as_inputs_of(target, inputs, source)
+    old, new = map(Interpreter(real=True).call, features, both)
+    if not any(isinstance(layer, Polynomial) for layer in source.layers):
         return old, new
     unclipped = np.abs(np.c_[old, new]).max(axis=1) < LARGEST_TERM - 1
     if unclipped.sum() < 2 * new.shape[1]:
@@ -122,24 +121,17 @@ def _features(source: ModelSpec, target: ModelSpec) -> tuple[Reals, Reals]:
     return old[unclipped], new[unclipped]
 
 
-def _through_frozen_layers(spec: ModelSpec, inputs: Reals) -> Reals:
-    if first_learning_layer(spec):
-        return Interpreter(real=True).call(spec.program.probes["features"], inputs)
-    return expand_rows(inputs, spec.degree or 1)
-
-
-def _in_reals(spec: ModelSpec, layer: Layer) -> Affine:
+def _in_reals(spec: ModelSpec, layer: Dense) -> Affine:
     (weights, bias), guard_bits = layer.arrays(), guard_bits_for(spec.inputs.bits)
-    bias = bias + np.array((spec.learning and spec.learning.offsets) or 0)
+    bias = bias + np.array(getattr(spec.rule, "offsets", None) or 0)
     weights = weights >> guard_bits << guard_bits  # The low bits only collect updates.
     return to_reals(weights, layer.weight_frac_bits), to_reals(bias, layer.bias_frac_bits)
 
 
-def _for_outputs(last: Affine, source: ModelSpec, target: ModelSpec) -> Affine:
-    if source.classifies:
-        return last
+def _for_outputs(last: Affine, layer: Dense, source: ModelSpec, target: ModelSpec) -> Affine:
+    """Classes have the same scaling in any model."""
     gain, offset = _between(_scaling(source.outputs), _scaling(target.outputs))
-    slope = target.layers[-1].function.steepest  # Only a linear neuron's outputs are scaled.
+    slope = layer.function.steepest  # Only a linear neuron's outputs are scaled.
     return gain[:, None] * last[0], gain * last[1] + offset / slope
 
 
@@ -152,8 +144,8 @@ def _for_features(first: Affine, old: Reals, new: Reals) -> Affine:
     return weights @ mapping[:-1].T, bias + weights @ mapping[-1]
 
 
-def _offsets(last: Affine, old: Reals, new: Reals, target: ModelSpec) -> list[int]:
-    layer, wanted = target.layers[-1], old @ last[0].T + last[1]
+def _offsets(last: Affine, layer: Dense, old: Reals, new: Reals, target: ModelSpec) -> list[int]:
+    wanted = old @ last[0].T + last[1]
     bias = to_reals(layer.arrays()[1], layer.bias_frac_bits)
     gaps = wanted - (new @ _in_reals(target, layer)[0].T + bias)
     _check_frozen(gaps - gaps.mean(axis=0), wanted)
@@ -171,20 +163,19 @@ def _fitted(codes: Array) -> Codes:
     return np.asarray(np.round(codes), np.int64)
 
 
-def _stored(spec: ModelSpec, layer: Layer, reals: Affine) -> Layer:
+def _stored(spec: ModelSpec, layer: Dense, reals: Affine) -> Dense:
     _fitted(np.ldexp(reals[0], layer.weight_frac_bits))
     weights = stored_weights(reals[0], layer.weight_frac_bits, spec.inputs.bits)
     bias = _fitted(np.ldexp(reals[1], layer.bias_frac_bits))
     return layer.model_copy(update={"weights": weights.tolist(), "bias": bias.tolist()})
 
 
-def _moved_prototypes(source: ModelSpec, target: ModelSpec) -> Layer:
+def _moved_prototypes(theirs: Prototypes, source: ModelSpec, target: ModelSpec) -> Prototypes:
     """The same points in sensor units. Distances between them take the new scaling."""
-    (theirs,), (layer,) = source.layers, target.layers
-    means, counts = theirs.arrays()
-    moved = _as_inputs_of(target, to_reals(means, theirs.weight_frac_bits), source)
-    codes = _fitted(np.ldexp(moved * (counts > 0)[:, None], layer.weight_frac_bits))
-    return layer.model_copy(update={"weights": codes.tolist(), "bias": theirs.bias})
+    moved = _as_inputs_of(target, to_reals(np.array(theirs.means), theirs.frac_bits), source)
+    frac_bits = theirs.frac_bits - source.inputs.frac_bits + target.inputs.frac_bits
+    codes = _fitted(np.ldexp(moved * (np.array(theirs.counts) > 0)[:, None], frac_bits))
+    return theirs.replace(means=codes.tolist(), frac_bits=frac_bits)
 
 
 def _check_answers(source: ModelSpec, converted: ModelSpec) -> None:
@@ -199,7 +190,7 @@ def _check_answers(source: ModelSpec, converted: ModelSpec) -> None:
         spec.outputs.decode(Interpreter().call(spec.program.functions["predict"], it[inside]))
         for spec, it in ((source, codes), (converted, moved.astype(np.int64)))
     )
-    spread = 1 if source.classifies else old.std(axis=0)
+    spread = 1 if source.labels else old.std(axis=0)
     allowed = 5 * _TOLERANCE * spread + 4 * (source.outputs.steps + converted.outputs.steps)
     # Made-up rows reach further than real ones, and a step's output flips at its edge.
     if np.mean(np.abs(new - old) > allowed, axis=0).max() > 0.05:

@@ -1,53 +1,42 @@
-"""model.json: everything that decides a model's bits, as data that runs no code."""
+"""A model as a pipeline: everything that decides its bits, as data that runs no code."""
 
 import json
 import re
-from codecs import BOM_UTF8
-from functools import cached_property, partial
-from pathlib import Path
+from functools import cached_property, reduce
 from typing import Annotated, Literal, Self
 
 import numpy as np
-from pydantic import Field, ValidationError, field_validator, model_validator
+from pydantic import Field, SerializeAsAny, field_validator, model_validator
 
 from neurogen.boards import find_board
+from neurogen.data.dataset import Dataset
+from neurogen.data.frames import Frames
 from neurogen.data.marks import Marks, parse_marks
 from neurogen.data.states import source_columns
-from neurogen.errors import InputError
 from neurogen.fixed import Array, Codes
-from neurogen.ir.interpreter import Interpreter
-from neurogen.ir.node import Parameter
-from neurogen.limits import MAX_DEGREE
-from neurogen.model.consistency import faults
-from neurogen.model.evaluation import Evaluation
-from neurogen.model.lowering import Blueprint, Program, compose, compose_filter
+from neurogen.heads.head import Head
+from neurogen.ir.node import Role
+from neurogen.ir.program import Program
+from neurogen.metrics.evaluation import Evaluation
+from neurogen.model.lowering import lower
 from neurogen.model.names import check_name
-from neurogen.model.streams import Lags, Recurrent, Stream, Windows, unroll
 from neurogen.records import Record
-from neurogen.rules.rule import Learning
-from neurogen.stages.dense import Layer
-from neurogen.stages.fir import Taps
-from neurogen.stages.hum import Hum
+from neurogen.rules.rate import Rate
+from neurogen.rules.rule import Rule
+from neurogen.stages.layer import Layer, Stage
+from neurogen.stages.stream import Stream
 from neurogen.tensors import TensorSpec
 
-FORMAT, _BLOCK = 1, 1 << 14
-MAX_BYTES, MAX_LAYERS = 16_000_000, 64
+MAX_LAYERS, _MAX_WEIGHTS = 64, 2_000_000
 """Well above what training and importing make. They keep a damaged file from stalling the proof."""
+_BLOCK = 1 << 14
 
 
-class ModelSpec(Record):
-    format: Literal[1] = 1
+class Context(Record):
+    """What a model is for, and where it came from."""
+
     name: str
     boards: list[str] = Field(default=[], fail_fast=True)
-    classes_of: str | None = None
-    """A classifier's target column."""
-    labels: list[str] = Field(default=[], fail_fast=True)
-    softmax: bool = False
-    """Whether the outputs are the classes' probabilities, rather than the last neurons' own."""
-    anomaly: Literal[True] | None = None
-    """Whether the one output is a score of how unusual the inputs are."""
-    unsure: int | None = Field(default=None, ge=1, le=100)
-    """The confidence, in percent, below which a classifier gives no class."""
     unnamed_columns: int | None = None
     """How many columns the training file had, if it had no header."""
     missing_text: str | dict[str, list[str]] | None = None
@@ -56,15 +45,6 @@ class ModelSpec(Record):
     """The words of each column that had them for readings."""
     sample_rate: float | None = Field(default=None, gt=0, le=1e9)
     """A stream's, in hertz."""
-    stream: Stream | None = None
-    inputs: TensorSpec
-    outputs: TensorSpec
-    degree: int | None = Field(default=None, ge=2, le=MAX_DEGREE)
-    """The highest degree of the inputs' powers and products that the first layer gets."""
-    layers: list[Layer] = Field(default=[], max_length=MAX_LAYERS, fail_fast=True)
-    filter: Annotated[Taps | Hum, Field(discriminator="kind")] | None = None
-    """In place of layers."""
-    learning: Learning | None = None
     evaluation: Evaluation | None = None
 
     @field_validator("name")
@@ -77,55 +57,79 @@ class ModelSpec(Record):
     def _known_boards(cls, boards: list[str]) -> list[str]:
         return [find_board(board).name for board in dict.fromkeys(boards)]
 
+
+class ModelSpec(Context):
+    format: Literal[2] = 2
+    sensors: TensorSpec
+    """The columns that a user supplies."""
+    frontend: SerializeAsAny[Stream] | None = None
+    layers: list[SerializeAsAny[Layer]] = Field(min_length=1, max_length=MAX_LAYERS, fail_fast=True)
+    head: SerializeAsAny[Head]
+    rule: SerializeAsAny[Rule] | None = None
+
     @model_validator(mode="after")
     def _proven(self) -> Self:
-        if fault := next(faults(self), None):
-            raise ValueError(fault)
+        if self.terms > _MAX_WEIGHTS:
+            raise ValueError(f"it has {self.terms:,} weights, and the limit is {_MAX_WEIGHTS:,}")
+        if self.forecasts and not {*self.targets} <= {*self.sensors.names}:
+            raise ValueError("a forecast's targets are among its channels")
+        self.head.check(self.layers, bool(self.frontend))
+        if self.rule:
+            self.rule.check(self.layers, self.head)
         try:
-            output, _ = self.program.output, self.outputs.decoders
+            _ = self.program, self.outputs.decoders
         except OverflowError as error:
             raise ValueError(f"its arithmetic could overflow: {error}") from error
-        if (output.storage, output.frac_bits) != (self.outputs.integer, self.outputs.frac_bits):
-            raise ValueError("the outputs' format is not the last layer's")
         return self
-
-    @property
-    def classifies(self) -> bool:
-        return self.classes_of is not None
-
-    @property
-    def levels(self) -> tuple[int, int]:
-        """A classifier's output codes for yes and for no."""
-        yes, no = (round(level * 2**self.outputs.frac_bits) for level in self.program.levels)
-        return yes, no
-
-    @property
-    def targets(self) -> list[str]:
-        return self.outputs.names if self.classes_of is None else [self.classes_of]
-
-    @property
-    def shape(self) -> str:
-        if self.filter:
-            return f"{len(self.filter.weights)}-1"
-        sizes = [len(self.inputs.columns), *(len(layer.bias) for layer in self.layers)]
-        if self.layers[0].keeps_inputs:
-            sizes = [sizes[0], len(self.layers) - 1, sizes[-1]]
-        return "-".join(map(str, sizes))
 
     @cached_property
     def program(self) -> Program:
-        if self.filter and self.learning:
-            return compose_filter(self.filter, self.learning)
-        tensor = self.inputs
-        source = Parameter("in", len(tensor.columns), tensor.frac_bits, tensor.integer)
-        head = self.classifies, self.softmax, self.learning, bool(self.anomaly), self.unsure
-        feedback = self.stream.feedback if isinstance(self.stream, Recurrent) else None
-        return compose(Blueprint(source, self.layers, *head, self.degree or 1, feedback))
+        return lower(self)
+
+    @cached_property
+    def inputs(self) -> TensorSpec:
+        """What the first layer gets."""
+        return self.frontend.output(self.sensors) if self.frontend else self.sensors
 
     @property
-    def sensors(self) -> TensorSpec:
-        """The columns that a user supplies."""
-        return self.stream.channels if self.stream else self.inputs
+    def outputs(self) -> TensorSpec:
+        return self.head.outputs
+
+    @property
+    def stages(self) -> list[Stage]:
+        return [*filter(None, [self.frontend]), *self.layers]
+
+    @property
+    def labels(self) -> list[str]:
+        return self.head.classes
+
+    @property
+    def targets(self) -> list[str]:
+        return self.head.targets
+
+    @property
+    def forecasts(self) -> bool:
+        return self.frontend is not None and self.frontend.is_forecast
+
+    @property
+    def shape(self) -> str:
+        first = [len(self.inputs.columns)]
+        return "-".join(
+            map(str, reduce(lambda so_far, it: it.add_to_shape(so_far), self.layers, first))
+        )
+
+    @property
+    def terms(self) -> int:
+        return sum(layer.terms for layer in self.layers)
+
+    @property
+    def rate(self) -> Rate | None:
+        """How its learner holds a rate, if it has one."""
+        return next(map(Rate, self.program.fields(Role.SETTING)), None)
+
+    @property
+    def must_save(self) -> bool:
+        return self.rule is not None and self.rule.must_save
 
     @property
     def log_columns(self) -> list[str]:
@@ -138,44 +142,34 @@ class ModelSpec(Record):
         shared = self.sensors.missing
         return parse_marks(self.missing_text if shared is None else repr(shared))
 
-    @property
-    def forecasts(self) -> bool:
-        return isinstance(self.stream, Lags) and self.stream.forecasts
+    def current(self, name: str) -> str:
+        """The entry point that does this with a learner's weights, if there is a learner."""
+        return f"learner_{name}" if f"learner_{name}" in self.program.entry_points else name
 
-    @property
-    def answers_by_class(self) -> bool:
-        """Whether a run over rows gives classes. An anomaly model's gives its scores."""
-        return self.classifies and not self.anomaly
+    def with_rule(self, **changes: object) -> "ModelSpec":
+        assert self.rule
+        return self.replace(rule=self.rule.replace(**changes))
 
-    @property
-    def unsupervised(self) -> bool:
-        """Whether it can learn from a row that has no target."""
-        competes = self.learning is not None and self.learning.rule == "competitive"
-        return bool(self.anomaly) or competes or isinstance(self.filter, Hum)
+    def with_unsure(self, percent: int | None) -> "ModelSpec":
+        same = percent == self.head.unsure_below
+        return self if same else self.replace(head=self.head.replace(unsure=percent))
 
-    def with_learning(self, **changes: object) -> "ModelSpec":
-        assert self.learning
-        return self.replace(learning=self.learning.model_copy(update=changes))
-
-    @property
-    def must_save(self) -> bool:
-        """Whether its boards need storage for it. A filter learns afresh within moments."""
-        return self.learning is not None and self.learning.save is None and not self.filter
-
-    @property
-    def terms(self) -> int:
-        """How many products an answer takes."""
-        weights = (len(layer.bias) * len(layer.weights[0]) for layer in self.layers)
-        return len(self.filter.weights) if self.filter else sum(weights)
+    def framed(self, data: Dataset) -> Dataset:
+        """The rows that any front end makes of a log."""
+        if not self.frontend or isinstance(data, Frames):
+            return data
+        return self.frontend.cut(data, self.sensors, self.program)
 
     def frames(self, codes: Codes) -> tuple[Codes, Codes]:
         """For a recording's codes: each sample that fills the inputs, and those inputs."""
-        assert self.stream
-        if isinstance(self.stream, Recurrent):
-            context_of = partial(Interpreter().call, self.program.functions["context"])
-            return np.arange(len(codes)), unroll(codes, self.stream.size, context_of)
-        ends, rows = self.stream.frames(codes)
-        return ends, self.encode(rows)[0] if isinstance(self.stream, Windows) else rows
+        assert self.frontend
+        return self.frontend.frames(codes, self.sensors, self.program)
+
+    def encode(self, rows: Array) -> tuple[Codes, Codes]:
+        """Encode framed rows as the board does."""
+        return (
+            self.frontend.encode(rows, self.inputs) if self.frontend else self.inputs.encode(rows)
+        )
 
     def codes(self, rows: Array) -> Codes:
         """Encode a long log a block at a time, into no wider a type than it needs."""
@@ -184,43 +178,10 @@ class ModelSpec(Record):
             codes[start : start + _BLOCK] = self.encode(rows[start : start + _BLOCK])[0]
         return codes
 
-    def encode(self, rows: Array) -> tuple[Codes, Codes]:
-        """Encode inputs as the board does: features as integers, and a context as it is."""
-        if isinstance(stream := self.stream, Recurrent):
-            codes, flags = stream.channels.encode(rows[:, : -stream.size])
-            return np.hstack([codes, rows[:, -stream.size :].astype(np.int64)]), flags
-        if isinstance(self.stream, Windows):
-            return self.inputs.encode_int(rows.astype(np.int64))
-        return self.inputs.encode(rows)
-
     def to_json(self) -> str:
-        text = json.dumps(self.model_dump(exclude_none=True), indent=2)
+        fields = self.model_dump(exclude_none=True)
+        last = {"evaluation": fields.pop("evaluation")} if self.evaluation else {}
+        text = json.dumps({"format": self.format} | fields | last, indent=2)
         # One line per neuron. Strings hold no raw line breaks, so this cannot match inside one.
         numbers = r"\[\n[-+.e\d,\s]+\]"
         return re.sub(numbers, lambda match: json.dumps(json.loads(match[0])), text) + "\n"
-
-    @classmethod
-    def load(cls, path: Path) -> Self:
-        if (size := path.stat().st_size) > MAX_BYTES:
-            raise InputError(f"{path} has {size:,} bytes. A model has at most {MAX_BYTES:,}.")
-        try:
-            return cls.model_validate_json(
-                path.read_bytes().removeprefix(BOM_UTF8).replace(b'fraction":', b'frac_bits":'),
-                strict=True,
-            )
-        except ValidationError as error:
-            raise InputError(f"{path} {_fault(error)}") from error
-
-
-def _fault(error: ValidationError) -> str:
-    """Say what is wrong with a file in one short line, whatever text it holds."""
-    first = min(error.errors(include_url=False), key=lambda found: found["loc"] != ("format",))
-    if first["loc"] == ("format",) and (given := first["input"]) in range(FORMAT + 1, 1000):
-        return f"has format {given}, and this neurogen reads format {FORMAT}. Upgrade neurogen."
-    place = ".".join(map(str, first["loc"])) or "the file"
-    problem = first["msg"].removeprefix("Value error, ")
-    if first["type"] == "extra_forbidden":
-        problem = "there is no such field, unless in a newer neurogen"
-    line = "".join(c if c.isprintable() else " " for c in f"{place}: {problem}".rstrip("."))
-    line = line if len(line) <= 300 else f"{line[:100]}...{line[-200:]}"
-    return f"is not a usable model: {line}. Restore it from a copy, or make it again."

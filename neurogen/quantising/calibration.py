@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from neurogen.errors import InputError
-from neurogen.fixed import INT16, INT32, UINT8, Integer, Reals
+from neurogen.fixed import INT32, UINT8, Integer, Reals
 from neurogen.tensors import Column, TensorSpec
 from neurogen.training.options import Options
 from neurogen.training.splitting.holdout import sample
@@ -166,13 +166,6 @@ def standard_tensor(
         {"bits": bits, "frac_bits": frac_bits, "low": usable.low, "high": usable.high}
         | {"columns": made}
     )
-
-
-def class_tensor(labels: Sequence[str], frac_bits: int) -> TensorSpec:
-    columns = [
-        Column(name=name, origin=0, gain=2**frac_bits, typical=0, scale=1e4) for name in labels
-    ]
-    return TensorSpec(bits=16, frac_bits=frac_bits, low=INT16.low, high=INT16.high, columns=columns)
 
 
 def _column(

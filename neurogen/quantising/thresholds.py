@@ -1,11 +1,14 @@
 """Keep every training row's decision at a step neuron, which rounding alone would not."""
 
+from typing import cast
+
 import numpy as np
 
 from neurogen.fixed import Reals, clamp, reaches_zero
 from neurogen.ir.interpreter import Interpreter
 from neurogen.model.spec import ModelSpec
 from neurogen.stages.activations import Step
+from neurogen.stages.layer import Neurons
 from neurogen.training.network import Network
 
 
@@ -14,11 +17,13 @@ def keep_decisions(spec: ModelSpec, network: Network, rows: Reals, inputs: Reals
 
     Learned weights often leave a row exactly at the threshold, where any rounding could flip it.
     """
-    if not any(isinstance(layer.activation, Step) for layer in network.layers) or not len(rows):
+    if not any(isinstance(it, Step) for it in network.activations) or not len(rows):
         return spec
     codes = spec.inputs.encode(inputs)[0]
-    for number, net in enumerate(network.forward(rows.T)[0]):
-        layer = spec.layers[number]
+    for number, net in enumerate(
+        network.forward(rows.T)[0], len(spec.layers) - len(network.layers)
+    ):
+        layer = cast(Neurons, spec.layers[number])
         if not isinstance(layer.function, Step):
             continue
         probe = spec.program.probes[f"net_{number + 1}"]
@@ -27,11 +32,7 @@ def keep_decisions(spec: ModelSpec, network: Network, rows: Reals, inputs: Reals
         most = -1 - sums.max(axis=0, where=~fires, initial=-far)
         move = np.where(least <= most, clamp(np.zeros_like(least), least, most), 0)
         # A learner's bias has its own format. If it is the coarser, round the move away from zero.
-        move = np.sign(move) * np.ceil(
-            np.ldexp(np.abs(move), layer.bias_frac_bits - probe.result.frac_bits)
-        )
-        moved = layer.model_copy(
-            update={"bias": (layer.arrays()[1] + move.astype(np.int64)).tolist()}
-        )
+        coarser = np.ceil(np.ldexp(np.abs(move), layer.bias_frac_bits - probe.result.frac_bits))
+        moved = layer.replace(bias=(layer.bias + np.sign(move) * coarser.astype(int)).tolist())
         spec = spec.replace(layers=[*spec.layers[:number], moved, *spec.layers[number + 1 :]])
     return spec

@@ -9,39 +9,25 @@ from pydantic import ValidationError
 from neurogen.errors import InputError
 from neurogen.model.spec import ModelSpec
 from neurogen.quantising.calibration import Statistics, TooNarrowError
-from neurogen.quantising.rounding import Width
-from neurogen.rules.rule import THROUGH_EVERY_LAYER
+from neurogen.stages.formats import FAR, NARROW, NEAR, WIDE, Width
 from neurogen.tensors import Column
 from neurogen.training.options import Options
 from neurogen.training.trained import Trained
 
-FAR, _NEAR = 256, 32
-"""In spreads. Where 16 bits cannot both go far and keep a sensor's precision, near will do."""
 
-
-def _widths(trained: Trained) -> list[Width]:
+def _widths(trained: Trained) -> Sequence[Width]:
     """Learners get room to drift, and quantities and confidences at least 16 bits."""
-    learning, layers = trained.options.learning, trained.network.layers
-    words, wide = Width(16, 16, 32), Width(32, 32, 32)
-    if layers[0].unit == "product":
-        return [wide]
-    if trained.network.anomaly:
-        return [words]
-    if layers[0].unit == "distance":
-        return [Width(16, 16, 8, _NEAR), Width(16, 16, 8)] if trained.data else [Width(16, 16, 4)]
-    if trained.options.expand > 1 or trained.network.feedback or layers[0].keeps_inputs:
-        return [words, wide]  # What they compute shares the inputs' format.
-    if not trained.data:
-        return [words, wide]
-    widths = [
-        replace(words, stretch=FAR),
-        words if learning else Width(16, 16, 4, _NEAR),
-        replace(wide, stretch=FAR),
-    ]
-    first_learns = learning and (len(layers) == 1 or learning.rule in THROUGH_EVERY_LAYER)
+    learner, network = trained.options.learner, trained.network
+    if only := network.layers[0].widths(bool(trained.data)) or network.classifier.widths:
+        return only
+    if trained.options.expand > 1 or network.feedback or not trained.data:
+        return [NARROW, WIDE]  # Terms and a context share the inputs' format.
+    near = NARROW if learner else Width(16, 16, 4, NEAR)
+    widths = [replace(NARROW, stretch=FAR), near, replace(WIDE, stretch=FAR)]
+    first_learns = learner and (len(network.layers) == 1 or learner.trains_hidden)
     if first_learns or not trained.data.labels or trained.options.unsure:
         return widths
-    margin = 1.0 if learning else 0.25
+    margin = 1.0 if learner else 0.25
     return [Width(8, 8, margin, FAR), Width(16, 8, margin, FAR), *widths]
 
 

@@ -2,26 +2,22 @@
 
 from collections.abc import Mapping
 
-from neurogen.model.evaluation import Evaluation, Score
+from neurogen.metrics.evaluation import Evaluation, Score
 from neurogen.model.spec import ModelSpec
 
-_MIN_TAKEN_AS_NORMAL, _MIN_RECALL = 95, 50
+_MIN_RECALL = 50
 _MAX_NAMED = 3
-
-
-def figure(metric: str, value: float) -> str:
-    return f"{value:.2f}%" if metric == "accuracy" else f"{value:#.4g}".rstrip(".")
 
 
 def result(spec: ModelSpec, score: Score) -> str:
     """The score beside its baseline."""
-    own = figure(score.metric, score.fixed_point)
-    if spec.unsupervised:
-        return f"{own} {'taken as normal' if spec.anomaly else 'in their own cluster'}"
-    own = f"{'accuracy' if spec.classifies else 'RMSE'} {own}"
+    metric = spec.head.metric
+    if spec.head.unsupervised:
+        return f"{metric.figure(score.fixed_point)} {spec.head.hit}"
+    own = f"{metric.title} {metric.figure(score.fixed_point)}"
     if score.baseline is not None:
-        own += f", against {figure(score.metric, score.baseline)} for {score.baseline_is}"
-    return own + ("" if score.worst is None else f"; worst error {figure('rmse', score.worst)}")
+        own += f", against {metric.figure(score.baseline)} for {score.baseline_is}"
+    return own + ("" if score.worst is None else f"; worst error {metric.figure(score.worst)}")
 
 
 def recall_line(found: Mapping[str, float], most: int = 20) -> str:
@@ -40,19 +36,14 @@ def shortcomings(spec: ModelSpec) -> list[str]:
     """Why the model should not be flashed as it is."""
     if not (seen := spec.evaluation):
         return []
-    if spec.anomaly:
-        alarms = 100 - seen.frozen[0].fixed_point
-        advice = "Record for longer, in every state that is normal."
-        fault = f"It gives false alarms on {alarms:.1f}% of {seen.scored_on}. {advice}"
-        return [fault] * (alarms > 100 - _MIN_TAKEN_AS_NORMAL)
     failing = [it for it in seen.frozen if it.verdict in ("no better", "could be chance")]
-    return [_no_better(spec, seen, it) for it in failing[:_MAX_NAMED]]
+    return spec.head.faults(seen) + [_no_better(spec, seen, it) for it in failing[:_MAX_NAMED]]
 
 
 def _no_better(spec: ModelSpec, seen: Evaluation, score: Score) -> str:
     subject = "The model" if len(seen.frozen) == 1 else f"For {score.target!r}, the model"
     trivial = "repeating the last value" if score.baseline_is == "the last value" else "a constant"
-    if seen.unanswered and spec.unsure and 2 * seen.unanswered > seen.rows:
+    if seen.unanswered and spec.head.unsure_below and 2 * seen.unanswered > seen.rows:
         advice = "Lower --unsure."
     elif seen.scored_on == "the sample":
         advice = "Check the order of --inputs and --labels, and that any scaling is in the model."
@@ -75,12 +66,10 @@ def verdict(spec: ModelSpec) -> list[str]:
     if faults := shortcomings(spec):
         return [f"Not useful. {faults[0]}", *faults[1:]]
     verdicts = {score.verdict for score in seen.frozen}
-    if seen.scored_on == "its own training rows" and spec.unsupervised and not spec.anomaly:
-        return ["Clusters have no right answer. Judge them by where they lie."]
-    if seen.scored_on == "its own training rows":
+    if own := spec.head.verdict(seen):
+        return [own]
+    if seen.is_on_itself:
         return ["Untested. The score is from its training rows, as none could be spared."]
-    if spec.anomaly:
-        return ["It knows what is normal. It has seen no fault, so try one with `predict`."]
     if verdicts != {"useful"}:
         return ["Untested. Its test rows are too few or too alike."] * ("untested" in verdicts)
     return [f"Useful{_reservation(spec, seen)}."]

@@ -1,1 +1,15 @@
-"""How a model goes on learning on the device."""
+"""How a model goes on learning on the device. Importing a rule's module here registers it.
+
+The host trains by these same definitions, read in real numbers.
+"""
+
+from neurogen.rules import (  # noqa: F401
+    backprop,
+    baseline,
+    filtering,
+    madaline,
+    perceptron,
+    prototype,
+    reward,
+    widrow_hoff,
+)

@@ -1,14 +1,17 @@
 """A learner's rate, and how a classifier raises it by itself."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from neurogen.fixed import INT32, UINT16
+from neurogen.fixed import INT32, UINT16, Array
 from neurogen.ir.elementwise import Add, Clamp, Multiply, Scale, Subtract, fit, rescale
+from neurogen.ir.interpreter import Interpreter
 from neurogen.ir.linear import Accumulate
 from neurogen.ir.node import Load, Node, Role, StateField, number
+from neurogen.ir.program import SELF, Argument, EntryPoint
 from neurogen.ir.reductions import Largest
 
 MAX_BOOST = 64
@@ -29,8 +32,22 @@ class Rate:
         start = np.array(round(math.ldexp(rate, frac_bits)))
         return cls(StateField("rate", "the learning rate", start, frac_bits, UINT16, Role.SETTING))
 
-    def code(self, millionths: int) -> int:
-        return ((millionths << self.field.frac_bits) + _MILLION // 2) // _MILLION
+    def entry_point(self, held_over: Sequence[StateField] = ()) -> EntryPoint:
+        def reference(interpreter: Interpreter, given: Array) -> Array:
+            millionths = int(given[0])
+            if accepted := self.least <= millionths <= self.most or millionths == 0:
+                code = ((millionths << self.field.frac_bits) + _MILLION // 2) // _MILLION
+                interpreter.memory[self.field] = np.array([code])
+            for field in () if millionths else held_over:
+                interpreter.memory[field] = 0 * interpreter.memory[field]
+            return np.array([accepted])
+
+        doc = (
+            "Sets the rate, in millionths: 100000 is 0.1, and 0 stops learning. Returns false, and "
+            "changes nothing, for any other rate outside ${NAME}_RATE_MIN to ${NAME}_RATE_MAX."
+        )
+        arguments = SELF.written, Argument("millionths", "uint32_t")
+        return EntryPoint("learner_set_rate", "bool", arguments, doc, reference=reference)
 
     @property
     def least(self) -> int:
@@ -59,12 +76,11 @@ class Surprise:
         return boosted.named("boosted", "boost * rate")
 
     def track(self, error: Node) -> Node:
-        """Average, over about 128 lessons, how far the true class fell below a chance of 1/32."""
+        """Average, over about 128 samples, how far the true class fell below a chance of 1/32."""
         worst = Largest(error).named("worst", "the error of the true class")
-        excess = Clamp(
-            Subtract(worst, number(31 / 32, error.frac_bits)), 0, 1 << error.frac_bits - 5
-        )
+        beyond = Subtract(worst, number(31 / 32, error.frac_bits))
+        excess = Clamp(beyond, 0, 1 << error.frac_bits - 5)
         gained = rescale(Scale(excess, 5 - 7), self.field.frac_bits)
         lost = rescale(Scale(Load(self.field), -7), self.field.frac_bits, rounded=False)
         write = Accumulate(self.field, Subtract(gained, lost))
-        return write.named("surprise", "surprise moves 1/128 of the way to this lesson's")
+        return write.named("surprise", "surprise moves 1/128 of the way to this sample's")

@@ -1,199 +1,149 @@
-"""The supervised rules. Each finds an error for some neurons: change = rate * error * input.
+"""What every rule does."""
 
-The host trains by these same definitions, read in real numbers.
-"""
-
-import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, ClassVar, Literal, Self
 
 from pydantic import Field
 
 from neurogen.errors import InputError
-from neurogen.fixed import INT32
-from neurogen.heads.head import Activated, Head, Novelty, Softmax
-from neurogen.ir.elementwise import Add, Multiply, Select, Subtract, fit, times, variable
-from neurogen.ir.node import Node, number
-from neurogen.ir.reductions import Largest, Ratio
+from neurogen.fixed import Reals
+from neurogen.heads.classifier import Classifier
+from neurogen.heads.head import Answer, Head
+from neurogen.heads.threshold import Threshold
+from neurogen.ir.node import Node, Parameter, StateField
+from neurogen.ir.program import EntryPoint
 from neurogen.limits import MAX_RATE, MIN_RATE
-from neurogen.records import Record
-from neurogen.stages.activations import LINEAR, Activation, Ramp, Step
-from neurogen.stages.trainable import TrainableLayer
+from neurogen.records import Tagged
+from neurogen.stages.activations import Activation, Step
+from neurogen.stages.dense import FloatDense
+from neurogen.stages.layer import FloatLayer, Layer
 
-DeviceRule = Literal[
-    "lms",
-    "nlms",
-    "delta",
-    "perceptron",
-    "backprop",
-    "madaline",
-    "prototype",
-    "competitive",
-    "reward",
-]
-THROUGH_EVERY_LAYER = ("backprop", "madaline")
-NORMALISED = ("nlms", "madaline", "reward")
-BY_DISTANCE = ("prototype", "competitive")
-
-
-class Learning(Record):
-    rule: DeviceRule
-    rate: float = Field(default=1.0, ge=MIN_RATE, le=MAX_RATE)
-    adapt: Literal["all", "bias", "weights"] = "all"
-    offsets: list[int] | None = None
-    """What a device that adapts only the last layer's bias has learned to add to it."""
-    seed: int | None = Field(default=None, ge=0)
-    max_rate: float | None = Field(default=None, gt=0)
-    """The highest rate that was found not to diverge on the training rows."""
-    save: Literal[False] | None = None
-    """False if the user accepts a board that cannot save what is learned."""
-
-
-def check_rule(rule: str, activations: Sequence[Activation], softmax: bool) -> None:
-    """Refuse a rule that cannot work with these layers, and name one that can."""
-    *hidden, last = activations
-    steps = [isinstance(activation, Step) for activation in activations]
-    if rule in ("lms", "nlms", "solve") and not (last == LINEAR or isinstance(last, Step | Ramp)):
-        problem = f"takes the error before the activation, so it cannot train a {last} neuron"
-        way_out = "Use delta, or a step, a ramp or a linear activation of slope 1"
-    elif (rule == "delta" and steps[-1]) or (rule == "backprop" and any(steps)):
-        problem = "needs the activation's slope, and a step has none"
-        way_out = f"Use {'madaline' if hidden else 'perceptron or lms'}, or a sigmoid activation"
-    elif rule == "perceptron" and not (steps[-1] or softmax):
-        problem = f"corrects a neuron that decides between classes, not a {last} one"
-        way_out = "Use a step activation and classes, or lms or delta"
-    elif rule == "reward" and not softmax:
-        problem = "chooses among classes by their probabilities"
-        way_out = "Use a classifier, with no other --rule"
-    elif rule == "madaline" and not (all(steps) and len(hidden) == 1):
-        problem = "needs one hidden layer and a step activation"
-        way_out = "Use --hidden 2 --activation step, or backprop"
-    else:
-        return
-    raise InputError(f"{rule} {problem}. {way_out}.")
+Adapt = Literal["all", "bias", "weights"]
 
 
 @dataclass(frozen=True)
-class Pass:
-    """What one layer took and gave."""
+class Learner:
+    """A rule's operations."""
 
-    layer: TrainableLayer
-    x: Node
-    net: Node
-    output: Node
-
-    def narrowed(self, value: Node, name: str, note: str, frac_bits: int) -> Node:
-        """Make a step that can multiply this layer's weights and inputs."""
-        integer = self.layer.integer
-        return variable(fit(value, frac_bits, integer), name + self.layer.tag, note, integer)
-
-
-Errors = list[tuple[Pass, Node]]
-"""The layers that learn, last first, each with its neurons' errors."""
+    frozen: Answer
+    """From the starting weights."""
+    live: Answer
+    target: Parameter
+    writes: Sequence[Node]
+    """Those of one update."""
+    state: Sequence[StateField]
+    entry_points: Sequence[EntryPoint] = ()
+    """Its own, beside those of the head."""
 
 
-def _output_error(last: Pass, target: Node) -> Node:
-    difference = Subtract(target, last.output)
-    return last.narrowed(difference, "error", f"target - {last.output.name}", target.frac_bits)
+class Rule(Tagged):
+    """Its class attributes and class methods are how the host trains by it."""
+
+    template: ClassVar[str] = "rules/rule"
+    selectable: ClassVar[bool] = True
+    """Whether `--learn` takes its kind, rather than the task implying it."""
+    trains: ClassVar[type[FloatLayer]] = FloatDense
+    heads: ClassVar[tuple[type[Head], ...]]
+    classifier: ClassVar[type[Classifier]] = Threshold
+    """The head that it gives classes, when it trains on the host."""
+    needs_classes: ClassVar[bool] = False
+    trains_hidden: ClassVar[bool] = False
+    must_train_on_host: ClassVar[bool] = False
+    """Whether it can go on only from a network of its own making."""
+    in_one_go: ClassVar[bool] = False
+    """Whether `solved` finds the weights on the host, with no epochs."""
+    aims_at_net: ClassVar[bool] = False
+    stops_on_mistakes: ClassVar[str] = ""
+    """If it learns only from mistakes, what to try when some remain."""
+    usual_rate: ClassVar[float | None] = None
+    """One that suits any inputs."""
+    is_normalised: ClassVar[bool] = False
+    example: ClassVar[str] = ""
+    """A sketch, in place of the head's."""
+
+    rate: float = Field(default=1.0, ge=MIN_RATE, le=MAX_RATE)
+    max_rate: float | None = Field(default=None, gt=0)
+    """The highest rate that was found not to diverge on the training rows."""
+    adapt: Adapt = "all"
+    save: bool = True
+    """False if the user accepts a board that cannot save what is learned."""
+
+    @classmethod
+    def by_name(cls) -> dict[str, type["Rule"]]:
+        return {kind: it for kind, it in Rule.kinds().items() if it.selectable}
+
+    @classmethod
+    def seeded(cls, seed: int, **settings: Any) -> Self:
+        return cls(**settings)
+
+    @classmethod
+    def called(cls) -> str:
+        return cls.__name__.lower()
+
+    @classmethod
+    def solved(cls, layer: Any, inputs: Reals, goals: Reals, bias: bool) -> Any:
+        raise NotImplementedError
+
+    @classmethod
+    def usual_activation(cls, labels: Sequence[str]) -> Activation | None:
+        """None if its classes are scored by linear neurons."""
+        return Step(1, -1 if "-1" in labels else 0)
+
+    @classmethod
+    def starting(cls, layers: list[FloatLayer]) -> list[FloatLayer]:
+        """Set any weights that training leaves alone."""
+        return layers
+
+    @classmethod
+    def check_network(cls, activations: Sequence[Activation], head: type[Head]) -> None:
+        """Refuse neurons that it cannot train, and name a rule that can."""
+
+    @classmethod
+    def refuse(cls, problem: str, way_out: str) -> None:
+        raise InputError(f"{cls.called()} {problem}. {way_out}.")
+
+    @property
+    def name(self) -> str:
+        """As in the textbooks."""
+        return self.called()
+
+    @property
+    def summary(self) -> str:
+        raise NotImplementedError
+
+    @property
+    def must_save(self) -> bool:
+        """Whether its boards need storage for it."""
+        return self.save
+
+    def check(self, layers: Sequence[Layer], head: Head) -> None:
+        if not isinstance(head, self.heads):
+            raise ValueError(f"the rule {self.kind} cannot teach a head of kind {head.kind}")
+
+    def first_trainable(self, layers: Sequence[Layer]) -> int:
+        return len(layers) - 1
+
+    def frozen_layers(self, layers: Sequence[Layer]) -> int:
+        """How many, from the first, have none of their weights in the state."""
+        return self.first_trainable(layers)
+
+    def lower(self, source: Parameter, x: Node, layers: Sequence[Any], head: Head) -> Learner:
+        """`x` is what the first trainable of these layers gets."""
+        raise NotImplementedError
+
+    def resumed(self, layers: Sequence[Layer], values: Iterator[Any]) -> tuple[Self, list[Layer]]:
+        """The rule and the layers that start from the `values` of a learner's parameters."""
+        first = self.first_trainable(layers)
+        return self, [*layers[:first], *(it.with_parameters(values) for it in layers[first:])]
+
+    def stable_limit(self, layers: Sequence[Any], energy: Callable[[], float]) -> float:
+        """Below this rate no update makes its own error grow. `energy` gives the most of z.z."""
+        return 2.0
+
+    def surely_stable_below(self, limit: float) -> float:
+        return limit
 
 
-def _towards_normal(last: Pass, head: Novelty, target: Node) -> Node:
-    """Pull the residuals to zero on a row that is taught as normal, or is untaught and seems so."""
-    residuals, one = head.residuals(last.net), number(1, target.frac_bits)
-    pull, none = times(residuals, -1), number(0, residuals.frac_bits)
-    doubt = Largest(target).named("doubt", "0 if normal, 2 if an anomaly, 1 if nobody knows")
-    score = Largest(last.output).named("level", "the score")
-    by_itself = Select(Subtract(score, one), none, Select(Subtract(one, doubt), pull, none))
-    error = Select(Subtract(doubt, one), by_itself, pull)
-    return last.narrowed(error, "error", "-residuals, or 0 on an anomaly", residuals.frac_bits)
-
-
-def _widrow_hoff(passes: Sequence[Pass], head: Head, target: Node) -> Errors:
-    last = passes[-1]
-    if isinstance(head, Novelty):
-        return [(last, _towards_normal(last, head, target))]
-    if isinstance(head, Softmax) or head.activation == LINEAR:
-        return [(last, _output_error(last, target))]
-    frac_bits, note = last.layer.integer.bits - 6, f"target - {last.net.name}"
-    if isinstance(head.activation, Step):
-        # With targets of 0 and 1 rather than -1 and 1, AND would come out as OR.
-        target = Select(head.above_midway(target), number(1, frac_bits), number(-1, frac_bits))
-        note = f"the target as 1 or -1, less {last.net.name}"
-    difference = Subtract(fit(target, frac_bits, INT32), fit(last.net, frac_bits, INT32))
-    return [(last, last.narrowed(difference, "error", note, frac_bits))]
-
-
-def _perceptron(passes: Sequence[Pass], head: Head, target: Node) -> Errors:
-    last = passes[-1]
-    if isinstance(head, Activated):
-        return [(last, _output_error(last, target))]
-    lead = Subtract(last.net, Largest(last.net).named("highest", "the best score"))
-    wins = Select(lead, number(1, target.frac_bits), number(0, target.frac_bits))
-    note = "target, less 1 for the winner"
-    return [(last, last.narrowed(Subtract(target, wins), "error", note, target.frac_bits))]
-
-
-def _times_slope(at: Pass, error: Node) -> Node:
-    activation, bits = at.layer.layer.function, at.layer.integer.bits
-    if activation == LINEAR:
-        return error
-    frac_bits = min(bits - 2, 24) - max(math.ceil(math.log2(activation.steepest)), 0)
-    slope = activation.derivative(at.net, at.output)
-    if slope.shape:
-        slope = at.narrowed(slope, "slope", f"{activation}'({at.net.name})", frac_bits)
-    return at.narrowed(Multiply(error, slope), "delta", f"{error.name} * slope", error.frac_bits)
-
-
-def _backprop(passes: Sequence[Pass], head: Head, target: Node) -> Errors:
-    """The delta rule, through as many layers as there are passes."""
-    error = _output_error(passes[-1], target)
-    errors = [(passes[-1], _times_slope(passes[-1], error))]
-    frac_bits = min(error.frac_bits, 13) if passes[-1].layer.guard_bits else 24
-    for below in reversed(passes[:-1]):
-        above, delta = errors[-1]
-        blame = above.layer.back(delta)
-        error = below.narrowed(blame, "error", f"{blame.name}, rounded", frac_bits)
-        errors.append((below, _times_slope(below, error)))
-    return errors
-
-
-def _madaline(passes: Sequence[Pass], head: Head, target: Node) -> Errors:
-    """Rule I: of the hidden neurons that voted for a mistake, turn the least convinced."""
-    hidden, last = passes
-    blame = last.layer.back(_output_error(last, target))
-    frac_bits = hidden.layer.integer.bits - 6
-    net = hidden.narrowed(hidden.net, "level", f"{hidden.net.name}, rounded", frac_bits)
-    sign = Select(hidden.net, number(1, 0), number(-1, 0))
-    never = number(-(2.0 ** (30 - frac_bits)), frac_bits)
-    doubt = Select(Multiply(sign, blame), never, times(Multiply(sign, net), -1))
-    doubt.named("doubt", "-|net| for each neuron that is to blame")
-    most = Largest(doubt).named("most", "the greatest doubt")
-    zero = number(0, frac_bits)
-    turn = times(Add(Select(hidden.net, number(1, frac_bits), number(-1, frac_bits)), net), -1)
-    error = Select(Multiply(sign, blame), zero, Select(Subtract(doubt, most), turn, zero))
-    note = "for that neuron alone, the other of 1 and -1, less its net input"
-    return [(hidden, hidden.narrowed(error, "error", note, frac_bits))]
-
-
-ERRORS: dict[str, Callable[[Sequence[Pass], Head, Node], Errors]] = {
-    "lms": _widrow_hoff,
-    "nlms": _widrow_hoff,
-    "delta": _backprop,
-    "backprop": _backprop,
-    "perceptron": _perceptron,
-    "madaline": _madaline,
-}
-
-
-def writes(rule: str, errors: Errors, rate: Node) -> list[Node]:
-    """Build the updates, first layer first: its errors come through the later layers' weights."""
-    found = []
-    for at, error in reversed(errors):
-        if rule in NORMALISED and at.layer.adapts_weights:
-            change: Node = Ratio(error, rate, at.layer.energy(at.x))
-            change.named("scaled", f"{error.name} * rate / energy")
-        else:
-            change = Multiply(error, rate)
-        found += at.layer.adjust(at.x, change)
-    return found
+def target_for(answer: Answer) -> Parameter:
+    return Parameter("target", answer.output.size, answer.output.frac_bits, answer.output.storage)

@@ -1,1 +1,14 @@
-"""Layers and learning rules, each written once in the operations of `neurogen.graph`."""
+"""What a model's inputs go through. Importing a stage's module here registers its kind."""
+
+from neurogen.stages import (  # noqa: F401
+    cascade,
+    dense,
+    fir,
+    hum,
+    lags,
+    polynomial,
+    product_unit,
+    prototypes,
+    recurrent,
+    windows,
+)

@@ -57,6 +57,9 @@ class Activation:
         """The outputs that stand for yes and for no."""
         return 1.0, 0.0 if self.never_negative else -1.0
 
+    def above_midway(self, output: Node) -> Node:
+        return Subtract(output, number(sum(self.levels) / 2, output.frac_bits))
+
     @property
     def bound(self) -> float | None:
         """The largest magnitude of an output. With None, the scale of each neuron is free."""

@@ -1,99 +1,100 @@
-"""A dense layer whose weights stay in flash."""
+"""Neurons that take a weighted sum of all their inputs. These weights stay in flash."""
 
-from typing import Annotated, Literal, Self
+import math
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
-from pydantic import Field, field_validator, model_validator
 
-from neurogen.fixed import INT32, INT64, Codes, half, narrowest
-from neurogen.ir.arranging import Concatenate
-from neurogen.ir.elementwise import variable
+from neurogen.fixed import INT32, INT64, Array, Codes, Integer, Reals, narrowest
 from neurogen.ir.linear import MatVec
 from neurogen.ir.node import Constant, Node
-from neurogen.records import Record
-from neurogen.stages.activations import Activation, activation_named
-from neurogen.stages.product_unit import product_net
-from neurogen.tensors import MAX_VALUES
-
-Unit = Literal["sum", "product", "distance"]
-_Row = Annotated[list[int], Field(min_length=1, max_length=MAX_VALUES, fail_fast=True)]
+from neurogen.stages import rounding
+from neurogen.stages.formats import Calibration, Encoded
+from neurogen.stages.layer import FloatLayer, Layer, Neurons
 
 
-class Layer(Record):
-    """Integer weights, a row per neuron, and the fraction bits of each quantity."""
+class Dense(Neurons):
+    kind, unit = "dense", "sum"
 
-    activation: str
-    unit: Unit = "sum"
-    weights: list[_Row] = Field(min_length=1, max_length=MAX_VALUES, fail_fast=True)
-    bias: _Row
-    weight_frac_bits: int = Field(ge=-32, le=62)
-    bias_frac_bits: int = Field(ge=-32, le=94)
-    output_frac_bits: int = Field(ge=-16, le=30)
-    keeps_inputs: Literal[True] | None = None
-    """Whether the next layer gets this one's inputs too, before its outputs."""
-
-    @field_validator("activation")
-    @classmethod
-    def _known(cls, name: str) -> str:
-        return str(activation_named(name))
-
-    @model_validator(mode="after")
-    def _rectangular(self) -> Self:
-        if len(self.bias) != len(self.weights) or len({len(row) for row in self.weights}) != 1:
-            raise ValueError("each neuron needs one bias and the same number of weights")
-        if any(max(max(row), -min(row)) >> 62 for row in (*self.weights, self.bias)):
-            raise ValueError("a weight or a bias is so large that its sum would overflow")
-        return self
+    def net(self, x: Node, number: int, rounding: int = 0) -> Node:
+        if self.bias_frac_bits != self.weight_frac_bits + x.frac_bits:
+            raise ValueError(f"the bias of layer {number} is not in the units of its sum")
+        weights, bias = self.arrays(x)
+        return weighted_sum(x, weights, self.weight_frac_bits, bias + rounding, number)
 
     @property
-    def function(self) -> Activation:
-        return activation_named(self.activation)
-
-    @property
-    def outputs(self) -> int:
-        return len(self.bias) + len(self.weights[0]) * bool(self.keeps_inputs)
-
-    def arrays(self) -> tuple[Codes, Codes]:
-        return np.array(self.weights, np.int64), np.array(self.bias, np.int64)
+    def adjective(self) -> str:
+        return self.activation
 
 
 def weighted_sum(
-    x: Node, weights: Codes, weight_frac_bits: int, bias: Codes, number: int, product_shift: int = 0
+    x: Node, weights: Codes, frac_bits: int, bias: Codes, number: int, product_shift: int = 0
 ) -> Node:
     """Build weights x + bias. The bias is in the units of the sum."""
-    table = Constant(weights, weight_frac_bits)
+    table = Constant(weights, frac_bits)
     table.named(f"weights_{number}", f"Layer {number}, one input after another")
     storage = narrowest(int(bias.min()), int(bias.max()), among=(INT32, INT64))
-    offsets = Constant(bias, weight_frac_bits + x.frac_bits - product_shift, storage)
+    offsets = Constant(bias, frac_bits + x.frac_bits - product_shift, storage)
     offsets.named(f"bias_{number}", f"Layer {number}, in the units of its sums")
     product = MatVec(table, x, offsets, product_shift)
     return product.named(f"net_{number}", f"weights_{number} {x.name} + bias_{number}")
 
 
-def net_input(x: Node, layer: Layer, number: int, rounding: int = 0) -> Node:
-    weights, bias = layer.arrays()
-    if layer.unit == "product":
-        return product_net(x, weights, layer.weight_frac_bits, bias + rounding)
-    if layer.bias_frac_bits != layer.weight_frac_bits + x.frac_bits:
-        raise ValueError(f"the bias of layer {number} is not in the units of its sum")
-    return weighted_sum(x, weights, layer.weight_frac_bits, bias + rounding, number)
+@dataclass(frozen=True)
+class FloatDense(FloatLayer):
+    quantised_as, scales_outputs = Dense, True
 
+    def net(self, x: Array) -> Array:
+        return np.asarray(self.weights @ x + self.matrix[:, -1:])
 
-def activate(net: Node, layer: Layer, number: int, bits: int, *, rounded: bool = True) -> Node:
-    output = layer.function.apply(net, bits, layer.output_frac_bits, rounded=rounded)
-    note = f"{layer.activation}({net.name})"
-    return variable(output, f"hidden_{number}", note, layer.function.integer(bits))
+    def weight_gradient(self, x: Array, delta: Array) -> Array:
+        return np.asarray(delta @ x.T)
 
+    def taking(self, unit: Reals, origin: Reals | float = 0) -> Self:
+        """Return the same sums, for inputs that are given as (x - origin) / unit."""
+        bias = self.bias + (self.weights * origin).sum(axis=1)
+        return replace(self, matrix=np.column_stack([self.weights * unit, bias]))
 
-def hidden_layer(x: Node, layer: Layer, number: int, bits: int) -> tuple[Node, Node]:
-    """Build a layer's net input and its output."""
-    # Half a step in the bias makes the shift that follows round to nearest, for free.
-    frac_bits = layer.function.net_frac_bits(bits, layer.output_frac_bits)
-    net = net_input(
-        x, layer, number, 0 if frac_bits is None else half(layer.bias_frac_bits - frac_bits)
-    )
-    output = activate(net, layer, number, bits, rounded=False)
-    if layer.keeps_inputs:
-        note = f"{x.name}, then {output.name}"
-        output = variable(Concatenate(x, output), f"joined_{number}", note, x.storage)
-    return net, output
+    def giving(self, unit: Reals, origin: Reals | float = 0) -> Self:
+        """Return a layer whose sums are (sum - origin) / unit."""
+        matrix = np.column_stack([self.weights, self.bias - origin])
+        return replace(self, matrix=matrix / unit[:, None])
+
+    def quantise(self, calibration: Calibration) -> tuple[Layer, Encoded]:
+        x, y, activation = calibration.x, calibration.y, self.activation
+        folded, gain = self.taking(x.unit, x.zero), np.ones(len(self.bias))
+        folded = folded.giving(y.unit, y.zero / activation.steepest) if y else folded
+        if calibration.is_trainable:
+            fields = folded._trainable(x)
+        else:
+            finest = rounding.finest(folded.weights, folded.bias, x, calibration.width)
+            frac_bits = math.floor(finest.min())
+            if calibration.is_hidden and activation.bound is None:
+                frac_bits, gain = rounding.gains(finest, self._shares_of_range(calibration))
+            scaled = replace(folded, matrix=folded.matrix * gain[:, None])
+            fields = scaled._frozen(calibration, frac_bits)
+        layer = self.quantised_as(**fields, output_frac_bits=calibration.frac_bits)
+        integer = activation.integer(calibration.width.activations)
+        return layer, Encoded(integer, calibration.frac_bits, 1 / gain)
+
+    def _shares_of_range(self, calibration: Calibration) -> Reals:
+        width = calibration.width
+        peaks = np.abs(calibration.outputs).max(axis=1) * width.headroom
+        top = math.ldexp(self.activation.integer(width.activations).high, -calibration.frac_bits)
+        return np.asarray(np.abs(np.c_[peaks, calibration.far_outputs]).max(axis=1) / top)
+
+    def _frozen(self, calibration: Calibration, frac_bits: int) -> dict[str, Any]:
+        x, integer = calibration.x, Integer(calibration.width.weights)
+        seen = (calibration.inputs.T - x.zero) / x.unit
+        codes = rounding.round_together(np.ldexp(self.weights, frac_bits), seen, integer)
+        # The bias takes up what rounding the weights loses on average.
+        bias = self.bias + (self.weights - np.ldexp(codes, -frac_bits)) @ seen.mean(axis=0)
+        return self._fields(codes, frac_bits, bias, frac_bits + x.frac_bits)
+
+    def _trainable(self, x: Encoded) -> dict[str, Any]:
+        frac_bits = rounding.with_room_to_learn(self.weights, self.bias)
+        codes = rounding.stored_weights(self.weights, frac_bits, x.integer.bits)
+        # A bias no finer than the step of a 16-bit layer takes that step with no shift to the left.
+        coarser = max(2, x.frac_bits - 8 if x.integer.bits <= 16 else 0)
+        return self._fields(codes, frac_bits, self.bias, frac_bits - coarser)

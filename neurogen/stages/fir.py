@@ -1,4 +1,4 @@
-"""The adaptive FIR filter. This is the reference for templates/filter/.
+"""The adaptive FIR filter. This is the reference for templates/stages/fir.j2.
 
 It is one procedure rather than a graph, because its speed rests on what a graph cannot say. Each
 update is held over, and made in the pass that filters the next sample. And no tap is clamped in
@@ -6,26 +6,26 @@ that pass: a budget bounds how far any weight has moved, and all are clamped whe
 """
 
 import math
-from typing import ClassVar, Literal, Self
+from collections.abc import Iterator
+from typing import Any, Self
 
 import numpy as np
 from pydantic import Field, model_validator
 
-from neurogen.fixed import INT16, INT32, UINT16, Array, Integer, clamp, half
+from neurogen.fixed import INT16, INT32, UINT16, Array, Codes, Integer, clamp, half
 from neurogen.ir.node import Load, Memory, Node, Procedure, Role, StateField
-from neurogen.records import Record
-from neurogen.rules.rate import Rate
+from neurogen.stages.adaptive_filter import Adaptation, AdaptiveFilter
 
 MAX_TAPS, MIN_LIMIT, MAX_LIMIT = 8192, 1.75, 7.0
-STEP_BITS = 13
+MAX_RATE, STEP_BITS = 1.99, 13
 LIMIT, BUDGET = 7 << 28, 8000
 """A clamped weight, and what may be added to it in units of 2^15, together fit an int32."""
 RECIPROCALS = np.rint(2**21 / (64.5 + np.arange(64))).astype(np.int64)
 """2^15 / x for x from 1 to 2. The rate is then within 1% of what was asked for."""
 
 
-class Taps(Record):
-    kind: Literal["taps"] = "taps"
+class Fir(AdaptiveFilter):
+    kind, template, code_bytes, weight_limit = "taps", "stages/fir", 1470, LIMIT
     weights: list[int] = Field(min_length=1, max_length=MAX_TAPS, fail_fast=True)
     """The newest sample's comes first."""
     weight_frac_bits: int = Field(default=30, ge=28, le=30)
@@ -42,11 +42,43 @@ class Taps(Record):
             raise ValueError("leak must be 0, or from 1e-9 to a quarter of 1 / taps")
         return self
 
-    most_rate: ClassVar[float] = 1.99
+    @property
+    def max_rate(self) -> float:
+        return MAX_RATE
 
     @property
     def limit(self) -> float:
         return math.ldexp(LIMIT, -self.weight_frac_bits)
+
+    def lms_limit(self, power: float) -> float:
+        return 2 / (self.terms * power + 1e-30)
+
+    def adapt(self, x: Node, desired: Node, rate: StateField, normalised: bool) -> Adaptation:
+        procedure = Filter(self, normalised, rate, x, desired)
+        return Adaptation(procedure, (), procedure.state, (procedure.step,))
+
+    def without_learning(self, samples: Codes) -> Codes:
+        """A convolution, which is far quicker than a sample at a time at a rate of zero."""
+        sums = np.convolve(samples[:, 0], np.array(self.weights) >> 16)[: len(samples), None]
+        shift = self.weight_frac_bits - 16
+        return clamp(sums + half(shift) >> shift, INT16.low, INT16.high)
+
+    @property
+    def samples_per_second(self) -> float | None:
+        return self.sample_rate
+
+    @property
+    def title(self) -> str:
+        return f"an adaptive filter of {self.terms} tap{'s' * (self.terms > 1)}"
+
+    def to_shrink(self, others: str) -> str:
+        return "fewer --taps"
+
+    def identity(self) -> list[object]:
+        return [[self.kind, self.weight_frac_bits]]
+
+    def with_parameters(self, values: Iterator[Any]) -> Self:
+        return self.replace(weights=next(values)[::-1])
 
 
 class Filter(Procedure):
@@ -55,14 +87,14 @@ class Filter(Procedure):
     kind = "filter"
 
     def __init__(
-        self, taps: Taps, normalised: bool, rate: Rate, reference: Node, desired: Node
+        self, taps: Fir, normalised: bool, rate: StateField, reference: Node, desired: Node
     ) -> None:
-        self.taps, self.normalised, self.rate = len(taps.weights), normalised, rate.field
+        self.taps, self.normalised, self.rate = len(taps.weights), normalised, rate
         self.sum_shift = taps.weight_frac_bits - 16
         self.product_shift = (self.taps - 1).bit_length()
         # A square loses less than 1 in dropping its bits, so the energy is never too small.
         least_energy = (self.taps * taps.epsilon**2 >> self.product_shift) + self.taps
-        self.step_shift = rate.field.frac_bits + 30 - taps.weight_frac_bits
+        self.step_shift = rate.frac_bits + 30 - taps.weight_frac_bits
         self.step_shift += self.product_shift if normalised else -1
         """From error * gain to a step in counts. nlms takes off the energy's leading zeros."""
         self.shifts = (
@@ -89,7 +121,7 @@ class Filter(Procedure):
         self.energy = field("energy", "epsilon, plus the squares in the line", least_energy)
         self.line = field("line", "the last samples, twice", np.zeros(2 * self.taps, int), INT16)
         working = self.head, self.step, self.moved, *[self.energy] * normalised, self.line
-        self.state = self.weights, self.rate, *working
+        self.state = self.weights, *working
         super().__init__((Load(self.weights), reference, desired), (1,), 0, (INT16.low, INT16.high))
         self.storage = INT16
 

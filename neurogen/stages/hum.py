@@ -1,6 +1,8 @@
 """The mains-hum canceller: Widrow-Hoff on a sine and a cosine of its own making, per harmonic."""
 
-from typing import Literal, Self
+from collections.abc import Iterator
+from functools import partial
+from typing import Any, Self
 
 import numpy as np
 from pydantic import Field, model_validator
@@ -22,16 +24,15 @@ from neurogen.ir.elementwise import (
 from neurogen.ir.linear import Accumulate, Store
 from neurogen.ir.node import Constant, Load, Node, Role, StateField, number
 from neurogen.ir.reductions import Total
-from neurogen.records import Record
-from neurogen.rules.rate import Rate
+from neurogen.stages.adaptive_filter import Adaptation, AdaptiveFilter
 
 MAX_HARMONICS = 32
 _TURN = 30
 """The bits of a phase."""
 
 
-class Hum(Record):
-    kind: Literal["hum"] = "hum"
+class Hum(AdaptiveFilter):
+    kind = "hum"
     frequency: float = Field(gt=0, le=1e9)
     sample_rate: float = Field(gt=0, le=1e9)
     weights: list[int] = Field(min_length=2, max_length=2 * MAX_HARMONICS, fail_fast=True)
@@ -48,7 +49,7 @@ class Hum(Record):
         return len(self.weights) // 2
 
     @property
-    def most_rate(self) -> float:
+    def max_rate(self) -> float:
         return 1 / self.harmonics
 
     @property
@@ -56,66 +57,75 @@ class Hum(Record):
         """How far each harmonic turns in a sample."""
         return np.arange(1, self.harmonics + 1) * self.frequency / self.sample_rate % 1
 
+    @property
+    def samples_per_second(self) -> float:
+        return self.sample_rate
+
+    @property
+    def title(self) -> str:
+        highest = self.harmonics * self.frequency
+        multiples = f" and its multiples to {highest:g} Hz" * (self.harmonics > 1)
+        return (
+            f"a canceller of {self.frequency:g} Hz{multiples}, sampled at {self.sample_rate:g} Hz"
+        )
+
+    def to_shrink(self, others: str) -> str:
+        return "fewer --harmonics"
+
+    def identity(self) -> list[object]:
+        return [[self.kind, 16]]
+
+    def with_parameters(self, values: Iterator[Any]) -> Self:
+        return self.replace(weights=next(values))
+
+    def adapt(self, x: Node, desired: Node, rate: StateField, normalised: bool) -> Adaptation:
+        note, start = "a sine's and a cosine's per harmonic", np.array(self.weights)
+        weights = StateField("weights", note, start, 16, INT32, Role.PARAMETER)
+        field = partial(StateField, role=Role.STREAM)
+        started = field("started", "whether there has been a sample", np.array(0), 0, UINT16)
+        offset = field("offset", "the signal's DC level", np.zeros(1, int), 14, INT32)
+        quarters = np.tile([0, 1 << _TURN - 2], self.harmonics)
+        phases = field("phases", "of each sine and cosine, in turns", quarters, _TURN, INT32)
+
+        table = Constant(to_codes(_sine(np.arange(257) / 256) * (1 - 2**-15), 15), 15, INT16)
+        table.named("sine_table", "One turn of a sine")
+        phase = Wrap(Load(phases), _TURN)
+        sines = Lookup(rescale(phase, 16, rounded=False), table, 0, 8, _sine)
+        waves = variable(sines, "waves", "sin(phases)", INT16)
+        tops = rescale(Load(weights), 0, rounded=False)
+        amplitudes = variable(tops, "amplitudes", "the weights' top halves")
+        terms = rescale(Multiply(amplitudes, waves), 7, rounded=False)
+        estimate = Total(terms).named("estimate", "the hum: amplitudes . waves")
+
+        # Starting from the first sample spares the weights the shock of an ADC's offset.
+        held = saturate(Load(offset), INT16.low << 14, INT16.high << 14)
+        known = Select(Subtract(Load(started), number(1, 0)), held, rescale(x, 14))
+        level = variable(known, "level", "the offset, or at first the sample", INT32)
+        rest = variable(Subtract(rescale(x, 7), estimate), "rest", "sample - estimate", INT32)
+        error = fit(Subtract(rest, rescale(level, 7, rounded=False)), 0, INT16)
+        error = variable(error, "error", "rest - level", INT16)
+        pull = variable(Multiply(error, Load(rate)), "pull", "rate * error", INT32)
+        # A pair that adapts also lifts every other frequency by half the rate. This takes that off.
+        lift = rescale(Scale(pull, -1), 7, rounded=False)
+        lift = lift if self.harmonics == 1 else Multiply(lift, number(self.harmonics, 0))
+        cleaned = variable(
+            fit(Subtract(rest, lift), 0, INT16), "cleaned", "rest, less the lift", INT16
+        )
+
+        gains = rescale(Multiply(waves, Load(rate)), rate.frac_bits - 1)
+        gains = variable(gains, "gains", "rate * waves", INT16)
+        change = fit(Multiply(gains, error), 16, INT32)
+        followed = Add(level, rescale(Scale(pull, -3), 14, rounded=False))
+        turns = Constant(np.repeat(to_codes(self.turns, _TURN), 2), _TURN, INT32)
+        turns.named("turns", "How far each phase turns in a sample")
+        writes = [
+            Accumulate(weights, change).named("weights", "weights += gains * error"),
+            Store(offset, followed).named("offset", "offset = level + pull / 8"),
+            Store(phases, Add(phase, turns)).named("phases", "phases += turns"),
+            Store(started, number(1, 0)).named("started", "started = 1"),
+        ]
+        return Adaptation(cleaned, writes, (weights, started, offset, phases))
+
 
 def _sine(turns: Array) -> Array:
     return np.asarray(np.sin(2 * np.pi * turns))
-
-
-def canceller(
-    hum: Hum, rate: Rate, sample: Node
-) -> tuple[Node, list[Node], tuple[StateField, ...]]:
-    """Build the cleaned sample, the writes that follow it, and the state."""
-    weights = StateField(
-        "weights",
-        "a sine's and a cosine's per harmonic",
-        np.array(hum.weights),
-        16,
-        INT32,
-        Role.PARAMETER,
-    )
-    started = StateField(
-        "started", "whether there has been a sample", np.array(0), 0, UINT16, Role.STREAM
-    )
-    offset = StateField("offset", "the signal's DC level", np.zeros(1, int), 14, INT32, Role.STREAM)
-    quarters = np.tile([0, 1 << _TURN - 2], hum.harmonics)
-    phases = StateField(
-        "phases", "of each sine and cosine, in turns", quarters, _TURN, INT32, Role.STREAM
-    )
-
-    table = Constant(to_codes(_sine(np.arange(257) / 256) * (1 - 2**-15), 15), 15, INT16)
-    table.named("sine_table", "One turn of a sine")
-    phase = Wrap(Load(phases), _TURN)
-    sines = Lookup(rescale(phase, 16, rounded=False), table, 0, 8, _sine)
-    waves = variable(sines, "waves", "sin(phases)", INT16)
-    amplitudes = variable(
-        rescale(Load(weights), 0, rounded=False), "amplitudes", "the weights' top halves"
-    )
-    terms = rescale(Multiply(amplitudes, waves), 7, rounded=False)
-    estimate = Total(terms).named("estimate", "the hum: amplitudes . waves")
-
-    # Starting from the first sample spares the weights the shock of an ADC's offset.
-    held = saturate(Load(offset), INT16.low << 14, INT16.high << 14)
-    known = Select(Subtract(Load(started), number(1, 0)), held, rescale(sample, 14))
-    level = variable(known, "level", "the offset, or at first the sample", INT32)
-    rest = variable(Subtract(rescale(sample, 7), estimate), "rest", "sample - estimate", INT32)
-    error = fit(Subtract(rest, rescale(level, 7, rounded=False)), 0, INT16)
-    error = variable(error, "error", "rest - level", INT16)
-    pull = variable(Multiply(error, Load(rate.field)), "pull", "rate * error", INT32)
-    # A pair that adapts also lifts every other frequency by half the rate. This takes that off.
-    lift = rescale(Scale(pull, -1), 7, rounded=False)
-    lift = lift if hum.harmonics == 1 else Multiply(lift, number(hum.harmonics, 0))
-    cleaned = variable(fit(Subtract(rest, lift), 0, INT16), "cleaned", "rest, less the lift", INT16)
-
-    gains = rescale(Multiply(waves, Load(rate.field)), rate.field.frac_bits - 1)
-    gains = variable(gains, "gains", "rate * waves", INT16)
-    change = fit(Multiply(gains, error), 16, INT32)
-    followed = Add(level, rescale(Scale(pull, -3), 14, rounded=False))
-    turns = Constant(np.repeat(to_codes(hum.turns, _TURN), 2), _TURN, INT32)
-    turns.named("turns", "How far each phase turns in a sample")
-    writes = [
-        Accumulate(weights, change).named("weights", "weights += gains * error"),
-        Store(offset, followed).named("offset", "offset = level + pull / 8"),
-        Store(phases, Add(phase, turns)).named("phases", "phases += turns"),
-        Store(started, number(1, 0)).named("started", "started = 1"),
-    ]
-    return cleaned, writes, (weights, rate.field, started, offset, phases)

@@ -1,4 +1,4 @@
-"""Functional links: the inputs, then their powers and products, degree by degree.
+"""Polynomial features: the inputs, then their powers and products, degree by degree.
 
 Each further factor is halved, which keeps the terms of standardised inputs alike in size.
 """
@@ -8,11 +8,15 @@ from collections.abc import Iterator
 from itertools import combinations_with_replacement
 
 import numpy as np
+from pydantic import Field
 
-from neurogen.fixed import Array, Codes
+from neurogen.fixed import Codes, Reals
 from neurogen.ir.arranging import Concatenate, Gather
 from neurogen.ir.elementwise import Clamp, Multiply, Scale, rescale, variable
 from neurogen.ir.node import Constant, Node
+from neurogen.limits import MAX_DEGREE
+from neurogen.stages.layer import Layer
+from neurogen.tensors import MAX_VALUES
 
 LARGEST_TERM = 30
 
@@ -30,21 +34,29 @@ def _recipes(inputs: int, degree: int) -> Iterator[tuple[Codes, Codes]]:
         before = {term: i for i, term in enumerate(terms)}
 
 
-def expand_rows(rows: Array, degree: int) -> Array:
-    levels = [rows]
-    for terms, factors in _recipes(rows.shape[1], degree):
-        products = levels[-1][:, terms] * rows[:, factors] / 2
-        levels.append(products.clip(-LARGEST_TERM, LARGEST_TERM))
-    return np.hstack(levels) if degree > 1 else rows
+class Polynomial(Layer):
+    kind = "polynomial"
+    degree: int = Field(ge=2, le=MAX_DEGREE)
+
+    def lower(self, x: Node, number: int) -> Node:
+        if count_terms(x.size, self.degree) > MAX_VALUES:
+            raise ValueError(f"its powers and products are over the limit, {MAX_VALUES:,}")
+        levels, limit = [x], round(LARGEST_TERM * 2.0**x.frac_bits)
+        for degree, (terms, factors) in enumerate(_recipes(x.size, self.degree), 2):
+            lower = Constant(terms, 0).named(f"terms_{degree}", "Which term of the degree below")
+            by = Constant(factors, 0).named(f"factors_{degree}", "Times which input")
+            pair = (Gather(levels[-1], lower), Gather(x, by)) if x.size > 1 else (levels[-1], x)
+            level = Clamp(rescale(Scale(Multiply(*pair), -1), x.frac_bits), -limit, limit)
+            levels.append(variable(level, f"degree_{degree}", "the products, halved", x.storage))
+        return variable(Concatenate(*levels), "polynomial", "the terms of every degree", x.storage)
+
+    @property
+    def remark(self) -> str:
+        return f" from terms to degree {self.degree}"
+
+    def identity(self) -> list[object]:
+        return [self.degree]
 
 
-def expand(x: Node, degree: int) -> Node:
-    levels, limit = [x], round(LARGEST_TERM * 2.0**x.frac_bits)
-    for number, (terms, factors) in enumerate(_recipes(x.size, degree), 2):
-        lower = Constant(terms, 0).named(f"terms_{number}", "Which term of the degree below")
-        by = Constant(factors, 0).named(f"factors_{number}", "Times which input")
-        pair = (Gather(levels[-1], lower), Gather(x, by)) if x.size > 1 else (levels[-1], x)
-        halved = Scale(Multiply(*pair), -1)
-        level = Clamp(rescale(halved, x.frac_bits), -limit, limit)
-        levels.append(variable(level, f"degree_{number}", "the products, halved", x.storage))
-    return variable(Concatenate(*levels), "links", "the terms of every degree", x.storage)
+def expand_rows(rows: Reals, degree: int) -> Reals:
+    return Polynomial(degree=degree).forward(rows) if degree > 1 else rows

@@ -2,24 +2,15 @@
 
 import numpy as np
 
-from neurogen.fixed import INT32, Codes, Integer, Reals, half
+from neurogen.fixed import INT32, Codes, Integer
 from neurogen.ir.elementwise import Add, Coarsen, fit, rescale, variable
 from neurogen.ir.linear import Accumulate, SumOfSquares, TrainableMatVec, TransposedMatVec, Update
 from neurogen.ir.node import Constant, Load, Node, Role, StateField, number
-from neurogen.stages.dense import Layer, weighted_sum
+from neurogen.stages.dense import Dense, weighted_sum
+from neurogen.stages.rounding import guard_bits_for
 
 EPSILON = 0.001
 """What nlms adds to z.z, so that it never divides by zero."""
-
-
-def guard_bits_for(bits: int) -> int:
-    """How many low bits of a learned weight only collect updates, for `bits`-wide inputs."""
-    return 16 if bits <= 16 else 0
-
-
-def stored_weights(weights: Reals, frac_bits: int, bits: int) -> Codes:
-    """Convert real weights so that their top bits, which the product uses, are the nearest."""
-    return np.floor(np.ldexp(weights, frac_bits)).astype(np.int64) + half(guard_bits_for(bits))
 
 
 def _product_shift(x: Node, factor: int) -> int:
@@ -33,10 +24,10 @@ class TrainableLayer:
     """`adapt` says which of the weights and the bias learn. `tag` ends every name."""
 
     def __init__(
-        self, layer: Layer, number: int, bits: int, adapt: str, tag: str, offsets: list[int] | None
+        self, layer: Dense, number: int, bits: int, adapt: str, tag: str, offsets: list[int] | None
     ) -> None:
-        if offsets is not None and (tag or len(offsets) != len(layer.bias)):
-            raise ValueError("the offsets are not one for each neuron of a single learning layer")
+        if offsets is not None and len(offsets) != len(layer.bias):
+            raise ValueError("the offsets are not one for each neuron")
         self.layer, self.number, self.tag = layer, number, tag
         self.guard_bits, self.integer = guard_bits_for(bits), Integer(max(bits, 16))
         self.adapts_weights, self.adapts_bias = adapt != "bias", adapt != "weights"
@@ -75,9 +66,10 @@ class TrainableLayer:
 
     def starting_net(self, x: Node) -> Node:
         """Build what `net` gives before any update, from flash alone."""
+        _, trained_bias = self.layer.arrays(x)
         if self.adapts_weights:
             return self._from_flash(x, self.bias.start)
-        total = self._from_flash(x, self.layer.arrays()[1])
+        total = self._from_flash(x, trained_bias)
         if not self.bias.start.any():
             return total
         offsets = Constant(self._in_sum(self.bias.start, x), total.frac_bits)
@@ -96,11 +88,11 @@ class TrainableLayer:
         return variable(net, f"net{self.tag}", f"{total.name} + {self.bias.name}", total.storage)
 
     def back(self, errors: Node) -> Node:
-        """Build each input's share in the errors of this layer's neurons."""
-        blame = TransposedMatVec(
+        """Backpropagate: build each input's share in the errors of this layer's neurons."""
+        shares = TransposedMatVec(
             Load(self.weights), errors, self.guard_bits, self._product_shift(errors)
         )
-        return blame.named(f"blame{self.tag}", f"{errors.name} {self.weights.name}")
+        return shares.named(f"backpropagated{self.tag}", f"{errors.name} {self.weights.name}")
 
     def energy(self, x: Node) -> Node:
         squares = SumOfSquares(x, _product_shift(x, max(-x.storage.low, x.storage.high)))

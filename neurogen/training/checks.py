@@ -8,8 +8,10 @@ import numpy as np
 from neurogen.data.dataset import Dataset
 from neurogen.errors import InputError
 from neurogen.limits import MAX_CLASSES
+from neurogen.rules.baseline import Baseline
+from neurogen.rules.prototype import Competitive
+from neurogen.stages.cascade import FloatCascaded
 from neurogen.stages.polynomial import count_terms
-from neurogen.training.fitting.epochs import USUAL_RATES
 from neurogen.training.fitting.initialisation import host_rule
 from neurogen.training.network import Network
 from neurogen.training.options import (
@@ -21,9 +23,6 @@ from neurogen.training.options import (
     Options,
     check_unsure,
 )
-
-_DRIFT_RATE = 0.002
-"""Slow enough that a fault which grows over a hundred readings is not taken for normal."""
 
 
 def count_weights(data: Dataset, options: Options) -> int:
@@ -73,7 +72,7 @@ def check_network(network: Network, title: str) -> None:
     *hidden, last = network.layers
     for what, count, limit in (
         ("inputs", network.layers[0].weights.shape[1], MAX_INPUTS),
-        ("hidden layers", sum(not layer.keeps_inputs for layer in hidden), MAX_LAYERS),
+        ("hidden layers", sum(not isinstance(it, FloatCascaded) for it in hidden), MAX_LAYERS),
         ("neurons in a layer", max(len(layer.bias) for layer in network.layers), MAX_NEURONS),
         ("classes", len(last.bias) * network.softmax, MAX_CLASSES),
         ("weights", sum(layer.weights.size for layer in network.layers), MAX_WEIGHTS),
@@ -94,7 +93,7 @@ def for_task(data: Dataset, options: Options) -> Options:
     if options.clusters and data.task != "cluster":
         raise InputError("--clusters finds its own classes, so takes no --target or other --task.")
     if "competitive" in (options.rule, options.learn) or data.task == "cluster":
-        options = replace(options, rate=options.rate or USUAL_RATES["competitive"])
+        options = replace(options, rate=options.rate or Competitive.usual_rate)
     if data.task not in ("anomaly", "cluster"):
         return options
     special = options.hidden or options.activation or options.stepwise or options.expand > 1
@@ -109,9 +108,9 @@ def for_task(data: Dataset, options: Options) -> Options:
         return replace(options, learn="competitive")
     if options.learn not in (None, "lms", "nlms"):
         raise InputError("An anomaly model adapts by --learn lms.")
-    if not options.learning:
+    if not options.learner:
         return options
-    return replace(options, learn="lms", adapt="bias", rate=options.rate or _DRIFT_RATE)
+    return replace(options, learn="lms", adapt="bias", rate=options.rate or Baseline.usual_rate)
 
 
 def check_job(data: Dataset, options: Options) -> list[str]:

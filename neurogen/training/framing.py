@@ -6,13 +6,16 @@ from itertools import compress
 import numpy as np
 
 from neurogen.data.dataset import Dataset
+from neurogen.data.frames import Frames
 from neurogen.errors import InputError
 from neurogen.fixed import Codes
-from neurogen.model.frames import Frames, lag_frames, window_frames
 from neurogen.model.spec import ModelSpec
-from neurogen.model.streams import FEATURES, Lags, Windows, motion
 from neurogen.quantising.calibration import Statistics, standard_tensor
-from neurogen.quantising.widths import FAR, check_resolution
+from neurogen.quantising.widths import check_resolution
+from neurogen.stages.formats import FAR
+from neurogen.stages.lags import Lags
+from neurogen.stages.windows import FEATURES, Windowing, motion
+from neurogen.tensors import TensorSpec
 from neurogen.training.options import MAX_INPUTS, MAX_VALUES, Options
 from neurogen.training.outliers import outliers
 from neurogen.training.splitting.holdout import sample
@@ -28,8 +31,9 @@ class Framing:
 
     data: Dataset
     options: Options
-    windows: Windows | None = None
-    forecasts: bool = False
+    lags: Lags | None = None
+    windows: tuple[Windowing, TensorSpec] | None = None
+    """With the encoding of their samples."""
 
     @classmethod
     def of(cls, log: Dataset, options: Options) -> "Framing":
@@ -47,19 +51,21 @@ class Framing:
             past = [target in log.input_names for target in log.target_names]
             if any(past) != all(past):
                 raise InputError("With --lags, name every --target in --inputs, or none.")
-            frames = lag_frames(log, options.lags + (not all(past)), all(past))
+            lags = Lags(length=options.lags + (not all(past)), forecasts=all(past))
+            frames = lags.rows(log)
             if (every := -(-frames.inputs.size // _ENOUGH_VALUES)) > 1:
                 frames = frames[sample(len(frames), len(frames) // every)]
                 frames.notes = [*frames.notes, f"took one row of lags in {every}, which is plenty"]
-            return cls(frames, _for_inputs(options, log, frames.input_names), None, all(past))
+            return cls(frames, _for_inputs(options, log, frames.input_names), lags)
         log = _parted_by_class(log)
         usual = ~outliers(log.inputs, log.input_names, options.range)
         channels = [
             Statistics.of(n, log.inputs[usual[:, i], i], options)
             for i, n in enumerate(log.input_names)
         ]
-        windows = _with_thresholds(plain_windows(channels, options), log, options)
-        frames = window_frames(log, windows)
+        windows, sensors = plain_windows(channels, options)
+        windows = _with_thresholds(windows, sensors, log, options)
+        frames = windows.rows(log, sensors)
         if log.task in (None, "classify") and (
             absent := set(range(len(log.labels))) - set(frames.targets[:, 0])
         ):
@@ -71,33 +77,27 @@ class Framing:
         if log.task == "classify" and not options.trigger and len(frames) == len(log.recordings()):
             advice = "if each is one gesture, add --trigger to find them in a live stream"
             frames.notes = [*frames.notes, f"each recording is one window; {advice}"]
-        return cls(frames, _for_inputs(options, log, []), windows)
+        return cls(frames, _for_inputs(options, log, []), None, (windows, sensors))
 
     def cut(self, log: Dataset) -> Dataset:
         """Cut a test file in the same way. Its still windows are kept, to count as missed."""
-        if self.windows:
-            log = _parted_by_class(log)
-            every = window_frames(log, self.windows.model_copy(update={"least_motion": 0}))
-            every.at_rest = ~np.isin(every.ends, window_frames(log, self.windows).ends)
-            return every
-        return lag_frames(log, self._lags, self.forecasts) if self.options.lags else log
-
-    @property
-    def _lags(self) -> int:
-        return self.options.lags + (not self.forecasts)
+        if not self.windows:
+            return self.lags.rows(log) if self.lags else log
+        (windows, sensors), log = self.windows, _parted_by_class(log)
+        every = windows.replace(min_motion=0).rows(log, sensors)
+        every.at_rest = ~np.isin(every.ends, windows.rows(log, sensors).ends)
+        return every
 
     def joined(self, spec: ModelSpec) -> ModelSpec:
         """Put the stream in front of a model that was trained on its rows, and doubt behind it."""
-        spec = spec.replace(unsure=self.options.unsure) if self.options.unsure else spec
-        if not isinstance(frames := self.data, Frames):
-            return spec
-        log = frames.samples
-        if not self.windows:
-            channels = spec.inputs.first(log.input_names)
-            return spec.replace(
-                stream=Lags(channels=channels, length=self._lags, forecasts=self.forecasts)
-            )
-        return spec.replace(stream=self.windows)
+        spec = spec.with_unsure(self.options.unsure or None)
+        if self.windows:
+            windows, sensors = self.windows
+            return spec.replace(sensors=sensors, frontend=windows.encoded_as(spec.inputs))
+        if self.lags and isinstance(self.data, Frames):
+            sensors = spec.inputs.first(self.data.samples.input_names)
+            return spec.replace(sensors=sensors, frontend=self.lags)
+        return spec
 
 
 def _for_inputs(options: Options, log: Dataset, lags: list[str]) -> Options:
@@ -119,37 +119,39 @@ def _parted_by_class(log: Dataset) -> Dataset:
     return replace(log, recording_ids=recording_ids + changes.cumsum()) if log.labels else log
 
 
-def plain_windows(channels: list[Statistics], options: Options) -> Windows:
+def plain_windows(channels: list[Statistics], options: Options) -> tuple[Windowing, TensorSpec]:
     assert options.window
     scaled = [channel.scaled(scale=True, centre=True).stretched(FAR) for channel in channels]
     tensor = standard_tensor(scaled, 16, _REACH, options)
     check_resolution(tensor.columns, scaled, options)
-    return Windows(channels=tensor, length=options.window, hop=options.hop or options.window)
+    return Windowing(length=options.window, hop=options.hop or options.window), tensor
 
 
-def _with_thresholds(windows: Windows, log: Dataset, options: Options) -> Windows:
+def _with_thresholds(
+    windows: Windowing, sensors: TensorSpec, log: Dataset, options: Options
+) -> Windowing:
     """Set what counts as motion from the least that the training data has."""
     share = options.motion
     if share is None:
         # A classifier would give rest some class, however unlike all of them it is.
         share = 0.25 if options.trigger or (log.labels and log.task in (None, "classify")) else 0
-    codes = (windows.channels.encode(log.inputs[it])[0] for it in log.recordings())
+    codes = (sensors.encode(log.inputs[it])[0] for it in log.recordings())
     recordings = [it for it in codes if len(it) >= windows.length]
     if not share or not recordings:
         return windows
     if not options.trigger:
         quietest = min(motion(it, windows.length)[:: windows.hop].min() for it in recordings)
-        return windows.model_copy(update={"least_motion": int(share * quietest)})
+        return windows.replace(min_motion=int(share * quietest))
     # A recording may then hold rest too, so each is judged by its liveliest part. One of nothing
     # but rest would set the trigger off all the time.
     peaks = np.array([motion(it, windows.length).max() for it in recordings])
     moving = peaks >= _STILL * np.quantile(peaks, 0.9)
     trigger = min(_trigger_level(it, windows, share) for it in compress(recordings, moving))
     quietest = peaks[moving].min()
-    return windows.model_copy(update={"trigger": trigger, "least_motion": int(share * quietest)})
+    return windows.replace(trigger=trigger, min_motion=int(share * quietest))
 
 
-def _trigger_level(codes: Codes, windows: Windows, share: float) -> int:
+def _trigger_level(codes: Codes, windows: Windowing, share: float) -> int:
     """Noise fills more of a short stretch's range, so the share is doubled. But not by so much
     that this recording would give no window."""
     moves = motion(codes, windows.lead)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from numbers import Integral
-from typing import Literal, TypeVar, get_args
+from typing import Literal, TypeVar
 
 from neurogen.data.dataset import Dataset
 from neurogen.data.names import find_column
@@ -11,15 +11,15 @@ from neurogen.errors import InputError
 from neurogen.fixed import Reals
 from neurogen.flags import flags
 from neurogen.options import Declarations
-from neurogen.rules.rule import BY_DISTANCE, THROUGH_EVERY_LAYER, DeviceRule, Learning
+from neurogen.rules.backprop import Gradient
+from neurogen.rules.rule import Rule
 from neurogen.stages.polynomial import count_terms
+from neurogen.training.fitting.solve import Solve
 
 T = TypeVar("T")
 MAX_INPUTS, MAX_NEURONS, MAX_LAYERS, MAX_WEIGHTS = 4096, 1024, 8, 500_000
 MAX_VALUES, MAX_CASCADED = 200_000_000, 32
 LIMITS = "max_flash", "max_ram", "max_time"
-
-HostRule = Literal[DeviceRule, "solve"]
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ class Options(Declarations):
             object.__setattr__(self, "auto", True)
         for name, flag in flags(Declarations).items():
             flag.check(getattr(self, name))
-        for name, rules in (("rule", get_args(HostRule)), ("learn", get_args(DeviceRule))):
+        for name, rules in (("rule", _host_rules()), ("learn", Rule.by_name())):
             if getattr(self, name) not in (None, *rules):
                 raise InputError(f"--{name} must be one of: {', '.join(rules)}.")
         counts = *self.hidden, self.seed, self.epochs or 0, self.patience or 0
@@ -57,16 +57,15 @@ class Options(Declarations):
             )
         self._check_stream()
         self._check_network()
-        if self.learning is None and self.reference_every > 1:
+        if self.learner is None and self.reference_every > 1:
             raise InputError("--reference-every needs a learner. Add --learn nlms.")
-        if self.adapt == "bias" and (not self.bias or {self.learn, self.rule} & {*BY_DISTANCE}):
+        if self.adapt == "bias" and (not self.bias or self._has_own_layers):
             raise InputError("--adapt bias needs a model that has a bias.")
-        if self.adapt == "bias" and self.learn in THROUGH_EVERY_LAYER:
+        if self.adapt == "bias" and self.learner and self.learner.trains_hidden:
             raise InputError("--adapt bias is for the last layer alone. Use --learn lms or delta.")
 
     def _check_network(self) -> None:
-        by_distance = {self.rule, self.learn} & {*BY_DISTANCE}
-        if self.expand > 1 and (self.unit != "sum" or self.feedback or by_distance):
+        if self.expand > 1 and (self.unit != "sum" or self.feedback or self._has_own_layers):
             raise InputError("--expand does not go with product units, prototypes or a context.")
         if self.network == "dense":
             return
@@ -75,14 +74,14 @@ class Options(Declarations):
             raise InputError(
                 f"{kind} has its own way of training. Leave out --rule and its options."
             )
-        if self.learn in (*THROUGH_EVERY_LAYER, *BY_DISTANCE):
+        if self.learner and (self.learner.trains_hidden or self.learner.must_train_on_host):
             raise InputError(f"{kind} goes on learning only in its last layer. Use --learn nlms.")
         most = {"cascade": MAX_CASCADED, "ensemble": MAX_NEURONS // self.members}.get(
             self.network, 64
         )
         if not self.auto and (len(self.hidden) != 1 or self.hidden[0] > most):
             raise InputError(f"{kind} takes one number for --hidden, from 1 to {most}, or auto.")
-        if self.network == "jordan" and self.learning:
+        if self.network == "jordan" and self.learner:
             raise InputError("Learning would change what a Jordan network feeds back. Use elman.")
         if self.feedback and (self.lags or self.window):
             raise InputError(f"{kind} keeps its own memory. Leave out --lags and --window.")
@@ -141,19 +140,33 @@ class Options(Declarations):
         return any(control is not None for control in controls)
 
     @property
-    def learning(self) -> Learning | None:
-        """The learner, with a placeholder rate where the rate is still to be chosen."""
-        rule = self.learn
-        if rule is None and self.rule in ("prototype", "competitive"):
-            rule = self.rule
-        elif rule is None and self.adapt == "bias":
-            rule = "delta" if self.rule in ("delta", "backprop") else "lms"
-        adapt = self.adapt if self.bias else "weights"
-        seed = self.seed if rule == "reward" else None
-        if rule is None:
-            return None
-        save: Literal[False] | None = None if self.save else False
-        return Learning(rule=rule, rate=self.rate or 0.1, adapt=adapt, seed=seed, save=save)
+    def named_rule(self) -> type[Rule] | None:
+        return _host_rules()[self.rule] if self.rule else None
+
+    @property
+    def learner(self) -> type[Rule] | None:
+        """The rule on the device, named or implied."""
+        named = self.named_rule
+        if self.learn:
+            return Rule.by_name()[self.learn]
+        if named and named.trains is not Rule.trains:
+            return named
+        gradient = named and issubclass(named, Gradient)
+        return Rule.by_name()["delta" if gradient else "lms"] if self.adapt == "bias" else None
+
+    @property
+    def _has_own_layers(self) -> bool:
+        return any(it and it.trains is not Rule.trains for it in (self.named_rule, self.learner))
+
+    def learning(self, rule: type[Rule] | None = None) -> Rule | None:
+        """That rule or another, with a placeholder where the rate is still to be chosen."""
+        settings = {"rate": self.rate or 0.1, "adapt": self.adapt if self.bias else "weights"}
+        rule = self.learner and (rule or self.learner)
+        return rule.seeded(self.seed, save=self.save, **settings) if rule else None
+
+
+def _host_rules() -> dict[str, type[Rule]]:
+    return Rule.by_name() | {Solve.called(): Solve}
 
 
 def check_rate(rate: float) -> float:

@@ -7,9 +7,9 @@ from functools import partial
 from threadpoolctl import threadpool_limits
 
 from neurogen.data.dataset import Dataset
+from neurogen.data.frames import Frames
 from neurogen.errors import InputError
-from neurogen.model.evaluation import ScoredOn
-from neurogen.model.frames import Frames
+from neurogen.metrics.evaluation import ScoredOn
 from neurogen.model.spec import ModelSpec
 from neurogen.training.checks import check_job, for_task
 from neurogen.training.evaluation.validation import Validation

@@ -7,24 +7,26 @@ from itertools import cycle
 import numpy as np
 
 from neurogen.data.dataset import Dataset
+from neurogen.data.frames import Frames
 from neurogen.errors import InputError
 from neurogen.fixed import Array, Reals
-from neurogen.heads.head import PROBABILITY_FRAC_BITS, Novelty
-from neurogen.model.frames import Frames
+from neurogen.heads.classifier import Doubting
+from neurogen.heads.head import Head
+from neurogen.heads.quantities import Quantities
 from neurogen.model.spec import ModelSpec
-from neurogen.model.streams import Recurrent, context_names
 from neurogen.quantising.calibration import (
     Statistics,
     byte_tensor,
-    class_tensor,
     standard_tensor,
     standardise,
 )
-from neurogen.quantising.rounding import Width, quantise
+from neurogen.quantising.layers import quantise
 from neurogen.quantising.thresholds import keep_decisions
-from neurogen.rules.rule import BY_DISTANCE, check_rule
+from neurogen.rules.baseline import Baseline
 from neurogen.stages.activations import Linear
-from neurogen.stages.polynomial import expand_rows
+from neurogen.stages.formats import Width
+from neurogen.stages.polynomial import Polynomial, expand_rows
+from neurogen.stages.recurrent import Recurrent, context_names
 from neurogen.training.fitting.fit import Fit, fit
 from neurogen.training.fitting.initialisation import host_rule, untrained
 from neurogen.training.fitting.novelty import fit_normal
@@ -41,7 +43,7 @@ _MEASURED_ROWS, _MEASURED_STEPS, _PROBED_ROWS = 20_000, 2000, 200
 def scales_targets(network: Network, options: Options) -> bool:
     """Only a linear sum can take on any scale and offset."""
     last = network.layers[-1]
-    return options.scaled and isinstance(last.activation, Linear) and last.unit == "sum"
+    return options.scaled and isinstance(last.activation, Linear) and last.scales_outputs
 
 
 def describe_inputs(data: Dataset, options: Options, scale: bool) -> list[Statistics]:
@@ -62,7 +64,7 @@ def describe(
     data: Dataset, network: Network, options: Options
 ) -> tuple[list[Statistics], list[Statistics]]:
     """Measure the inputs and any numeric targets, and choose the units that the network sees."""
-    inputs = describe_inputs(data, options, options.scaled and network.layers[0].unit != "product")
+    inputs = describe_inputs(data, options, options.scaled and network.layers[0].scales_inputs)
     scale = scales_targets(network, options)
     outputs = [
         Statistics.of(name, data.targets[:, i], options).scaled(scale, options.bias)
@@ -103,12 +105,12 @@ class Trained:
 
     def with_options(self, options: Options) -> "Trained":
         """Return the same network, to be converted for other ranges or another learner."""
-        if options.learning:
-            activations = [layer.activation for layer in self.network.layers]
-            check_rule(options.learning.rule, activations, self.network.softmax)
-        has_prototypes = self.network.layers[0].unit == "distance"
-        if options.learning and has_prototypes != (options.learning.rule in BY_DISTANCE):
-            raise InputError("Only a model of prototypes learns by prototype, and by nothing else.")
+        if learner := options.learner:
+            learner.check_network(self.network.activations, self.network.classifier)
+            if not isinstance(self.network.layers[-1], learner.trains):
+                raise InputError(
+                    "Only a model of prototypes learns by prototype, and by nothing else."
+                )
         inputs, outputs = (
             [replace(c, declared=options.range.get(c.name, c.declared)) for c in columns]
             for columns in (self.inputs, self.outputs)
@@ -126,15 +128,15 @@ class Trained:
         return expand_rows(rows, self.options.expand)
 
     def predict(
-        self, inputs: Reals, recordings: Sequence[slice] = (), unsure: int | None = None
+        self, inputs: Reals, recordings: Sequence[slice] = (), head: Head | None = None
     ) -> Array:
-        """Return quantities in the user's units, or a column of class indices."""
+        """Return quantities in the user's units, or a column of classes, as sure as `head` asks."""
         rows = self.seen(standardise(inputs, self.inputs), recordings)
+        if isinstance(head, Doubting) and head.unsure:
+            outputs = head.float_outputs(self.network(rows).T).T
+            return head.doubted(outputs, self.network.classify(rows))
         if self.data.labels:
-            classes = self.network.classify(rows)
-            return (
-                np.where(self.network.confidence(rows) < unsure, -1, classes) if unsure else classes
-            )
+            return self.network.classify(rows)
         units, origins = np.transpose([(column.unit, column.origin) for column in self.outputs])
         return np.asarray(self.network(rows) * units + origins)
 
@@ -164,8 +166,8 @@ class Trained:
 
     def to_fixed_point(self, width: Width) -> ModelSpec:
         data, options, network = self.data, self.options, self.network
-        bits, last = width.activations, network.layers[-1]
-        fed_back = context_names(context_size(network) if network.feedback else 0)
+        bits, last, feedback = width.activations, network.layers[-1], network.feedback
+        fed_back = context_names(context_size(network) if feedback else 0)
         sensors = [column.stretched(width.stretch) for column in self.inputs]
         measured = self.measured_rows()
         probes = self._probes(measured, sensors) if width.stretch else None
@@ -175,35 +177,26 @@ class Trained:
             inputs = byte_tensor(columns, width.reach, options)
         else:
             inputs = standard_tensor(columns, bits, width.reach, options)
-        if network.anomaly:
-            outputs = class_tensor(["score"], Novelty.frac_bits)
-        elif data.labels:
-            frac_bits = (
-                PROBABILITY_FRAC_BITS if network.softmax else last.activation.output_frac_bits(16)
-            )
-            outputs = class_tensor(data.labels[-len(last.bias) :], frac_bits)
+        rule = options.learning(Baseline if data.task == "anomaly" else None)
+        if data.labels:
+            kind = rule.classifier if rule and rule.must_train_on_host else network.classifier
+            head: Head = kind.quantise(data.target_names[0], data.labels, last)
         else:
             outputs = standard_tensor(quantities, bits, width.reach, options, predicted=True)
+            head = Quantities(outputs=outputs)
         rows = self.seen(_clipped(measured, self.inputs), measured.recordings())
-        far = rows[:0] if probes is None or options.learning else standardise(probes, sensors)
-        tensors, stream = ((inputs, columns), (outputs, self.outputs)), None
-        if network.feedback:
-            channels = inputs.first(data.input_names)
-            stream = Recurrent(channels=channels, feedback=network.feedback, size=len(fed_back))
+        far = rows[:0] if probes is None or options.learner else standardise(probes, sensors)
+        tensors, count = ((inputs, columns), (head.outputs, self.outputs)), len(data.input_names)
+        terms = [Polynomial(degree=options.expand)] if options.expand > 1 else []
         spec = ModelSpec(
             name=options.name,
             boards=list(options.boards),
-            classes_of=data.target_names[0] if data.labels else None,
-            labels=data.labels,
-            softmax=network.softmax,
-            anomaly=network.anomaly or None,
             unnamed_columns=data.unnamed_columns,
-            stream=stream,
-            degree=options.expand if options.expand > 1 else None,
-            inputs=inputs,
-            outputs=outputs,
-            layers=quantise(network, rows, width, *tensors, options.learning, far),
-            learning=options.learning,
+            sensors=inputs.first(data.input_names) if fed_back else inputs,
+            frontend=feedback and Recurrent(feedback=feedback, context=inputs.columns[count:]),
+            layers=[*terms, *quantise(network, rows, width, *tensors, rule, far)],
+            head=head,
+            rule=rule,
         )
         return keep_decisions(spec, network, rows, measured.inputs)
 

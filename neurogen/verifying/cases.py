@@ -6,21 +6,22 @@ from dataclasses import astuple, dataclass, replace
 
 import numpy as np
 
-from neurogen.codegen.text import label_size
 from neurogen.data.dataset import Dataset
+from neurogen.data.frames import Frames
 from neurogen.fixed import INT32, Array, Codes, Integer, clamp
 from neurogen.ir.interpreter import Interpreter
-from neurogen.model.frames import Frames
-from neurogen.model.reference import Samples, target_codes, typical_codes
+from neurogen.ir.linear import MatVec
+from neurogen.ir.program import IN, SELF, Argument, EntryPoint
+from neurogen.model.reference import Samples, typical_codes
 from neurogen.model.spec import ModelSpec
-from neurogen.rules.rate import Rate
-from neurogen.stages.fir import LIMIT, Filter, Taps
 from neurogen.tensors import TensorSpec
 from neurogen.verifying.protocol import Batch, Field
 from neurogen.verifying.streams import stream_batches, typical_signals
 
 MAX_ROWS, _MIN_ROWS, _TERMS = 1000, 40, 400_000
 """Rows of each kind: fewer for a larger model, so that simulating it takes about as long."""
+_TYPES = {"int": "int16", "float": "float32", "char": "S1"}
+_RESULT = Argument("result", "int")
 
 
 @dataclass(frozen=True)
@@ -37,12 +38,13 @@ class Cases:
     def __init__(self, spec: ModelSpec, data: Dataset | None, most: int = MAX_ROWS) -> None:
         self.spec, self.random = spec, np.random.default_rng(0)
         self.interpreter = Interpreter(spec.program.state)
-        terms = spec.terms + 8 * sum(len(layer.bias) for layer in spec.layers)
+        in_order = spec.head.needs_every_row
+        terms = spec.terms + 8 * sum(map(int, spec.shape.split("-")[1:])) * (not in_order)
         self.count = min(max(_TERMS // terms, _MIN_ROWS), most)
         self.frames = data if isinstance(data, Frames) else None
         self.data = None
         if data:
-            self.data = data[: self.count] if spec.filter else data[:: -(-len(data) // self.count)]
+            self.data = data[: self.count] if in_order else data[:: -(-len(data) // self.count)]
 
     def batches(self) -> list[Batch]:
         spec, count = self.spec, self.count // 4
@@ -51,13 +53,11 @@ class Cases:
             self._made_up("random", *(self._scattered(p.integer, count, p) for p in self._tensors)),
             self._made_up("extreme", *(self._extreme(p.integer, count, p) for p in self._tensors)),
         ]
-        batches = [batch for rows in groups for batch in self._answers(rows, "")]
+        batches = [batch for rows in groups for batch in self._calls(rows, None)]
         batches += self._units(groups)
-        if spec.classifies:
-            batches += self._labels(groups[-1])
-        if spec.learning:
+        if spec.rule:
             batches += self._learning(*groups)
-        if spec.stream:
+        if spec.frontend:
             batches += stream_batches(spec, self.frames)
         return batches
 
@@ -65,22 +65,18 @@ class Cases:
     def _tensors(self) -> tuple[TensorSpec, TensorSpec]:
         return self.spec.inputs, self.spec.outputs
 
-    @property
-    def _has_taps(self) -> bool:
-        return isinstance(self.spec.filter, Taps)
-
     def _ordinary(self) -> _Rows:
         spec, data = self.spec, self.data
         if data is None:
             codes = [typical_codes(tensor, self.count) for tensor in self._tensors]
-            codes = list(typical_signals(self.count)) if spec.filter else codes
+            codes = list(typical_signals(self.count)) if spec.head.needs_every_row else codes
             return replace(self._made_up("typical", *codes), ordinary=True)
         inputs = spec.encode(data.inputs)[0]
         if not data.target_names:
             rows = self._made_up("real", inputs, typical_codes(spec.outputs, len(data)))
             return replace(rows, places=data.places(), ordinary=True)
         labels = Samples.of(spec, inputs, data.targets).targets
-        return _Rows("real", inputs, target_codes(spec, labels), labels, data.places(), True)
+        return _Rows("real", inputs, spec.head.target_codes(labels), labels, data.places(), True)
 
     def _made_up(self, kind: str, inputs: Codes, targets: Codes) -> _Rows:
         labels = self.random.integers(-1, len(self.spec.labels) + 1, (len(inputs), 1))
@@ -100,50 +96,73 @@ class Cases:
         )
         codes: Codes = self.random.choice(ends, (rows, len(tensor.columns)))
         codes[:3] = ends[:3, None]
-        if tensor is self.spec.inputs and self.spec.layers:
-            signs = self.spec.layers[0].arrays()[0][: (rows - 3) // 4, : codes.shape[1]] > 0
+        first = self.spec.program.probes.get("net_1") if tensor is self.spec.inputs else None
+        for product in (it for it in (first.nodes if first else ()) if isinstance(it, MatVec)):
+            signs = product.weights.codes[: (rows - 3) // 4] > 0
             codes[3 : 3 + 2 * len(signs)] = ends[np.vstack([signs, ~signs]).astype(int)]
         return codes
 
-    def _batch(self, name: str, rows: _Rows, takes: Sequence[Field], *gives: Field) -> Batch:
-        return Batch(name, rows.kind, tuple(takes), gives, (), rows.places, rows.ordinary)
+    def _field(self, argument: Argument, values: Array) -> Field:
+        own = {"input": self.spec.inputs.integer.name, "output": self.spec.outputs.integer.name}
+        kind = (own | _TYPES).get(argument.type, argument.type.removesuffix("_t"))
+        return Field(argument.name, kind, values, is_array=bool(argument.length))
 
-    def _in(self, codes: Codes) -> Field:
-        return Field("in", self.spec.inputs.integer.name, codes)
+    def _batch(self, name: str, rows: _Rows, takes: Sequence[Array], *gives: Array) -> Batch:
+        """Values are in the order of the arguments that are read, and of those that are written."""
+        entry = self.spec.program.entry_points[name]
+        results = [it for it in entry.arguments if it.is_written and it.length] + [_RESULT]
+        fields = (tuple(map(self._field, *it)) for it in ((_read(entry), takes), (results, gives)))
+        return Batch(name, rows.kind, next(fields), next(fields), (), rows.places, rows.ordinary)
 
-    def _out(self, codes: Codes, name: str = "out") -> Field:
-        return Field(name, self.spec.outputs.integer.name, codes)
+    def _values(self, argument: Argument, rows: _Rows) -> Codes:
+        if argument.name == "label":
+            return rows.labels
+        if argument.limits:
+            low, high = argument.limits
+            beyond = (high - low) // 10 + 1
+            return self.random.integers(low - beyond, high + beyond + 1, rows.labels.shape)
+        return rows.targets if argument.name in ("target", "out", "desired") else rows.inputs
 
-    def _answers(self, rows: _Rows, prefix: str) -> Iterator[Batch]:
-        if self.spec.filter:
-            return
-        functions, given = self.spec.program.functions, [self._in(rows.inputs)]
-        outputs = self.interpreter.call(functions[f"{prefix}predict"], rows.inputs)
-        yield self._batch(f"{prefix}predict", rows, given, self._out(outputs))
-        if self.spec.classifies:
-            classes = self.interpreter.call(functions[f"{prefix}classify"], rows.inputs)
-            yield self._batch(f"{prefix}classify", rows, given, _result(classes))
+    def _calls(self, rows: _Rows, learner: Argument | None) -> Iterator[Batch]:
+        """Every function that takes the `learner` in this way, and that Python can compute."""
+        for entry in self.spec.program.entry_points.values():
+            structs = [it for it in entry.arguments if it not in _read(entry) and not it.length]
+            computable = (entry.function or entry.reference) and entry.name != "learner_set_rate"
+            if structs != [learner] * bool(learner) or not computable:
+                continue
+            if learner or IN in entry.arguments:
+                yield self._call(entry, rows, [self._values(it, rows) for it in _read(entry)])
+            elif rows.kind == "extreme":
+                count = max(len(rows.labels), len(self.spec.labels) + 2)
+                each = np.arange(count)[:, None] % (len(self.spec.labels) + 2) - 1
+                outputs = np.resize(rows.targets, (count, rows.targets.shape[1]))
+                every = replace(rows, targets=outputs, labels=each)
+                yield self._call(entry, every, [self._values(it, every) for it in _read(entry)])
+
+    def _call(self, entry: EntryPoint, rows: _Rows, values: Sequence[Codes]) -> Batch:
+        learns, results, snapshots = SELF.written in entry.arguments, [], []
+        if entry.function and not learns:
+            return self._batch(entry.name, rows, values, entry.run(self.interpreter, *values))
+        for arguments in zip(*values, strict=True):
+            results.append(entry.run(self.interpreter, *arguments))
+            snapshots.append(self._snapshot())
+        batch = self._batch(entry.name, rows, values, np.stack(results))
+        return replace(batch, state=self._state(snapshots) if learns else ())
 
     def _units(self, groups: Sequence[_Rows]) -> Iterator[Batch]:
         inputs, outputs = self._tensors
         for rows in groups:
-            for tensor, codes, suffix in (
-                (inputs, rows.inputs, ""),
-                (outputs, rows.targets, "_target"),
+            for tensor, codes, name in (
+                (inputs, rows.inputs, "encode"),
+                (outputs, rows.targets, "encode_target"),
             ):
-                floats, ints = self._readings(tensor, codes, rows)
-                for name, kind, units, encode in (
-                    (f"encode{suffix}", "float32", floats, tensor.encode),
-                    (f"encode{suffix}_int", "int32", ints, tensor.encode_int),
-                ):
-                    encoded, flags = encode(units)
-                    result = _result(np.bitwise_or.reduce(flags, axis=1, keepdims=True))
-                    field = self._out(encoded, "target") if suffix else self._in(encoded)
-                    yield self._batch(name, rows, [Field("units", kind, units)], field, result)
-            given = [self._out(rows.targets)]
-            floats, ints = outputs.decode(rows.targets), outputs.decode_int(rows.targets)
-            yield self._batch("decode", rows, given, Field("units", "float32", floats))
-            yield self._batch("decode_int", rows, given, Field("units", "int32", ints))
+                ways = {name: tensor.encode, f"{name}_int": tensor.encode_int}
+                for way, units in zip(ways, self._readings(tensor, codes, rows), strict=True):
+                    encoded, flags = ways[way](units)
+                    any_flags = np.bitwise_or.reduce(flags, axis=1, keepdims=True)
+                    yield self._batch(way, rows, [units], encoded, any_flags)
+            yield self._batch("decode", rows, [rows.targets], outputs.decode(rows.targets))
+            yield self._batch("decode_int", rows, [rows.targets], outputs.decode_int(rows.targets))
 
     def _readings(self, tensor: TensorSpec, codes: Codes, rows: _Rows) -> tuple[Array, Codes]:
         """Values in sensor units, as floats and as scaled integers."""
@@ -163,24 +182,6 @@ class Cases:
         with np.errstate(over="ignore"):
             return values.astype(np.float32), ints
 
-    def _labels(self, rows: _Rows) -> Iterator[Batch]:
-        labels = self.spec.labels
-        indices = np.arange(-1, len(labels) + 1)[:, None]
-        texts = np.array([t.encode() for t in ("", *labels, "")], f"S{label_size(self.spec)}")
-        text = Field("text", "S1", texts.view("S1").reshape(len(texts), -1))
-        yield Batch("label", "label", (_label(indices),), (text,))
-
-        (yes, no), lone = self.spec.levels, rows.targets.shape[1] == 1
-        chosen = np.take_along_axis(rows.targets, rows.labels % rows.targets.shape[1], axis=1)
-        share = clamp(chosen, no, yes) - no
-        share = np.where(lone & (rows.labels == 0), yes - no - share, share)
-        percent = (share * 100 + (yes - no) // 2) // (yes - no)
-        given = [self._out(rows.targets), _label(rows.labels)]
-        yield self._batch("confidence", rows, given, _result(percent * self._known(rows.labels)))
-
-    def _known(self, labels: Codes) -> Array:
-        return (labels >= 0) & (labels < len(self.spec.labels))
-
     def _state(self, snapshots: Sequence[Sequence[Array]]) -> tuple[Field, ...]:
         return tuple(
             Field(f"self.{f.name}", f.storage.name, np.reshape(v, (len(v), -1)), bool(f.shape))
@@ -191,7 +192,7 @@ class Cases:
         return list(self.interpreter.memory.values())
 
     def _learning(self, ordinary: _Rows, scattered: _Rows, extreme: _Rows) -> Iterator[Batch]:
-        rate = self.spec.program.rate
+        rate = self.spec.rate
         least, most = (rate.least, rate.most) if rate else (0, 0)
         for rates, groups in (
             ([], [ordinary]),
@@ -201,10 +202,10 @@ class Cases:
             self.interpreter = Interpreter(self.spec.program.state)
             yield Batch("learner_init", "starting", state=self._state([self._snapshot()]))
             if rate and rates:
-                yield self._set_rates(rate, rates)
+                yield self._set_rates(rates)
             for rows in groups:
-                yield from self._updates(rows)
-                yield from self._answers(rows, "learner_")
+                yield from self._calls(rows, SELF.written)
+                yield from self._calls(rows, SELF)
 
         # A stable rule never takes the weights to their limits, so put them there. The rates
         # reach each size of step, for which kernels have separate loops.
@@ -212,92 +213,23 @@ class Cases:
         for millionths in (least, math.isqrt(least * most), most):
             yield self._saturate()
             if rate:
-                yield self._set_rates(rate, [millionths])
-            yield from self._answers(replace(extreme, kind="saturated"), "learner_")
-            yield from self._updates(few)
+                yield self._set_rates([millionths])
+            yield from self._calls(replace(extreme, kind="saturated"), SELF)
+            yield from self._calls(few, SELF.written)
 
     def _saturate(self) -> Batch:
-        for field in self.spec.program.learned:
-            if field.shape:
-                inward = self.random.integers(0, 64, field.shape)
-                upper = self.random.random(field.shape) < 0.5
-                low, high = (
-                    (-LIMIT, LIMIT) if self._has_taps else (field.storage.low, field.storage.high)
-                )
-                self.interpreter.memory[field] = np.where(upper, high - inward, low + inward)
+        limit = self.spec.layers[-1].weight_limit
+        for field in (it for it in self.spec.program.saved if it.shape):
+            inward = self.random.integers(0, 64, field.shape)
+            upper = self.random.random(field.shape) < 0.5
+            low, high = max(field.storage.low, -limit), min(field.storage.high, limit)
+            self.interpreter.memory[field] = np.where(upper, high - inward, low + inward)
         return Batch("set_state", "saturated", takes=self._state([self._snapshot()]))
 
-    def _set_rates(self, rate: Rate, rates: Sequence[int]) -> Batch:
-        accepted, snapshots = [], []
-        for millionths in rates:
-            accepted.append([rate.least <= millionths <= rate.most or millionths == 0])
-            if accepted[-1][0]:
-                self.interpreter.memory[rate.field] = np.array([rate.code(millionths)])
-            if isinstance(taps := self.spec.program.functions["learner_update"].result, Filter):
-                self.interpreter.memory[taps.step] = self.interpreter.memory[taps.step] * bool(
-                    millionths
-                )
-            snapshots.append(self._snapshot())
-        given = Field("millionths", "uint32", np.array(rates)[:, None], is_array=False)
-        gives = (_result(np.array(accepted)),)
-        return Batch("learner_set_rate", "rate", (given,), gives, self._state(snapshots))
-
-    def _updates(self, rows: _Rows) -> Iterator[Batch]:
-        functions = self.spec.program.functions
-        outputs, snapshots = [], []
-        for row in zip(rows.inputs, rows.targets, strict=True):
-            outputs.append(self.interpreter.call(functions["learner_update"], *row))
-            snapshots.append(self._snapshot())
-        given = [self._in(rows.inputs), self._out(rows.targets, "target")]
-        batch = self._batch("learner_update", rows, given, self._out(np.stack(outputs)))
-        if self.spec.filter:
-            samples = [("reference", rows.inputs), ("desired", rows.targets)][: 1 + self._has_taps]
-            given = [Field(name, "int16", codes, is_array=False) for name, codes in samples]
-            name = "filter" if self._has_taps else "cancel"
-            batch = self._batch(name, rows, given, _result(np.stack(outputs)))
-        yield replace(batch, state=self._state(snapshots))
-        if self.spec.classifies:
-            yield self._samples("learner_teach", rows)
-        if self.spec.classifies and self.spec.unsupervised:
-            yield self._samples(
-                "learner_adapt", replace(rows, labels=np.full_like(rows.labels, -1))
-            )
-
-        if "learner_act" in functions:
-            actions = replace(_label(rows.labels), name="action")
-            percents = replace(
-                actions, name="percent", values=self.random.integers(-120, 121, rows.labels.shape)
-            )
-            yield self._calls("learner_act", rows, self._in(rows.inputs))
-            yield self._calls("learner_reward", rows, self._in(rows.inputs), actions, percents)
-
-    def _calls(self, name: str, rows: _Rows, *given: Field) -> Batch:
-        results, snapshots = [], []
-        for arguments in zip(*(field.values for field in given), strict=True):
-            results.append(self.interpreter.call(self.spec.program.functions[name], *arguments))
-            snapshots.append(self._snapshot())
-        return replace(
-            self._batch(name, rows, given, _result(np.stack(results))), state=self._state(snapshots)
-        )
-
-    def _samples(self, name: str, rows: _Rows) -> Batch:
-        functions, labelled = self.spec.program.functions, name == "learner_teach"
-        classes, snapshots = [], []
-        for inputs, label in zip(rows.inputs, rows.labels, strict=True):
-            classes.append(self.interpreter.call(functions["learner_classify"], inputs))
-            if self._known(label) or not labelled:
-                self.interpreter.call(
-                    functions["learner_update"], inputs, target_codes(self.spec, label)
-                )
-            snapshots.append(self._snapshot())
-        given = [self._in(rows.inputs), *[_label(rows.labels)] * labelled]
-        batch = self._batch(name, rows, given, _result(np.stack(classes)))
-        return replace(batch, state=self._state(snapshots))
+    def _set_rates(self, rates: Sequence[int]) -> Batch:
+        given, entry = np.array(rates)[:, None], self.spec.program.entry_points["learner_set_rate"]
+        return self._call(entry, _Rows("rate", given, given, given), [given])
 
 
-def _result(values: Array) -> Field:
-    return Field("result", "int16", values, is_array=False)
-
-
-def _label(values: Array) -> Field:
-    return Field("label", "int16", values, is_array=False)
+def _read(entry: EntryPoint) -> list[Argument]:
+    return [it for it in entry.arguments if not it.is_written and it != SELF]

@@ -48,12 +48,13 @@ def _stream_microseconds(spec: ModelSpec, board: Board, model_cycles: float) -> 
 
 def slowest_sample(spec: ModelSpec, board: Board, costs: Mapping[str, Cost]) -> float:
     """In microseconds. With no `costs`, a stream's is estimated, on the slow side."""
-    if spec.filter:
-        return (costs.get("cancel") or costs["filter"]).worst / board.megahertz
+    if not spec.frontend:
+        return sum(costs[call].worst for call in spec.head.sample_calls) / board.megahertz
     calls = sketch.calls_to_answer(spec)
     if costs:
         return _stream_microseconds(spec, board, sum(costs[call].worst for call in calls))
-    passes = 2 if spec.anomaly or {"learner_update", "learner_adapt"} & set(calls) else 1
+    runs = sum(call in spec.program.functions or call == "learner_adapt" for call in calls)
+    passes = min(runs, 2)  # The estimate for a learner is already that of an update.
     cycles = budget.estimate_push_cycles(spec, board) + passes * budget.estimate_cycles(spec, board)
     return _stream_microseconds(spec, board, cycles)
 
@@ -74,7 +75,7 @@ def keeps_up(spec: ModelSpec, board: Board, rate: float) -> bool:
 def deadline(spec: ModelSpec, board: Board, costs: Mapping[str, Cost]) -> Deadline | None:
     """None if there is no rate to keep, or a filter that was not measured."""
     rate = sketch.sample_rate(spec)
-    if not (rate and board.listed and (costs or spec.stream)):
+    if not (rate and board.listed and (costs or spec.frontend)):
         return None
     return Deadline(board.id, slowest_sample(spec, board, costs), 1e6 / rate, basis_of(costs))
 
@@ -87,7 +88,7 @@ def missed_deadlines(spec: ModelSpec, costs: Mapping[str, Mapping[str, Cost]]) -
 
 def too_slow(spec: ModelSpec, missed: Deadline) -> str:
     """What is wrong, and what to do."""
-    if spec.filter:
+    if not spec.frontend:
         return (
             f"{missed.board} cannot keep up with this --sample-rate. Lower it, "
             "or use a faster --board or a smaller filter."
@@ -115,5 +116,5 @@ def too_slow(spec: ModelSpec, missed: Deadline) -> str:
 
 def check_deadlines(spec: ModelSpec, costs: Mapping[str, Mapping[str, Cost]]) -> None:
     """Refuse a stream that one of its boards cannot keep up with."""
-    if spec.stream and (missed := missed_deadlines(spec, costs)):
+    if spec.frontend and (missed := missed_deadlines(spec, costs)):
         raise InputError(too_slow(spec, missed[0]))

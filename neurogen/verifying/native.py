@@ -32,7 +32,7 @@ def compiled_replay(spec: ModelSpec, samples: Samples, cpu: str = "host") -> Cod
         [
             Field("taught", "uint8", samples.taught[:, None]),
             Field("in", spec.inputs.integer.name, samples.inputs),
-            Field("target", output, reference.target_codes(spec, samples.targets)),
+            Field("target", output, spec.head.target_codes(samples.targets)),
         ]
     )
     with tempfile.TemporaryDirectory() as scratch:
@@ -45,5 +45,5 @@ def compiled_replay(spec: ModelSpec, samples: Samples, cpu: str = "host") -> Cod
         _, board = places(spec, [cpu])[0]
         tools = toolchain(cpu, board.chip if board else "", Path(scratch))
         replies = tools.run(library, render("verify/replay.c", spec), request)
-    answers = np.frombuffer(replies, "int32" if spec.answers_by_class else output)
+    answers = np.frombuffer(replies, output)
     return answers.reshape(len(samples), -1).astype(np.int64)

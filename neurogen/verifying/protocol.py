@@ -57,12 +57,6 @@ class Batch:
     def shows_state(self) -> bool:
         return bool(self.state)
 
-    @property
-    def arguments(self) -> list[str]:
-        names = [field.name for field in (*self.takes, *self.gives) if field.name != "result"]
-        owner = "learner" if self.name in ("filter", "cancel") else self.name.partition("_")[0]
-        return [f"&{owner}"] * (owner in ("learner", "stream")) + names
-
     def request(self, number: int) -> bytes:
         return pack([Field("request", "uint8", np.full((len(self), 1), number)), *self.takes])
 

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from neurogen.data.frames import Frames
 from neurogen.fixed import INT16, INT32, Array, Codes, clamp
-from neurogen.model.frames import Frames
 from neurogen.model.reference import typical_codes
 from neurogen.model.spec import ModelSpec
 from neurogen.tensors import MISSING
@@ -25,8 +25,8 @@ def typical_signals(count: int) -> tuple[Codes, Codes]:
 
 
 def _recordings(spec: ModelSpec, data: Frames | None) -> Iterator[tuple[str, Array]]:
-    assert spec.stream
-    tensor, length, random = spec.sensors, spec.stream.length, np.random.default_rng(0)
+    assert spec.frontend
+    tensor, length, random = spec.sensors, spec.frontend.span, np.random.default_rng(0)
     count = max(
         min(_MAX_VALUES // len(tensor.columns), 8 * length, 1000), length + length // 4, 100
     )
@@ -51,11 +51,14 @@ def _recordings(spec: ModelSpec, data: Frames | None) -> Iterator[tuple[str, Arr
 
 def _answers(spec: ModelSpec, codes: Codes, flags: Codes) -> tuple[Array, Codes]:
     """Return which samples fill the inputs, and with what."""
-    assert spec.stream
-    filled, inputs = np.zeros(len(codes), bool), np.zeros((len(codes), len(spec.stream.names)), int)
+    assert spec.frontend
+    filled, inputs = (
+        np.zeros(len(codes), bool),
+        np.zeros((len(codes), len(spec.inputs.columns)), int),
+    )
     gaps = np.flatnonzero((flags == MISSING).any(axis=1))
     for start, stop in zip([0, *gaps + 1], [*gaps, len(codes)], strict=True):
-        if stop - start >= spec.stream.length:
+        if stop - start >= spec.frontend.span:
             ends, rows = spec.frames(codes[start:stop])
             filled[start + ends], inputs[start + ends] = True, rows
     return filled, inputs

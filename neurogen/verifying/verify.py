@@ -23,7 +23,7 @@ from neurogen.verifying.protocol import Batch
 from neurogen.verifying.tables import first_table_difference
 from neurogen.verifying.toolchains import Host, ToolError, UnavailableError
 
-_INSTANCES = ("learner", "stream")
+_INSTANCES = {"learner", "stream"}
 _MAY_SKEW = 0x80
 """Added to a request whose arrays the driver may put at the least alignment of their types."""
 
@@ -116,9 +116,10 @@ def _check(
 
 def run_batches(spec: ModelSpec, library: Path, batches: list[Batch], tools: Host) -> Replies:
     calls = protocol.distinct_calls(batches)
-    instances = [it for it in _INSTANCES if any(f"&{it}" in call.arguments for call in calls)]
-    driver = render("verify/driver.c", spec, calls=calls, instances=instances, may_skew=_MAY_SKEW)
     numbers = {call.name: number for number, call in enumerate(calls)}
+    entries = (it for name, it in spec.program.entry_points.items() if name in numbers)
+    instances = sorted({it.type for entry in entries for it in entry.arguments} & _INSTANCES)
+    driver = render("verify/driver.c", spec, calls=calls, instances=instances, may_skew=_MAY_SKEW)
     requests = (b.request(numbers[b.name] + (0 if b.ordinary else _MAY_SKEW)) for b in batches)
     replies = tools.run(library, driver, b"".join(requests))
     if len(replies) != protocol.reply_bytes(batches):

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from neurogen.device.tensors import simulated_port
+from neurogen.device.ports import simulated_port
 from samples import at_width, classes, dataset, quantities, save
 
 from neurogen import Device, InputError, Model, Options
@@ -15,8 +15,8 @@ from neurogen.boards import BOARDS
 from neurogen.codegen.budget import estimate, usage
 from neurogen.device.link import Link
 from neurogen.device.simulator import Simulation
-from neurogen.quantising.rounding import Width
 from neurogen.sizing import Sizer
+from neurogen.stages.formats import Width
 from neurogen.training.pipeline import train
 
 STORED = Path(__file__).parents[1] / "fixtures/format-1"

@@ -14,7 +14,7 @@ from neurogen.device.ports import simulated_port
 from neurogen.device.simulator import Simulation
 from neurogen.device.terminal import converse
 from neurogen.model.names import name_from
-from neurogen.quantising.rounding import Width
+from neurogen.stages.formats import Width
 from neurogen.training.pipeline import train
 from neurogen.verifying.toolchains import build_simulator
 

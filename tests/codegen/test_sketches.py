@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from host_boards import blank, build
-from neurogen.device.tensors import simulated_port
+from neurogen.device.ports import simulated_port
 from samples import classes, dataset, needs, save
 
 import neurogen

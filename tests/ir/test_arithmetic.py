@@ -5,7 +5,7 @@ import pytest
 from scipy.special import softmax as true_softmax
 
 from neurogen.fixed import INT16, INT32, UINT8, UINT16, to_reals
-from neurogen.heads.head import softmax
+from neurogen.heads.softmax import softmax
 from neurogen.ir.arranging import Gather
 from neurogen.ir.elementwise import Coarsen, Divide, Multiply, fit
 from neurogen.ir.function import Function

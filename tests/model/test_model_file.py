@@ -1,6 +1,7 @@
 """A model.json may have been damaged, edited by hand, or written by a later release."""
 
 import json
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -9,16 +10,31 @@ import pytest
 from neurogen import InputError, Model
 from neurogen.boards import BOARDS
 from neurogen.codegen.budget import estimate, usage
-from neurogen.codegen.render import project_files
+from neurogen.codegen.render import project_files, source_files
 
 STORED = Path(__file__).parent.with_name("fixtures") / "format-1"
 CODE = '*/ INJECTED(); /*"\\\n#error INJECTED\n[env:INJECTED]\r<script>{{ 7 * 7 }}??/\n\x1b[2J\\'
 ODD = [None, True, -1, 0, 62, 2**63, 10**400, 0.5, 1e300, np.nan, [], [[]], {}, {CODE: 1}]
-ODD += ["", CODE, "x" * 9999, "\ud800", "step:nan", "distance", "prototype", "backprop", "bias"]
+ODD += [
+    "",
+    CODE,
+    "x" * 9999,
+    "\ud800",
+    "step:nan",
+    "distance",
+    "prototype",
+    "backprop",
+    "bias",
+    "dense",
+]
+
+
+def released(name):
+    return json.loads((STORED / f"{name}.json").read_text())
 
 
 def stored(name):
-    return json.loads((STORED / f"{name}.json").read_text())
+    return json.loads(Model.load(STORED / f"{name}.json").spec.to_json())
 
 
 def places(value):
@@ -42,9 +58,11 @@ def load(text, folder):
         return message
 
 
-@pytest.mark.parametrize("name", ["relu_nlms", "deep_backprop", "prototype"])
-def test_any_value_in_any_field_is_refused_or_works(name, tmp_path):
-    document, refused = stored(name), 0
+@pytest.mark.parametrize(
+    ("read", "name"), [(stored, "relu_nlms"), (released, "deep_backprop"), (stored, "prototype")]
+)
+def test_any_value_in_any_field_is_refused_or_works(read, name, tmp_path):
+    document, refused = read(name), 0
     for container, key in places(document):
         own = container[key]
         for container[key] in ODD:
@@ -95,8 +113,7 @@ def test_no_text_becomes_code(name, shell, host, tmp_path):
 
 def layers(count, size):
     layer = stored("lms")["layers"][0] | {"weights": [[0] * size] * size, "bias": [0] * size}
-    columns = stored("lms")["inputs"] | {"columns": stored("lms")["inputs"]["columns"][:1] * size}
-    return {"layers": [layer] * count, "inputs": columns, "outputs": columns}
+    return {"layers": [layer] * count}
 
 
 @pytest.mark.parametrize(
@@ -107,8 +124,8 @@ def layers(count, size):
         (lambda _: " " * 16_000_001, "at most 16,000,000"),
         (lambda m: json.dumps(m)[:-99], "Invalid JSON"),
         (lambda m: json.dumps(m).encode().replace(b"x0", b"\xb5g"), "Invalid JSON"),
-        (lambda m: json.dumps(m | {"format": 2, "layers": "new"}), "Upgrade neurogen"),
-        (lambda m: json.dumps(m | {"format": CODE}), "format: Input should be 1"),
+        (lambda m: json.dumps(m | {"format": 3, "layers": "new"}), "Upgrade neurogen"),
+        (lambda m: json.dumps(m | {"format": CODE}), "format: Input should be 2"),
         (lambda m: json.dumps(m | {"window": 8}), "window: there is no such field"),
         (lambda m: json.dumps(m | {CODE: 8}), "no such field"),
         (lambda m: json.dumps(m | layers(65, 1)), "at most 64"),
@@ -119,8 +136,30 @@ def test_a_broken_file_is_refused_with_its_cause(make, cause, tmp_path):
     assert cause in load(make(stored("lms")), tmp_path)
 
 
+@pytest.mark.parametrize("path", sorted(STORED.iterdir()), ids=lambda path: path.stem)
+def test_format_1_is_saved_whole_as_format_2(path, tmp_path):
+    spec = Model.load(path).spec
+    document = json.loads(spec.to_json())
+    assert document["format"] == 2
+    assert document.get("evaluation") == released(path.stem).get("evaluation")
+    assert load(spec.to_json(), tmp_path).spec == spec
+
+
+def test_parts_of_different_models_are_refused_or_work_together(tmp_path):
+    names = "lms deep_backprop prototype clusters anomaly hum filter_lms links elman windows reward"
+    documents, outcomes = list(map(stored, names.split())), set()
+    for own, other, part in product(documents, documents, ("frontend", "layers", "head", "rule")):
+        model = load(json.dumps(own | {part: other.get(part)}), tmp_path)
+        outcomes.add(isinstance(model, str))
+        if not isinstance(model, str) and own.get(part) != other.get(part):
+            rows = np.zeros((300, len(model.spec.sensors.columns)))
+            assert model.predict(rows).ndim
+            assert source_files(model.spec)
+    assert outcomes == {True, False}
+
+
 def test_an_editors_byte_order_mark_and_line_ends_do_no_harm(tmp_path):
-    text = (STORED / "lms.json").read_text().replace("\n", "\r\n")
+    text = Model.load(STORED / "lms.json").spec.to_json().replace("\n", "\r\n")
     assert load(text.encode("utf-8-sig"), tmp_path).spec.to_json() == text.replace("\r", "")
 
 

@@ -33,7 +33,7 @@ def assert_converts(old, new, data, data_as_new=None):
     assert state.identity(old) != state.identity(new) == state.identity(converted)
     wanted = Model(learned).run(data).values
     got, unconverted = (Model(it).run(data_as_new or data).values for it in (converted, new))
-    if old.classifies:
+    if old.labels:
         assert np.mean(got == wanted) > 0.98 > np.mean(unconverted == wanted)
     else:
         assert np.abs(got - wanted).max() < 0.02 * wanted.std() < np.abs(unconverted - wanted).max()
@@ -73,7 +73,7 @@ def test_prototypes_stay_where_they_were():
     data = classes()
     old, new = (train(rows, Options(learn="prototype")).spec for rows in (data[:30], data))
     assert_converts(old, new, data)
-    assert rescaled(old, new).layers[0].bias == old.layers[0].bias
+    assert rescaled(old, new).layers[0].counts == old.layers[0].counts
 
 
 @pytest.mark.parametrize(
@@ -124,7 +124,7 @@ def test_stored_learners_follow_a_shifted_origin(kind):
     tensor = old.inputs.model_dump()
     for column in tensor["columns"]:
         column["origin"] += 2.0**old.inputs.frac_bits / column["gain"]
-    new = old.replace(inputs=TensorSpec.model_validate(tensor))
+    new = old.replace(sensors=TensorSpec.model_validate(tensor))
     rows = old.inputs.decode(plausible_codes(old, 300))
     wanted, got, unconverted = (Model(it).predict(rows) for it in (old, rescaled(old, new), new))
     assert (got == wanted).all()

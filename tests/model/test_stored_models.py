@@ -32,13 +32,14 @@ def fingerprint(spec):
         return codes / [c.gain for c in tensor.columns] + [c.origin for c in tensor.columns]
 
     inputs, targets = (tensor.encode(readings(tensor))[0] for tensor in (spec.inputs, spec.outputs))
-    outputs = inputs if spec.filter else interpreter.call(spec.program.functions["predict"], inputs)
+    predict = spec.program.functions.get("predict")
+    outputs = interpreter.call(predict, inputs) if predict else inputs
     seen = [inputs, spec.outputs.decode_int(outputs), spec.outputs.decode(outputs).view("i4")]
-    if spec.stream:
+    if spec.frontend:
         seen += spec.frames(spec.sensors.encode(readings(spec.sensors))[0])
-    if spec.unsure:
+    if spec.head.unsure_below:
         seen.append(interpreter.call(spec.program.functions["classify"], inputs))
-    if spec.learning:
+    if spec.rule:
         for row in zip(inputs, np.clip(4 * targets, -32768, 32767), strict=True):
             seen.append(interpreter.call(spec.program.functions["learner_update"], *row))
         seen += interpreter.memory.values()

@@ -7,7 +7,7 @@ import pytest
 from samples import classes, library, quantities
 
 from neurogen import Options
-from neurogen.model.reference import Samples, frozen, target_codes
+from neurogen.model.reference import Samples, frozen
 from neurogen.training.pipeline import train
 
 ROWS, STAGE = 500, 2_000_000
@@ -49,7 +49,7 @@ def test_no_wrap_no_creep_and_it_recovers(options, host, tmp_path):
     data = classes(3, rows=ROWS) if options.get("labels") else quantities(3, rows=ROWS)
     spec = train(data, Options(learn=options["learn"])).spec
     samples = Samples.of(spec, spec.encode(data.inputs)[0], data.targets)
-    x, y = samples.inputs, target_codes(spec, samples.targets)
+    x, y = samples.inputs, spec.head.target_codes(samples.targets)
     corners = np.random.default_rng(0).choice([-32768, 32767], (ROWS, x.shape[1] + y.shape[1]))
     constant, silent = np.c_[x, y][[0] * ROWS], np.c_[0 * x, y[[0] * ROWS]]
     drifting = [(STAGE // 20, np.c_[x + 200 * i, y]) for i in range(1, 21)]
@@ -74,13 +74,13 @@ def test_no_wrap_no_creep_and_it_recovers(options, host, tmp_path):
     def error(out):
         return (
             np.mean(out.argmax(1) != y.argmax(1))
-            if spec.classifies
+            if spec.labels
             else np.mean((out - y) ** 2.0) ** 0.5
         )
 
     at_first = (
         np.mean(frozen(spec, x) != samples.targets) + 0.005
-        if spec.classifies
+        if spec.labels
         else error(frozen(spec, x))
     )
     assert max(error(drifted["out"]), error(recovered["out"])) < 1.5 * at_first

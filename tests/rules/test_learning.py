@@ -106,7 +106,7 @@ def test_a_rate_is_refused_only_if_it_diverges(options, diverges, converges):
     with pytest.raises(InputError, match="diverges"):
         train(data, Options(rate=diverges, **options))
     spec = train(data, Options(rate=converges, **options)).spec
-    released = spec.replace(learning=spec.learning.model_copy(update={"max_rate": None}))
+    released = spec.replace(rule=spec.rule.model_copy(update={"max_rate": None}))
     for model in (Model(spec), Model(released)):
         assert not model.learning_by(converges).replay(data).warnings
         with pytest.raises(InputError, match="diverges"):

@@ -80,8 +80,8 @@ def test_it_recovers_from_silence_or_full_scale(rule, before):
 def at_any_rate(taps, rule="nlms", rate=None, **design):
     """A sketch can set a rate that neurogen would refuse."""
     spec = adaptive_filter(taps, rule, **design).spec
-    learning = spec.learning.model_copy(update={"rate": rate or spec.learning.rate})
-    return Model(spec.replace(learning=learning))
+    learning = spec.rule.model_copy(update={"rate": rate or spec.rule.rate})
+    return Model(spec.replace(rule=learning))
 
 
 def test_a_huge_rate_saturates_and_a_sane_one_recovers(host, tmp_path):

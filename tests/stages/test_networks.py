@@ -27,7 +27,7 @@ def trained(data, **options):
 
 def error(model, data):
     """The RMSE, or the share that is wrong."""
-    if model.spec.stream:
+    if model.spec.frontend:
         answers = streamed(model, [data.inputs])
     else:
         answers = compiled_answers(model, data.inputs).astype(float)
@@ -278,8 +278,8 @@ def test_a_choice_is_learned_from_unreliable_rewards_and_relearned_when_they_cha
     assert right[:30].mean() < 0.6
     assert min(right[7000:8000].mean(), right[-1000:].mean()) > 0.8
     assert (actions(model("reward"), "again") == best).tolist() == right.tolist()
-    other = model("reward").spec.learning.model_copy(update={"seed": 1})
-    reseeded = Model(model("reward").spec.replace(learning=other))
+    other = model("reward").spec.rule.model_copy(update={"seed": 1})
+    reseeded = Model(model("reward").spec.replace(rule=other))
     assert (actions(reseeded, "other") == best).tolist() != right.tolist()
 
 
@@ -369,7 +369,7 @@ def test_the_command_line_has_each_kind(arguments, says, cli):
 
 
 def test_a_recurrent_classifier_learns_and_is_scored_on_every_file_of_a_long_log(monkeypatch):
-    monkeypatch.setattr("neurogen.training.trained.MOST_STEPS", 300)
+    monkeypatch.setattr("neurogen.training.trained.MAX_STEPS", 300)
     which = np.repeat([0, 1, 2], [900, 100, 100])
     log = dataset(np.random.default_rng(0).normal(3 * which, 0.3)[:, None], which, "012")
     evaluation = trained(

@@ -14,7 +14,8 @@ from simulate import AXES, gesture, greenhouse, motor, write
 
 from neurogen import Model, Options, Selection, new, train
 from neurogen.ir.interpreter import Interpreter
-from neurogen.model.streams import features, unroll
+from neurogen.stages.recurrent import unroll
+from neurogen.stages.windows import features
 from neurogen.training import pipeline
 from neurogen.training.framing import Framing
 from neurogen.training.splitting.folds import Split

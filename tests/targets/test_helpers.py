@@ -11,7 +11,7 @@ import neurogen
 from neurogen import Model, Options
 from neurogen.codegen.render import source_files
 from neurogen.fixed import INT16, INT32, UINT16, Integer, clamp, half
-from neurogen.quantising.rounding import Width
+from neurogen.stages.formats import Width
 from neurogen.tensors import Column, TensorSpec
 from neurogen.verifying.protocol import Batch, Field
 from neurogen.verifying.verify import first_difference, run_batches
@@ -156,7 +156,9 @@ def test_shared_encodings(shape, channels, cpu, request, tmp_path):
     request.getfixturevalue(cpu)
     spec = at_width(quantities(6, 6), Width(16, 16, 32))
     inputs, outputs = (sharing(it, shape, channels) for it in (spec.inputs, spec.outputs))
-    Model(spec.replace(inputs=inputs, outputs=outputs)).save(tmp_path / "model.json")
+    Model(spec.replace(sensors=inputs, head=spec.head.replace(outputs=outputs))).save(
+        tmp_path / "model.json"
+    )
     model = Model.load(tmp_path / "model.json")
     assert model.spec.inputs == inputs
     assert inputs.names[channels : channels + 1] == ["x0[1]"]
@@ -164,14 +166,14 @@ def test_shared_encodings(shape, channels, cpu, request, tmp_path):
     assert model.verify(on=[cpu])
 
 
-def test_an_image_takes_no_more_lines_than_two_pixels():
+def test_an_image_takes_no_more_lines_than_a_pixel():
     def lines(shape):
         spec = at_width(quantities(np.prod(shape)), Width(16, 16, 32))
-        spec = spec.replace(inputs=sharing(spec.inputs, shape, 1))
+        spec = spec.replace(sensors=sharing(spec.inputs, shape, 1))
         files = source_files(spec) | {"json": spec.to_json()}
         return [files[it].count("\n") for it in ("model.h", "model_units.c", "json")]
 
-    assert lines([28, 28]) == lines([1, 2])
+    assert lines([28, 28]) == lines([1, 1])
 
 
 def test_named_columns_that_are_alike_share_a_row_and_keep_their_macros():

@@ -7,7 +7,7 @@ from itertools import cycle
 import pytest
 from samples import at_width, classes, library, needs, quantities
 
-from neurogen.quantising.rounding import Width
+from neurogen.stages.formats import Width
 from neurogen.verifying.cases import Cases
 from neurogen.verifying.verify import first_difference, run_batches
 

@@ -28,8 +28,8 @@ from neurogen.ir.linear import (
 )
 from neurogen.ir.node import Constant, Load, Parameter, Role, StateField
 from neurogen.ir.program import Program
-from neurogen.quantising.rounding import Width
 from neurogen.stages.activations import Tanh
+from neurogen.stages.formats import Width
 from neurogen.targets import cores
 from neurogen.verifying.tables import first_table_difference
 

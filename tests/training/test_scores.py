@@ -10,7 +10,7 @@ from scipy.signal import lfilter
 
 import neurogen
 from neurogen import InputError, Model, Options, Selection
-from neurogen.training.evaluation import chance
+from neurogen.metrics import chance
 
 KINDS = np.repeat(["bolt", "nut", "washer"], 120)
 

@@ -8,7 +8,7 @@ from neurogen import InputError, Model, Options
 from neurogen.stages.activations import activation_named
 from neurogen.tensors import CLAMPED, MISSING
 from neurogen.training.fitting.descent import Objective
-from neurogen.training.network import Dense, Network
+from neurogen.training.network import UNITS, Network
 from neurogen.training.pipeline import train
 from neurogen.training.splitting.holdout import held_out
 
@@ -26,7 +26,7 @@ def test_gradients_agree_with_finite_differences(name, unit, classifies):
     random = np.random.default_rng(1)
     shapes = [((4, 4), name, unit), ((3, 5), name, "sum"), ((2, 4), "linear", "sum")]
     network = Network(
-        [Dense(random.normal(0, 0.5, s), activation_named(f), u) for s, f, u in shapes]
+        [UNITS[u](random.normal(0, 0.5, s), activation_named(f)) for s, f, u in shapes]
     )
     targets = np.eye(2)[:, random.integers(2, size=9)]
     objective = Objective(random.normal(size=(3, 9)), targets, classifies)

@@ -6,14 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from neurogen.model.evaluation import Evaluation, Score, ScoredOn
-from neurogen.model.frames import Frames
+from neurogen.data.frames import Frames
+from neurogen.metrics import chance
+from neurogen.metrics.evaluation import Evaluation, Score, ScoredOn
 from neurogen.model.spec import ModelSpec
 from neurogen.quantising.calibration import standardise
-from neurogen.quantising.rounding import Width
 from neurogen.quantising.widths import candidates
 from neurogen.report.verdict import shortcomings
-from neurogen.training.evaluation import chance, figures
+from neurogen.stages.formats import Width
+from neurogen.training.evaluation import figures
 from neurogen.training.evaluation.scoring import REPLAYED_ROWS, SLACK, Comparison
 from neurogen.training.selection.rates import with_rate
 from neurogen.training.splitting.folds import Fold
@@ -41,9 +42,9 @@ def evaluated(
     """Add an `Evaluation` of these rows, and of any `runs` of a learner, to the fields `found`."""
     if runs:
         found["adapting"] = Comparison.joined(runs).scores(spec, "the last reference")
-    return spec.replace(
-        evaluation=Evaluation(rows=len(test), **figures.of_test(spec, test), **found)
-    )
+    if not spec.head.unsupervised:
+        found |= spec.head.metric.charts(test.in_fixed, test.truths, len(spec.labels))
+    return spec.replace(evaluation=Evaluation(rows=len(test), **found))
 
 
 @dataclass(frozen=True)
@@ -67,14 +68,14 @@ class Validation:
         warnings = [
             "Fixed point scores worse than float even at 32 bits. Readings far beyond those of "
             "training (see --range), or with over 7 significant digits, can cause that."
-        ] * (not frozen.keeps_promise(spec))
-        if options.unsure and spec.answers_by_class:
-            spec, *specs = (it.replace(unsure=options.unsure) for it in (spec, *specs))
+        ] * (not frozen.keeps_promise(spec, bool(final.network.feedback)))
+        if options.unsure:
+            spec, *specs = (it.with_unsure(options.unsure) for it in (spec, *specs))
             frozen = self._compared(specs)
         found: dict[str, Any] = {"scored_on": self.scored_on, "frozen": self._judged(spec, frozen)}
-        if spec.learning:
+        if spec.rule:
             spec = with_rate(spec, final.data, options, self.folds[0].training)
-            found |= self._while_learning([it.replace(learning=spec.learning) for it in specs])
+            found |= self._while_learning([it.replace(rule=spec.rule) for it in specs])
         spec = evaluated(spec, frozen, **found, **figures.of_training(spec, final))
         # An untrained network is not meant to be useful, and a rule may have said why it is not.
         explained = options.epochs == 0 or final.fit.warnings

@@ -7,8 +7,9 @@ import numpy as np
 
 from neurogen.fixed import Array, Reals
 from neurogen.stages.activations import Activation
+from neurogen.stages.cascade import FloatCascaded
 from neurogen.training.fitting.descent import descend, improved
-from neurogen.training.network import Dense, Network
+from neurogen.training.network import Network
 
 _FEW_ROWS = 200
 _SHARE_OF_ROWS = 0.8
@@ -18,7 +19,7 @@ def _with_unit(network: Network, activation: Activation, random: np.random.Gener
     """Add a neuron that sees all that the outputs do, and as yet hardly moves them."""
     *units, last = network.layers
     size = last.weights.shape[1]
-    unit = Dense(random.normal(0, 2 * size**-0.5, (1, size + 1)), activation, keeps_inputs=True)
+    unit = FloatCascaded(random.normal(0, 2 * size**-0.5, (1, size + 1)), activation)
     matrix = np.insert(last.matrix, size, random.normal(0, 0.1, len(last.bias)), axis=1)
     return replace(network, layers=[*units, unit, replace(last, matrix=matrix)])
 

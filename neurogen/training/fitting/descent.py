@@ -31,7 +31,7 @@ def backpropagate(
     deltas = list[Array]()
     for number, layer in reversed(list(enumerate(network.layers))):
         own = -len(layer.bias)
-        passed = error[:own] if layer.keeps_inputs else fed
+        passed = error[:own] if len(error) > -own else fed  # A layer may pass its inputs on.
         deltas.append(error[own:] * layer.activation.slope(nets[number], values[number + 1][own:]))
         if number:
             error = np.dot(layer.weights.T, deltas[-1])
@@ -45,8 +45,7 @@ def penalised(
     """Return the loss with the weight penalty, and its gradient with respect to the parameters."""
     gradients = []
     for layer, x, delta in reversed(list(zip(network.layers, inputs, deltas, strict=False))):
-        # An exponent is no simpler for being small.
-        weights = layer.weights * (layer.unit == "sum")
+        weights = layer.penalised
         loss += decay / 2 * float((weights**2).sum())
         by_weight = layer.weight_gradient(x, delta) + decay * weights
         gradients.append(np.column_stack([by_weight, delta.sum(axis=1)]).ravel())
@@ -84,13 +83,11 @@ class Objective:
         return Objective(next(parts), next(parts), self.classifies)
 
 
-def _objective(
-    network: Network, inputs: Reals, goals: Reals, classes: Array | None
-) -> tuple[Objective, Array]:
+def _objective(inputs: Reals, goals: Reals, classes: Array | None) -> tuple[Objective, Array]:
     rows = sample(len(inputs), _MAX_ROWS, classes)
     rows = rows if classes is None else np.repeat(rows, copies(classes[rows]))
     columns = (part[rows].T.astype("f4", "C") for part in (inputs, goals))
-    return Objective(next(columns), next(columns), network.softmax), rows
+    return Objective(next(columns), next(columns), classes is not None), rows
 
 
 def _most_promising(starts: Sequence[Network], objective: Objective, decay: float) -> Network:
@@ -104,8 +101,8 @@ def improved(
     starts: Sequence[Network], inputs: Reals, goals: Reals, classes: Array | None
 ) -> Network:
     """Take the most promising of `starts` some way, at the least weight penalty."""
-    objective, _ = _objective(starts[0], inputs, goals, classes)
-    decay = _DECAYS[starts[0].softmax][0] / (1 if spares_rows(inputs) else 10)
+    objective, _ = _objective(inputs, goals, classes)
+    decay = _DECAYS[objective.classifies][0] / (1 if spares_rows(inputs) else 10)
     best = _most_promising(starts, objective, decay)
     return minimise(best, objective, decay, _TRIAL_STEPS, lambda _: None)
 
@@ -121,11 +118,10 @@ def descend(
 
     Return it, its loss per row after each step, and that penalty.
     """
-    first = starts[0]
-    objective, rows = _objective(first, inputs, goals, classes)
+    objective, rows = _objective(inputs, goals, classes)
     held = held_out(len(rows), None if classes is None else classes[rows]) & spares_rows(inputs)
     # A flatter activation needs larger weights for the same curve.
-    decays = [decay * first.layers[0].activation.steepest for decay in _DECAYS[first.softmax]]
+    decays = [decay * starts[0].activations[0].steepest for decay in _DECAYS[objective.classifies]]
     decay, history = decays[0] if held.any() else decays[0] / 10, list[float]()
     for start in starts:
         start.layers[0].weights[:, np.ptp(inputs, axis=0) == 0] = 0
@@ -197,9 +193,3 @@ def minimise(
         options={"maxiter": steps},
     )
     return start.with_parameters(found.x)
-
-
-def least_squares(inputs: Reals, targets: Reals, bias: bool) -> Reals:
-    design = np.column_stack([inputs, np.full(len(inputs), bias)])
-    # Directions finer than the board's floats can carry would only get huge weights.
-    return np.asarray(np.linalg.lstsq(design, targets, rcond=1e-7)[0].T, np.float64)

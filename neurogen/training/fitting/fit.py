@@ -6,14 +6,15 @@ import numpy as np
 
 from neurogen.data.dataset import Dataset
 from neurogen.fixed import Array, Reals
-from neurogen.rules.rule import BY_DISTANCE
+from neurogen.rules.rule import Rule
 from neurogen.stages.product_unit import SMALLEST
 from neurogen.training.fitting.composites import cascade, ensemble
-from neurogen.training.fitting.descent import descend, least_squares
-from neurogen.training.fitting.epochs import ON_MISTAKES, default_rate, run_epochs
+from neurogen.training.fitting.descent import descend
+from neurogen.training.fitting.epochs import default_rate, run_epochs
 from neurogen.training.fitting.initialisation import host_rule, untrained
-from neurogen.training.fitting.online import Learners, net_goals
+from neurogen.training.fitting.online import Learners
 from neurogen.training.fitting.recurrence import fit_through_time
+from neurogen.training.fitting.solve import Solve, least_squares
 from neurogen.training.network import Network
 from neurogen.training.options import Options
 
@@ -26,12 +27,12 @@ class Fit:
     history: list[float] = field(default_factory=list)
     """The training loss after each epoch, or each step of descent."""
     warnings: list[str] = field(default_factory=list)
-    rule: str | None = None
+    rule: type[Rule] | None = None
     penalty: float | None = None
     """On the weights, if descent chose one."""
 
 
-def _count_starts(rows: int, rule: str | None, options: Options) -> int:
+def _count_starts(rows: int, rule: type[Rule] | None, options: Options) -> int:
     """Few rows, few neurons and product units all trap training easily, so try several."""
     exact_start = options.weights is not None or options.trace or options.epochs == 0
     if exact_start or (not options.hidden and options.unit == "sum"):
@@ -70,12 +71,9 @@ def fit(
         )
     if options.network == "ensemble":
         return Fit(*ensemble(start, options.members, options.seed, rows))
-    if rule in BY_DISTANCE:
-        return Fit(with_samples(first, inputs, goals), rule=rule)
-    if rule == "solve" or (rule is None and linear and not labels):
-        (layer,) = first.layers
-        matrix = least_squares(inputs, net_goals(layer, goals), options.bias)
-        return Fit(Network([replace(layer, matrix=matrix)]), rule=rule)
+    if rule.in_one_go if rule else linear and not labels:
+        solved = (rule or Solve).solved(first.layers[0], inputs, goals, options.bias)
+        return Fit(replace(first, layers=[solved]), rule=rule)
     if rule is None:
         network, history, penalty = descend(starts, *rows, penalty)
         return Fit(network, history, penalty=penalty)
@@ -96,27 +94,14 @@ def _as_power_law(network: Network, inputs: Reals, quantity: Reals, targets: Rea
     return network
 
 
-def with_samples(prototypes: Network, inputs: Reals, chosen: Reals) -> Network:
-    """Add rows to the running means of their classes, which `chosen` marks with ones."""
-    (layer,) = prototypes.layers
-    counts = layer.bias + chosen.sum(axis=0)
-    totals = layer.weights * layer.bias[:, None] + chosen.T @ inputs
-    matrix = np.column_stack([totals / np.maximum(counts, 1)[:, None], counts])
-    return Network([replace(layer, matrix=matrix)], softmax=True)
-
-
 def _unseparated(
-    rule: str, network: Network, inputs: Reals, classes: Array | None, bias: bool
+    rule: type[Rule], network: Network, inputs: Reals, classes: Array | None, bias: bool
 ) -> list[str]:
-    if rule not in ON_MISTAKES or not (wrong := np.sum(network.classify(inputs)[:, 0] != classes)):
+    wrong = rule.stops_on_mistakes and np.sum(network.classify(inputs)[:, 0] != classes)
+    if not wrong:
         return []
-    way_out = (
-        "If no straight boundary separates them, more epochs will not help: add a hidden layer "
-        "(--hidden 4, with --rule backprop or madaline), or use --rule delta for a compromise."
-        if rule == "perceptron"
-        else "Try more --hidden neurons, or --rule backprop."
-    )
+    way_out = rule.stops_on_mistakes
     count = f"{wrong:,} of {len(inputs):,} rows are wrong"
     if not bias:
         way_out += " With --no-bias, the boundary must also pass through the origin."
-    return [f"The {rule} did not separate the classes: {count}. {way_out}"]
+    return [f"The {rule.called()} did not separate the classes: {count}. {way_out}"]

@@ -7,43 +7,52 @@ from itertools import pairwise
 import numpy as np
 
 from neurogen.errors import InputError
-from neurogen.rules.rule import BY_DISTANCE, check_rule
+from neurogen.heads.softmax import Softmax
+from neurogen.heads.threshold import Threshold
+from neurogen.rules.backprop import Backprop, Delta, Gradient
+from neurogen.rules.madaline import Madaline
+from neurogen.rules.perceptron import Perceptron
+from neurogen.rules.prototype import Prototype
+from neurogen.rules.rule import Rule
+from neurogen.rules.widrow_hoff import Lms
 from neurogen.stages.activations import (
     LINEAR,
     Activation,
     Relu,
-    Sigmoid,
     Step,
     Tabulated,
     Tanh,
     activation_named,
 )
-from neurogen.training.network import Dense, Network
+from neurogen.stages.dense import FloatDense
+from neurogen.stages.layer import FloatLayer
+from neurogen.training.fitting.solve import Solve
+from neurogen.training.network import UNITS, Network
 from neurogen.training.options import Options
 
-_SINGLE_LAYER_RULES = ("lms", "nlms", "delta", "perceptron", "solve", "reward", *BY_DISTANCE)
-_BY_PROBABILITY = (None, "reward", *BY_DISTANCE)
 
-
-def host_rule(options: Options) -> str | None:
+def host_rule(options: Options) -> type[Rule] | None:
     """The rule that trains on the host, named or implied. With None, any means will do."""
-    if options.rule or options.learn in ("madaline", *BY_DISTANCE):
-        return options.rule or options.learn
+    learner = options.learner if options.learn else None
+    if options.rule or (learner and learner.must_train_on_host):
+        return options.named_rule or learner
     activation = activation_named(options.activation or "linear")
     if options.hidden:
         if isinstance(activation, Step):
-            return "madaline"
-        return "backprop" if options.stepwise or not options.bias else None
+            return Madaline
+        return Backprop if options.stepwise or not options.bias else None
     if isinstance(activation, Step):
-        return options.learn or "perceptron"
-    if options.learn in ("delta", "backprop") and options.activation:
-        return options.learn
+        return learner or Perceptron
+    if learner and issubclass(learner, Gradient) and options.activation:
+        return learner
     if options.stepwise:
-        return options.learn or ("lms" if activation == LINEAR else "delta")
-    return None if options.bias else "solve"
+        return learner or (Lms if activation == LINEAR else Delta)
+    return None if options.bias else Solve
 
 
-def _activations(rule: str | None, labels: Sequence[str], options: Options) -> list[Activation]:
+def _activations(
+    rule: type[Rule] | None, labels: Sequence[str], options: Options
+) -> list[Activation]:
     given = activation_named(options.activation) if options.activation else None
     if options.network in ("cascade", "elman", "jordan"):
         # Their hidden outputs share a format with the inputs, so must have a fixed scale.
@@ -52,12 +61,9 @@ def _activations(rule: str | None, labels: Sequence[str], options: Options) -> l
                 f"--network {options.network} needs tanh, sigmoid or gaussian neurons."
             )
         return [given or Tanh(), LINEAR]
-    if rule in _BY_PROBABILITY:
+    if not (usual := rule and rule.usual_activation(labels)):
         return [*[given or Relu()] * len(options.hidden), LINEAR]
-    usual: Activation = Step(1, -1 if "-1" in labels or rule == "madaline" else 0)
-    if rule in ("delta", "backprop"):
-        usual = Sigmoid()
-    activation = given or (usual if labels or options.hidden or rule == "perceptron" else LINEAR)
+    activation = given or (usual if labels or options.hidden else LINEAR)
     last = activation if labels or not options.hidden else LINEAR
     return [*[activation] * len(options.hidden), last]
 
@@ -67,74 +73,52 @@ def untrained(
     outputs: int,
     labels: Sequence[str],
     options: Options,
-    rule: str | None,
+    rule: type[Rule] | None,
     start: int = 0,
 ) -> Network:
     """Make the network that training starts from. Each `start` has other random weights."""
     activations = _activations(rule, labels, options)
-    softmax = bool(labels) and rule in _BY_PROBABILITY
-    _check(rule, activations, softmax, labels, options)
+    shape = Network([], (rule.classifier if rule else Softmax) if labels else Threshold)
+    _check(rule, labels, options)
+    for it in filter(None, (rule, options.learner)):
+        it.check_network(activations, shape.classifier)
     if labels:
-        outputs = 1 if len(labels) == 2 and not softmax else len(labels)
-    random, layers = np.random.default_rng([options.seed, start]), []
+        outputs = 1 if len(labels) == 2 and not shape.softmax else len(labels)
+    random, layers = np.random.default_rng([options.seed, start]), list[FloatLayer]()
     sizes = [options.first_layer_inputs(inputs, outputs), *options.hidden, outputs]
+    first = rule.trains if rule else UNITS[options.unit]
     for (below, size), activation in zip(pairwise(sizes), activations, strict=True):
         # A lone layer has no symmetry to break, but a gaussian has no slope at zero.
         flat = not options.hidden and options.unit == "sum" and activation.rises_through_zero
         weights, bias = random.normal(0, below**-0.5, (size, below)), random.normal(0, 0.3, size)
-        layers.append(
-            Dense(np.column_stack([weights, bias * options.bias]) * (not flat), activation)
-        )
-    layers[0] = replace(layers[0], unit="distance" if rule in BY_DISTANCE else options.unit)
-    if rule == "madaline":
-        layers[-1] = _vote(layers[0], layers[-1])
-    network = Network(layers, softmax, feedback=options.feedback)
+        matrix = np.column_stack([weights, bias * options.bias]) * (not flat)
+        layers.append((FloatDense if layers else first)(matrix, activation))
+    layers = rule.starting(layers) if rule else layers
+    network = replace(shape, layers=layers, feedback=options.feedback)
     return network if options.weights is None else _with_weights(network, options)
 
 
-def _check(
-    rule: str | None,
-    activations: list[Activation],
-    softmax: bool,
-    labels: Sequence[str],
-    options: Options,
-) -> None:
-    if rule in _SINGLE_LAYER_RULES and options.hidden:
+def _check(rule: type[Rule] | None, labels: Sequence[str], options: Options) -> None:
+    learner, name = options.learner, rule.called() if rule else options.learn
+    if rule and not rule.trains_hidden and options.hidden:
         raise InputError(
-            f"{rule} trains a single layer. Use --hidden 0, or the rule backprop or madaline."
+            f"{name} trains a single layer. Use --hidden 0, or the rule backprop or madaline."
         )
-    if rule in ("solve", *BY_DISTANCE) and options.stepwise:
-        raise InputError(f"{rule} finds its weights in one go. For --weights or epochs, use lms.")
-    if rule == "prototype" and (
-        options.activation or (options.rate and options.learn != "competitive")
-    ):
+    if rule and rule.in_one_go and options.stepwise:
+        raise InputError(f"{name} finds its weights in one go. For --weights or epochs, use lms.")
+    if rule is Prototype and (options.activation or (options.rate and learner is rule)):
         raise InputError("Prototypes have no activation and no rate. Try --learn delta.")
-    if options.rate and not options.learning and rule in (None, "solve"):
+    if options.rate and not learner and (not rule or rule.in_one_go):
         raise InputError("--rate is for learning step by step. Add --learn nlms, or --rule lms.")
-    if not labels and {rule, options.learn} & {"perceptron", "madaline", "reward", *BY_DISTANCE}:
-        raise InputError(
-            f"{rule or options.learn} learns classes. Use --task classify, or lms for a quantity."
-        )
-    if (rule in BY_DISTANCE) != (options.learn in BY_DISTANCE) and options.learn:
+    if not labels and any(it and it.needs_classes for it in (rule, learner)):
+        raise InputError(f"{name} learns classes. Use --task classify, or lms for a quantity.")
+    if learner and learner.trains is not (rule or Rule).trains:
         raise InputError("Prototypes go on learning only by --learn prototype or competitive.")
     if options.unit == "product":
-        learns_exponents = options.learn and (not options.hidden or options.learn == "backprop")
-        if rule or learns_exponents:
+        if rule or (learner and options.learn and (not options.hidden or learner.trains_hidden)):
             raise InputError("No rule trains product units. Leave out --rule and its options.")
         if labels and not options.hidden:
             raise InputError("Product units classify through output weights. Use --hidden 1.")
-    for name in filter(None, (rule, options.learning.rule if options.learning else None)):
-        check_rule(name, activations, softmax)
-
-
-def _vote(hidden: Dense, last: Dense) -> Dense:
-    """Deal the hidden neurons out to the outputs. Each output fires if half of its own do."""
-    size, voters = last.weights.shape
-    if voters < size:
-        raise InputError(f"madaline needs a hidden neuron for each class. Use --hidden {3 * size}.")
-    weights = (np.arange(voters) % size == np.arange(size)[:, None]).astype(float)
-    midway = sum(hidden.activation.levels) / 2
-    return replace(last, matrix=np.column_stack([weights, -midway * weights.sum(axis=1)]))
 
 
 def _with_weights(network: Network, options: Options) -> Network:

@@ -7,7 +7,7 @@ import numpy as np
 
 from neurogen.fixed import Reals
 from neurogen.stages.activations import Tanh
-from neurogen.training.fitting.descent import least_squares
+from neurogen.training.fitting.solve import least_squares
 from neurogen.training.network import Network
 
 _TIMES = np.geomspace(1, 1000, 49)

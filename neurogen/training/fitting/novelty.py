@@ -4,8 +4,10 @@ import numpy as np
 
 from neurogen.errors import InputError
 from neurogen.fixed import Reals
+from neurogen.heads.anomaly import Anomaly
 from neurogen.stages.activations import LINEAR
-from neurogen.training.network import Dense, Network
+from neurogen.stages.dense import FloatDense
+from neurogen.training.network import Network
 from neurogen.training.splitting.holdout import sample
 
 MIN_NORMAL_ROWS, _MAX_ROWS, _BLOCKS = 10, 50_000, 10
@@ -34,10 +36,8 @@ def fit_normal(rows: Reals) -> Network:
         )
     rows = rows[sample(len(rows), _MAX_ROWS)]
     scores = [
-        (Dense(_whitening(np.delete(rows, block, axis=0)), LINEAR).net(rows[block].T) ** 2).sum(
-            axis=0
-        )
-        for block in np.array_split(np.arange(len(rows)), _BLOCKS)
+        (FloatDense(_whitening(np.delete(rows, it, axis=0)), LINEAR).net(rows[it].T) ** 2).sum(0)
+        for it in np.array_split(np.arange(len(rows)), _BLOCKS)
     ]
     threshold = _MARGIN * max(np.quantile(np.concatenate(scores), _PASSED), 1)
-    return Network([Dense(_whitening(rows) / np.sqrt(threshold), LINEAR)], anomaly=True)
+    return Network([FloatDense(_whitening(rows) / np.sqrt(threshold), LINEAR)], Anomaly)

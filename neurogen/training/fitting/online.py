@@ -7,57 +7,62 @@ from dataclasses import replace
 import numpy as np
 
 from neurogen.fixed import INT32, Array, Reals
+from neurogen.ir.function import Function, ordered
 from neurogen.ir.interpreter import Interpreter
-from neurogen.ir.node import Parameter
-from neurogen.model.lowering import Blueprint, compose
-from neurogen.rules.rule import Learning
-from neurogen.stages.activations import Step
-from neurogen.stages.dense import Layer
+from neurogen.ir.node import Parameter, Role
+from neurogen.rules.rule import Rule
+from neurogen.rules.widrow_hoff import net_goals
+from neurogen.stages.dense import Dense
+from neurogen.stages.layer import FloatLayer
 from neurogen.stages.trainable import EPSILON
-from neurogen.training.network import Dense, Network
+from neurogen.training.network import Network
 from neurogen.training.options import TraceStep
 
 _BLOCK = 48
 
 
-def _format_only(dense: Dense) -> Layer:
+def _format_only(layer: FloatLayer) -> Dense:
     """A layer of the right shape, whose weights a real run then replaces."""
-    return Layer(
-        activation=str(dense.activation),
-        unit=dense.unit,
-        weights=np.zeros(dense.weights.shape, int).tolist(),
-        bias=[0] * len(dense.bias),
-        weight_frac_bits=26,
-        bias_frac_bits=24,
-        output_frac_bits=8,
-    )
+    zeros = np.zeros(layer.matrix.shape, int)
+    shape = {"weights": zeros[:, :-1].tolist(), "bias": zeros[:, -1].tolist()}
+    formats = {"weight_frac_bits": 26, "bias_frac_bits": 24, "output_frac_bits": 8}
+    return Dense.model_validate({"activation": str(layer.activation)} | shape | formats)
 
 
 class Learners:
     """Networks of one shape, which learn side by side from the same rows."""
 
-    def __init__(self, networks: Sequence[Network], rule: str, rate: float, bias: bool) -> None:
+    def __init__(
+        self, networks: Sequence[Network], rule: type[Rule], rate: float, bias: bool
+    ) -> None:
         self.first = first = networks[0]
-        self.rule, self.rate, self.bias = rule, rate, bias
-        source = Parameter("in", first.layers[0].weights.shape[1], 24, INT32)
-        learning = Learning.model_validate({"rule": rule, "adapt": "all" if bias else "weights"})
+        self.rule, self.rate, self.bias, self.count = rule, rate, bias, len(networks)
+        rule.check_network(first.activations, first.classifier)
+        x = Parameter("in", first.layers[0].weights.shape[1], 24, INT32)
         layers = [_format_only(layer) for layer in first.layers]
-        self.program = compose(Blueprint(source, layers, first.softmax, first.softmax, learning))
-        self.interpreter = Interpreter(self.program.state, real=True)
-        self._fields = list(zip(self.program.state[::2], self.program.state[1::2], strict=False))
-        for number, (weights, biases) in enumerate(self._fields[: len(layers)]):
+        head = first.classifier.model_construct()  # Its operations need no labels or columns.
+        learner = rule(adapt="all" if bias else "weights").lower(x, x, layers, head)
+        given, output = (x, learner.target), learner.live.output
+        self._update = Function("update", given, output, (output, *learner.writes))
+        error = next(it for it in ordered(*learner.writes) if it.name.startswith("error"))
+        self._error = Function("error", given, error)
+
+        self.interpreter = Interpreter(learner.state, real=True)
+        fields = [it for it in learner.state if it.role is Role.PARAMETER]
+        self._fields = list(zip(fields[::2], fields[1::2], strict=True))
+        for number, (weights, biases) in enumerate(self._fields):
             stacked = np.stack([network.layers[number].matrix for network in networks])
             self.interpreter.memory |= {weights: stacked[..., :-1], biases: stacked[..., -1]}
-        self.interpreter.memory[self.program.state[-1]] = np.array([rate])
-        self.count = len(networks)
+        settings = (it for it in learner.state if it.role is Role.SETTING)
+        self.interpreter.memory[next(settings)] = np.array([rate])
 
     def network(self, index: int = 0) -> Network:
         memory = self.interpreter.memory
         layers = [
             replace(layer, matrix=np.column_stack([memory[weights][index], memory[bias][index]]))
-            for layer, (weights, bias) in zip(self.first.layers, self._fields, strict=False)
+            for layer, (weights, bias) in zip(self.first.layers, self._fields, strict=True)
         ]
-        return Network(layers, self.first.softmax)
+        return replace(self.first, layers=layers)
 
     def learn(
         self,
@@ -68,19 +73,21 @@ class Learners:
         trace: Callable[[TraceStep], None] | None,
     ) -> None:
         """Take `rows` once, in that order."""
-        update = self.program.functions["learner_update"]
         if trace:
             for row in rows:
                 before = _textbook(self.network(), self.bias)
-                error = self.interpreter.call(self.program.probes["error"], inputs[row], goals[row])
-                output = self.interpreter.call(update, inputs[row], goals[row])
+                error = self.interpreter.call(self._error, inputs[row], goals[row])
+                output = self.interpreter.call(self._update, inputs[row], goals[row])
                 after = _textbook(self.network(), self.bias)
                 trace(TraceStep(epoch, int(row) + 1, output[0], error[0], after - before, after))
-        elif self.rule in ("lms", "nlms") and not self.first.softmax:
+        elif self.rule.aims_at_net and not self.first.softmax:
             self._learn_in_blocks(inputs[rows], goals[rows])
         else:
             write = np.ones(len(rows), bool)
-            deque(self.interpreter.rows(update, inputs[rows], goals[rows], write=write), maxlen=0)
+            deque(
+                self.interpreter.rows(self._update, inputs[rows], goals[rows], write=write),
+                maxlen=0,
+            )
 
     def _learn_in_blocks(self, inputs: Reals, goals: Reals) -> None:
         """Widrow-Hoff, exactly: a block's errors depend on each other by a triangular system."""
@@ -88,21 +95,14 @@ class Learners:
 
         (layer,) = self.network().layers
         z, matrix = np.column_stack([inputs, np.full(len(inputs), self.bias)]), layer.matrix
-        energy = EPSILON + (z * z).sum(axis=1, keepdims=True) if self.rule == "nlms" else 1
-        steps, goals = z * (self.rate / energy), net_goals(layer, goals)
+        energy = EPSILON + (z * z).sum(axis=1, keepdims=True) if self.rule.is_normalised else 1
+        steps, goals = z * (self.rate / energy), net_goals(layer.activation, goals)
         for start in range(0, len(z), _BLOCK):
             block = slice(start, start + _BLOCK)
             coupling, errors = z[block] @ steps[block].T, goals[block] - z[block] @ matrix.T
             matrix = matrix + dtrtrs(coupling, errors, lower=1, unitdiag=1)[0].T @ steps[block]
         weights, bias = self._fields[0]
         self.interpreter.memory |= {weights: matrix[None, :, :-1], bias: matrix[None, :, -1]}
-
-
-def net_goals(layer: Dense, goals: Reals) -> Reals:
-    """What a rule that looks before the activation aims the net input at."""
-    if isinstance(layer.activation, Step):
-        return np.where(goals >= sum(layer.activation.levels) / 2, 1.0, -1.0)
-    return goals
 
 
 def _textbook(network: Network, bias: bool) -> Reals:

@@ -10,8 +10,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from neurogen.fixed import Array, Reals
-from neurogen.model.streams import unroll
 from neurogen.progress import progress
+from neurogen.stages.recurrent import unroll
 from neurogen.training.fitting.descent import Objective, backpropagate, minimise, penalised
 from neurogen.training.fitting.memories import with_memories
 from neurogen.training.network import Network
@@ -26,10 +26,7 @@ def _step(network: Network, z: Array, context: Array) -> _Step:
     nets, values = network.forward(np.concatenate([z, context]))
     if network.feedback == "hidden":
         return nets, values, values[1]
-    if not network.softmax:
-        return nets, values, values[2]
-    odds = np.exp(values[2] - values[2].max(axis=0))
-    return nets, values, odds / odds.sum(axis=0)
+    return nets, values, network.classifier.float_outputs(values[2])
 
 
 def context_size(network: Network) -> int:
@@ -81,8 +78,7 @@ class _Unrolled(Objective):
             if network.feedback == "hidden":
                 deltas.append(backpropagate(network, nets, values, errors[:, t], later))
             else:
-                if network.softmax:
-                    later = context * (later - (later * context).sum(axis=0))
+                later = network.classifier.float_gradient(context, later)
                 deltas.append(backpropagate(network, nets, values, errors[:, t] + later))
             later = to_context @ deltas[-1][0]
         by_layer = [np.hstack(it) for it in zip(*deltas[::-1], strict=True)]

@@ -12,12 +12,10 @@ from neurogen.errors import InputError
 from neurogen.fixed import Array, clamp, to_reals
 from neurogen.ir.interpreter import Interpreter
 from neurogen.limits import MIN_RATE
-from neurogen.model.frames import framed
 from neurogen.model.probing import plausible_codes
 from neurogen.model.reference import Samples, frozen, replay
 from neurogen.model.spec import ModelSpec
-from neurogen.rules.rule import BY_DISTANCE, NORMALISED
-from neurogen.stages.fir import Taps
+from neurogen.rules.filtering import Filtering
 from neurogen.training.evaluation.scoring import REPLAYED_ROWS
 from neurogen.training.fitting.recurrence import MAX_STEPS
 from neurogen.training.options import Options
@@ -46,38 +44,34 @@ def with_rate(
 
     Rates are compared on `tried_on`, which leaves out the rows that the learner is scored on.
     """
-    assert spec.learning
+    assert spec.rule
 
     def samples_of(rows: Dataset) -> Samples:
-        rows = framed(at_most(rows, MAX_STEPS), spec) if spec.stream else rows
+        rows = spec.framed(at_most(rows, MAX_STEPS)) if spec.frontend else rows
         return Samples.of(spec, spec.encode(rows.inputs)[0], rows.targets, options.reference_every)
 
     samples, rate = samples_of(data), options.rate or 1.0
-    if not spec.program.rate:
-        return spec.with_learning(rate=rate)
+    if not spec.rate:
+        return spec.with_rule(rate=rate)
     limit = stable_limit(spec, samples.inputs)
     if not options.rate:
         rate = choose_rate(spec, samples_of(tried_on or data), limit)
-    always = f"{spec.learning.rule} diverges on these rows at any rate. Use --learn nlms."
-    if fault := divergence(spec := spec.with_learning(rate=rate), samples):
+    always = f"{spec.rule.name} diverges on these rows at any rate. Use --learn nlms."
+    if fault := divergence(spec := spec.with_rule(rate=rate), samples):
         raise InputError(fault if options.rate else always)
-    return spec.with_learning(max_rate=_max_rate(spec, samples, limit))
+    return spec.with_rule(max_rate=_max_rate(spec, samples, limit))
 
 
 def stable_limit(spec: ModelSpec, inputs: Array) -> float:
     """The rate below which no update on these inputs can make its own error grow."""
-    assert spec.learning
-    limit = 2.0
-    if (
-        spec.learning.rule in (*NORMALISED, "perceptron", *BY_DISTANCE)
-        or spec.learning.adapt == "bias"
-    ):
-        return limit
-    if spec.learning.rule in ("delta", "backprop"):
-        limit /= spec.layers[-1].function.steepest ** 2
-    features = spec.program.probes["features"]
-    codes = Interpreter().call(features, inputs[sample(len(inputs), 50_000)].astype(np.int64))
-    return limit / float(1 + (to_reals(codes, features.result.frac_bits) ** 2).sum(axis=1).max())
+    assert spec.rule
+
+    def energy() -> float:
+        probe = spec.program.probes["last_inputs"]
+        codes = Interpreter().call(probe, inputs[sample(len(inputs), 50_000)].astype(np.int64))
+        return float((to_reals(codes, probe.result.frac_bits) ** 2).sum(axis=1).max())
+
+    return spec.rule.stable_limit(spec.layers, energy)
 
 
 @np.errstate(all="ignore")  # The fastest rates may overflow.
@@ -89,7 +83,7 @@ def choose_rate(spec: ModelSpec, samples: Samples, limit: float) -> float:
     rates = _RATES[limit / 4 >= _RATES][:_TRIED]
     if not len(rates):
         return MIN_RATE
-    if spec.classifies:
+    if spec.labels:
         harmless = _points_lost(spec, samples, rates) <= _MAX_POINTS_LOST
     else:
         recent = samples[-REPLAYED_ROWS:]
@@ -102,10 +96,12 @@ def choose_rate(spec: ModelSpec, samples: Samples, limit: float) -> float:
 
 def check_without_data(spec: ModelSpec) -> None:
     """Go by what training found or, where the model does not say, by made-up rows."""
-    assert spec.learning
-    rule, rate, max_rate = spec.learning.rule, spec.learning.rate, spec.learning.max_rate
-    if spec.filter:
-        fault = _overshoot(spec, _LOUD_RMS**2, "a reference of a quarter of full scale")
+    assert spec.rule
+    rule, rate, max_rate = spec.rule.name, spec.rule.rate, spec.rule.max_rate
+    if isinstance(spec.rule, Filtering):
+        fault = spec.rule.overshoot(
+            spec.layers[-1], _LOUD_RMS**2, "a reference of a quarter of full scale"
+        )
     elif max_rate is None:
         fault = divergence(spec, _made_up_samples(spec), "rows like its own")
     elif rate > max_rate:
@@ -123,8 +119,8 @@ def _made_up_samples(spec: ModelSpec) -> Samples:
     """The targets are the model's own answers: quantities with noise, or its surer classes."""
     inputs, tensor = plausible_codes(spec, 2 * REPLAYED_ROWS), spec.outputs
     targets = Interpreter(spec.program.state).call(spec.program.functions["predict"], inputs)
-    if spec.classifies:  # Made-up rows crowd the borders between classes, as real ones do not.
-        sureness = np.abs(targets - np.mean(spec.levels)).min(axis=1)
+    if spec.labels:  # Made-up rows crowd the borders between classes, as real ones do not.
+        sureness = np.abs(targets - np.mean(spec.head.target_codes(np.array([-1])))).min(axis=1)
         inputs = inputs[sureness >= np.median(sureness)]
         targets = np.maximum(frozen(spec, inputs), 0)
     else:
@@ -135,18 +131,20 @@ def _made_up_samples(spec: ModelSpec) -> Samples:
 
 def divergence(spec: ModelSpec, samples: Samples, rows: str = "these rows") -> str | None:
     """Describe how the learner's rate fails on these rows, if it does."""
-    assert spec.learning
-    if not spec.program.rate or not samples.taught.any():
+    assert spec.rule
+    if not spec.rate or not samples.taught.any():
         return None
-    if spec.filter:
+    if isinstance(spec.rule, Filtering):
         power = float(np.mean(to_reals(samples.inputs, 15) ** 2))
-        return _overshoot(spec, power, "a reference this loud")
-    rule, rate, limit = spec.learning.rule, spec.learning.rate, stable_limit(spec, samples.inputs)
-    # Through several layers there is no simple limit, so backprop is always tried.
-    if rule in BY_DISTANCE or (rate < limit and rule != "backprop"):
+        return spec.rule.overshoot(spec.layers[-1], power, "a reference this loud")
+    rule, rate, limit = spec.rule.name, spec.rule.rate, stable_limit(spec, samples.inputs)
+    if rate < spec.rule.surely_stable_below(limit):
         return None
     # Past the limit some updates overshoot, but the others may still make up for them.
-    if not spec.anomaly and _converges(spec, samples, np.array([rate]), 10 * REPLAYED_ROWS)[0]:
+    if (
+        not spec.head.unsupervised
+        and _converges(spec, samples, np.array([rate]), 10 * REPLAYED_ROWS)[0]
+    ):
         return None
     advice = f"Rates below {_rounded_down(limit):g} are stable" if rate >= limit else "Lower it"
     return (
@@ -161,7 +159,7 @@ def _converges(spec: ModelSpec, samples: Samples, rates: Array, max_rows: int) -
     taught = samples[samples.taught]
     taught = taught[np.arange(min(max(len(taught), REPLAYED_ROWS), max_rows)) % len(taught)]
     outputs = replay(spec, taught, _interpreter(spec, np.r_[0.0, rates]))
-    if spec.classifies:
+    if spec.labels:
         errors, spread = np.mean(outputs != taught.targets[:, None], axis=(0, 2)), 1.0
     else:
         targets = to_reals(taught.targets, spec.outputs.frac_bits)
@@ -172,12 +170,12 @@ def _converges(spec: ModelSpec, samples: Samples, rates: Array, max_rows: int) -
 
 def _max_rate(spec: ModelSpec, samples: Samples, limit: float) -> float | None:
     """The last rate before the first that diverges, for commands that have no rows."""
-    assert spec.learning
-    rule, rate = spec.learning.rule, spec.learning.rate
-    same_on_any_rows = spec.unsupervised or (rule in NORMALISED and not spec.classifies)
+    assert spec.rule
+    rule, rate = spec.rule, spec.rule.rate
+    same_on_any_rows = spec.head.unsupervised or (rule.is_normalised and not spec.labels)
     if same_on_any_rows or not samples.taught.any():
         return None
-    sure = rate if rule == "backprop" else max(rate, _rounded_down(0.999 * limit))
+    sure = max(rate, _rounded_down(0.999 * rule.surely_stable_below(limit)))
     rates = _FINE_RATES[sure < _FINE_RATES]
     taught = samples[samples.taught]
     if len(taught) > REPLAYED_ROWS:
@@ -190,25 +188,13 @@ def _rounded_down(rate: float) -> float:
     return float(Context(2, ROUND_DOWN).create_decimal(repr(rate)))
 
 
-def _overshoot(spec: ModelSpec, power: float, signal: str) -> str | None:
-    """`power` is the reference's mean square, with full scale as 1."""
-    assert spec.learning
-    rate, limit = spec.learning.rate, 2 / (spec.terms * power + 1e-30)
-    if not isinstance(spec.filter, Taps) or spec.learning.rule != "lms" or rate < limit:
-        return None
-    return (
-        f"lms diverges at --rate {rate:g} on {signal}. "
-        f"Use nlms, or a --rate well below {limit:.2g}."
-    )
-
-
 def _interpreter(spec: ModelSpec, rates: Array) -> Interpreter:
     """A learner in real numbers for each rate."""
     interpreter = Interpreter(spec.program.state, real=True)
     for field, start in interpreter.memory.items():
         repeated = np.broadcast_to(start, (len(rates), *start.shape))
         interpreter.memory[field] = (
-            rates[:, None] if spec.program.rate and field is spec.program.rate.field else repeated
+            rates[:, None] if spec.rate and field is spec.rate.field else repeated
         )
     return interpreter
 

@@ -7,7 +7,8 @@ import numpy as np
 
 from neurogen.data.dataset import Dataset
 from neurogen.errors import InputError
-from neurogen.model.scores import recalls, rms, score
+from neurogen.metrics.accuracy import recalls
+from neurogen.metrics.rmse import rms
 from neurogen.model.spec import ModelSpec
 from neurogen.progress import progress
 from neurogen.stages.activations import Step, activation_named
@@ -60,7 +61,8 @@ class Candidate:
 
 def sizes_to_try(options: Options) -> list[tuple[int, ...]]:
     """Textbook controls, and a rule for one neuron, mean one layer."""
-    rules = {options.rule, options.learn} - {None, "backprop"}
+    named = filter(None, (options.named_rule, options.learner))
+    rules = any(it.must_train_on_host or not it.trains_hidden for it in named)
     textbook = options.stepwise or not (options.bias and options.scaled) or options.adapt == "bias"
     special = options.unit != "sum" or options.expand > 1 or options.activation == "linear"
     steps = isinstance(activation_named(options.activation or "linear"), Step)
@@ -81,9 +83,9 @@ def _folds(data: Dataset, options: Options, in_order: bool) -> list[Fold]:
 
 def _judge(options: Options, folds: Sequence[Fold], weigh: Weigh | None) -> Candidate:
     # The rule only decides how the winner is trained. The quicker means finds as good a size.
-    usual = "sigmoid" if options.rule == "backprop" else None
+    usual = str(rule.usual_activation(())) if (rule := options.named_rule) else None
     options = replace(options, rule=None, activation=options.activation or usual)
-    options = options if options.learning else replace(options, rate=None)
+    options = options if options.learner else replace(options, rate=None)
     first = Trained.on(folds[0].training, options)
     width, spec = narrowest(first, lambda _, spec: as_good(first, spec, SLACK))
     candidate = Candidate(tuple(options.hidden), spec.shape, spec.terms, weigh and weigh(spec))
@@ -93,8 +95,8 @@ def _judge(options: Options, folds: Sequence[Fold], weigh: Weigh | None) -> Cand
     given = np.vstack([answers(it, fold.test) for it, fold in zip(specs, folds, strict=True)])
     truths = np.vstack([fold.test.targets for fold in folds])
     given, truths = (it[~np.isnan(truths[:, 0])] for it in (given, truths))
-    scores = score(given, truths, spec.classifies)
-    if spec.classifies:
+    scores = spec.head.metric.score(given, truths)
+    if first.data.labels:
         counts = np.bincount(truths[:, 0].astype(int))
         found = [it for c, it in recalls(given, truths).items() if counts[c] >= _MIN_OF_CLASS]
         return replace(candidate, score=float(scores[0]), least_recall=min(found, default=100))

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from neurogen.data.dataset import Dataset
+from neurogen.data.frames import Frames
 from neurogen.fixed import Array, Reals
-from neurogen.model.evaluation import ScoredOn
-from neurogen.model.frames import Frames
+from neurogen.metrics.evaluation import ScoredOn
 from neurogen.training.options import Options
 from neurogen.training.outliers import outliers
 from neurogen.training.splitting.holdout import is_truth_table

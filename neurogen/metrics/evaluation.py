@@ -74,3 +74,7 @@ class Evaluation(Record):
     curve: Curve | None = None
     signals: list[Annotated[list[tuple[float, float]], Field(min_length=1)]] | None = None
     """For a stream's first channels, the least and the greatest value in each stretch."""
+
+    @property
+    def is_on_itself(self) -> bool:
+        return self.scored_on == "its own training rows"

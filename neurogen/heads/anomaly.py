@@ -1,0 +1,89 @@
+"""One output, the sum of the squared net inputs. From 1 up, the input is an anomaly."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, Self
+
+import numpy as np
+
+from neurogen.fixed import INT16, Array, Codes
+from neurogen.heads.classifier import Classifier, best_class, class_tensor
+from neurogen.heads.head import Answer
+from neurogen.ir.elementwise import Subtract, fit, variable
+from neurogen.ir.linear import SumOfSquares
+from neurogen.ir.node import Node, number
+from neurogen.metrics.accuracy import Accuracy
+from neurogen.metrics.evaluation import Evaluation
+from neurogen.stages.activations import Activation
+from neurogen.stages.formats import NARROW
+from neurogen.stages.layer import FloatLayer
+
+THRESHOLD, _FRAC_BITS = 1.0, 8
+_MAX_FALSE_ALARMS = 5
+"""In percent."""
+
+
+class _TakenAsNormal(Accuracy):
+    heading = "Taken as normal, %"
+
+
+class Anomaly(Classifier):
+    kind, template, metric, hit = "anomaly", "heads/anomaly", _TakenAsNormal(), "taken as normal"
+    result, widths, examples = "predict", (NARROW,), ("Predict",)
+    meaning, number_length = "The score says which", len("127.99")
+
+    @classmethod
+    def logits(cls, activation: Activation, net: Array) -> Array:
+        return np.asarray((net.T**2).sum(axis=1, keepdims=True) - THRESHOLD)
+
+    @classmethod
+    def quantise(cls, target: str, labels: list[str], last: FloatLayer) -> Self:
+        return cls(target=target, labels=labels, outputs=class_tensor(["score"], _FRAC_BITS))
+
+    @property
+    def levels(self) -> tuple[float, float]:
+        return 2 * THRESHOLD, 0.0
+
+    def lower(self, last: Any, bits: int, nets: Sequence[Node]) -> list[Answer]:
+        return [_answer(net) for net in nets]
+
+    @property
+    def facts(self) -> dict[str, Any]:
+        return {"threshold": THRESHOLD}
+
+    def title(self, inputs: int) -> str:
+        return f"an anomaly detector on {inputs} inputs"
+
+    def novelty(self, results: Codes) -> Array:
+        return self.outputs.decode(results)[:, 0]
+
+    def answers(self, results: Codes) -> Array:
+        return self.real_answers(self.outputs.decode(results))
+
+    def real_answers(self, results: Array) -> Array:
+        return (results >= THRESHOLD).astype(np.int64)
+
+    def cautions(self, results: Codes, clamped: str) -> Iterator[str]:
+        return iter(())  # A value beyond the limits is just what is looked for.
+
+    def faults(self, seen: Evaluation) -> list[str]:
+        alarms = 100 - seen.frozen[0].fixed_point
+        advice = "Record for longer, in every state that is normal."
+        fault = f"It gives false alarms on {alarms:.1f}% of {seen.scored_on}. {advice}"
+        return [fault] * (alarms > _MAX_FALSE_ALARMS)
+
+    def verdict(self, seen: Evaluation) -> str:
+        tested = "It knows what is normal. It has seen no fault, so try one with `predict`."
+        return "" if seen.is_on_itself else tested
+
+
+def residuals(net: Node) -> Node:
+    return fit(net, 11, INT16)
+
+
+def _answer(net: Node) -> Answer:
+    rounded = variable(residuals(net), "residuals", f"{net.name}, rounded", INT16)
+    squares = SumOfSquares(rounded, max((net.size - 1).bit_length(), 8))
+    squares.named("squares_sum", "residuals . residuals")
+    score = variable(fit(squares, _FRAC_BITS, INT16, rounded=False), "score", "that sum", INT16)
+    score.shape = (1,)  # Outputs are an array.
+    return Answer(net, score, best_class(Subtract(score, number(THRESHOLD, _FRAC_BITS))))

@@ -1,0 +1,27 @@
+"""The class of the nearest prototype, with a softmax of the distances for its confidence."""
+
+from neurogen.heads.softmax import Softmax
+from neurogen.metrics.evaluation import Evaluation
+from neurogen.stages.prototypes import Prototypes
+
+
+class ByDistance(Softmax):
+    follows = Prototypes
+
+    @property
+    def no_class(self) -> str:
+        return super().no_class or "nothing taught yet"
+
+
+class Nearest(ByDistance):
+    kind = "nearest"
+
+
+class Clusters(ByDistance):
+    kind, hit, examples = "clusters", "in their own cluster", ("Predict",)
+
+    def title(self, inputs: int) -> str:
+        return f"a competitive layer of {len(self.labels)} points"
+
+    def verdict(self, seen: Evaluation) -> str:
+        return "Clusters have no right answer. Judge them by where they lie." * seen.is_on_itself

@@ -1,0 +1,74 @@
+"""The heads of the adaptive filters, which take and give a sample at a time, in counts."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import ClassVar
+
+from neurogen.fixed import INT16, Array, Codes
+from neurogen.heads.head import Answer, Head
+from neurogen.ir.function import Function
+from neurogen.ir.interpreter import Interpreter
+from neurogen.ir.node import Parameter
+from neurogen.ir.program import SELF, Argument, EntryPoint
+from neurogen.stages.fir import Fir
+from neurogen.stages.hum import Hum
+from neurogen.stages.layer import Layer
+from neurogen.tensors import Column, TensorSpec
+
+
+def counts(name: str) -> TensorSpec:
+    column = Column(name=name, origin=0, gain=1, typical=0, scale=1)
+    return TensorSpec(bits=16, frac_bits=0, low=INT16.low, high=INT16.high, columns=[column])
+
+
+class Signal(Head):
+    template, needs_every_row, answer_calls, examples = "heads/signal", True, (), ("Filter",)
+    widening, number_length = "Scale them to fit an int16", len("-65535")
+    signals: ClassVar[tuple[str, ...]]
+    """What its function takes."""
+    doc: ClassVar[str]
+
+    def check(self, layers: Sequence[Layer], has_frontend: bool) -> None:
+        super().check(layers, has_frontend)
+        if has_frontend or len(layers) > 1:
+            raise ValueError("a filter takes the samples themselves")
+
+    def entry_points(self, source: Parameter, frozen: Answer) -> list[EntryPoint]:
+        return []
+
+    def learner_entry_points(self, live: Answer, update: Function) -> list[EntryPoint]:
+        def reference(interpreter: Interpreter, *samples: Codes) -> Array:
+            return interpreter.call(update, samples[0], samples[-1])
+
+        (name,), samples = self.sample_calls, (Argument(it, "int16_t") for it in self.signals)
+        *_, on_arrays = super().learner_entry_points(live, update)
+        return [
+            EntryPoint(name, "int16_t", (SELF.written, *samples), self.doc, None, reference, name),
+            replace(on_arrays, doc="The same on arrays of one."),
+        ]
+
+    @property
+    def truths(self) -> int:
+        return len(self.signals) - 1
+
+    def answers(self, results: Codes) -> Array:
+        return results
+
+
+class Estimate(Signal):
+    kind, template, follows = "estimate", "heads/estimate", Fir
+    sample_calls, signals = ("filter",), ("reference", "desired")
+    doc = (
+        "Takes the next sample of each signal. Returns the estimate of `desired`, and then learns "
+        "from the error, which is what noise and echo cancelling keep: desired - estimate. To "
+        "predict a signal, pass its last sample as `reference`."
+    )
+
+
+class Cleaned(Signal):
+    kind, template, follows, hit = "cleaned", "heads/cleaned", Hum, "cleaned"
+    sample_calls, signals = ("cancel",), ("sample",)
+    doc = (
+        "Takes the next sample, and returns it without the hum. Any DC offset stays. "
+        "Call it evenly, ${NAME}_SAMPLE_RATE times a second."
+    )

@@ -1,0 +1,46 @@
+"""What the filters that learn from every sample share."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from neurogen.ir.node import Node, StateField
+from neurogen.stages.layer import Layer
+
+
+@dataclass(frozen=True)
+class Adaptation:
+    """What a filter makes of one sample."""
+
+    output: Node
+    writes: Sequence[Node]
+    state: Sequence[StateField]
+    held_over: Sequence[StateField] = ()
+    """An update that is still to be made, which a rate of zero cancels."""
+
+
+class AdaptiveFilter(Layer):
+    weights: list[int]
+
+    def adapt(self, x: Node, desired: Node, rate: StateField, normalised: bool) -> Adaptation:
+        raise NotImplementedError
+
+    @property
+    def max_rate(self) -> float:
+        raise NotImplementedError
+
+    def lms_limit(self, power: float) -> float:
+        """The rate from which it diverges on an input of this mean square."""
+        return math.inf
+
+    @property
+    def terms(self) -> int:
+        return len(self.weights)
+
+    def add_to_shape(self, sizes: list[int]) -> list[int]:
+        return [self.terms, 1]
+
+    @property
+    def facts(self) -> dict[str, Any]:
+        return {"filter": self.model_dump(exclude={"weights"})}
