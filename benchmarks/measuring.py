@@ -13,11 +13,11 @@ from workloads import Workload
 from neurogen.codegen.folder import write_folder
 from neurogen.codegen.render import source_files
 from neurogen.model.state import struct_bytes
+from neurogen.toolchains.cross import Cross
+from neurogen.toolchains.host import ToolError, UnavailableError
 from neurogen.verifying.cases import Cases
 from neurogen.verifying.costs import Cost, cost
 from neurogen.verifying.cpus import toolchain
-from neurogen.verifying.cross import Cross
-from neurogen.verifying.toolchains import ToolError, UnavailableError
 from neurogen.verifying.verify import first_difference, run_batches
 
 CPUS = {

@@ -16,7 +16,7 @@ from sklearn.neural_network import MLPClassifier
 from workloads import CACHE, RATE, TAPS, Workload, cached
 
 from neurogen.codegen.folder import write_folder
-from neurogen.verifying.toolchains import ToolError
+from neurogen.toolchains.host import ToolError
 
 _PEERS = Path(__file__).with_name("peers")
 _LEVELS = "-Os", "-O2", "-O3", "-O2 -flto"

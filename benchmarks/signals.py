@@ -20,8 +20,8 @@ from neurogen.data.dataset import read_training
 from neurogen.ir.interpreter import Interpreter
 from neurogen.model import reference as integers
 from neurogen.model.state import starting_from
+from neurogen.toolchains.host import Host
 from neurogen.training.pipeline import train
-from neurogen.verifying.toolchains import Host
 
 FILTERS = [
     ("lms", 0.1, 8192, 33),

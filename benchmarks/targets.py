@@ -15,8 +15,8 @@ from measuring import UNITS, chosen, measure, print_heading, print_row
 from rivals import PACKAGES, best_count, filter_rivals, network_rivals
 from workloads import WORKLOADS, Workload
 
+from neurogen.toolchains.host import ToolError, UnavailableError
 from neurogen.verifying.costs import Cost
-from neurogen.verifying.toolchains import ToolError, UnavailableError
 
 _COLUMNS = "avr", "cortex-m0", "cortex-m4", "rv32"
 _FLASH = "digits, flash bytes"

@@ -6,18 +6,7 @@ from dataclasses import dataclass, replace
 from neurogen.errors import InputError
 
 KB, MB, _NO_LIMIT = 1024, 1024 * 1024, 1 << 31
-CPUS = ("host", "avr", "cortex-m0", "cortex-m3", "cortex-m4", "rv32", "xtensa")
 DEFAULT_BOARD = "uno"
-STAND_INS = (
-    DEFAULT_BOARD,
-    "pico",
-    "bluepill_f103c8",
-    "nano33ble",
-    "esp32-c3-devkitm-1",
-    "esp32dev",
-    "d1_mini",
-)
-"""A board for each kind of core, to verify on a CPU that none of a project's boards has."""
 
 
 @dataclass(frozen=True)

@@ -1,14 +1,21 @@
-"""Writes that happen whole or not at all."""
+"""The package's own C, and writes that happen whole or not at all."""
 
 import os
 import shutil
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
+from importlib import resources
 from pathlib import Path
 
 from neurogen.errors import InputError
 from neurogen.interrupts import uninterrupted
+
+FIRMWARE = resources.files("neurogen.firmware")
+
+
+def firmware(name: str) -> str:
+    return FIRMWARE.joinpath(name).read_text("utf-8")
 
 
 def write_file(path: Path, content: bytes) -> None:

@@ -9,8 +9,8 @@ from host_boards import switch_on
 
 from neurogen.cli.app import main
 from neurogen.data.dataset import Selection, read_training
+from neurogen.toolchains.host import UnavailableError
 from neurogen.verifying.cpus import toolchain
-from neurogen.verifying.toolchains import UnavailableError
 
 
 def pytest_sessionfinish(session):

@@ -12,10 +12,10 @@ from neurogen.codegen.folder import write_folder
 from neurogen.codegen.render import source_files
 from neurogen.data.dataset import Dataset
 from neurogen.model.reference import Samples
+from neurogen.toolchains.host import Host
 from neurogen.training.options import Options
 from neurogen.training.trained import Trained
 from neurogen.verifying.cases import Cases
-from neurogen.verifying.toolchains import Host
 from neurogen.verifying.verify import run_batches
 
 

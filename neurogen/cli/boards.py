@@ -7,10 +7,11 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from neurogen.boards import BOARDS, CPUS, Storage
+from neurogen.boards import BOARDS, Storage
 from neurogen.cli.summary import aligned
+from neurogen.targets import TARGETS
+from neurogen.toolchains.host import ToolError, UnavailableError
 from neurogen.verifying.cpus import Place, stand_ins, toolchain
-from neurogen.verifying.toolchains import ToolError, UnavailableError
 
 
 def _ability(place: Place) -> dict[str, Any]:
@@ -40,7 +41,7 @@ def _room(storage: Storage | None) -> str:
 
 def show_boards(as_json: bool) -> None:
     with ThreadPoolExecutor() as pool:
-        cpus = dict(zip(CPUS, pool.map(_abilities, CPUS), strict=True))
+        cpus = dict(zip(TARGETS, pool.map(_abilities, TARGETS), strict=True))
     if as_json:
         print(json.dumps({"boards": [asdict(b) for b in BOARDS.values()], "cpus": cpus}, indent=2))
         return

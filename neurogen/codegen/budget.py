@@ -1,6 +1,6 @@
 """Whether a model fits a board, beside the Arduino core and the generated sketch."""
 
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from functools import reduce
 
 from neurogen.boards import Board
@@ -13,7 +13,7 @@ from neurogen.ir.function import Call
 from neurogen.ir.linear import MatVec, Sum, Update
 from neurogen.model.spec import ModelSpec
 from neurogen.model.state import learned_bytes, state_bytes
-from neurogen.targets import avr
+from neurogen.targets import TARGETS
 
 _CONSOLE_RAM, _EXAMPLE_RAM, _LEARNER_RAM, _STREAM_RAM = 66, 12, 45, 4
 """A sketch's and the class's own variables, apart from their buffers."""
@@ -23,16 +23,6 @@ _CONSOLE_FLASH_FOR_STREAM, _CONSOLE_FLASH_PER_OUTPUT = 600, 45
 _CODE, _LEARNER_CODE = 1750, 2280
 _CODE_PER_KERNEL, _CODE_PER_OPERATION, _CODE_PER_WIDE_OPERATION = 560, 24, 78
 _CALL_OVERHEAD, _SAVING_STACK = 130, 190
-_CYCLES = {
-    "avr": (11, 32, 42, 28),
-    "cortex-m0": (5, 7, 12, 12),
-    "cortex-m4": (2, 3, 6, 8),
-    "rv32": (3, 5, 7, 7),
-}
-"""For a term of bytes, of words and of learned weights, and for each element of any other step."""
-_PUSH_CYCLES = {"avr": (1200, 60, 400, 9000), "cortex-m0": (300, 30, 80, 2400)}
-_OTHER_PUSH_CYCLES = (160, 16, 70, 1700)
-"""To encode a value, to move one lag, to add one value to a window, and to describe a channel."""
 _FLOAT_COLUMN_BYTES, _INT_COLUMN_BYTES = 12, 22
 
 
@@ -96,7 +86,7 @@ def _code_bytes(spec: ModelSpec, listing: Listing) -> int:
 
 def estimate_cycles(spec: ModelSpec, board: Board) -> float:
     """Roughly, for the call that answers or, if there is one, that learns."""
-    per_byte_term, per_term, per_learned_term, per_step = _CYCLES.get(board.cpu, _CYCLES["rv32"])
+    per = TARGETS[board.cpu].cycles
     listing, cycles = listing_of(spec.program), 0.0
     name = "learner_update" if spec.rule else spec.head.answer_calls[0]
     entry = next(scope for scope in listing.entries if scope.function.name == name)
@@ -105,21 +95,22 @@ def estimate_cycles(spec: ModelSpec, board: Board) -> float:
     for node in (node for scope in scopes for node in scope.steps):
         x = node.operands[-1]
         if isinstance(node, MatVec):
-            each = per_byte_term if x.storage.bits == node.weights.storage.bits == 8 else per_term
+            of_bytes = x.storage.bits == node.weights.storage.bits == 8
+            each = per.byte_term if of_bytes else per.word_term
             cycles += node.size * x.size * each * (6 if x.storage.bits > 16 else 1)
         elif isinstance(node, Sum | Update):
-            cycles += node.operands[0].size * per_learned_term * (6 if x.storage.bits > 16 else 1)
-        cycles += per_step * node.shape[0] if node.shape else per_step
+            cycles += node.operands[0].size * per.trainable_term * (6 if x.storage.bits > 16 else 1)
+        cycles += per.element * node.shape[0] if node.shape else per.element
     return cycles
 
 
 def estimate_push_cycles(spec: ModelSpec, board: Board) -> float:
     """Roughly, for a stream's slowest sample. A context is counted as one more answer."""
-    encode, move, add, describe = _PUSH_CYCLES.get(board.cpu, _OTHER_PUSH_CYCLES)
     assert spec.frontend
-    channels, each = len(spec.sensors.columns), {"move": move, "add": add, "describe": describe}
-    each["answer"] = round(estimate_cycles(spec, board))
-    return channels * encode + sum(each[job] * n for job, n in spec.frontend.work(channels).items())
+    channels, each = len(spec.sensors.columns), asdict(TARGETS[board.cpu].stream_cycles)
+    each["answer"] = estimate_cycles(spec, board)
+    work = {"encode": channels} | spec.frontend.work(channels)
+    return float(sum(each[job] * count for job, count in work.items()))
 
 
 def to_shrink(spec: ModelSpec | None) -> str:
@@ -204,18 +195,15 @@ def _overflow(spec: ModelSpec, board: Board, used: Usage) -> tuple[str, int, int
     """The first memory that is too small, with the bytes needed and available."""
     heap = learned_bytes(spec) if used.can_save and board.storage and board.storage.on_heap else 0
     stack = used.stack if board.stack > board.ram else 0  # A fixed one is among the variables.
+    largest = max((table.bytes for table in listing_of(spec.program).tables), default=0)
     needs = [
         ("flash with a sketch", used.flash, used.max_flash),
         ("RAM with a sketch", used.ram + stack + heap, board.ram),
         ("RAM for variables", used.ram, board.static_ram),
         ("stack with a sketch", used.stack, board.stack),
+        ("flash in one array", largest, TARGETS[board.cpu].largest_table),
+        ("the flash that pointers reach", avr_table_bytes(spec), TARGETS[board.cpu].table_reach),
     ]
-    if board.cpu == "avr":
-        largest = max((table.bytes for table in listing_of(spec.program).tables), default=0)
-        needs += [
-            ("flash in one array", largest, avr.LARGEST_TABLE),
-            ("the flash that pointers reach", avr_table_bytes(spec), avr.REACH),
-        ]
     return next((need for need in needs if need[1] > need[2]), None)
 
 

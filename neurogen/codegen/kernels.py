@@ -1,29 +1,17 @@
 """The inner loops of a program, and the tables that they read."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from neurogen.fixed import Codes, Integer
-from neurogen.ir.linear import MatVec, TransposedMatVec
+from neurogen.ir.linear import Attract, MatVec, SumOfSquares, TransposedMatVec, Update
 from neurogen.ir.node import Node
-from neurogen.targets import cores
-from neurogen.targets.packing import pack
+from neurogen.targets import TARGETS
+from neurogen.targets.target import KERNEL_NAMES
 
 
 @dataclass(frozen=True)
-class Packed:
-    """A table as some cores have it, where the preprocessor's `test` holds."""
-
-    test: str
-    macro: str
-    passes: list[Codes]
-
-    @property
-    def size(self) -> int:
-        return sum(map(len, self.passes))
-
-
-@dataclass(frozen=True)
-class Table:
+class FlashTable:
     name: str
     note: str
     frac_bits: int
@@ -32,14 +20,9 @@ class Table:
     reader: MatVec | None = None
 
     @property
-    def packed(self) -> list[Packed]:
-        if not self.reader:
-            return []
-        return [
-            Packed(test, plan.packing.macro, pack(self.reader, plan.packing, plan.rows))
-            for plan, test in cores.plans(self.reader).items()
-            if plan.packing
-        ]
+    def is_packed(self) -> bool:
+        """Whether some CPU's kernel brings its own form of it."""
+        return any(self.reader and it.kernel(self.reader).packed for it in TARGETS.values())
 
     @property
     def dimensions(self) -> str:
@@ -51,7 +34,32 @@ class Table:
 
 
 def kernel_name(node: Node) -> str:
+    source = node.weights if isinstance(node, MatVec) else node.operands[0]
+    verb = "transposed_matvec" if isinstance(node, TransposedMatVec) else KERNEL_NAMES[type(node)]
+    return f"{verb}_{source.name}"
+
+
+def signature(node: Node, packed: bool = False, attribute: str = "") -> str:
+    """A kernel's, which is the same on every CPU but for `packed` weights."""
+    x, out = f"const {node.operands[-1].storage.name}_t *x", f"{node.storage.name}_t"
+    if isinstance(node, SumOfSquares):
+        return f"{out} {kernel_name(node)}({x})"
+    parameters = ["const int32_t *weights", x, f"{out} *accumulators"]
     if isinstance(node, MatVec):
-        return f"times_{node.weights.name}"
-    verb = "back_through" if isinstance(node, TransposedMatVec) else node.kind
-    return f"{verb}_{node.operands[0].name}"
+        weights, bias = "uint32" if packed else node.weights.storage.name, node.bias.storage.name
+        parameters[:1] = f"const {weights}_t *weights", f"const {bias}_t *bias"
+    elif isinstance(node, Update | Attract):
+        factors = "steps" if isinstance(node, Update) else "shares"
+        parameters = ["int32_t *weights", f"const {node.operands[1].storage.name}_t *{factors}", x]
+    return f"void {kernel_name(node)}({', '.join(attribute + it for it in parameters)})"
+
+
+def across(items: Iterable[object], pattern: str, most: int) -> str:
+    """A short statement for each item, several to a line. {0} is its place, and {1} the item."""
+    statements = [pattern.format(*it) for it in enumerate(items)]
+    return "\n".join(" ".join(statements[i : i + most]) for i in range(0, len(statements), most))
+
+
+def assembly(groups: Iterable[list[str]]) -> str:
+    """One line of C for each group of instructions."""
+    return "\n".join('"   ' + "\\n ".join(group) + '\\n"' for group in groups)

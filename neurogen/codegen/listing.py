@@ -5,7 +5,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from neurogen.codegen.kernels import Table, kernel_name
+from neurogen.codegen.kernels import FlashTable, kernel_name
 from neurogen.codegen.text import literal
 from neurogen.fixed import INT16, INT32, Integer
 from neurogen.ir.elementwise import (
@@ -22,7 +22,7 @@ from neurogen.ir.function import Call, Function
 from neurogen.ir.linear import Accumulate, Attract, MatVec, Sum, Update
 from neurogen.ir.node import Constant, Load, Node
 from neurogen.ir.program import Program
-from neurogen.targets import cores
+from neurogen.targets.generic32 import FEW_TERMS
 
 _UNROLLED = 128
 """The most operations in a loop that is written out."""
@@ -140,7 +140,7 @@ class Scope:
         """Whether it is only layers so small that calling it would add much to its time."""
         sums = [node for node in self.steps if isinstance(node, Sum)]
         terms = sum(node.size * node.operands[-1].size for node in sums)
-        return 0 < terms <= cores.FEW_TERMS and not self.function.stateful
+        return 0 < terms <= FEW_TERMS and not self.function.stateful
 
     @property
     def stack_bytes(self) -> int:
@@ -164,7 +164,7 @@ class Listing:
         constants = {table.name: table for node in nodes for table in node.tables if table.shape}
         readers = {it.weights.name: it for it in self.kernels if isinstance(it, MatVec)}
         self.tables = [
-            Table(
+            FlashTable(
                 c.name,
                 c.note,
                 c.frac_bits,
@@ -174,7 +174,7 @@ class Listing:
             )
             for c in constants.values()
         ] + [
-            Table(
+            FlashTable(
                 f"starting_{field.name}",
                 f"The learner's first {field.name}, {field.note}",
                 field.frac_bits,

@@ -1,4 +1,4 @@
-"""Choose the helpers of firmware/narrow.h that do in 16 bits what the bounds show needs no more."""
+"""Choose the fixed-point helpers that do in 16 bits what the bounds show needs no more."""
 
 from dataclasses import dataclass
 

@@ -13,10 +13,11 @@ from jinja2 import Environment
 from neurogen.boards import DEFAULT_BOARD, Board, find_board
 from neurogen.codegen import sketch, text
 from neurogen.codegen.api import Api
-from neurogen.codegen.environment import FIRMWARE, NOTICE, environment, kernel_files
+from neurogen.codegen.environment import NOTICE, environment, kernel_files
 from neurogen.codegen.listing import listing_of
 from neurogen.codegen.parts import Parts
 from neurogen.codegen.units import Units
+from neurogen.files import FIRMWARE
 from neurogen.fixed import Codes
 from neurogen.ir.interpreter import Interpreter
 from neurogen.model import state

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from neurogen.codegen.environment import firmware
+from neurogen.files import firmware
 from neurogen.fixed import INT32
 from neurogen.model.spec import ModelSpec
 from neurogen.tensors import TensorSpec

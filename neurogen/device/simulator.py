@@ -16,7 +16,8 @@ from neurogen.errors import InputError
 from neurogen.files import write_file
 from neurogen.model.loading import load
 from neurogen.progress import progress
-from neurogen.verifying.toolchains import ToolError, UnavailableError, build_simulator, run_tool
+from neurogen.targets.avr import build_simulator
+from neurogen.toolchains.host import ToolError, UnavailableError, run_tool
 
 _CORES = (
     (Path("/usr/share"), "arduino/hardware/arduino/avr"),

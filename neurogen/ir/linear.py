@@ -49,7 +49,7 @@ class MatVec(Sum):
     """weights x + bias, with both in flash and bounded by their values."""
 
     kind = "product"
-    summary = "sums[j] = bias[j] + the sum over i of weights[i][j] x[i]"
+    summary = "accumulators[j] = bias[j] + the sum over i of weights[i][j] x[i]"
 
     def __init__(self, weights: Constant, x: Node, bias: Constant, product_shift: int = 0) -> None:
         self.weights, self.bias = self.tables = weights, bias
@@ -79,7 +79,7 @@ class TrainableMatVec(Sum):
     """
 
     kind = "learned_product"
-    summary = "sums[j] = the sum over i of weights[j][i] x[i]"
+    summary = "accumulators[j] = the sum over i of weights[j][i] x[i]"
 
     def __init__(self, weights: Load, x: Node, guard_bits: int, product_shift: int) -> None:
         self.guard_bits = guard_bits
@@ -112,7 +112,7 @@ class TrainableMatVec(Sum):
 class TransposedMatVec(TrainableMatVec):
     """x weights: from a value for each neuron, to one for each of their inputs."""
 
-    summary = "sums[j] = the sum over i of weights[i][j] x[i]"
+    summary = "accumulators[j] = the sum over i of weights[i][j] x[i]"
 
     def matrix(self, weights: Array) -> Array:
         return weights.swapaxes(-1, -2)
@@ -126,7 +126,7 @@ class Distances(Sum):
     """The squared distance from 16-bit inputs to the top half of each row of `points`."""
 
     kind = "distances"
-    summary = "sums[j] = the sum over i of (x[i] - weights[j][i])^2"
+    summary = "accumulators[j] = the sum over i of (x[i] - weights[j][i])^2"
 
     def __init__(self, points: Load, x: Node) -> None:
         narrowest(x.low, x.high, among=(INT16,))

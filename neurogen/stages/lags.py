@@ -66,7 +66,7 @@ class Lags(Stream):
         return self.length * len(channels.columns) * channels.integer.bytes + 4
 
     def work(self, channels: int) -> dict[str, int]:
-        return {"move": channels * self.length}
+        return {"move_lag": channels * self.length}
 
     def to_shrink(self, others: str) -> str:
         return others.replace("--inputs", "--lags or --inputs")

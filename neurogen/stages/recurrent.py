@@ -57,7 +57,7 @@ class Recurrent(Stream):
         return (len(self.context) + 1) * channels.integer.bytes
 
     def work(self, channels: int) -> dict[str, int]:
-        return {"move": channels + len(self.context), "answer": 1}
+        return {"move_lag": channels + len(self.context), "answer": 1}
 
     def lower(
         self, channels: TensorSpec, source: Parameter, hidden: Node, output: Node

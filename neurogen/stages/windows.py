@@ -148,7 +148,7 @@ class Windows(Windowing, Stream):
 
     def work(self, channels: int) -> dict[str, int]:
         adds = (self.length if self.keeps_samples else self.overlap) + len(self.filters)
-        return {"add": channels * adds, "describe": channels}
+        return {"add_to_window": channels * adds, "describe_channel": channels}
 
     def to_shrink(self, others: str) -> str:
         return "a shorter --window, a longer --hop, " * (self.overlap > 1) + others

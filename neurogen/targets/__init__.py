@@ -1,1 +1,12 @@
-"""The CPUs: each one's kernels, costs and tools."""
+"""The CPUs, by the names that `--on` and the boards use. Each has a module of its own."""
+
+from neurogen.targets.avr import Avr
+from neurogen.targets.cortex_m0 import CortexM0
+from neurogen.targets.cortex_m4 import CortexM3, CortexM4
+from neurogen.targets.riscv import RiscV
+from neurogen.targets.target import Target
+from neurogen.targets.xtensa import Xtensa
+
+TARGETS = {
+    it.name: it for it in (Target(), Avr(), CortexM0(), CortexM3(), CortexM4(), RiscV(), Xtensa())
+}

@@ -1,25 +1,29 @@
-"""Plan the AVR kernels: how a wide product is made of 8 x 8-bit multiplications."""
+"""The AVR, where a wide product is made of 8 x 8-bit multiplications. It runs under simavr."""
 
 import math
+import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import product
+from pathlib import Path
 
+from neurogen.files import firmware, write_file
 from neurogen.fixed import INT8, INT16, Integer
 from neurogen.ir.elementwise import Lookup
 from neurogen.ir.function import Call
 from neurogen.ir.linear import Attract, Distances, MatVec, SumOfSquares, TrainableMatVec, Update
 from neurogen.ir.node import Node
+from neurogen.targets.target import KERNEL_NAMES, Cycles, Kernel, StreamCycles, Target
+from neurogen.toolchains.cross import SECTIONS, Cross
+from neurogen.toolchains.host import ToolError, UnavailableError, host_compiler, run_tool
 
-LARGEST_TABLE, REACH = 32 * 1024 - 1, 60 * 1024
-"""avr-gcc's largest array, and how much of flash a 16-bit pointer is sure to reach."""
 _INT24 = Integer(24)
 _UNROLL = 4
 _DISPLACEMENT = 63
 """The most that LDD and ADIW can add to a pointer."""
-_SUM_REGISTERS = [f"r{number}" for number in range(17, 5, -1)]
+_ACCUMULATORS = [f"r{number}" for number in range(17, 5, -1)]
 _HELD_REGISTERS = [f"r{number}" for number in range(4, 14)]
-# These match the legend in templates/kernels/avr.j2. Signed multiplications need r16 to r23.
+# These match the legend in firmware/targets/avr/helpers.h. Signed multiplications need r16 to r23.
 _WEIGHT, _INPUT, _SIGN, _ZERO = ("r18", "r19"), ("r20", "r21"), "r22", "r23"
 
 
@@ -36,15 +40,14 @@ def _bytes(registers: Sequence[str], integer: Integer) -> list[_Byte]:
 
 
 @dataclass(frozen=True)
-class Plan:
+class DotProduct:
     """A loop over `count` inputs `x`, each multiplied by a weight or, with None, by itself."""
 
     count: int
     x: Integer
     weight: Integer | None
-    sum_bytes: int = 4
+    accumulator_bytes: int = 4
     dropped_bytes: int = 0
-    accumulates: bool = True
     rows: int = 1
     skips_zeros: bool = False
     holds_inputs: bool = False
@@ -57,16 +60,15 @@ class Plan:
     def fetch(self, term: int) -> list[str]:
         """Return the instructions that bring an input to r21:r20."""
         if self.holds_inputs:
-            return [
-                f"{'movw' if self.x.bytes > 1 else 'mov'} r20, {self.held[term * self.x.bytes]}"
-            ]
+            mnemonic = "movw" if self.x.bytes > 1 else "mov"
+            return [f"{mnemonic} r20, {self.held[term * self.x.bytes]}"]
         return [f"ld {register}, X+" for register in _INPUT[: self.x.bytes]]
 
-    def sum_registers(self, rows: int) -> list[list[str]]:
-        size = self.sum_bytes
-        return [_SUM_REGISTERS[row * size :][:size][::-1] for row in range(rows)]
+    def accumulators(self, rows: int) -> list[list[str]]:
+        size = self.accumulator_bytes
+        return [_ACCUMULATORS[row * size :][:size][::-1] for row in range(rows)]
 
-    def multiply(self, total: Sequence[str]) -> list[list[str]]:
+    def multiply(self, total: Sequence[str], accumulates: bool = True) -> list[list[str]]:
         """Return the instructions for `total` += weight * x (or =), a list per multiplication."""
         x = _bytes(_INPUT, self.x)
         pairs = list(product(_bytes(_WEIGHT, self.weight) if self.weight else x, x))
@@ -74,7 +76,7 @@ class Plan:
             pairs.remove((x[0], x[1]))
         # The highest and the lowest do not overlap, so a fresh total can take them by moves.
         pairs = [pairs[-1], *pairs[:-1]]
-        filled = set(range(self.sum_bytes)) if self.accumulates else set()
+        filled = set(range(len(total))) if accumulates else set()
         return [self._partial(total, a, b, filled) for a, b in pairs]
 
     @property
@@ -88,13 +90,13 @@ class Plan:
         mnemonic = "fmulsu" if self._doubles and a != b else mnemonic
         code = [f"{mnemonic} {a.register}, {b.register}"]
         place = a.place + b.place - self.dropped_bytes
-        if a.signed and place + 2 < self.sum_bytes:
+        if a.signed and place + 2 < len(total):
             code.append(f"sbc {_SIGN}, {_SIGN}")  # A signed product leaves its sign in the carry.
         if place % 2 == 0 and not filled & {place, place + 1}:
             filled |= {place, place + 1}
             return [*code, f"movw {total[place]}, r0"]
         carries = False
-        for k in range(max(place, 0), self.sum_bytes):
+        for k in range(max(place, 0), len(total)):
             source = ("r0", "r1", _SIGN if a.signed else _ZERO)[min(k - place, 2)]
             mnemonic = "mov" if k not in filled else "adc" if carries else "add"
             code.append(f"{mnemonic} {total[k]}, {source}")
@@ -113,25 +115,25 @@ class Run:
 
 @dataclass(frozen=True)
 class Row:
-    """One sum of learned weights, `stride` bytes apart: some terms in line, then a loop of more."""
+    """Trainable weights `stride` bytes apart: some terms in line, then a loop of more."""
 
-    plan: Plan
+    terms: DotProduct
     stride: int
     defers_carries: bool
-    """Whether r22 collects what the middle products carry into the sum's top half."""
+    """Whether r22 collects what the middle products carry into the accumulator's top half."""
 
     @property
     def passes(self) -> int:
-        return 0 if self.plan.count <= 2 * _UNROLL else (self.plan.count - 1) // _UNROLL
+        return 0 if self.terms.count <= 2 * _UNROLL else (self.terms.count - 1) // _UNROLL
 
     @property
     def carries_fit(self) -> bool:
         """Whether r22 can hold them to the end of the row. A term adds 1 at most, or takes 1."""
-        return self.plan.count <= INT8.high
+        return self.terms.count <= INT8.high
 
     @property
     def start(self) -> Run:
-        return self._run(self.plan.count - _UNROLL * self.passes, fresh=True)
+        return self._run(self.terms.count - _UNROLL * self.passes, fresh=True)
 
     @property
     def loop(self) -> Run:
@@ -140,7 +142,7 @@ class Row:
     def _run(self, count: int, *, fresh: bool) -> Run:
         groups, offset = [], 0
         for term in range(count):
-            loads = self.plan.fetch(term)
+            loads = self.terms.fetch(term)
             if offset + 3 > _DISPLACEMENT:
                 loads, offset = [*loads, *move(30, offset)], 0
             groups.append([*loads, f"ldd r18, Z+{offset + 2}", f"ldd r19, Z+{offset + 3}"])
@@ -151,22 +153,17 @@ class Row:
     def _term(self, *, fresh: bool) -> list[list[str]]:
         if not self.defers_carries:
             clear = [["clr r14", "clr r15", "movw r16, r14"]] * fresh
-            return clear + self.plan.multiply(("r14", "r15", "r16", "r17"))
+            return clear + self.terms.multiply(("r14", "r15", "r16", "r17"))
         # The highest product and what is kept of the lowest do not overlap, so they add as one.
-        guard_bits = "r25" if self.plan.holds_inputs else "r13"
-        outer = ["mul r18, r20", f"mov {'r14' if fresh else guard_bits}, r1", "muls r19, r21"]
+        spare = "r25" if self.terms.holds_inputs else "r13"
+        outer = ["mul r18, r20", f"mov {'r14' if fresh else spare}, r1", "muls r19, r21"]
         if fresh:
             outer += ["sbc r17, r17", "mov r15, r0", "mov r16, r1", "clr r22"]
         else:
-            outer += [
-                "sbc r17, r23",
-                f"add r14, {guard_bits}",
-                "adc r15, r0",
-                "adc r16, r1",
-                "adc r17, r23",
-            ]
+            outer += ["sbc r17, r23", f"add r14, {spare}"]
+            outer += ["adc r15, r0", "adc r16, r1", "adc r17, r23"]
         add, sign = ["add r14, r0", "adc r15, r1", "adc r22, r23"], "sbc r22, r23"
-        by_input = ["mulsu r21, r18", sign] if self.plan.x.signed else ["mul r21, r18"]
+        by_input = ["mulsu r21, r18", sign] if self.terms.x.signed else ["mul r21, r18"]
         return [outer, ["mulsu r19, r20", sign, *add], [*by_input, *add]]
 
 
@@ -188,41 +185,92 @@ def _holds_inputs(count: int, rows: int) -> bool:
     return 2 * count <= len(_HELD_REGISTERS) and 4 <= rows <= 64
 
 
-def plan(node: Node) -> Plan | Row | None:
-    """Plan a kernel, or return None where the portable one serves."""
+def _plan(node: Node) -> DotProduct | Row | None:
     inputs = node.operands[-1]
     count, x = inputs.size, Integer(inputs.storage.bits, signed=inputs.low < 0)
     if isinstance(node, Update):
         holds = _holds_inputs(count, node.shape[0])
-        return (
-            Plan(count, x, INT16, accumulates=False, holds_inputs=holds)
-            if node.by_mantissa
-            else None
-        )
+        return DotProduct(count, x, INT16, holds_inputs=holds) if node.by_mantissa else None
     if isinstance(node, Distances | Attract):
-        return Plan(count, x, None)
+        return DotProduct(count, x, None)
     if not isinstance(node, MatVec | TrainableMatVec | SumOfSquares):
         return None
     if node.storage.bits > 32 or node.product_shift not in (0, 8):
         return None
     dropped = node.product_shift // 8
     if isinstance(node, SumOfSquares):
-        return Plan(count, inputs.storage, None, dropped_bytes=dropped)
+        return DotProduct(count, inputs.storage, None, dropped_bytes=dropped)
     if isinstance(node, TrainableMatVec):
         holds = _holds_inputs(count, node.size)
-        terms = Plan(count, x, INT16, dropped_bytes=dropped, holds_inputs=holds)
+        terms = DotProduct(count, x, INT16, dropped_bytes=dropped, holds_inputs=holds)
         return Row(terms, 4 * node.strides[1], inputs.storage == INT16 and dropped == 1)
     weight = node.weights.storage
     if weight.bits > 16:
         return None
-    sum_bytes = 3 if _INT24.holds(node.low, node.high) else 4
+    accumulator_bytes = 3 if _INT24.holds(node.low, node.high) else 4
     # Four partial products a row: more than two rows would put the loop out of a branch's reach.
-    most = 2 if weight.bytes * x.bytes == 4 else len(_SUM_REGISTERS) // sum_bytes
+    most = 2 if weight.bytes * x.bytes == 4 else len(_ACCUMULATORS) // accumulator_bytes
     rows = math.ceil(node.size / math.ceil(node.size / most))
     skips_zeros = _often_zero(inputs) and rows * weight.bytes * x.bytes > 1
-    return Plan(count, x, weight, sum_bytes, dropped, rows=rows, skips_zeros=skips_zeros)
+    return DotProduct(count, x, weight, accumulator_bytes, dropped, rows, skips_zeros)
 
 
-def multiply_words(total: Sequence[str], accumulates: bool = True) -> list[list[str]]:
-    """Return the instructions for `total` += r19:r18 * r21:r20 (or =), with both signed."""
-    return Plan(1, INT16, INT16, len(total), accumulates=accumulates).multiply(total)
+def build_simulator(source: str, folder: Path) -> None:
+    """Build one of our programs around simavr, in `folder`."""
+    advice = "On Debian or Ubuntu: apt install gcc gcc-avr avr-libc libsimavr-dev libelf-dev"
+    if not shutil.which("avr-gcc"):
+        raise UnavailableError(f"avr-gcc was not found. {advice}")
+    path = folder / source
+    write_file(path, firmware(f"harness/avr/{source}").encode())
+    try:
+        run_tool(*host_compiler(), "-O1", path, "-lsimavr", "-o", path.with_suffix(""))
+    except (ToolError, UnavailableError) as error:
+        raise UnavailableError(f"simavr's library could not be used. {advice}") from error
+
+
+@dataclass(frozen=True)
+class Simavr(Cross):
+    chip: str = "ATmega328P"
+    harness, counts_cycles = "avr", True
+
+    @property
+    def description(self) -> str:
+        return f"simulated {self.chip}"
+
+    def prepare(self) -> None:
+        build_simulator("simulator.c", self.scratch)
+
+    @property
+    def _gcc(self) -> list[str]:
+        return ["avr-gcc", f"-mmcu={self.chip.lower()}", *SECTIONS]
+
+    def _compile(self, arguments: Sequence[str | Path], output: Path) -> None:
+        run_tool(*self._gcc, "-c", *arguments, "-o", output)
+
+    def _link(self, arguments: Sequence[str | Path], output: Path) -> None:
+        options = *self.flags, "-Wl,--gc-sections"
+        run_tool(*self._gcc, *options, *arguments, *self.libraries, "-o", output)
+
+    def _execute(self, program: Path, requests: bytes) -> bytes:
+        return self._exchange([self.scratch / "simulator", self.chip.lower(), program], requests)
+
+
+class Avr(Target):
+    name, stem, boards = "avr", "avr", ("uno",)
+    detection = "defined(__AVR_HAVE_MUL__) && defined(__AVR_HAVE_LPMX__) && !defined(__clang__)"
+    helpers, own_flash, own_fixed_point = ("avr/helpers.h",), "defined(__AVR__)", True
+    cycles = Cycles(byte_term=11, word_term=32, trainable_term=42, element=28)
+    stream_cycles = StreamCycles(encode=1200, move_lag=60, add_to_window=400, describe_channel=9000)
+    largest_table, table_reach = 32 * 1024 - 1, 60 * 1024
+    """avr-gcc's largest array, and how much of flash a 16-bit pointer is sure to reach."""
+    fir = "avr", 1
+    words = DotProduct(1, INT16, INT16)
+    """Plans the filter's products."""
+    move = staticmethod(move)
+
+    def toolchain(self, chip: str, scratch: Path) -> Simavr:
+        return Simavr(scratch, chip=chip)
+
+    def tuned(self, node: Node) -> Kernel | None:
+        plan = _plan(node)
+        return Kernel("avr", KERNEL_NAMES[type(node)], plan) if plan else None

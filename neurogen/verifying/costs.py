@@ -9,7 +9,7 @@ from neurogen.codegen.sketch import linked_functions
 from neurogen.fixed import Array
 from neurogen.model.spec import ModelSpec
 from neurogen.model.state import state_bytes
-from neurogen.verifying.cross import Avr, Cross
+from neurogen.toolchains.cross import Cross
 from neurogen.verifying.protocol import Batch
 
 Replies = list[tuple[Batch, Array]]
@@ -69,7 +69,7 @@ def cost(spec: ModelSpec, name: str, replies: Replies, tools: Cross, megahertz: 
     flash = tools.size([f"{spec.name}_{name}"])[0] - tools.size([])[0]
     found = Cost(int(column("stack")[called].max()), flash)
     mean, worst = mean_and_worst(column("cycles"))  # The stopwatch's count, whatever its unit.
-    if isinstance(tools, Avr):
+    if tools.counts_cycles:
         time = round(mean / megahertz, 1)
         return replace(found, cycles=mean, worst_cycles=worst, microseconds=time)
     found = replace(found, instructions=mean, worst_instructions=worst)

@@ -3,40 +3,32 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from neurogen.boards import BOARDS, CPUS, STAND_INS, Board
+from neurogen.boards import BOARDS, Board
 from neurogen.codegen.render import boards_of
 from neurogen.errors import InputError
 from neurogen.model.spec import ModelSpec
-from neurogen.verifying.cross import Avr
-from neurogen.verifying.emulated import CORES, Emulated
-from neurogen.verifying.toolchains import Host
-from neurogen.verifying.xtensa import Esp32, Esp8266
+from neurogen.targets import TARGETS
+from neurogen.toolchains.host import Host
 
 Place = tuple[str, Board | None]
 """A CPU, and a board that has it unless it is the host."""
 
 
 def toolchain(cpu: str, chip: str, scratch: Path) -> Host:
-    """Return the tools for a CPU, ready to use. `chip` chooses among AVRs and among Xtensas."""
-    tools = Host(scratch)
-    if cpu in CORES:
-        tools = Emulated(scratch, cpu=cpu)
-    elif cpu == "avr":
-        tools = Avr(scratch, chip=chip)
-    elif cpu == "xtensa":
-        tools = Esp8266(scratch) if chip == "ESP8266" else Esp32(scratch)
+    """Return the tools for a CPU, ready to use."""
+    tools = TARGETS[cpu].toolchain(chip, scratch)
     tools.prepare()
     return tools
 
 
 def stand_ins(cpu: str) -> list[Place]:
-    return [(cpu, BOARDS[it]) for it in STAND_INS if BOARDS[it].cpu == cpu] or [(cpu, None)]
+    return [(cpu, BOARDS[it]) for it in TARGETS[cpu].boards] or [(cpu, None)]
 
 
 def places(spec: ModelSpec, cpus: Sequence[str]) -> list[Place]:
     """Pair each CPU with each of the project's chips that has it, or else with stand-ins."""
-    if unknown := set(cpus) - set(CPUS):
-        raise InputError(f"--on {unknown.pop()!r} is unknown. Choose from: {', '.join(CPUS)}.")
+    if unknown := set(cpus) - set(TARGETS):
+        raise InputError(f"--on {unknown.pop()!r} is unknown. Choose from: {', '.join(TARGETS)}.")
     chips = {board.chip: board for board in reversed(boards_of(spec)) if board.listed}.values()
     found: list[Place] = []
     for cpu in dict.fromkeys(cpus or ["host", *(board.cpu for board in chips)]):

@@ -10,9 +10,9 @@ from neurogen.fixed import Codes
 from neurogen.model import reference
 from neurogen.model.reference import Samples
 from neurogen.model.spec import ModelSpec
+from neurogen.toolchains.host import ToolError, UnavailableError
 from neurogen.verifying.cpus import places, toolchain
 from neurogen.verifying.protocol import Field, pack
-from neurogen.verifying.toolchains import ToolError, UnavailableError
 
 _WORTH_COMPILING = 1500
 

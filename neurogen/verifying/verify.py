@@ -13,15 +13,15 @@ from neurogen.codegen.render import boards_of, render
 from neurogen.data.dataset import Dataset
 from neurogen.model.spec import ModelSpec
 from neurogen.progress import progress
+from neurogen.toolchains.cross import Cross
+from neurogen.toolchains.host import Host, ToolError, UnavailableError
 from neurogen.verifying import protocol
 from neurogen.verifying.cases import MAX_ROWS, Cases
 from neurogen.verifying.costs import Cost, Replies, cost, footprint
 from neurogen.verifying.cpus import places, toolchain
-from neurogen.verifying.cross import Cross
 from neurogen.verifying.deadlines import ESTIMATED, missed_deadlines, too_slow
 from neurogen.verifying.protocol import Batch
 from neurogen.verifying.tables import first_table_difference
-from neurogen.verifying.toolchains import Host, ToolError, UnavailableError
 
 _INSTANCES = {"learner", "stream"}
 _MAY_SKEW = 0x80

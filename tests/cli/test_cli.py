@@ -117,7 +117,7 @@ def test_a_mismatch_names_the_first_row_and_value(cli, project, host):
 
 @pytest.mark.parametrize("size", [r"times 2\^8", r"r19:r18\. ", r"times 2\^16"])
 def test_an_avr_kernel_that_does_not_saturate_fails_only_there(size, cli, project, avr):
-    edit("co/lib/co/src/co_kernels.h", rf"(?s)(A step of [^*]*{size}.*?)rcall \df", r"\1nop")
+    edit("co/lib/co/src/co_kernels_avr.h", rf"(?s)(A step of [^*]*{size}.*?)rcall \df", r"\1nop")
     checks = json.loads(cli("verify", "co", "--json").out)["checks"]
     assert [check["status"] for check in checks] == ["passed", "failed"]
 
@@ -211,7 +211,7 @@ def test_the_data_is_never_overwritten(cli, project):
 @pytest.mark.parametrize(
     ("pattern", "replacement", "cause"),
     [
-        ('"format": 1', '"novelty": 0, "format": 99', "Upgrade neurogen"),
+        ('"format": 2', '"novelty": 0, "format": 99', "Upgrade neurogen"),
         ('"name": "co"', '"name": "x; int y"', "cannot name a C library"),
         (r'"bias": \[', '"bias": [1, ', "one bias"),
         (r'"bias": \[-?\d+', '"bias": [99999999999999999999999', "overflow"),

@@ -7,13 +7,13 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from neurogen.device.ports import simulated_port
 from samples import at_width, classes, dataset, quantities, save
 
 from neurogen import Device, InputError, Model, Options
 from neurogen.boards import BOARDS
 from neurogen.codegen.budget import estimate, usage
 from neurogen.device.link import Link
+from neurogen.device.ports import simulated_port
 from neurogen.device.simulator import Simulation
 from neurogen.sizing import Sizer
 from neurogen.stages.formats import Width

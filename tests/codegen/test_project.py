@@ -15,8 +15,8 @@ from neurogen.device.simulator import Simulation
 from neurogen.device.terminal import converse
 from neurogen.model.names import name_from
 from neurogen.stages.formats import Width
+from neurogen.targets.avr import build_simulator
 from neurogen.training.pipeline import train
-from neurogen.verifying.toolchains import build_simulator
 
 AWKWARD = ["abs", "B1", "PI", "int", "2nd", "a-b", "a_b", "温度", "*/", '"', "??/", "end\\", "<b>"]
 arduino = needs("avr-gcc", "arduino-builder")

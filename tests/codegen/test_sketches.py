@@ -7,13 +7,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 from host_boards import blank, build
-from neurogen.device.ports import simulated_port
 from samples import classes, dataset, needs, save
 
 import neurogen
 from neurogen import Model, Options, adaptive_filter, new
 from neurogen.boards import BOARDS, find_board
 from neurogen.codegen.render import project_files
+from neurogen.device.ports import simulated_port
 from neurogen.device.simulator import Simulation
 from neurogen.verifying.deadlines import deadline
 

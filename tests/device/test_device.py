@@ -102,7 +102,7 @@ def test_a_board_goes_on_after_a_power_cut_as_if_there_had_been_none(kind, proje
     interpreter = Interpreter(model.spec.program.state)
     reference.replay(model.spec, samples(model.spec, model.read(files)), interpreter)
     *_, weights, bias = (v.tolist() for field, v in interpreter.memory.items() if field.shape)
-    assert (pulled.layers[-1].weights, pulled.layers[-1].bias) == (weights, bias)
+    assert pulled.layers[-1] == pulled.layers[-1].with_parameters(iter([weights, bias]))
     assert pulled.layers != model.spec.layers
 
 

@@ -313,7 +313,7 @@ def test_every_cpu_has_the_same_bits(kind, request, shell, tmp_path):
         assert first_difference(run_batches(spec, folder, batches, tools)) is None, name
     strict = "-Wall", "-Wextra", "-Wconversion", "-pedantic", "-Werror", "-std=c99", "-fsyntax-only"
     shell("gcc", *strict, *folder.glob("*.c"))
-    stand_ins = request.path.with_name("stand_ins")
+    stand_ins = request.path.parent.with_name("stand_ins")
     for sketch in tmp_path.glob("project/lib/model/examples/*/*.ino"):
         includes = (
             "-isystem",
@@ -352,7 +352,7 @@ def test_the_estimators_have_each_kind():
         ("--target y0 --expand 2", "to degree 2"),
         ("--target y0 --network elman --hidden 2", "Elman"),
         ("--target y0 --network jordan --hidden 2", "Jordan"),
-        ("--target y0 --network cascade", "a cascade of"),
+        ("--target y0 --network cascade", "cascade of shape"),
         ("--target y0 --network ensemble --hidden 2 --members 3", "4-6-3"),
         ("--target y0 --learn reward", "learns by reward"),
         ("--task cluster", "competitive layer of 3"),

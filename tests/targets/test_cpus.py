@@ -12,8 +12,8 @@ import pytest
 from samples import library
 
 from neurogen import Model
+from neurogen.toolchains.host import ToolError
 from neurogen.verifying.cases import Cases
-from neurogen.verifying.toolchains import ToolError
 from neurogen.verifying.verify import first_difference, run_batches
 
 STORED = Path(__file__).parents[1] / "fixtures/format-1"

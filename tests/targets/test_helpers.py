@@ -70,11 +70,12 @@ def helper_cases():
 
 @pytest.mark.parametrize("flags", ["-Os", "-O0", "-O2 -flto"])
 def test_avr_helpers(flags, avr, tmp_path):
-    (tmp_path / "helpers.h").write_text(source_files(template())["model_fixed.h"])
+    for name in ("model_fixed.h", "model_fixed_avr.h"):
+        (tmp_path / name).write_text(source_files(template())[name])
     calls = [call for call, _, _ in helpers()]
     cases = "\n".join(f"case {n}: a = {call}; break;" for n, call in enumerate(calls))
     driver = f"""
-        #include "helpers.h"
+        #include "model_fixed.h"
         #include "test-port.h"
         PORT_MAIN {{
             for (int32_t given[4];;) {{

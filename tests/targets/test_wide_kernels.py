@@ -30,7 +30,10 @@ from neurogen.ir.node import Constant, Load, Parameter, Role, StateField
 from neurogen.ir.program import Program
 from neurogen.stages.activations import Tanh
 from neurogen.stages.formats import Width
-from neurogen.targets import cores
+from neurogen.targets import TARGETS
+from neurogen.targets.generic32 import Generic32, Tiling, WrittenOut
+from neurogen.targets.target import KERNEL_NAMES
+from neurogen.toolchains.host import ToolError
 from neurogen.verifying.tables import first_table_difference
 
 CORES = "cortex_m0", "cortex_m3", "cortex_m4", "rv32", "esp32", "esp8266"
@@ -159,7 +162,7 @@ SOURCE = """
 {% import "operations/steps.j2" as steps %}
 #include "kernels.h"
 void receive_bytes(void *to, unsigned count), reply_bytes(const void *from, unsigned count);
-{% for table in listing.tables %}{% include "kernels/table.j2" %}{% endfor %}
+{% for table in listing.tables %}{% include "library/table.j2" %}{% endfor %}
 {% macro placed(node, name) %}
 static struct { {{ node.storage | c }} before, at[{{ node.size }}]; }
     {{ name }}_room __attribute__((aligned(8)));
@@ -318,11 +321,28 @@ def test_the_tuned_c_has_no_undefined_behaviour(host, tmp_path):
 
 
 def test_the_cases_reach_every_kernel_and_packing():
-    nodes = [node for group in GROUPS for make, *rest in group for node in make("it", *rest).nodes]
-    plans = {plan for node in nodes if node.operands for plan in cores.plans(node)}
-    assert len({(plan.template, plan.macro) for plan in plans}) == 12
-    assert len({plan.packing for plan in plans if plan.packing}) == 5
-    assert {"words", "cortex_m4"} <= {plan.template for plan in plans if plan.far_rows}
+    functions = [make("it", *rest) for group in GROUPS for make, *rest in group]
+    nodes = [node for it in functions for node in it.nodes if type(node) in KERNEL_NAMES]
+    wide = [it for it in TARGETS.values() if isinstance(it, Generic32)]
+    kernels = [kernel for it in wide for node in nodes if (kernel := it.tuned(node))]
+    plans = [(it.template, it.plan) for it in kernels]
+    assert len({(it.template, it.macro) for it in kernels}) == 11
+    assert len({it.packed.packing for it in kernels if it.packed}) == 5
+    assert {bool(plan.paired) for _, plan in plans if isinstance(plan, WrittenOut)} == {True, False}
+    far = {template for template, plan in plans if isinstance(plan, Tiling) and plan.far_rows}
+    assert far == {"generic32", "cortex_m4"}
+
+
+@on("avr", *CORES)
+def test_each_compiler_takes_its_own_kernels(tools, tmp_path):
+    """The portable ones give the same bits, so no other test would notice a wrong choice."""
+    spec = at_width(classes(), Width(8, 8, 0.25), hidden=[6])
+    for path in library(spec, tmp_path).glob("*_kernels_*.h"):
+        path.write_text(f"#error took {path.stem}\n")
+    with pytest.raises(ToolError) as refusal:
+        tools.run(tmp_path, "", b"")
+    target = TARGETS[tools.core.name if tools.harness == "unicorn" else tools.harness]
+    assert str(refusal.value).endswith(f"took model_kernels_{target.stem}")
 
 
 def test_the_code_does_not_grow_with_the_layer():
@@ -332,7 +352,8 @@ def test_the_code_does_not_grow_with_the_layer():
             (learned, size, size, "s8", 0),
             (update, size, size, "s8"),
         )
-        return prepared(cases, 0)[0]["kernels.h"].count("\n")
+        headers = (code for name, code in prepared(cases, 0)[0].items() if "_kernels_" in name)
+        return sum(re.sub(r"(?s)IN_FLASH = \{.*?\}", "", code).count("\n") for code in headers)
 
     assert lines(512) <= 1.2 * lines(64)
 
@@ -341,10 +362,10 @@ def test_the_code_does_not_grow_with_the_layer():
     ("file", "before"),
     [
         ("model.c", r"int8_t weights_1\[[^{]*\{\s*-?"),
-        ("model.c", r"STACKED\(-?"),
-        ("model.c", r"RAISED\(-?"),
-        ("model_kernels.h", r"sums\[1\] = -?\d+ [-+] "),
-        ("model_kernels.h", r"crossed \+ \(x0 [-+] "),
+        ("model_kernels_cortex_m4.h", r"STACKED\(-?"),
+        ("model_kernels_xtensa.h", r"RAISED\(-?"),
+        ("model_kernels_cortex_m0.h", r"accumulators\[1\] = -?\d+ [-+] "),
+        ("model_kernels_riscv.h", r"crossed \+ \(x0 [-+] "),
     ],
 )
 def test_an_edit_to_any_form_of_the_weights_is_found(file, before, tmp_path):

@@ -1,0 +1,82 @@
+"""The Cortex-M3, and the cores that add ARM's DSP extension to it: Cortex-M4, M7 and M33."""
+
+import numpy as np
+
+from neurogen.fixed import INT8, Codes, Integer
+from neurogen.ir.linear import Distances, MatVec
+from neurogen.ir.node import Node
+from neurogen.targets.generic32 import Generic32, Strided, Tiling, evenly, has_bytes, unroll
+from neurogen.targets.packing import PackedWeights, Packing
+from neurogen.targets.target import Cycles, Feature, Kernel
+from neurogen.toolchains.emulated import Core
+
+_DSP = "defined(__ARM_FEATURE_DSP) && defined(__ARM_FEATURE_UNALIGNED)"
+HALVES, BYTES, STACKED = Packing("HALVES", 1, 2), Packing("BYTES", 2, 2), Packing("STACKED", 2, 2)
+
+
+def _packing(node: MatVec) -> Packing:
+    x, weights = node.operands[0], node.weights.codes
+    if not has_bytes(node):
+        return HALVES
+    # A stacked weight is 256 times its size, and so is its sum.
+    ends = np.stack([weights * x.low, weights * x.high, 0 * weights])
+    least, most = int(ends.min(axis=0).sum(axis=1).min()), int(ends.max(axis=0).sum(axis=1).max())
+    return STACKED if node.weights.low > INT8.low and Integer(24).holds(least, most) else BYTES
+
+
+def _in_fours(node: MatVec) -> Codes:
+    """Order the inputs as a Cortex-M4 unpacks them, four at a time."""
+    weights = node.weights.codes
+    if rest := weights.shape[1] % 4:  # The last four overlap those before, and skip the repeats.
+        weights = np.insert(weights, [-rest] * (4 - rest), 0, axis=1)
+    fours = weights.reshape(len(weights), -1, 4)
+    return fours[..., [0, 2, 1, 3]] if node.operands[0].storage.bits == 8 else fours
+
+
+class CortexM3(Generic32):
+    name, stem, boards = "cortex-m3", "cortex_m3", ("bluepill_f103c8",)
+    detection = f"defined(__thumb2__) && !({_DSP})"
+    features = {
+        Feature.SOFT_FLOAT: "defined(__SOFTFP__)",
+        Feature.COUNTS_ZEROS: "defined(__ARM_FEATURE_CLZ)",
+    }
+    helpers = "cortex_m4/saturate.h", *Generic32.helpers
+    accumulators, load_reach = 8, 4096
+    core = Core(
+        name,
+        "Cortex-M3",
+        gcc="arm-none-eabi-gcc -mthumb -mcpu=cortex-m3",
+        zig="-target thumb-freestanding-eabi -mcpu=cortex_m3",
+    )
+
+
+class CortexM4(CortexM3):
+    name, stem, boards = "cortex-m4", "cortex_m4", ("nano33ble",)
+    detection = f"defined(__thumb2__) && {_DSP}"
+    helpers = "cortex_m4/saturate.h", "generic32/helpers.h", "cortex_m4/helpers.h"
+    cycles = Cycles(byte_term=2, word_term=3, trainable_term=6, element=8)
+    accumulators, fir = 4, ("cortex_m4", 32)
+    core = Core(
+        name,
+        "Cortex-M4F",
+        gcc="arm-none-eabi-gcc -mthumb -mcpu=cortex-m4 -mfpu=fpv4-sp-d16 -mfloat-abi=hard",
+        zig="-target thumb-freestanding-eabihf -mcpu=cortex_m4+vfp4d16sp",
+    )
+
+    def frozen(self, node: MatVec) -> Kernel:
+        count = node.operands[0].size
+        if node.product_shift or count < 4:
+            return self.strided(node)
+        packing = _packing(node)
+        rows = evenly(node.size, self.accumulators, packing.rows)
+        packed = PackedWeights(packing, _in_fours(node), rows.by)
+        return Kernel("cortex_m4", "packed_matvec", Tiling(node, rows, unroll(count, 4, 4)), packed)
+
+    def strided(self, node: Strided) -> Kernel:
+        # SMLAW drops 16 bits, so the inputs must have room to be scaled up to that.
+        if isinstance(node, Distances) or node.product_shift > 16:
+            return super().strided(node)
+        return Kernel("cortex_m4", "matvec", self.tiling(node))
+
+    def update(self, x: Node) -> Kernel:
+        return Kernel("cortex_m4", "update", unroll(x.size, 4, 4))

@@ -1,0 +1,120 @@
+"""What neurogen must know of a CPU. The defaults are those of any CPU that runs plain C."""
+
+import sys
+from dataclasses import dataclass
+from enum import Enum
+from pathlib import Path
+
+from neurogen.ir import linear
+from neurogen.ir.node import Node
+from neurogen.stages.fir import Filter
+from neurogen.targets.packing import PackedWeights
+from neurogen.toolchains.host import Host
+
+KERNEL_NAMES: dict[type[Node], str] = {
+    linear.MatVec: "matvec",
+    linear.TrainableMatVec: "trainable_matvec",
+    linear.TransposedMatVec: "trainable_matvec",
+    linear.Distances: "distances",
+    linear.SumOfSquares: "sum_of_squares",
+    linear.Update: "update",
+    linear.Attract: "attract",
+}
+"""Of the macro that lays each out, and the start of its C function's."""
+
+
+@dataclass(frozen=True)
+class Kernel:
+    """A macro in templates/targets, and the plan that it lays out."""
+
+    template: str
+    macro: str
+    plan: object = None
+    packed: PackedWeights | None = None
+
+
+@dataclass(frozen=True)
+class Unrolled:
+    """A loop over `count` items that takes them `by` several a turn, and then the rest."""
+
+    count: int
+    by: int
+    in_registers: bool = False
+    """Whether the items stay there, from one run of the loop to the next."""
+
+    @property
+    def whole(self) -> int:
+        return self.count - self.count % self.by
+
+    @property
+    def looped(self) -> int:
+        """How many need a real loop. A single turn does not."""
+        return self.whole if self.whole > self.by else 0
+
+
+@dataclass(frozen=True)
+class Cycles:
+    """Rough costs, for where nothing has measured them."""
+
+    byte_term: int
+    word_term: int
+    trainable_term: int
+    element: int
+
+
+@dataclass(frozen=True)
+class StreamCycles:
+    encode: int
+    move_lag: int
+    add_to_window: int
+    describe_channel: int
+
+
+class Feature(Enum):
+    """What shared C may ask of a CPU, as NEUROGEN_ and the name."""
+
+    SHORT_MULTIPLY = "These have no instruction for the top half of a product. The library is slow."
+    SOFT_FLOAT = "These do their float arithmetic in software."
+    COUNTS_ZEROS = "These have an instruction that counts leading zeros."
+
+
+class Target:
+    name = "host"
+    stem = "portable"
+    """Of its generated files, its template and its folder in firmware/targets."""
+    detection = ""
+    """The preprocessor's test for it, which no other target's CPUs pass."""
+    features: dict[Feature, str] = {}
+    """Each with the preprocessor's test for it."""
+    helpers: tuple[str, ...] = ()
+    """The files in firmware/targets that go before its kernels."""
+    own_flash = ""
+    """The preprocessor's test for where its flash.h replaces the portable one."""
+    own_fixed_point = False
+    """Whether its fixed.h replaces the portable one."""
+    spends_flash = False
+    """Whether it has the flash to write out short loops and brief functions."""
+    fir = "portable", 32
+    """The template of the filter's pass, and how many taps a turn of its loop takes."""
+    cycles = Cycles(byte_term=3, word_term=5, trainable_term=7, element=7)
+    stream_cycles = StreamCycles(encode=160, move_lag=16, add_to_window=70, describe_channel=1700)
+    largest_table = table_reach = sys.maxsize
+    """The most bytes in one table, and in all of them."""
+    boards: tuple[str, ...] = ()
+    """One for each kind of core, to verify on where none of a project's boards has this CPU."""
+
+    @property
+    def guard(self) -> str:
+        return f"NEUROGEN_{self.stem.upper()}"
+
+    def toolchain(self, chip: str, scratch: Path) -> Host:
+        return Host(scratch)
+
+    def tuned(self, node: Node) -> Kernel | None:
+        """Plan a kernel, or return None where the portable one serves."""
+        return None
+
+    def kernel(self, node: Node) -> Kernel:
+        if isinstance(node, Filter):
+            return Kernel(self.fir[0], "fir", Unrolled(node.taps, self.fir[1]))
+        return self.tuned(node) or Kernel("portable", KERNEL_NAMES[type(node)])

@@ -1,0 +1,1 @@
+"""Compile C and run it: what the tools of several CPUs share."""
