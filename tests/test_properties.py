@@ -35,8 +35,8 @@ def every_value_is_within_its_proven_bounds(monkeypatch):
     def checked(interpreter, instructions, values):
         run(interpreter, instructions, values)
         for node, _, _ in () if interpreter.real else instructions:
-            assert (node.low <= values[node]).all(), node.name or node.kind
-            assert (values[node] <= node.high).all(), node.name or node.kind
+            assert (node.lows <= values[node]).all(), node.name or node.kind
+            assert (values[node] <= node.highs).all(), node.name or node.kind
 
     monkeypatch.setattr(Interpreter, "_run", checked)
 

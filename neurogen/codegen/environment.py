@@ -8,7 +8,7 @@ from neurogen.codegen import narrowing, text
 from neurogen.codegen.kernels import across, assembly, kernel_name, signature
 from neurogen.codegen.listing import Listing
 from neurogen.files import firmware
-from neurogen.fixed import INT32
+from neurogen.fixed import INT32, UINT16
 from neurogen.stages import fir as filters
 from neurogen.targets import TARGETS
 from neurogen.targets.generic32 import shifted
@@ -38,7 +38,8 @@ def environment() -> Environment:
     jinja.filters.update(across=across, assembly=assembly)
     jinja.filters["parenthesised"] = lambda code, needed: f"({code})" if needed else code
     jinja.globals.update(zip=zip, firmware=firmware, Unrolled=Unrolled, FILTER=filters)
-    jinja.globals.update(INT32=INT32, TARGETS=TARGETS, AVR_REACH=TARGETS["avr"].table_reach)
+    jinja.globals.update(INT32=INT32, UINT16=UINT16)
+    jinja.globals.update(TARGETS=TARGETS, AVR_REACH=TARGETS["avr"].table_reach)
     return jinja
 
 

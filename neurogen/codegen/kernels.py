@@ -34,6 +34,8 @@ class FlashTable:
 
 
 def kernel_name(node: Node) -> str:
+    if node.kernel:
+        return node.kernel
     source = node.weights if isinstance(node, MatVec) else node.operands[0]
     verb = "transposed_matvec" if isinstance(node, TransposedMatVec) else KERNEL_NAMES[type(node)]
     return f"{verb}_{source.name}"

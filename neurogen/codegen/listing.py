@@ -1,104 +1,102 @@
 """What a program needs in C: its tables, kernels, functions and variables."""
 
 from collections.abc import Iterable
+from copy import copy
+from dataclasses import replace
 from functools import lru_cache
 
-import numpy as np
-
 from neurogen.codegen.kernels import FlashTable, kernel_name
+from neurogen.codegen.naming import Names, kernel_facts
+from neurogen.codegen.schedule import Schedule, expression, is_stored
 from neurogen.codegen.text import literal
-from neurogen.fixed import INT16, INT32, Integer
-from neurogen.ir.elementwise import (
-    Add,
-    Divide,
-    Elementwise,
-    Lookup,
-    Multiply,
-    Rescale,
-    Select,
-    Wrap,
-)
+from neurogen.fixed import INT16, INT32, UINT16, Integer
+from neurogen.ir.elementwise import Broadcast, Elementwise, Lookup, Rescale, Select
 from neurogen.ir.function import Call, Function
-from neurogen.ir.linear import Accumulate, Attract, MatVec, Sum, Update
+from neurogen.ir.linear import Accumulate, Attract, MatVec, Store, Sum, Update
 from neurogen.ir.node import Constant, Load, Node
 from neurogen.ir.program import Program
 from neurogen.targets.generic32 import FEW_TERMS
 
 _UNROLLED = 128
 """The most operations in a loop that is written out."""
+_OPERATORS = "add", "subtract", "multiply", "divide", "select", "wrap"
 
 
-def _expression(node: Node) -> list[Node]:
-    """The operations in a step's own statement."""
-    inner = (operand for operand in node.operands if not Scope.is_stored(operand))
-    return [node, *(each for operand in inner for each in _expression(operand))]
-
-
-def _by_element(node: Node) -> bool:
-    """Whether each element of a step needs only the same element of other vectors."""
-    gathers = any(each.kind == "gather" for each in _expression(node))
+def _can_share_loop(node: Node) -> bool:
+    """Whether each element of a statement needs only the same element of other arrays."""
+    moves = any(each.kind in ("gather", "broadcast") for each in expression(node))
     # avr-gcc writes out a short loop of two turns, but not once it has been joined to another.
-    return node.size > 2 and isinstance(node, Elementwise | Accumulate) and not gathers
+    return node.size > 2 and isinstance(node, Elementwise | Accumulate) and not moves
 
 
-class Scope:
-    """One C function: which nodes are its statements, and what each is called."""
+class Scope(Schedule):
+    """One C function: its loops, what each value is called, and the type of each expression."""
 
-    def __init__(self, function: Function, out: str) -> None:
-        self.function, self.out = function, out
-        self.returned = function.verdict if function.result.shape else function.result
-        self.steps = [node for node in function.nodes if node.operands and node.name]
-        self.variables = [
-            node for node in self.steps if not node.writes and self.name(node) == node.name
-        ]
-        if function.result.shape and function.result in self.variables:
-            self.variables.remove(function.result)
+    is_stored = staticmethod(is_stored)
+
+    def name_variables(self, outer: Names) -> None:
+        """They must not hide anything that stands outside the functions."""
+        self._names = Names([*outer.given, *(it.name for it in self.function.parameters)])
+        self.out = "out" if self.is_entry else self._names.claim(self.result.name, self.result)
+        for node in self.variables:
+            node.name = self._names.claim(node.name, node)
 
     @property
     def operations(self) -> list[Node]:
-        return [each for node in self.steps for each in _expression(node)]
+        return [each for node in self.steps for each in expression(node)]
 
     @property
     def loops(self) -> list[list[Node]]:
-        """The steps, with neighbours together where one loop over the elements can do them all."""
+        """The statements, with neighbours together where one loop can do them all."""
         loops: list[list[Node]] = []
         for node in self.steps:
             last = loops[-1][-1] if loops else None
-            if last and last.size == node.size and _by_element(last) and _by_element(node):
+            if last and last.size == node.size and _can_share_loop(last) and _can_share_loop(node):
                 loops[-1].append(node)
             else:
                 loops.append([node])
         return loops
 
-    def unrolls(self, size: int, steps: Iterable[Node]) -> bool:
+    @staticmethod
+    def by_element(node: Node) -> bool:
+        """Whether its macro writes one element, and so goes in a loop."""
+        return isinstance(node, Elementwise | Accumulate | Store)
+
+    @staticmethod
+    def channels(node: Node) -> int:
+        """The length of the inner loop that a statement needs for values given by channel."""
+        given = (it.operands[0].size for it in expression(node) if isinstance(it, Broadcast))
+        return max(given, default=1)
+
+    def unrolls(self, size: int, statements: Iterable[Node]) -> bool:
         """Whether a loop is short enough to be written out, on a core that has the flash."""
-        return size <= 8 and size * sum(len(_expression(node)) for node in steps) <= _UNROLLED
+        return size <= 8 and size * sum(len(expression(node)) for node in statements) <= _UNROLLED
+
+    def temporary(self, wish: str, node: Node) -> str:
+        return self._names.claim(wish, (node, "temporary"))
 
     def name(self, node: Node) -> str:
-        if isinstance(node, Load):
-            return f"self->{node.name}"
-        return self.out if node is self.function.result and node.shape else node.name
+        if field := node.field if isinstance(node, Load) else node.writes:
+            return f"self->{field.name}"
+        return self.out if node is self.result and node.shape else node.name
 
     def names(self, nodes: Iterable[Node]) -> str:
         return ", ".join(map(self.name, nodes))
 
     def element(self, node: Node, index: str | int) -> str:
-        index = 0 if node.size == 1 else index  # A vector of one goes with each of another's.
+        """A vector of one goes with each of another's."""
+        return self.at(node, 0 if node.size == 1 else index)
+
+    def at(self, node: Node, index: str | int) -> str:
         if isinstance(node, Constant):
-            read = f"flash_{node.storage.name}(&{node.name}[{index}])"
+            read = f"flash_{node.storage.name}(&{node.tables[0].name}[{index}])"
             return read if node.shape else literal(int(node.codes))
         return f"{self.name(node)}[{index}]" if node.shape else self.name(node)
 
-    @staticmethod
-    def is_stored(node: Node) -> bool:
-        return bool(node.name) or not node.operands
-
     def has_operator(self, node: Node) -> bool:
-        if node.kind == "copy":
+        if node.kind in ("copy", "broadcast"):
             return self.is_infix(node.operands[0])
-        return isinstance(node, Add | Multiply | Divide | Select | Wrap) or (
-            isinstance(node, Rescale) and node.shift < 0
-        )
+        return node.kind in _OPERATORS or (isinstance(node, Rescale) and node.shift < 0)
 
     def is_infix(self, node: Node) -> bool:
         return not self.is_stored(node) and self.has_operator(node)
@@ -107,29 +105,30 @@ class Scope:
         """The type of the expression that computes `node`, where C's `int` counts as 32 bits."""
         if isinstance(node, Lookup):
             return Integer(2 * node.table.storage.bits) if node.gap else node.table.storage
-        if node.kind in ("copy", "gather"):
+        if node.kind in ("copy", "broadcast", "gather"):
             return self._type(node.operands[0])
         if isinstance(node, Select):
             return max(INT32, *map(self._type, node.operands[1:]), key=lambda integer: integer.bits)
         assert isinstance(node, Elementwise)
-        types = [
-            node.work,
-            INT32,
-            *(map(self._type, node.operands) if self.has_operator(node) else ()),
-        ]
-        return max(types, key=lambda integer: integer.bits)
+        operands = map(self._type, node.operands) if self.has_operator(node) else ()
+        return max(node.work, INT32, *operands, key=lambda integer: integer.bits)
 
     def _type(self, node: Node) -> Integer:
         return node.storage if self.is_stored(node) else self._computed_type(node)
 
     def narrows(self, node: Node, to: Integer) -> bool:
-        return self._type(node).bits > to.bits
+        is_literal, source = isinstance(node, Constant) and not node.shape, self._type(node)
+        return not is_literal and not to.holds(source.low, source.high)
 
     def widens(self, node: Node, to: Integer) -> bool:
         """Whether arithmetic on `node` needs a cast to be done in `to`, with a 16-bit `int`."""
         by_int = isinstance(node, Elementwise) and (node.work == INT16 or node.kind == "select")
         by_int = by_int and self.is_infix(node)
         return to != INT16 and (by_int or self._type(node).bits != to.bits)
+
+    def is_unsigned(self, node: Node) -> bool:
+        """Whether it would make an operator unsigned, where `int` has 16 bits."""
+        return self._type(node) == UINT16
 
     def assignment_narrows(self, node: Node) -> bool:
         computed = self._computed_type(node)
@@ -142,60 +141,61 @@ class Scope:
         terms = sum(node.size * node.operands[-1].size for node in sums)
         return 0 < terms <= FEW_TERMS and not self.function.stateful
 
-    @property
-    def stack_bytes(self) -> int:
-        """The size of its variables and of those of its deepest call."""
-        calls = [Scope(node.function, "") for node in self.steps if isinstance(node, Call)]
-        deepest = max((call.stack_bytes for call in calls), default=0)
-        return sum(node.bytes for node in self.variables) + deepest
-
 
 class Listing:
     def __init__(self, program: Program) -> None:
-        self.entries = [Scope(function, "out") for function in program.functions.values()]
-        helpers: dict[Function, None] = {}
-        nodes = [node for entry in self.entries for node in _reach(entry.function, helpers)]
-        self.helpers = [Scope(function, function.result.name) for function in helpers]
-        self.kernels = list(
-            {kernel_name(n): n for n in nodes if isinstance(n, Sum | Update | Attract)}.values()
-        )
-
-        # Kernels read a frozen matrix an input at a time, so it is stored that way.
-        constants = {table.name: table for node in nodes for table in node.tables if table.shape}
-        readers = {it.weights.name: it for it in self.kernels if isinstance(it, MatVec)}
-        self.tables = [
+        entries = program.functions.values()
+        functions = (function for entry in entries for function in (entry, *entry.callees))
+        self._names = Names(it.name for function in functions for it in function.parameters)
+        starting = [
             FlashTable(
-                c.name,
-                c.note,
-                c.frac_bits,
-                c.storage,
-                np.atleast_2d(c.codes.T),
-                readers.get(c.name),
-            )
-            for c in constants.values()
-        ] + [
-            FlashTable(
-                f"starting_{field.name}",
+                self._names.claim(f"starting_{field.name}", field),
                 f"The learner's first {field.name}, {field.note}",
                 field.frac_bits,
                 field.storage,
-                np.atleast_2d(field.start),
+                field.start.reshape(-1, field.shape[-1]),
             )
             for field in program.state
             if field.shape and field.start.any()
         ]
+        self._tables: dict[str, FlashTable] = {}
+        self._kernels: dict[str, Node] = {}
+        self._helpers: dict[Function, Scope] = {}
+        self.entries = [self._scope(function, is_entry=True) for function in entries]
+        self.helpers, self.kernels = list(self._helpers.values()), list(self._kernels.values())
+        for scope in self.helpers + self.entries:
+            scope.name_variables(self._names)
+        self.tables = [*self._tables.values(), *starting]
         self.table_bytes = sum(table.bytes for table in self.tables)
+
+    def _scope(self, function: Function, *, is_entry: bool) -> Scope:
+        """Schedule a function, and name the tables, kernels and functions that it needs."""
+        scope = Scope(function, is_entry=is_entry)
+        for node in scope.nodes:
+            node.tables = tuple(self._table(it, node) if it.shape else it for it in node.tables)
+            if isinstance(node, Call):
+                node.function = self._helper(node.function)
+            elif isinstance(node, Sum | Update | Attract):
+                facts = kernel_facts(node), *(table.name for table in node.tables)
+                node.kernel = self._names.claim(kernel_name(node), facts)
+                self._kernels[node.kernel] = node
+        return scope
+
+    def _helper(self, function: Function) -> Function:
+        if function not in self._helpers:
+            renamed = replace(function, name=self._names.claim(function.name, function))
+            self._helpers[function] = self._scope(renamed, is_entry=False)
+        return self._helpers[function].function
+
+    def _table(self, constant: Constant, node: Node) -> Constant:
+        """A kernel has its weights an input at a time, and packed to suit its plan."""
+        reader = node if isinstance(node, MatVec) and constant is node.weights else None
+        rows = constant.codes.T if reader else constant.codes.reshape(-1, constant.shape[-1])
+        form = constant.frac_bits, constant.storage
+        facts = form, rows.shape, rows.tobytes(), reader and kernel_facts(reader)
+        name = self._names.claim(constant.name or "table", facts)
+        self._tables[name] = FlashTable(name, constant.note, *form, rows, reader)
+        return copy(constant).named(name)
 
 
 listing_of = lru_cache(maxsize=1)(Listing)
-
-
-def _reach(function: Function, helpers: dict[Function, None]) -> list[Node]:
-    """List the nodes that `function` runs, and note the functions it calls, callees first."""
-    nodes = []
-    for node in function.nodes:
-        if isinstance(node, Call):
-            nodes += _reach(node.function, helpers)
-            helpers[node.function] = None
-        nodes.append(node)
-    return nodes

@@ -70,7 +70,7 @@ def _clamp(node: Clamp) -> Helper | None:
 def _lookup(node: Lookup) -> Helper | None:
     (x,) = node.operands
     if node.gap == 8 and node.table.storage == INT16 and x.high - node.start <= UINT16.high:
-        return Helper("interpolate_bytes", (x,), (node.start,), table=node.table)
+        return Helper("interpolate_bytes", (x,), (node.start,), table=node.tables[0])
     return None
 
 

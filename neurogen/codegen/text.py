@@ -9,7 +9,9 @@ import numpy as np
 
 from neurogen.data.states import States, input_names
 from neurogen.fixed import INT16, INT32, Codes
+from neurogen.ir.linear import Write
 from neurogen.ir.node import Node
+from neurogen.ir.reductions import Argmax
 from neurogen.model.names import slug
 from neurogen.tensors import Column, TensorSpec
 
@@ -110,7 +112,7 @@ def _figure(value: float, digits: int) -> str:
 
 def format_note(node: Node) -> str:
     if node.writes:
-        return f"Q{node.frac_bits}{', saturating' * (node.kind != 'store')}."
-    if node.kind == "argmax":
+        return f"Q{node.frac_bits}{', saturating' * isinstance(node, Write)}."
+    if isinstance(node, Argmax):
         return "The first wins a tie."
     return f"Q{node.frac_bits}, within [{node.low}, {node.high}]."

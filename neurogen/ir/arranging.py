@@ -1,22 +1,47 @@
 """Operations that move elements about, and change none."""
 
+import math
+
 import numpy as np
 
 from neurogen.fixed import Array
-from neurogen.ir.elementwise import Elementwise, Select, Subtract
+from neurogen.ir.elementwise import Copy, Elementwise, Select, Subtract
 from neurogen.ir.node import Constant, Node, number
+from neurogen.ir.validation import check_flat, check_shape
+
+
+class Reshape(Copy):
+    """The same elements in the same order, with the last axis running fastest."""
+
+    only_reformats = False
+
+    def __init__(self, x: Node, shape: tuple[int, ...]) -> None:
+        if math.prod(shape) != x.size:
+            raise ValueError(f"{x.name or x.kind} has the shape {x.shape}, unlike {shape} in size")
+        repeats, rest = divmod(math.prod(shape[-1:]), len(x.lows))
+        bounds = (x.low, x.high) if rest else (np.tile(x.lows, repeats), np.tile(x.highs, repeats))
+        super().__init__(x, bounds=bounds, shape=shape)
+        self.storage = x.storage
+
+    def exact(self, *operands: Array) -> Array:
+        cases = operands[0].shape[: -self.operands[0].axes]
+        return operands[0].reshape(cases + (self.shape or (1,)))
+
+    real = exact
 
 
 class Gather(Elementwise):
-    """x[indices], of a vector that has a variable."""
+    """x[indices]"""
 
     kind = "gather"
+    whole = slice(1)
 
     def __init__(self, x: Node, indices: Node) -> None:
-        if not x.name or indices.low < 0 or indices.high >= x.size:
+        check_shape(x, (x.size,))
+        check_flat(indices)
+        if indices.low < 0 or indices.high >= x.size:
             raise OverflowError(f"[{indices.low}, {indices.high}] reaches outside its vector")
-        super().__init__(x, bounds=(x.low, x.high))
-        self.operands, self.shape = (x, indices), indices.shape
+        super().__init__(x, indices, bounds=(x.low, x.high), shape=indices.shape)
 
     def exact(self, *operands: Array) -> Array:
         cases = np.broadcast_shapes(*(it.shape[:-1] for it in operands))
@@ -26,11 +51,13 @@ class Gather(Elementwise):
 
 class Concatenate(Node):
     kind = "concatenate"
+    whole = slice(0)
 
     def __init__(self, *parts: Node) -> None:
+        check_flat(*parts)
         if len({part.frac_bits for part in parts}) > 1:
             raise ValueError("the parts differ in their fraction bits")
-        bounds = min(part.low for part in parts), max(part.high for part in parts)
+        bounds = np.hstack([it.lows for it in parts]), np.hstack([it.highs for it in parts])
         super().__init__(parts, (sum(part.size for part in parts),), parts[0].frac_bits, bounds)
 
     def exact(self, *operands: Array) -> Array:

@@ -17,28 +17,35 @@ from neurogen.fixed import (
     half,
     narrowest,
     reaches_zero,
+    to_codes,
 )
-from neurogen.ir.node import Constant, Node, number
+from neurogen.ir.node import Bounds, Constant, Node, number
+from neurogen.ir.validation import check_shape
 
 
 class Elementwise(Node):
     """An operation that is monotonic in each operand, so its extremes lie at the corners."""
 
     least_work = INT16
+    whole = slice(0)
 
     def __init__(
-        self, *operands: Node, frac_bits: int | None = None, bounds: tuple[int, int] | None = None
+        self,
+        *operands: Node,
+        frac_bits: int | None = None,
+        bounds: Bounds | None = None,
+        shape: tuple[int, ...] | None = None,
     ) -> None:
+        if shape is None:
+            shape = max((x.shape for x in operands), key=lambda it: (len(it), math.prod(it)))
+            operands = tuple(broadcast(x, shape) for x in operands)
         if bounds is None:
-            corners = product(*((operand.low, operand.high) for operand in operands))
-            # Arrays of Python integers, which cannot wrap.
-            values = [self.exact(*np.array(corner, object)[:, None])[0] for corner in corners]
-            bounds = int(min(values)), int(max(values))
-        shape = np.broadcast_shapes(*(operand.shape for operand in operands))
+            corners = [self.exact(*it) for it in product(*((x.lows, x.highs) for x in operands))]
+            bounds = np.min(corners, axis=0), np.max(corners, axis=0)
         frac_bits = operands[0].frac_bits if frac_bits is None else frac_bits
         super().__init__(operands, shape, frac_bits, bounds)
-        reach = [*bounds, *self.intermediates(), self.least_work.high]
-        reach += [limit for operand in operands for limit in (operand.low, operand.high)]
+        reach = [*self.intermediates(), self.least_work.high]
+        reach += [limit for node in (self, *operands) for limit in (node.low, node.high)]
         self.work = narrowest(min(reach), max(reach), WORKING_TYPES)
         """The type in which the C must compute."""
 
@@ -132,7 +139,7 @@ class Select(Elementwise):
 
     def __init__(self, test: Node, then: Node, otherwise: Node) -> None:
         _same_frac_bits(then, otherwise)
-        bounds = min(then.low, otherwise.low), max(then.high, otherwise.high)
+        bounds = np.minimum(then.lows, otherwise.lows), np.maximum(then.highs, otherwise.highs)
         super().__init__(test, then, otherwise, frac_bits=then.frac_bits, bounds=bounds)
 
     def exact(self, *operands: Array) -> Array:
@@ -170,6 +177,26 @@ class Copy(Elementwise):
         return operands[0]
 
 
+class Broadcast(Copy):
+    """A scalar, or a value for each channel, at every position of a tensor."""
+
+    kind = "broadcast"
+    only_reformats = False
+
+    def __init__(self, x: Node, shape: tuple[int, ...]) -> None:
+        super().__init__(x, bounds=(x.lows, x.highs), shape=shape)
+
+    def exact(self, *operands: Array) -> Array:
+        return np.expand_dims(operands[0], tuple(range(-len(self.shape), -1)))
+
+    real = exact
+
+
+def broadcast(x: Node, shape: tuple[int, ...]) -> Node:
+    check_shape(x, shape, shape[-1:], (1,), ())
+    return Broadcast(x, shape) if len(shape) > 1 and x.shape != shape else x
+
+
 class Rescale(Copy):
     """Move the binary point, rounding to nearest (ties upward) or down."""
 
@@ -188,6 +215,27 @@ class Rescale(Copy):
         if self.shift < 0:
             return operands[0] * (1 << -self.shift)
         return np.asarray((operands[0] + self.rounding) >> self.shift)
+
+
+class RoundingShift(Elementwise):
+    """x / 2^counts, rounded to nearest (ties upward), where each channel may have its own count."""
+
+    kind = "rounding_shift"
+    least_work = INT32
+
+    def __init__(self, x: Node, counts: Constant) -> None:
+        if counts.low < 1 or counts.frac_bits:
+            raise ValueError("a shift is a whole number of bits, from 1 up")
+        super().__init__(x, counts)
+
+    def intermediates(self) -> tuple[int, ...]:
+        return self.operands[0].high + 1, (1 << self.operands[1].high) - 1
+
+    def exact(self, *operands: Array) -> Array:
+        return np.asarray((operands[0] >> operands[1] - 1) + 1 >> 1)
+
+    def real(self, *operands: Array) -> Array:
+        return np.asarray(operands[0] / 2.0 ** operands[1])
 
 
 class Scale(Copy):
@@ -246,11 +294,13 @@ class Lookup(Elementwise):
         self.tables = (table,)
         if x.low < start or ((x.high - start) >> gap) + bool(gap) >= table.size:
             raise OverflowError(f"[{x.low}, {x.high}] reaches outside the table")
+        self._steepest = int(np.abs(np.diff(table.codes)).max())
+        if gap and (table.storage not in (INT16, INT32) or self._steepest > table.storage.high):
+            raise OverflowError("to interpolate, a table's rises must fit its int16 or int32")
         super().__init__(x, frac_bits=table.frac_bits, bounds=(table.low, table.high))
 
     def intermediates(self) -> tuple[int, ...]:
-        steepest = int(np.abs(np.diff(self.table.codes)).max())
-        return self.operands[0].high - self.start, (steepest + 1) << self.gap
+        return self.operands[0].high - self.start, (self._steepest + 1) << self.gap
 
     def exact(self, *operands: Array) -> Array:
         return _interpolate(self.table, operands[0] - self.start, self.gap)
@@ -289,6 +339,15 @@ def times(x: Node, factor: float) -> Node:
     if mantissa == 0.5:
         return x if factor == 1 else Scale(x, exponent - 1)
     return Multiply(x, number(factor, 15 - exponent))
+
+
+def requantise(x: Node, scales: Array, frac_bits: int) -> Node:
+    """Multiply each channel by its own scale, as a 31-bit multiplier and a shift."""
+    mantissas, exponents = np.frexp(np.ldexp(scales, frac_bits - x.frac_bits))
+    codes = np.minimum(to_codes(mantissas, 31), INT32.high)
+    multipliers = Constant(codes, frac_bits - x.frac_bits).named("multipliers", "One per channel")
+    shifts = Constant(31 - exponents, 0).named("shifts", "One per channel")
+    return RoundingShift(Multiply(x, multipliers), shifts)
 
 
 def rescale(x: Node, frac_bits: int, *, rounded: bool = True) -> Node:

@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from neurogen.ir.node import Load, Node, Parameter
+from neurogen.ir.node import Load, Node, Parameter, StateField
+from neurogen.ir.validation import check_call, check_function
 
 
 def ordered(*roots: Node) -> list[Node]:
@@ -23,9 +24,10 @@ def ordered(*roots: Node) -> list[Node]:
 
 @dataclass(frozen=True, eq=False)
 class Function:
-    """One C function. It computes its `effects` in order, then gives `result`.
+    """One C function. Its `effects` are its writes, at most one to a field.
 
-    A `verdict` is a number that it returns beside a vector result.
+    Their order changes no value; the C follows it where it can, and computes any other node that
+    is listed there at that point. A `verdict` is a scalar, given beside an array result.
     """
 
     name: str
@@ -35,13 +37,28 @@ class Function:
     note: str = ""
     verdict: Node | None = None
 
+    def __post_init__(self) -> None:
+        check_function(self)
+
     @cached_property
     def nodes(self) -> list[Node]:
-        return ordered(*self.effects, self.result)
+        return ordered(*self.effects, self.result, self.verdict or self.result)
+
+    @cached_property
+    def callees(self) -> "list[Function]":
+        """The functions that it needs, each after those that it calls."""
+        called = (node.function for node in self.nodes if isinstance(node, Call))
+        return list(dict.fromkeys(each for it in called for each in (*it.callees, it)))
+
+    @cached_property
+    def fields(self) -> list[StateField]:
+        """The state that it or its callees use."""
+        nodes = (node for function in (self, *self.callees) for node in function.nodes)
+        return list(dict.fromkeys(node.field for node in nodes if isinstance(node, Load)))
 
     @cached_property
     def stateful(self) -> set[Node]:
-        """The nodes that depend on the learner."""
+        """The nodes that depend on state."""
         found: set[Node] = set()
         for node in self.nodes:
             calls_stateful = isinstance(node, Call) and node.function.stateful
@@ -51,18 +68,15 @@ class Function:
 
 
 class Call(Node):
-    """The result of a function that has no effects."""
+    """The result of a function that has no effects. It sees the state as its caller found it."""
 
     kind = "call"
 
     def __init__(self, function: Function, *arguments: Node) -> None:
-        for parameter, argument in zip(function.parameters, arguments, strict=True):
-            within = parameter.low <= argument.low and argument.high <= parameter.high
-            if not within or parameter.storage != argument.storage:
-                raise OverflowError(f"{function.name} is not proven for {argument.name}")
+        check_call(function, arguments)
         self.function = function
         result = function.result
-        bounds = result.low, result.high
+        bounds = result.lows, result.highs
         super().__init__(arguments, result.shape, result.frac_bits, bounds, result.storage)
         self.named(result.name)
 

@@ -14,7 +14,7 @@ _Instruction = tuple[Node, Callable[..., Array], tuple[Node, ...]]
 
 
 class Interpreter:
-    """Runs functions on one learner's state: exactly as the C does, or in real numbers."""
+    """Runs functions on one state: exactly as the C does, or in real numbers."""
 
     def __init__(self, state: Iterable[StateField] = (), *, real: bool = False) -> None:
         self.real = real
@@ -22,6 +22,8 @@ class Interpreter:
             field: np.atleast_1d(to_reals(field.start, field.frac_bits) if real else field.start)
             for field in state
         }
+        self._at_entry: Memory = {}
+        """The memory as the outermost call found it, which is what loads read."""
         self._compiled: dict[Function, list[_Instruction]] = {}
 
     def _source(self, node: Node) -> Node:
@@ -39,11 +41,11 @@ class Interpreter:
 
     def _operation(self, node: Node) -> Callable[..., Array]:
         if isinstance(node, Load):
-            return partial(self.memory.__getitem__, node.field)
+            return lambda: self._at_entry[node.field]
         if isinstance(node, Procedure):
             return partial(node.run, self.memory)
         if isinstance(node, Call):
-            return partial(self.call, node.function)
+            return partial(self._call, node.function)
         return node.real if self.real else node.exact
 
     def _run(self, instructions: Sequence[_Instruction], values: Values) -> None:
@@ -53,6 +55,10 @@ class Interpreter:
                 self.memory[node.writes] = values[node]
 
     def call(self, function: Function, *arguments: Array) -> Array:
+        self._at_entry = dict(self.memory)
+        return self._call(function, *arguments)
+
+    def _call(self, function: Function, *arguments: Array) -> Array:
         if function not in self._compiled:
             self._compiled[function] = self._compile(function.nodes)
         values: Values = dict(zip(function.parameters, arguments, strict=True))
@@ -64,18 +70,19 @@ class Interpreter:
     ) -> Iterator[Array]:
         """Yield the result, or the verdict, row by row. Effects happen where `write` is set.
 
-        Whatever does not depend on the learner is computed first, for all rows at once.
+        Whatever does not depend on state is computed first, for all rows at once.
         """
         answer, stateful = (verdict and function.verdict) or function.result, function.stateful
         ahead: Values = dict(zip(function.parameters, arguments, strict=True))
         self._run(self._compile(n for n in function.nodes if n not in stateful), ahead)
         everything = self._compile(node for node in function.nodes if node in stateful)
         answer_only = self._compile(node for node in ordered(answer) if node in stateful)
-        needed = {operand for _, _, operands in everything for operand in operands} - stateful
-        by_row = [node for node in needed if ahead[node].ndim > 1]
         values, answer = dict(ahead), self._source(answer)
+        needed = {answer, *(x for _, _, operands in everything for x in operands)} - stateful
+        by_row = [node for node in needed if ahead[node].ndim > node.axes]
         for row, writes in enumerate(write):
             for node in by_row:
                 values[node] = ahead[node][row]
+            self._at_entry = dict(self.memory)
             self._run(everything if writes else answer_only, values)
             yield values[answer]

@@ -3,8 +3,9 @@
 import numpy as np
 
 from neurogen.fixed import INT16, INT32, INT64, UINT16, Array, clamp, half, narrowest
-from neurogen.ir.elementwise import Coarsen
-from neurogen.ir.node import Constant, Load, Node, StateField
+from neurogen.ir.elementwise import Coarsen, broadcast
+from neurogen.ir.node import Bounds, Constant, Load, Node, StateField
+from neurogen.ir.validation import check_shape
 
 
 def _product_bounds(a: tuple[int, int], b: tuple[int, int]) -> tuple[int, int]:
@@ -13,7 +14,7 @@ def _product_bounds(a: tuple[int, int], b: tuple[int, int]) -> tuple[int, int]:
 
 
 class Sum(Node):
-    """A sum of products, each of which loses its lowest `drop` bits first.
+    """A sum of products, each of which loses its lowest `product_shift` bits first.
 
     Dropping a byte lets 16 x 16-bit terms share a 32-bit sum, and saves an 8-bit CPU work.
     Positive and negative terms are bounded apart, so any order of summing is safe.
@@ -24,15 +25,16 @@ class Sum(Node):
         operands: tuple[Node, ...],
         shape: tuple[int, ...],
         frac_bits: int,
-        bounds: tuple[int, int],
+        bounds: Bounds,
         term: tuple[int, int],
         product_shift: int,
     ) -> None:
+        check_shape(operands[-1], (operands[-1].size,))
         self.product_shift = product_shift
         types = (INT32, INT64) if operands[-1].storage.bits <= 16 else (INT64,)
         self.term = narrowest(*term, among=types)
         """The type of one product."""
-        storage = narrowest(*bounds, among=types)
+        storage = narrowest(np.min(bounds[0]), np.max(bounds[1]), among=(self.term, INT64))
         super().__init__(operands, shape, frac_bits - product_shift, bounds, storage)
 
     def multiply(self, weights: Array, x: Array) -> Array:
@@ -52,18 +54,24 @@ class MatVec(Sum):
     summary = "accumulators[j] = bias[j] + the sum over i of weights[i][j] x[i]"
 
     def __init__(self, weights: Constant, x: Node, bias: Constant, product_shift: int = 0) -> None:
-        self.weights, self.bias = self.tables = weights, bias
-        corners = np.stack(
-            [weights.codes.astype(object) * end >> product_shift for end in (x.low, x.high)]
-        )
+        check_shape(weights, (*bias.shape, x.size))
+        self.tables = weights, bias
+        products = np.stack([weights.codes.astype(object) * end for end in (x.lows, x.highs)])
+        corners, term = products >> product_shift, (products.min(), products.max())
         least = np.minimum(corners.min(axis=0), 0).sum(axis=1) + np.minimum(bias.codes, 0)
         most = np.maximum(corners.max(axis=0), 0).sum(axis=1) + np.maximum(bias.codes, 0)
-        term = _product_bounds((weights.low, weights.high), (x.low, x.high))
-        bounds = int(least.min()), int(most.max())
         super().__init__(
-            (x,), bias.shape, weights.frac_bits + x.frac_bits, bounds, term, product_shift
+            (x,), bias.shape, weights.frac_bits + x.frac_bits, (least, most), term, product_shift
         )
         self.strides = 1, self.size
+
+    @property
+    def weights(self) -> Constant:
+        return self.tables[0]
+
+    @property
+    def bias(self) -> Constant:
+        return self.tables[1]
 
     def exact(self, *operands: Array) -> Array:
         return np.asarray(self.multiply(self.weights.codes, operands[0]) + self.bias.codes)
@@ -75,7 +83,7 @@ class MatVec(Sum):
 class TrainableMatVec(Sum):
     """weights x, with weights in RAM that are bounded by their type.
 
-    The lowest `spare` bits of a weight only collect small updates; the product ignores them.
+    The lowest `guard_bits` of a weight only collect small updates; the product ignores them.
     """
 
     kind = "learned_product"
@@ -89,6 +97,7 @@ class TrainableMatVec(Sum):
         bounds = x.size * (term[0] >> product_shift), x.size * (term[1] >> product_shift)
         frac_bits = weights.frac_bits - guard_bits + x.frac_bits
         shape = (weights.size // x.size,)
+        check_shape(weights, self.matrix(np.empty((*shape, x.size))).shape)
         super().__init__((weights, x), shape, frac_bits, bounds, term, product_shift)
         # Rounding down loses half a step on average, which stored weights make up for.
         self._excess = half(guard_bits) * 2.0**-weights.frac_bits
@@ -129,6 +138,7 @@ class Distances(Sum):
     summary = "accumulators[j] = the sum over i of (x[i] - weights[j][i])^2"
 
     def __init__(self, points: Load, x: Node) -> None:
+        check_shape(x, points.shape[1:])
         narrowest(x.low, x.high, among=(INT16,))
         if points.frac_bits != x.frac_bits + 16:
             raise ValueError("the points are not in the units of the inputs")
@@ -168,8 +178,12 @@ class SumOfSquares(Sum):
 class Write(Node):
     """An addition to int32 state. It saturates, so the state's bounds hold for ever."""
 
+    whole = slice(1, None)
+
     def __init__(self, field: StateField, *operands: Node) -> None:
         self.writes, state = field, Load(field)
+        if field.storage != INT32:
+            raise ValueError(f"{field.name} is not an int32, so nothing can be added to it")
         super().__init__((state, *operands), state.shape, state.frac_bits, (state.low, state.high))
         narrowest(operands[0].low, operands[0].high, among=(INT32,))
 
@@ -178,12 +192,13 @@ class Store(Node):
     """state = value, which its type must hold."""
 
     kind = "store"
+    whole = slice(0)
 
     def __init__(self, field: StateField, value: Node) -> None:
         self.writes, state = field, Load(field)
         if value.frac_bits != state.frac_bits:
             raise ValueError(f"{state.name} is not in the units of its new value")
-        bounds = value.low, value.high
+        value, bounds = broadcast(value, state.shape), (value.low, value.high)
         super().__init__((state, value), state.shape, state.frac_bits, bounds, state.storage)
 
     def exact(self, *operands: Array) -> Array:
@@ -194,6 +209,10 @@ class Accumulate(Write):
     """state += change."""
 
     kind = "accumulate"
+    whole = slice(0)
+
+    def __init__(self, field: StateField, change: Node) -> None:
+        super().__init__(field, broadcast(change, field.shape))
 
     def exact(self, *operands: Array) -> Array:
         return clamp(self.real(*operands), self.low, self.high)
@@ -210,6 +229,7 @@ class Update(Write):
 
     def __init__(self, weights: StateField, step: Node, x: Node) -> None:
         super().__init__(weights, step, x)
+        check_shape(self, step.shape + x.shape)
         self.shift = step.frac_bits + x.frac_bits - weights.frac_bits
         if self.shift < 1:
             raise OverflowError("the weights are finer than their steps")
@@ -236,6 +256,7 @@ class Attract(Write):
 
     def __init__(self, points: StateField, shares: Node, x: Node) -> None:
         super().__init__(points, shares, x)
+        check_shape(self, shares.shape + x.shape)
         self.shift = shares.frac_bits
         if shares.low < 0 or shares.high > 1 << self.shift or x.storage != INT16:
             raise OverflowError("a point could overshoot")

@@ -1,18 +1,23 @@
 """What all operations share, and the leaves of a graph."""
 
+import math
 from dataclasses import dataclass
 from enum import Enum, auto
 from typing import ClassVar, Self
 
 import numpy as np
 
-from neurogen.fixed import Array, Codes, Integer, narrowest, to_reals
+from neurogen.fixed import STORAGE_TYPES, Array, Codes, Integer, narrowest, to_reals
+
+Bounds = tuple[int | Array, int | Array]
+"""The least and the greatest code: of a whole tensor, or of each channel."""
 
 
 class Node:
-    """A fixed-point vector whose codes stay within [low, high], whatever the inputs.
+    """A fixed-point tensor whose codes stay within [low, high], whatever the inputs.
 
-    Values are arrays whose last axis is the vector; leading axes run many cases at once.
+    Its last axis is its channels, which stay within `lows` and `highs`. Values are arrays that
+    end in its shape, or in (1,) for a scalar; leading axes run many cases at once.
     """
 
     kind: ClassVar[str]
@@ -22,33 +27,44 @@ class Node:
     """Whether its real value is its operand's."""
     tables: "tuple[Constant, ...]" = ()
     """The constants that it reads from flash."""
+    whole: ClassVar[slice] = slice(None)
+    """The operands that it reads in any order, so that each needs a variable."""
+    kernel = ""
+    """The C function that computes it, if it has one, once a listing has named that."""
 
     def __init__(
         self,
         operands: "tuple[Node, ...]",
         shape: tuple[int, ...],
         frac_bits: int,
-        bounds: tuple[int, int],
+        bounds: Bounds,
         storage: Integer | None = None,
     ) -> None:
         self.operands = operands
         self.shape = shape
         self.frac_bits = frac_bits
-        self.low, self.high = bounds
-        self.storage = narrowest(*bounds, among=(storage,)) if storage else narrowest(*bounds)
+        # Arrays of Python integers, which cannot wrap.
+        self.lows, self.highs = (np.full(shape[-1:] or 1, end, object) for end in bounds)
+        self.low, self.high = int(self.lows.min()), int(self.highs.max())
+        self.storage = narrowest(self.low, self.high, (storage,) if storage else STORAGE_TYPES)
         self.name = ""
         self.note = ""
 
     @property
     def size(self) -> int:
-        return int(np.prod(self.shape))
+        return math.prod(self.shape)
+
+    @property
+    def axes(self) -> int:
+        """How many axes its value has in one case."""
+        return len(self.shape) or 1
 
     @property
     def bytes(self) -> int:
         return self.size * self.storage.bytes
 
     def named(self, name: str, note: str = "") -> Self:
-        """Make this a commented step with its own variable, rather than part of an expression."""
+        """Make this a commented statement with its own variable, not part of an expression."""
         self.name, self.note = name, note
         return self
 
@@ -69,12 +85,12 @@ class Parameter(Node):
     def __init__(
         self,
         name: str,
-        size: int | None,
+        size: int | tuple[int, ...] | None,
         frac_bits: int,
         storage: Integer,
-        bounds: tuple[int, int] | None = None,
+        bounds: Bounds | None = None,
     ) -> None:
-        shape = () if size is None else (size,)
+        shape = size if isinstance(size, tuple) else () if size is None else (size,)
         super().__init__((), shape, frac_bits, bounds or (storage.low, storage.high), storage)
         self.named(name)
 
@@ -129,7 +145,7 @@ Memory = dict[StateField, Array]
 
 
 class Procedure(Node):
-    """A step that is written by hand, here and in C, and that keeps several fields in order."""
+    """An operation that is written by hand, here and in C, and keeps several fields in order."""
 
     def run(self, memory: Memory, *operands: Array) -> Array:
         raise NotImplementedError
@@ -148,7 +164,8 @@ class Constant(Node):
         real: float | None = None,
     ) -> None:
         self.codes = np.asarray(codes, np.int64)
-        bounds = int(self.codes.min()), int(self.codes.max())
+        rows = self.codes.reshape(-1, self.exact().shape[-1])
+        bounds = rows.min(axis=0), rows.max(axis=0)
         super().__init__((), self.codes.shape, frac_bits, bounds, storage)
         self.tables = (self,)
         self._real = to_reals(self.exact(), frac_bits) if real is None else np.array([real], float)

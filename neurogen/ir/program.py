@@ -1,5 +1,6 @@
 """A model as integer functions over one learner's state, and its C API as data."""
 
+from neurogen.ir.validation import check_state
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
@@ -65,6 +66,9 @@ class Program:
     entry_points: dict[str, EntryPoint] = field(default_factory=dict)
     probes: dict[str, Function] = field(default_factory=dict)
     """Inner values, for training."""
+
+    def __post_init__(self) -> None:
+        check_state(self.functions.values(), self.state)
 
     def fields(self, *roles: Role) -> tuple[StateField, ...]:
         return tuple(it for it in self.state if it.role in roles)

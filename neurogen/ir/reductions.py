@@ -4,12 +4,15 @@ import numpy as np
 
 from neurogen.fixed import INT16, INT32, INT64, UINT16, Array, narrowest
 from neurogen.ir.node import Node
+from neurogen.ir.validation import check_flat, check_shape
 
 
 class Total(Node):
     kind = "total"
+    whole = slice(0)
 
     def __init__(self, x: Node) -> None:
+        check_flat(x)
         bounds = x.size * min(x.low, 0), x.size * max(x.high, 0)
         super().__init__((x,), (), x.frac_bits, bounds, narrowest(*bounds, among=(INT32, INT64)))
 
@@ -21,6 +24,7 @@ class Largest(Node):
     kind = "largest"
 
     def __init__(self, x: Node) -> None:
+        check_flat(x)
         super().__init__((x,), (), x.frac_bits, (x.low, x.high), x.storage)
 
     def exact(self, *operands: Array) -> Array:
@@ -33,6 +37,7 @@ class Argmax(Node):
     kind = "argmax"
 
     def __init__(self, x: Node) -> None:
+        check_flat(x)
         super().__init__((x,), (), 0, (0, x.size - 1), INT16)
 
     def exact(self, *operands: Array) -> Array:
@@ -46,8 +51,12 @@ class Ratio(Node):
     """
 
     kind = "ratio"
+    whole = slice(0)
 
     def __init__(self, x: Node, numerator: Node, denominator: Node) -> None:
+        check_flat(x)
+        for scalar in (numerator, denominator):
+            check_shape(scalar, (), (1,))
         narrowest(numerator.low, numerator.high, among=(UINT16,))
         narrowest(denominator.low, denominator.high, among=(INT32,))
         if denominator.low < 1:

@@ -8,7 +8,7 @@ from neurogen.fixed import INT16, INT32, UINT8, UINT16, to_reals
 from neurogen.heads.softmax import softmax
 from neurogen.ir.arranging import Gather
 from neurogen.ir.elementwise import Coarsen, Divide, Multiply, fit
-from neurogen.ir.function import Function
+from neurogen.ir.function import Function, ordered
 from neurogen.ir.interpreter import Interpreter
 from neurogen.ir.linear import MatVec, Update
 from neurogen.ir.node import Constant, Parameter, Role, StateField
@@ -20,8 +20,7 @@ random = np.random.default_rng(0)
 
 
 def run(result, **arguments):
-    function = Function("f", (), result)
-    parameters = tuple(node for node in function.nodes if isinstance(node, Parameter))
+    parameters = tuple(node for node in ordered(result) if isinstance(node, Parameter))
     codes = [np.asarray(arguments[parameter.name]) for parameter in parameters]
     return Interpreter().call(Function("f", parameters, result), *codes)
 

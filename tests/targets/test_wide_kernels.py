@@ -4,18 +4,15 @@ import re
 import shutil
 from dataclasses import replace
 from functools import cache
-from itertools import product
 
 import numpy as np
 import pytest
+from harness import files_of, first_difference, prepared, program_of
 from samples import at_width, classes, library
 
-from neurogen.codegen.environment import environment, kernel_files
-from neurogen.codegen.listing import Listing
 from neurogen.fixed import INT8, INT16, INT32, UINT8
 from neurogen.ir.elementwise import Coarsen, Rescale, Saturate, variable
 from neurogen.ir.function import Function
-from neurogen.ir.interpreter import Interpreter
 from neurogen.ir.linear import (
     Accumulate,
     Attract,
@@ -27,7 +24,6 @@ from neurogen.ir.linear import (
     Update,
 )
 from neurogen.ir.node import Constant, Load, Parameter, Role, StateField
-from neurogen.ir.program import Program
 from neurogen.stages.activations import Tanh
 from neurogen.stages.formats import Width
 from neurogen.targets import TARGETS
@@ -43,7 +39,6 @@ INPUTS = {
     "s16": (INT16, None),
     "relu": (INT16, (0, INT16.high)),
 }
-CALLS = 12
 
 
 def inputs(kind, count, frac_bits=0):
@@ -157,117 +152,23 @@ GROUPS = (
     ),
 )
 
-# Each array starts one element past a multiple of eight bytes: the least alignment of its type.
-SOURCE = """
-{% import "operations/steps.j2" as steps %}
-#include "kernels.h"
-void receive_bytes(void *to, unsigned count), reply_bytes(const void *from, unsigned count);
-{% for table in listing.tables %}{% include "library/table.j2" %}{% endfor %}
-{% macro placed(node, name) %}
-static struct { {{ node.storage | c }} before, at[{{ node.size }}]; }
-    {{ name }}_room __attribute__((aligned(8)));
-{% endmacro %}
-{% for scope in listing.entries %}
-{% set function = scope.function %}
-{% set state = function.nodes | selectattr("kind", "eq", "load") | list %}
-static {{ function.result.storage | c if scope.returned else "void" }} {{ function.name }}_step(
-    {% for it in state %}{{ function.name }}_t *self, {% endfor %}
-    {% for it in function.parameters %}const {{ it.storage | c }} *{{ it.name }}, {% endfor %}
-    {{ function.result.storage | c }} *out)
-{
-    (void)out;
-    {{ steps.body(scope) }}
-}
 
-void {{ function.name }}(void)
-{
-{% for it in function.parameters %}
-    {{ placed(it, it.name) }}
-    receive_bytes({{ it.name }}_room.at, {{ it.bytes }});
-{% endfor %}
-{% for it in state %}
-    static struct { int32_t before; {{ function.name }}_t at; } self __attribute__((aligned(8)));
-    receive_bytes(&self.at, {{ it.bytes }});
-{% endfor %}
-    {{ placed(function.result, "out") }}
-    {{ "out_room.at[0] = " if scope.returned }}{{ function.name }}_step({{ "&self.at, " if state }}
-        {% for it in function.parameters %}{{ it.name }}_room.at, {% endfor %}out_room.at);
-    reply_bytes(out_room.at, {{ function.result.bytes }});
-{% for it in state %}
-    reply_bytes(&self.at, {{ it.bytes }});
-{% endfor %}
-}
-{% endfor %}
-"""
-
-
-def state_of(function):
-    return [node for node in function.nodes if isinstance(node, Load)]
-
-
-def values(node, call, random):
-    """The two extremes, then any mix of them, then numbers of every magnitude."""
-    ends = np.array([node.low, node.high])
-    if call < 4:
-        return np.full(node.shape, ends[call >> isinstance(node, Load) & 1])
-    shifts = random.integers(0, node.storage.bits + 2, node.shape)
-    mixed = random.integers(node.low, node.high + 1, node.shape) >> shifts * (call % 4 > 0)
-    return np.where(
-        random.random(node.shape) < 0.3 * (call % 2), random.choice(ends, node.shape), mixed
+def program_for(cases):
+    return program_of(
+        *(
+            replace(make(f"case{n}", *rest), note=f"{make.__name__}{tuple(rest)}")
+            for n, (make, *rest) in enumerate(cases)
+        )
     )
 
 
 @cache
-def prepared(cases, calls=CALLS):
-    """The files and the driver for some cases, the requests, and the reply to each call."""
-    functions = {f"case{n}": make(f"case{n}", *rest) for n, (make, *rest) in enumerate(cases)}
-    context = {"listing": Listing(Program(functions)), "name": "test"}
-    structs = "".join(
-        f"typedef struct {{ int32_t {it.name}[{it.size}]; }} {name}_t;\n"
-        for name, function in functions.items()
-        for it in state_of(function)
-    )
-    files = {
-        **kernel_files("test", context["listing"]),
-        "kernels.h": '#include "test_kernels.h"\n' + structs,
-        "cases.c": environment().overlay(autoescape=False).from_string(SOURCE).render(**context),
-    }
-    driver = f"""#include "test-port.h"
-        void receive_bytes(void *to, unsigned count) {{ receive(to, count); }}
-        void reply_bytes(const void *from, unsigned count) {{ reply(from, count); }}
-        void {", ".join(f"{name}(void)" for name in functions)};
-        PORT_MAIN {{ PORT_OPEN(); for (;;) {{ {"(); ".join(functions)}(); }} }}"""
-
-    def raw(node, codes):
-        return np.asarray(codes).astype(node.storage.name).tobytes()
-
-    random, requests, replies = np.random.default_rng(0), b"", []
-    for call, (case, function) in product(
-        range(calls), zip(cases, functions.values(), strict=True)
-    ):
-        state, interpreter = state_of(function), Interpreter()
-        given = {it: values(it, call, random) for it in (*function.parameters, *state)}
-        requests += b"".join(raw(*it) for it in given.items())
-        interpreter.memory |= {it.field: given[it] for it in state}
-        result = interpreter.call(function, *(given[it] for it in function.parameters))
-        reply = raw(function.result, result) + b"".join(
-            raw(it, interpreter.memory[it.field]) for it in state
-        )
-        replies.append((f"{case[0].__name__}{case[1:]}, call {call}", reply))
-    return files, driver, requests, replies
+def preparation(cases):
+    return prepared(program_for(cases))
 
 
-def difference(cases, tools, flags, folder, calls=CALLS):
-    files, driver, requests, replies = prepared(cases, calls)
-    for name, text in files.items():
-        (folder / name).write_text(text)
-    flags = [*flags.split(), "-Wall", "-Wextra", "-Wshadow", "-Werror"]
-    got = replace(tools, flags=flags).run(folder, driver, requests)
-    for label, reply in replies:
-        if not got.startswith(reply):
-            return label
-        got = got[len(reply) :]
-    return None
+def difference(cases, tools, flags, folder):
+    return first_difference(preparation(cases), tools, flags, folder)
 
 
 @pytest.fixture
@@ -352,7 +253,9 @@ def test_the_code_does_not_grow_with_the_layer():
             (learned, size, size, "s8", 0),
             (update, size, size, "s8"),
         )
-        headers = (code for name, code in prepared(cases, 0)[0].items() if "_kernels_" in name)
+        headers = (
+            code for name, code in files_of(program_for(cases)).items() if "_kernels_" in name
+        )
         return sum(re.sub(r"(?s)IN_FLASH = \{.*?\}", "", code).count("\n") for code in headers)
 
     assert lines(512) <= 1.2 * lines(64)
