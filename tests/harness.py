@@ -13,7 +13,7 @@ from neurogen.ir.program import Program
 
 # Each array starts one element past a multiple of eight bytes: the least alignment of its type.
 SOURCE = """
-{% import "operations/steps.j2" as steps %}
+{% import "operations/statements.j2" as statements %}
 #include "test_kernels.h"
 void receive_bytes(void *to, unsigned count), reply_bytes(const void *from, unsigned count);
 {% for table in listing.tables if not table.name.startswith("starting_") %}
@@ -37,7 +37,7 @@ static {{ scope.returned.storage | c if scope.returned else "void" }} {{ name }}
     {%- endfor %} {{ result.storage | c }} {{ scope.out }}[{{ result.size }}])
 {
     {{ "(void)self; " if state }}(void){{ scope.out }};
-    {{ steps.body(scope) | indent }}
+    {{ statements.body(scope) | indent }}
 }
 {% endmacro %}
 {% for scope in listing.helpers %}
@@ -124,10 +124,10 @@ def prepared(program, calls=12, in_a_row=1):
         requests += bytes([sets_state, call % 3 == 2]) + b"".join(raw(*it) for it in given)
         interpreter.memory |= state
         returned = b""
-        if function.verdict:
+        if function.return_value:
             row = (it[None] for it in arguments)
-            (value,) = interpreter.rows(function, *row, write=[False], verdict=True)
-            returned = raw(function.verdict, value)
+            (value,) = interpreter.rows(function, *row, write=[False], return_value=True)
+            returned = raw(function.return_value, value)
         reply = raw(function.result, interpreter.call(function, *arguments)) + returned
         reply += b"".join(raw(it, interpreter.memory[it]) for it in function.fields)
         replies.append((f"{function.note or function.name}, call {call}", reply))

@@ -90,9 +90,9 @@ def estimate_cycles(spec: ModelSpec, board: Board) -> float:
     listing, cycles = listing_of(spec.program), 0.0
     name = "learner_update" if spec.rule else spec.head.answer_calls[0]
     entry = next(scope for scope in listing.entries if scope.function.name == name)
-    called = {node.function for node in entry.steps if isinstance(node, Call)}
+    called = {node.function for node in entry.statements if isinstance(node, Call)}
     scopes = entry, *(scope for scope in listing.helpers if scope.function in called)
-    for node in (node for scope in scopes for node in scope.steps):
+    for node in (node for scope in scopes for node in scope.statements):
         x = node.operands[-1]
         if isinstance(node, MatVec):
             of_bytes = x.storage.bits == node.weights.storage.bits == 8

@@ -43,13 +43,13 @@ class Scope(Schedule):
 
     @property
     def operations(self) -> list[Node]:
-        return [each for node in self.steps for each in expression(node)]
+        return [each for node in self.statements for each in expression(node)]
 
     @property
     def loops(self) -> list[list[Node]]:
         """The statements, with neighbours together where one loop can do them all."""
         loops: list[list[Node]] = []
-        for node in self.steps:
+        for node in self.statements:
             last = loops[-1][-1] if loops else None
             if last and last.size == node.size and _can_share_loop(last) and _can_share_loop(node):
                 loops[-1].append(node)
@@ -137,7 +137,7 @@ class Scope(Schedule):
     @property
     def is_brief(self) -> bool:
         """Whether it is only layers so small that calling it would add much to its time."""
-        sums = [node for node in self.steps if isinstance(node, Sum)]
+        sums = [node for node in self.statements if isinstance(node, Sum)]
         terms = sum(node.size * node.operands[-1].size for node in sums)
         return 0 < terms <= FEW_TERMS and not self.function.stateful
 

@@ -75,17 +75,17 @@ class Schedule:
         self.function, self.is_entry = function, is_entry
         copies = _working_copy(function)
         self.result = result = _answer(copies[function.result])
-        verdict = function.verdict and _answer(copies[function.verdict])
-        self.returned = verdict if result.shape else result
+        return_value = function.return_value and _answer(copies[function.return_value])
+        self.returned = return_value if result.shape else result
         answers = result, self.returned or result
         effects = [copies[it] for it in function.effects]
         needed = set(ordered(*(it for it in effects if it.writes), *answers))
         self.nodes = [node for node in ordered(*effects, *answers) if node in needed]
         self.unused = [it for it in function.parameters if copies.get(it) not in needed]
-        self.steps: list[Node] = []
+        self.statements: list[Node] = []
         self._order([node for node in self.nodes if node.operands and node.name])
         in_out = result if result.shape else None
-        self.variables = [it for it in self.steps if not it.writes and it is not in_out]
+        self.variables = [it for it in self.statements if not it.writes and it is not in_out]
 
     def _overwrites(self, node: Node) -> set[Place]:
         if node is self.result and node.shape and self.is_entry:
@@ -109,7 +109,7 @@ class Schedule:
             node = next(harmless, None) or min(ready, key=lambda it: bool(it.writes))
             anywhere = {_place(x) for it in expression(node) for x in it.operands[it.whole]}
             saved |= spoils(node) | self._overwrites(node) & anywhere
-            self.steps.append(node)
+            self.statements.append(node)
             del waiting[node]
         for source in {_place(it): it for it in self.nodes if _place(it) in saved}.values():
             self._save(source)
@@ -119,7 +119,7 @@ class Schedule:
         old = _copied(source, f"old_{source.name}", f"{source.name}, before it is overwritten")
         for node in self.nodes:
             node.operands = tuple(old if _place(x) is _place(source) else x for x in node.operands)
-        self.steps.insert(0, old)
+        self.statements.insert(0, old)
 
     @property
     def hosts(self) -> dict[Node, Node]:
@@ -127,8 +127,8 @@ class Schedule:
 
         Only arrays of one type share, since C's aliasing rules forbid the rest.
         """
-        first = {node: i for i, node in enumerate(self.steps)}
-        last = {it: i for i, node in enumerate(self.steps) for it in _reads(node)}
+        first = {node: i for i, node in enumerate(self.statements)}
+        last = {it: i for i, node in enumerate(self.statements) for it in _reads(node)}
         large = (it for it in self.variables if it.bytes >= _MIN_SHARED_BYTES)
         rooms: list[list[Node]] = []
         for node in sorted(large, key=lambda it: -it.size):
@@ -144,6 +144,8 @@ class Schedule:
     @property
     def stack_bytes(self) -> int:
         """The room for its variables and for those of its deepest call."""
-        calls = (Schedule(it.function, is_entry=False) for it in self.steps if isinstance(it, Call))
+        calls = (
+            Schedule(it.function, is_entry=False) for it in self.statements if isinstance(it, Call)
+        )
         deepest = max((call.stack_bytes for call in calls), default=0)
         return sum(node.bytes for node in set(self.variables) - set(self.hosts)) + deepest

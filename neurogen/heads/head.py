@@ -1,7 +1,7 @@
 """What every head does. As it stands, this one gives numbers that are scored by their error."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -18,6 +18,16 @@ from neurogen.records import Tagged
 from neurogen.stages.formats import Width
 from neurogen.stages.layer import Layer, Neurons
 from neurogen.tensors import TensorSpec
+
+_LIVE = "The model as it is now."
+UPDATE = EntryPoint(
+    "learner_update",
+    "void",
+    (SELF.written, IN, TARGET, OUT.written),
+    "Learns that `in` should give `target`. `out` gets the prediction from before, and may be "
+    "`target`. If a reference arrives late, keep the `in` from when it was measured and pass that. "
+    "Skip the call if encoding returned ${NAME}_MISSING.",
+)
 
 
 @dataclass(frozen=True)
@@ -83,15 +93,8 @@ class Head(Tagged):
 
     def learner_entry_points(self, live: Answer, update: Function) -> list[EntryPoint]:
         predict = Function("learner_predict", update.parameters[:1], live.output)
-        doc = (
-            "Learns that `in` should give `target`. `out` gets the prediction from before, and may "
-            "be `target`. If a reference arrives late, keep the `in` from when it was measured and "
-            "pass that. Skip the call if encoding returned ${NAME}_MISSING."
-        )
-        return [
-            EntryPoint(predict.name, "void", (SELF, IN, OUT.written), "As it is now.", predict),
-            EntryPoint(update.name, "void", (SELF.written, IN, TARGET, OUT.written), doc, update),
-        ]
+        predicting = EntryPoint(predict.name, "void", (SELF, IN, OUT.written), _LIVE, predict)
+        return [predicting, replace(UPDATE, function=update)]
 
     @property
     def classes(self) -> list[str]:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import ClassVar
 
 from neurogen.fixed import INT16, Array, Codes
-from neurogen.heads.head import Answer, Head
+from neurogen.heads.head import UPDATE, Answer, Head
 from neurogen.ir.function import Function
 from neurogen.ir.interpreter import Interpreter
 from neurogen.ir.node import Parameter
@@ -41,10 +41,9 @@ class Signal(Head):
             return interpreter.call(update, samples[0], samples[-1])
 
         (name,), samples = self.sample_calls, (Argument(it, "int16_t") for it in self.signals)
-        *_, on_arrays = super().learner_entry_points(live, update)
         return [
             EntryPoint(name, "int16_t", (SELF.written, *samples), self.doc, None, reference, name),
-            replace(on_arrays, doc="The same on arrays of one."),
+            replace(UPDATE, doc="The same on arrays of one.", function=update),
         ]
 
     @property

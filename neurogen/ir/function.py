@@ -27,7 +27,7 @@ class Function:
     """One C function. Its `effects` are its writes, at most one to a field.
 
     Their order changes no value; the C follows it where it can, and computes any other node that
-    is listed there at that point. A `verdict` is a scalar, given beside an array result.
+    is listed there at that point. A `return_value` is a scalar, given beside an array result.
     """
 
     name: str
@@ -35,14 +35,14 @@ class Function:
     result: Node
     effects: tuple[Node, ...] = ()
     note: str = ""
-    verdict: Node | None = None
+    return_value: Node | None = None
 
     def __post_init__(self) -> None:
         check_function(self)
 
     @cached_property
     def nodes(self) -> list[Node]:
-        return ordered(*self.effects, self.result, self.verdict or self.result)
+        return ordered(*self.effects, self.result, self.return_value or self.result)
 
     @cached_property
     def callees(self) -> "list[Function]":

@@ -66,13 +66,16 @@ class Interpreter:
         return values[self._source(function.result)]
 
     def rows(
-        self, function: Function, *arguments: Array, write: Array, verdict: bool = False
+        self, function: Function, *arguments: Array, write: Array, return_value: bool = False
     ) -> Iterator[Array]:
-        """Yield the result, or the verdict, row by row. Effects happen where `write` is set.
+        """Yield the result, or the return value, row by row. Effects happen where `write` is set.
 
         Whatever does not depend on state is computed first, for all rows at once.
         """
-        answer, stateful = (verdict and function.verdict) or function.result, function.stateful
+        answer, stateful = (
+            (return_value and function.return_value) or function.result,
+            function.stateful,
+        )
         ahead: Values = dict(zip(function.parameters, arguments, strict=True))
         self._run(self._compile(n for n in function.nodes if n not in stateful), ahead)
         everything = self._compile(node for node in function.nodes if node in stateful)

@@ -1,6 +1,5 @@
 """A model as integer functions over one learner's state, and its C API as data."""
 
-from neurogen.ir.validation import check_state
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
@@ -8,6 +7,7 @@ from neurogen.fixed import Array
 from neurogen.ir.function import Function
 from neurogen.ir.interpreter import Interpreter
 from neurogen.ir.node import Role, StateField
+from neurogen.ir.validation import check_state
 
 
 @dataclass(frozen=True)

@@ -29,20 +29,20 @@ def check_function(function: "Function") -> None:
     name, nodes = function.name, function.nodes
     _check_distinct([it.name for it in function.parameters], f"{name} has two parameters called")
     _check_distinct([it.writes.name for it in nodes if it.writes], f"{name} has two writes to")
-    used = {function.result, function.verdict, *(x for node in nodes for x in node.operands)}
+    used = {function.result, function.return_value, *(x for node in nodes for x in node.operands)}
     for node in nodes:
         if isinstance(node, Parameter) and node not in function.parameters:
             raise ValueError(f"{name} reads {node.name}, which is not one of its parameters")
         if node.writes and node in used:
             raise ValueError(f"{name} uses its write to {node.writes.name} as a value")
-    if function.verdict and (function.verdict.shape or not function.result.shape):
+    if function.return_value and (function.return_value.shape or not function.result.shape):
         raise ValueError(f"{name} can only return a scalar, beside a result that is an array")
 
 
 def check_call(function: "Function", arguments: Iterable[Node]) -> None:
     if any(node.writes or isinstance(node, Procedure) for node in function.nodes):
         raise ValueError(f"{function.name} has effects, so it cannot be called")
-    if function.verdict or not all(it.shape for it in (*function.parameters, function.result)):
+    if function.return_value or not all(it.shape for it in (*function.parameters, function.result)):
         raise ValueError(f"{function.name} must take and give only arrays to be called")
     for parameter, argument in zip(function.parameters, arguments, strict=True):
         check_shape(argument, parameter.shape)

@@ -57,4 +57,4 @@ def _update(source: Parameter, learner: Learner) -> Function:
     output, label = learner.live.output, learner.live.label
     result = variable(output, "out", "the prediction, written last so that it may be `target`")
     effects = output, *([label] if label else []), *learner.writes
-    return Function("learner_update", (source, learner.target), result, effects, verdict=label)
+    return Function("learner_update", (source, learner.target), result, effects, return_value=label)

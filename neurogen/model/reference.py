@@ -94,7 +94,7 @@ def replay(spec: ModelSpec, samples: Samples, interpreter: Interpreter | None = 
                 inputs,
                 targets,
                 write=part.taught,
-                verdict=spec.head.result != "predict",
+                return_value=spec.head.result != "predict",
             ):
                 answers.append(output)
                 advance()

@@ -71,7 +71,7 @@ class Rule(Tagged):
 
     @classmethod
     def by_name(cls) -> dict[str, type["Rule"]]:
-        return {kind: it for kind, it in Rule.kinds().items() if it.selectable}
+        return {kind: it for kind, it in sorted(Rule.kinds().items()) if it.selectable}
 
     @classmethod
     def seeded(cls, seed: int, **settings: Any) -> Self:

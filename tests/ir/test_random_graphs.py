@@ -254,13 +254,15 @@ class Graph:
         if in_place:
             result = self.within(Wrap(result, 15), 0, INT16.high, storage=INT16)
         self.made.append(result)
-        verdict = self.value((), 2) if shape and self.chance(0.4) else None
+        return_value = self.value((), 2) if shape and self.chance(0.4) else None
         effects = [result, self.pick(*self.made)][: self.pick(0, 1, 2)]
         for field in self.fields:
             with suppress(OverflowError):
                 effects += [self.named(self.write(field))] * self.chance(0.7)
         self.random.shuffle(effects)
-        return Function(name, tuple(self.parameters), result, tuple(effects), verdict=verdict)
+        return Function(
+            name, tuple(self.parameters), result, tuple(effects), return_value=return_value
+        )
 
 
 @cache

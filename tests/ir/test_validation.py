@@ -44,7 +44,7 @@ MISTAKES = {
     "f has two parameters called x": lambda: Function("f", (x, x), x),
     "f has two writes to z": lambda: Function("f", (x,), x, (store, Accumulate(z, x))),
     "f uses its write to z as a value": lambda: Function("f", (x,), Add(store, x)),
-    "f can only return a scalar": lambda: Function("f", (x,), x, verdict=x),
+    "f can only return a scalar": lambda: Function("f", (x,), x, return_value=x),
     "f has effects": lambda: Call(Function("f", (x,), x, (store,)), x),
     "f must take and give only arrays": lambda: Call(Function("f", (x,), Total(x)), x),
     "f uses z, which is not in the state": lambda: Program(
