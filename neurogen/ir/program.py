@@ -28,6 +28,8 @@ class Argument:
 
 IN, TARGET = Argument("in", "input", "INPUTS"), Argument("target", "output", "OUTPUTS")
 OUT, SELF = Argument("out", "output", "OUTPUTS"), Argument("self", "learner")
+FILTERS = Argument("self", "filters", is_written=True)
+"""The state of a stream's filters, which is apart from the learner's."""
 
 
 @dataclass(frozen=True)
@@ -68,7 +70,8 @@ class Program:
     """Inner values, for training."""
 
     def __post_init__(self) -> None:
-        check_state(self.functions.values(), self.state)
+        others = {name for name, it in self.entry_points.items() if FILTERS in it.arguments}
+        check_state([it for it in self.functions.values() if it.name not in others], self.state)
 
     def fields(self, *roles: Role) -> tuple[StateField, ...]:
         return tuple(it for it in self.state if it.role in roles)

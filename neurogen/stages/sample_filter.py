@@ -9,15 +9,15 @@ from neurogen.ir.elementwise import fit, variable
 from neurogen.ir.function import Function
 from neurogen.ir.interpreter import Interpreter
 from neurogen.ir.node import Node, Parameter
-from neurogen.ir.program import Argument, EntryPoint, Program
+from neurogen.ir.program import FILTERS, Argument, EntryPoint, Program
 from neurogen.stages.layer import Stage
 
 _NAME = "stream_filter"
 
 
 class SampleFilter(Stage):
-    def lower(self, x: Node, number: int) -> tuple[Node, list[Node]]:
-        """Build its output, and the writes to its state, which must start from zero."""
+    def lower(self, x: Node, place: int) -> tuple[Node, list[Node]]:
+        """Build its output, in any format, and the writes to its state, which starts from zero."""
         raise NotImplementedError
 
 
@@ -25,19 +25,16 @@ def chained(filters: Sequence[SampleFilter], channels: int) -> Program:
     """One function for them all, or none. Its state is part of the stream's struct."""
     source, writes = Parameter("codes", channels, 0, INT16), list[Node]()
     x: Node = source
-    for number, it in enumerate(filters, 1):
-        y, own = it.lower(x, number)
-        x = variable(fit(y, 0, INT16), f"filtered_{number}", f"{y.name}, as codes", INT16)
+    for place, it in enumerate(filters, 1):
+        x, own = it.lower(x, place)
         writes += own
     if not writes:
         return Program({})
-    function = Function(_NAME, (source,), variable(x, "out", "the filtered sample"), (x, *writes))
+    result = variable(fit(x, 0, INT16), "out", "as codes", INT16)
+    function, state = Function(_NAME, (source,), result, (x, *writes)), (it.writes for it in writes)
     codes, out = (Argument(name, "sample", "CHANNELS") for name in ("codes", "out"))
-    arguments = Argument("self", "filters", is_written=True), codes, out.written
-    entry = EntryPoint(_NAME, "void", arguments, "And what they do next.", function)
-    return Program(
-        {_NAME: function}, tuple(it.writes for it in writes if it.writes), {_NAME: entry}
-    )
+    entry = EntryPoint(_NAME, "void", (FILTERS, codes, out.written), "Its filters.", function)
+    return Program({_NAME: function}, tuple(filter(None, state)), {_NAME: entry})
 
 
 def filtered(filters: Sequence[SampleFilter], samples: Codes, *, real: bool = False) -> Codes:
