@@ -109,7 +109,7 @@ class Model:
         if not (old := self.spec.rule):
             raise InputError("This model does not learn. Train it with --learn nlms.")
         if adapt and adapt not in get_args(type(old).model_fields["adapt"].annotation):
-            raise InputError(f"--adapt {adapt} does not suit this model, in which {old.summary}.")
+            raise InputError(f"--adapt {adapt} does not suit this model: {old.words.summary}.")
         if rate is None and adapt in (None, old.adapt):
             return self
         rule = old.replace(
@@ -229,8 +229,8 @@ class Model:
         lags = self.spec.frontend
         if not (lags and self.spec.forecasts and isinstance(data, Frames)):
             return {}
-        samples = data.samples.inputs[data.samples.recordings()[-1]][-lags.span :]
-        values = np.ravel(self.predict(samples)) if len(samples) == lags.span else ()
+        samples = data.samples.inputs[data.samples.recordings()[-1]][-lags.length :]
+        values = np.ravel(self.predict(samples)) if len(samples) == lags.length else ()
         return {name: float(str(it)) for name, it in zip(self.spec.targets, values, strict=False)}
 
     def run(self, data: Dataset) -> Predictions:

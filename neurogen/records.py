@@ -1,5 +1,7 @@
 """The parts of a model file: plain data, checked when it is made."""
 
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Any, ClassVar, Self
 
 from pydantic import (
@@ -21,10 +23,34 @@ class Record(BaseModel):
         return type(self)(**own | changes)
 
 
+@dataclass(frozen=True)
+class Words:
+    """What a part adds to the descriptions of its model."""
+
+    title: str = ""
+    """In place of "a tanh network of shape 4-8-3 that...". `{inputs}` is their number."""
+    adjective: str = ""
+    noun: str = "network"
+    remark: str = ""
+    """What follows that."""
+    summary: str = ""
+    """A line of its own."""
+    smaller: str = "{}"
+    """The options that shrink the model, around those of its other parts."""
+    facts: Mapping[str, object] = field(default_factory=dict)
+    """For a summary in JSON."""
+
+
 class Tagged(Record):
     """One of a family of records. A subclass that sets `kind` joins it once it is imported."""
 
     kind: ClassVar[str]
+    template: ClassVar[str] = ""
+    """The file of macros for any C that it needs beyond its operations."""
+
+    @property
+    def words(self) -> Words:
+        return Words()
 
     @classmethod
     def kinds(cls) -> dict[str, type[Self]]:

@@ -55,17 +55,17 @@ def _add_description(summary: Summary, spec: ModelSpec) -> None:
         "outputs": _columns(spec.outputs),
         "evaluation": spec.evaluation and spec.evaluation.model_dump(),
     }
-    for facts in (*(stage.facts for stage in spec.stages), spec.head.facts):
-        summary.facts |= facts
+    for part in spec.parts:
+        summary.facts |= part.words.facts
     summary.say("Verdict", *verdict(spec))
     if spec.evaluation:
         _add_scores(summary, spec, spec.evaluation)
     summary.say("Model", f"{spec.name}: {description(spec)}{_sources(spec)}")
     if spec.frontend:
         rate = f", at {spec.sample_rate:.6g} Hz" if spec.sample_rate else ""
-        summary.say("Model", spec.frontend.summary + rate)
+        summary.say("Model", spec.frontend.words.summary + rate)
     if spec.rule:
-        summary.say("Model", spec.rule.summary)
+        summary.say("Model", spec.rule.words.summary)
     summary.detail("Model", f"{spec.inputs.bits}-bit inputs, {bits}-bit weights")
     _add_tensor(summary, "Inputs", spec.sensors)
     unsure = f"; none if under {spec.head.unsure_below}% sure" * bool(spec.head.unsure_below)
@@ -77,7 +77,7 @@ def _add_description(summary: Summary, spec: ModelSpec) -> None:
 def _sources(spec: ModelSpec) -> str:
     names = spec.log_columns
     listed = ", ".join(names) if len(", ".join(names)) <= _MAX_NAMES else f"{len(names)} columns"
-    return "" if spec.layers[-1].title else f", from {listed}"
+    return "" if spec.layers[-1].words.title else f", from {listed}"
 
 
 def _add_scores(summary: Summary, spec: ModelSpec, seen: Evaluation) -> None:

@@ -1,7 +1,6 @@
 """Whether a model fits a board, beside the Arduino core and the generated sketch."""
 
 from dataclasses import asdict, dataclass, replace
-from functools import reduce
 
 from neurogen.boards import Board
 from neurogen.codegen.listing import Listing, listing_of
@@ -13,6 +12,7 @@ from neurogen.ir.function import Call
 from neurogen.ir.linear import MatVec, Sum, Update
 from neurogen.model.spec import ModelSpec
 from neurogen.model.state import learned_bytes, state_bytes
+from neurogen.stages.stream import Costs
 from neurogen.targets import TARGETS
 
 _CONSOLE_RAM, _EXAMPLE_RAM, _LEARNER_RAM, _STREAM_RAM = 66, 12, 45, 4
@@ -57,9 +57,9 @@ def estimate(spec: ModelSpec) -> Footprint:
     called = linked_functions(spec)
     functions = {name: it for name, it in spec.program.functions.items() if name in called}
     listing = Listing(replace(spec.program, functions=functions))
-    scratch, from_integers = spec.frontend.scratch_bytes(spec.sensors) if spec.frontend else (0, 0)
-    stack = max(scratch, *(entry.stack_bytes for entry in listing.entries))
-    tables = listing.table_bytes + _column_bytes(spec, from_integers)
+    stream = spec.frontend.costs(spec.sensors) if spec.frontend else Costs(0, {})
+    stack = max(stream.stack_bytes, *(entry.stack_bytes for entry in listing.entries))
+    tables = listing.table_bytes + _column_bytes(spec, stream.encoded_from_integers)
     flash = tables + len(spec.labels) * spec.head.label_size + _code_bytes(spec, listing)
     return Footprint(flash, state_bytes(spec), stack + _CALL_OVERHEAD)
 
@@ -109,16 +109,16 @@ def estimate_push_cycles(spec: ModelSpec, board: Board) -> float:
     assert spec.frontend
     channels, each = len(spec.sensors.columns), asdict(TARGETS[board.cpu].stream_cycles)
     each["answer"] = estimate_cycles(spec, board)
-    work = {"encode": channels} | spec.frontend.work(channels)
+    work = {"encode": channels} | spec.frontend.costs(spec.sensors).work
     return float(sum(each[job] * count for job, count in work.items()))
 
 
 def to_shrink(spec: ModelSpec | None) -> str:
     deep = not spec or spec.shape.count("-") > 1
     advice = f"fewer {'--hidden neurons or ' * deep}--inputs"
-    return reduce(
-        lambda so_far, stage: stage.to_shrink(so_far), spec.stages if spec else (), advice
-    )
+    for stage in spec.stages if spec else ():
+        advice = stage.words.smaller.format(advice)
+    return advice
 
 
 class DoesNotFitError(InputError):

@@ -62,7 +62,7 @@ def render(template: str, spec: ModelSpec, **more: Any) -> str:
         "learns": spec.rule is not None,
         "lines": sketch.TypedLines.of(spec),
     }
-    more["parts"] = Parts(_environment(), [*spec.stages, spec.head, spec.rule], more)
+    more["parts"] = Parts(_environment(), spec.parts, more)
     return _environment().get_template(f"{template}.j2").render(more)
 
 

@@ -94,8 +94,8 @@ class BoardStream:
         """A quiet one, and one with motion enough to trigger any window."""
         tensor, stream = self._spec.sensors, self._spec.frontend
         assert stream
-        hop = stream.stride
-        count = stream.span + min(_CHECKED_ANSWERS * hop, max(stream.span, _CHECKED_ANSWERS))
+        hop = stream.hop
+        count = stream.length + min(_CHECKED_ANSWERS * hop, max(stream.length, _CHECKED_ANSWERS))
         quiet = typical_codes(tensor, count)
         yield tensor.decode(quiet)
         yield tensor.decode(np.random.default_rng(0).integers(tensor.low, tensor.high, quiet.shape))

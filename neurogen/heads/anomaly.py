@@ -5,6 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from neurogen.data.dataset import Dataset
 from neurogen.fixed import INT16, Array, Codes
 from neurogen.heads.classifier import Classifier, best_class, class_tensor
 from neurogen.heads.head import Answer
@@ -13,6 +14,7 @@ from neurogen.ir.linear import SumOfSquares
 from neurogen.ir.node import Node, number
 from neurogen.metrics.accuracy import Accuracy
 from neurogen.metrics.evaluation import Evaluation
+from neurogen.records import Words
 from neurogen.stages.activations import Activation
 from neurogen.stages.formats import NARROW
 from neurogen.stages.layer import FloatLayer
@@ -30,6 +32,7 @@ class Anomaly(Classifier):
     kind, template, metric, hit = "anomaly", "heads/anomaly", _TakenAsNormal(), "taken as normal"
     result, widths, examples = "predict", (NARROW,), ("Predict",)
     meaning, number_length = "The score says which", len("127.99")
+    exception = ", unless it is an anomaly"
 
     @classmethod
     def logits(cls, activation: Activation, net: Array) -> Array:
@@ -47,11 +50,8 @@ class Anomaly(Classifier):
         return [_answer(net) for net in nets]
 
     @property
-    def facts(self) -> dict[str, Any]:
-        return {"threshold": THRESHOLD}
-
-    def title(self, inputs: int) -> str:
-        return f"an anomaly detector on {inputs} inputs"
+    def words(self) -> Words:
+        return Words("an anomaly detector on {inputs} inputs", facts={"threshold": THRESHOLD})
 
     def novelty(self, results: Codes) -> Array:
         return self.outputs.decode(results)[:, 0]
@@ -62,7 +62,7 @@ class Anomaly(Classifier):
     def real_answers(self, results: Array) -> Array:
         return (results >= THRESHOLD).astype(np.int64)
 
-    def cautions(self, results: Codes, clamped: str) -> Iterator[str]:
+    def cautions(self, results: Codes, clamped: str, log: Dataset) -> Iterator[str]:
         return iter(())  # A value beyond the limits is just what is looked for.
 
     def faults(self, seen: Evaluation) -> list[str]:

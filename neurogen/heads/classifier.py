@@ -7,6 +7,7 @@ from typing import ClassVar, Self
 import numpy as np
 from pydantic import Field, model_validator
 
+from neurogen.data.dataset import Dataset
 from neurogen.fixed import INT16, INT32, UINT8, Array, Codes, Reals, reaches_zero
 from neurogen.heads.head import Answer, Head
 from neurogen.ir.arranging import Gather
@@ -30,6 +31,8 @@ class Classifier(Head):
     number_length: ClassVar[int] = 0
     meaning: ClassVar[str]
     """Of the outputs, for the header."""
+    exception: ClassVar[str] = ""
+    """To learning with no label."""
 
     target: str
     labels: list[str] = Field(min_length=2, max_length=MAX_CLASSES, fail_fast=True)
@@ -93,7 +96,7 @@ class Classifier(Head):
         classify = Function("classify", (source,), frozen.label)
         label, text = self._label, Argument("text", "char", "LABEL_SIZE", is_written=True)
         best = "The most probable class; the first of them in a tie."
-        best += f" -1 is {self.no_class}." * bool(self.no_class)
+        best += f" Or -1, for: {self.no_class}." * bool(self.no_class)
         copies = 'Copies a class\'s label, in UTF-8, to `text` and returns that. No such class: "".'
         sure = "How far a prediction is from no to yes for a class, in percent. No such class: 0."
         return [
@@ -120,7 +123,7 @@ class Classifier(Head):
         teach = EntryPoint(
             "learner_teach", "int", (SELF.written, IN, self._label), doc, None, adapt
         )
-        doc = "Learns from `in` with no label. Returns the class from before."
+        doc = f"Learns from `in` with no label{self.exception}. Returns the class from before."
         unlabelled = EntryPoint("learner_adapt", "int", (SELF.written, IN), doc, None, adapt)
         return [
             *super().learner_entry_points(live, update),
@@ -169,7 +172,7 @@ class Classifier(Head):
         codes = marked(truths, len(self.outputs.columns), self.level_codes)
         return np.where(truths < 0, sum(self.level_codes) // 2, codes)
 
-    def cautions(self, results: Codes, clamped: str) -> Iterator[str]:
+    def cautions(self, results: Codes, clamped: str, log: Dataset) -> Iterator[str]:
         if clamped:
             yield self.clamping(clamped)
         if self.unsure_below and (none := np.count_nonzero(results < 0)):

@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from neurogen.data.dataset import Dataset
 from neurogen.fixed import Array, Codes, Integer
 from neurogen.ir.elementwise import variable
 from neurogen.ir.function import Function
@@ -40,7 +41,7 @@ class Answer:
 class Head(Tagged):
     """Its class methods are its float form. A "result" is what a run over rows gives for each."""
 
-    template: ClassVar[str] = "heads/head"
+    template = "heads/head"
     follows: ClassVar[type[Layer]] = Neurons
     metric: ClassVar[Metric] = RMSE
     widths: ClassVar[Sequence[Width]] = ()
@@ -126,15 +127,6 @@ class Head(Tagged):
     def unsupervised(self) -> bool:
         return bool(self.hit)
 
-    @property
-    def facts(self) -> dict[str, Any]:
-        """For a summary in JSON."""
-        return {}
-
-    def title(self, inputs: int) -> str:
-        """The whole model's description, where that is not a network's."""
-        return ""
-
     def identity(self) -> list[object]:
         return [None, [], False]
 
@@ -154,6 +146,11 @@ class Head(Tagged):
     def novelty(self, results: Codes) -> Array | None:
         return None
 
+    def taught(self, truths: Array, every: int) -> Array:
+        """Which rows a learner takes."""
+        has_truth = ~np.isnan(truths).any(axis=1) | self.unsupervised
+        return np.asarray(has_truth & (np.arange(len(truths)) % every == 0))
+
     def encode_truths(self, truths: Array) -> Codes:
         """Take quantities or class indices, and NaN where there is none."""
         return self.outputs.encode(truths)[0]
@@ -162,7 +159,7 @@ class Head(Tagged):
         """What `update` is to aim for, given encoded truths."""
         return truths
 
-    def cautions(self, results: Codes, clamped: str) -> Iterator[str]:
+    def cautions(self, results: Codes, clamped: str, log: Dataset) -> Iterator[str]:
         """`clamped` lists the inputs that were."""
         if clamped:
             yield self.clamping(clamped)

@@ -2,6 +2,7 @@
 
 from neurogen.heads.softmax import Softmax
 from neurogen.metrics.evaluation import Evaluation
+from neurogen.records import Words
 from neurogen.stages.prototypes import Prototypes
 
 
@@ -20,8 +21,9 @@ class Nearest(ByDistance):
 class Clusters(ByDistance):
     kind, hit, examples = "clusters", "in their own cluster", ("Predict",)
 
-    def title(self, inputs: int) -> str:
-        return f"a competitive layer of {len(self.labels)} points"
+    @property
+    def words(self) -> Words:
+        return Words(f"a competitive layer of {len(self.labels)} points")
 
     def verdict(self, seen: Evaluation) -> str:
         return "Clusters have no right answer. Judge them by where they lie." * seen.is_on_itself

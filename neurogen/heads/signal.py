@@ -1,9 +1,11 @@
 """The heads of the adaptive filters, which take and give a sample at a time, in counts."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import ClassVar
 
+from neurogen.data.dataset import Dataset
+from neurogen.errors import InputError
 from neurogen.fixed import INT16, Array, Codes
 from neurogen.heads.head import UPDATE, Answer, Head
 from neurogen.ir.function import Function
@@ -52,6 +54,16 @@ class Signal(Head):
 
     def answers(self, results: Codes) -> Array:
         return results
+
+    def taught(self, truths: Array, every: int) -> Array:
+        if not (taught := super().taught(truths, every)).all():
+            raise InputError("A filter learns from every sample, so each needs its desired value.")
+        return taught
+
+    def cautions(self, results: Codes, clamped: str, log: Dataset) -> Iterator[str]:
+        yield from super().cautions(results, clamped, log)
+        if (log.inputs % 1 > 0).any() or (log.targets % 1 > 0).any():
+            yield "A filter takes whole counts, so these values were rounded. Scale them up first."
 
 
 class Estimate(Signal):

@@ -8,14 +8,13 @@ import numpy as np
 from neurogen.fixed import Array, Reals
 from neurogen.metrics import chance
 from neurogen.metrics.evaluation import Score
-from neurogen.metrics.metric import Metric
 
 # Half of what is promised, so that the promise also holds on rows we have not seen.
 _MAX_POINTS_LOST, MAX_DISAGREEMENT = 0.25, 0.005
 _MIN_POINTS_AHEAD = 2
 
 
-class Accuracy(Metric):
+class Accuracy:
     name, title, constant, heading = "accuracy", "accuracy", "the commonest class", "Accuracy, %"
 
     def score(self, answers: Array, truths: Reals) -> Reals:
@@ -35,6 +34,7 @@ class Accuracy(Metric):
         return np.asarray(np.mean(answers != others, axis=0))
 
     def is_close(self, in_fixed: Array, in_float: Array, truths: Reals, slack: float) -> bool:
+        """With no `slack`, no class may change."""
         return all(self.gaps(in_fixed, in_float) <= slack * MAX_DISAGREEMENT)
 
     def loses_little(self, in_fixed: Reals, in_float: Reals, slack: float, floors: Any) -> bool:
@@ -49,6 +49,7 @@ class Accuracy(Metric):
         return chance.of_classes(truths, answers)
 
     def charts(self, answers: Array, truths: Reals, classes: int) -> dict[str, Any]:
+        """Where the errors lie, as fields of an `Evaluation`."""
         answered, found = answers[:, 0] >= 0, recalls(answers, truths)
         counts = np.zeros((classes, classes), int)
         np.add.at(counts, (truths[answered, 0].astype(int), answers[answered, 0]), 1)

@@ -8,14 +8,13 @@ import numpy as np
 from neurogen.fixed import Array, Reals
 from neurogen.metrics import chance
 from neurogen.metrics.evaluation import Histogram, Score
-from neurogen.metrics.metric import Metric
 
 # Half of what is promised, so that the promise also holds on rows we have not seen.
 _MAX_RMSE_GAINED, MAX_ROUNDING_NOISE = 0.005, 0.08
 _MAX_SHARE_OF_BASELINE, _BINS, _MAX_CHARTS = 0.98, 21, 8
 
 
-class Rmse(Metric):
+class Rmse:
     name, title, constant, heading = "rmse", "RMSE", "a constant", "RMSE of {}"
 
     def score(self, answers: Array, truths: Reals) -> Reals:
@@ -30,6 +29,7 @@ class Rmse(Metric):
         return {name: float(it) for name, it in found.items()}
 
     def best_constant(self, truths: Reals, known: Reals | None = None) -> Reals:
+        """`known` is the mean that training saw."""
         return np.asarray(truths.mean(axis=0)) if known is None else known
 
     def gaps(self, answers: Array, others: Array) -> Reals:
@@ -39,6 +39,7 @@ class Rmse(Metric):
         return all(rms(in_fixed - in_float) <= MAX_ROUNDING_NOISE * rms(in_float - truths))
 
     def loses_little(self, in_fixed: Reals, in_float: Reals, slack: float, floors: Any) -> bool:
+        """Compare scores. Errors below the `floors` do not matter."""
         return all(in_fixed <= np.maximum((1 + slack * _MAX_RMSE_GAINED) * in_float, floors))
 
     def leads(self, answers: Array, truths: Reals, own: Score) -> bool:

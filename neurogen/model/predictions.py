@@ -39,12 +39,8 @@ class Predictions:
                 others = {key: it[known, i : i + 1] for key, it in trivial.items()}
                 own, truths = (it[known, i : i + 1] for it in (answers, data.targets))
                 scores[name] = _scores(spec, own, truths, others)
-        samples = (data.samples if isinstance(data, Frames) else data).inputs
-        warnings = list(head.cautions(results, clamped(spec.sensors, samples)))
-        if head.needs_every_row and (np.c_[samples, data.targets] % 1 > 0).any():
-            warnings += [
-                "A filter takes whole counts, so these values were rounded. Scale them up."
-            ]
+        log = data.samples if isinstance(data, Frames) else data
+        warnings = list(head.cautions(results, clamped(spec.sensors, log.inputs), log))
         return cls(head.values(answers), scores, warnings, head.novelty(results))
 
 

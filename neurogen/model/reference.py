@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from neurogen.errors import InputError
 from neurogen.fixed import Array, Codes, clamp, to_reals
 from neurogen.ir.interpreter import Interpreter
 from neurogen.model.spec import ModelSpec
@@ -62,11 +61,7 @@ class Samples:
     def of(cls, spec: ModelSpec, inputs: Codes, targets: Array, every: int = 1) -> "Samples":
         """Take targets in the user's units or as class indices, and NaN where there is none."""
         targets = targets if targets.shape[1] else np.full((len(targets), 1), np.nan)
-        taught = ~np.isnan(targets).any(axis=1) | spec.head.unsupervised
-        taught &= np.arange(len(targets)) % every == 0
-        if spec.head.needs_every_row and not taught.all():
-            raise InputError("A filter learns from every sample, so each needs its desired value.")
-        return cls(inputs, spec.head.encode_truths(targets), taught)
+        return cls(inputs, spec.head.encode_truths(targets), spec.head.taught(targets, every))
 
     def __getitem__(self, rows: slice | Array) -> "Samples":
         return Samples(self.inputs[rows], self.targets[rows], self.taught[rows])

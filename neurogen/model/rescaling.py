@@ -1,7 +1,5 @@
 """Carry learned weights over to a model that scales the same columns otherwise."""
 
-from typing import cast
-
 import numpy as np
 from pydantic import ValidationError
 
@@ -42,9 +40,12 @@ def rescaled(source: ModelSpec, target: ModelSpec) -> ModelSpec:
 
 def _converted(source: ModelSpec, target: ModelSpec) -> ModelSpec:
     assert target.rule
-    theirs, ours = (cast(list[Dense], it.layers[_first(it) :]) for it in (source, target))
     if isinstance(points := source.layers[-1], Prototypes):
         return target.replace(layers=[_moved_prototypes(points, source, target)])
+    both = (it.layers[_first(it) :] for it in (source, target))
+    theirs, ours = ([it for it in layers if isinstance(it, Dense)] for layers in both)
+    if not ours:
+        raise UnconvertibleError("the filters differ")
 
     old, new = _features(source, target)
     layers = [_in_reals(source, layer) for layer in theirs]
@@ -66,11 +67,10 @@ def _first(spec: ModelSpec) -> int:
 
 def _check_alike(source: ModelSpec, target: ModelSpec) -> None:
     def traits(spec: ModelSpec) -> dict[str, object]:
-        layers = [(it.noun, it.adjective, it.remark) for it in spec.layers]
+        layers = [it.words for it in spec.layers]
         return {
-            "filters": spec.head.needs_every_row and spec.layers,
             "labels": spec.labels,
-            "lags or windows": spec.frontend and (spec.frontend.kind, spec.frontend.span),
+            "lags or windows": spec.frontend and (spec.frontend.kind, spec.frontend.length),
             "columns": (spec.inputs.names, spec.targets),
             "layers": (layers, spec.shape, spec.head.identity(), len(spec.outputs.columns)),
             "layers that learn": _first(spec),

@@ -20,7 +20,7 @@ from neurogen.ir.program import Program
 from neurogen.metrics.evaluation import Evaluation
 from neurogen.model.lowering import lower
 from neurogen.model.names import check_name
-from neurogen.records import Record
+from neurogen.records import Record, Tagged
 from neurogen.rules.rate import Rate
 from neurogen.rules.rule import Rule
 from neurogen.stages.layer import Layer, Stage
@@ -100,6 +100,10 @@ class ModelSpec(Context):
         return [*filter(None, [self.frontend]), *self.layers]
 
     @property
+    def parts(self) -> list[Tagged]:
+        return [*self.stages, self.head, *filter(None, [self.rule])]
+
+    @property
     def labels(self) -> list[str]:
         return self.head.classes
 
@@ -109,7 +113,7 @@ class ModelSpec(Context):
 
     @property
     def forecasts(self) -> bool:
-        return self.frontend is not None and self.frontend.is_forecast
+        return self.frontend is not None and self.frontend.forecasts
 
     @property
     def shape(self) -> str:

@@ -27,7 +27,8 @@ def struct_bytes(spec: ModelSpec) -> int:
 
 def state_bytes(spec: ModelSpec) -> int:
     """The RAM of one learner and one stream."""
-    return struct_bytes(spec) + (spec.frontend.bytes(spec.sensors) if spec.frontend else 0)
+    stream = spec.frontend.costs(spec.sensors).struct_bytes if spec.frontend else 0
+    return struct_bytes(spec) + stream
 
 
 def storage_bytes(spec: ModelSpec) -> int:
@@ -47,7 +48,7 @@ def identity(spec: ModelSpec) -> int:
         [(field.name, field.shape) for field in spec.program.state],
     ]
     if stream := spec.frontend:
-        facts.append([stream.kind, stream.span, tensor(spec.sensors)])
+        facts.append([stream.kind, stream.length, tensor(spec.sensors)])
     facts += (fact for stage in spec.stages for fact in stage.identity())
     return zlib.crc32(json.dumps(facts).encode())
 

@@ -4,7 +4,7 @@ from neurogen.model.spec import ModelSpec
 
 
 def _own_title(spec: ModelSpec) -> str:
-    return spec.layers[-1].title or spec.head.title(len(spec.inputs.columns))
+    return "".join(it.words.title for it in spec.parts).format(inputs=len(spec.inputs.columns))
 
 
 def title(spec: ModelSpec) -> str:
@@ -13,12 +13,13 @@ def title(spec: ModelSpec) -> str:
 
 
 def description(spec: ModelSpec) -> str:
-    kinds = dict.fromkeys(layer.adjective for layer in spec.layers)
-    adjective = "/".join(it for it in kinds if it not in ("", "linear")) or "linear"
-    adjective += spec.frontend.adjective if spec.frontend else ""
-    noun = "neuron" if spec.shape.partition("-")[2] == "1" else ""
-    noun = noun or f"{spec.layers[0].noun} of shape {spec.shape}"
+    words = [layer.words for layer in spec.layers]
+    kinds = dict.fromkeys(it.adjective for it in words if it.adjective not in ("", "linear"))
+    memory = spec.frontend.words.adjective if spec.frontend else ""
+    adjective = " ".join(filter(None, ["/".join(kinds) or "linear", memory]))
+    is_lone = spec.shape.partition("-")[2] == "1"
+    noun = "neuron" if is_lone else f"{words[0].noun} of shape {spec.shape}"
     verb = spec.head.verb or ("forecasts" if spec.forecasts else "predicts")
     targets = ", ".join(f'"{target}"' for target in spec.targets)
-    remarks = "".join(layer.remark for layer in spec.layers)
+    remarks = "".join(it.remark for it in words)
     return _own_title(spec) or f"a {adjective} {noun} that {verb} {targets}{remarks}"

@@ -8,6 +8,7 @@ from neurogen.heads.head import Answer, Head
 from neurogen.ir.elementwise import Select, Subtract, times
 from neurogen.ir.node import Node, number
 from neurogen.ir.reductions import Largest
+from neurogen.records import Words
 from neurogen.rules.error_correction import ErrorCorrection, Errors, Pass
 
 
@@ -22,8 +23,8 @@ class Baseline(ErrorCorrection):
         return "lms"
 
     @property
-    def summary(self) -> str:
-        return f"what is normal follows the readings at rate {self.rate:g}"
+    def words(self) -> Words:
+        return Words(summary=f"what is normal follows the readings at rate {self.rate:g}")
 
     def errors(self, passes: Sequence[Pass], head: Head, live: Answer, target: Node) -> Errors:
         """Pull the residuals to zero on a row that is taught as normal, or untaught seems so."""

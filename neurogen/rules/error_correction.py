@@ -12,6 +12,7 @@ from neurogen.heads.threshold import Threshold
 from neurogen.ir.elementwise import Multiply, Subtract, fit, variable
 from neurogen.ir.node import Load, Node, Parameter
 from neurogen.ir.reductions import Ratio
+from neurogen.records import Words
 from neurogen.rules.rate import Rate, Surprise
 from neurogen.rules.rule import Learner, Rule, target_for
 from neurogen.stages.dense import Dense
@@ -56,9 +57,9 @@ class ErrorCorrection(Rule):
         raise NotImplementedError
 
     @property
-    def summary(self) -> str:
+    def words(self) -> Words:
         part = f"the bias of {self.part}" if self.adapt == "bias" else self.part
-        return f"{part} learns by {self.name} at rate {self.rate:g}"
+        return Words(summary=f"{part} learns by {self.name} at rate {self.rate:g}")
 
     def check(self, layers: Sequence[Layer], head: Head) -> None:
         super().check(layers, head)

@@ -8,6 +8,7 @@ from neurogen.fixed import INT16
 from neurogen.heads.head import Answer, Head
 from neurogen.heads.signal import Signal
 from neurogen.ir.node import Node, Parameter
+from neurogen.records import Words
 from neurogen.rules.rate import Rate
 from neurogen.rules.rule import Learner, Rule
 
@@ -22,8 +23,8 @@ class Filtering(Rule):
         return "nlms" if self.normalised else "lms"
 
     @property
-    def summary(self) -> str:
-        return f"it learns by {self.name} at rate {self.rate:g}"
+    def words(self) -> Words:
+        return Words(summary=f"it learns by {self.name} at rate {self.rate:g}")
 
     @property
     def must_save(self) -> bool:

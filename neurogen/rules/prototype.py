@@ -13,6 +13,7 @@ from neurogen.ir.elementwise import Add, Clamp, Multiply, Select, Subtract, resc
 from neurogen.ir.function import Call, define
 from neurogen.ir.node import Load, Node, Parameter, number
 from neurogen.ir.reductions import Argmax, Largest, Ratio
+from neurogen.records import Words
 from neurogen.rules.rate import Rate
 from neurogen.rules.rule import Learner, Rule, target_for
 from neurogen.stages.prototypes import FloatPrototypes, Points
@@ -55,8 +56,8 @@ class Prototype(Attraction):
     kind, heads, classifier, usual_rate = "prototype", (Nearest,), Nearest, 1.0
 
     @property
-    def summary(self) -> str:
-        return "each class learns the mean of its samples"
+    def words(self) -> Words:
+        return Words(summary="each class learns the mean of its samples")
 
     def _learn(self, learner: Learner, points: Points) -> Learner:
         yes = Subtract(learner.target, number(0.5, learner.target.frac_bits))
@@ -74,8 +75,8 @@ class Competitive(Attraction):
     kind, heads, classifier, usual_rate = "competitive", (Clusters,), Clusters, 0.02
 
     @property
-    def summary(self) -> str:
-        return f"the nearest point moves toward each input, at rate {self.rate:g}"
+    def words(self) -> Words:
+        return Words(summary=f"the nearest point moves toward each input, at rate {self.rate:g}")
 
     def _learn(self, learner: Learner, points: Points) -> Learner:
         """Move the class that is taught or, if none is, the nearest point.

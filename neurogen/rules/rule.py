@@ -40,7 +40,7 @@ class Learner:
 class Rule(Tagged):
     """Its class attributes and class methods are how the host trains by it."""
 
-    template: ClassVar[str] = "rules/rule"
+    template = "rules/rule"
     selectable: ClassVar[bool] = True
     """Whether `--learn` takes its kind, rather than the task implying it."""
     trains: ClassVar[type[FloatLayer]] = FloatDense
@@ -107,10 +107,6 @@ class Rule(Tagged):
     def name(self) -> str:
         """As in the textbooks."""
         return self.called()
-
-    @property
-    def summary(self) -> str:
-        raise NotImplementedError
 
     @property
     def must_save(self) -> bool:

@@ -3,9 +3,11 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+
+from pydantic import Field
 
 from neurogen.ir.node import Node, StateField
+from neurogen.records import Words
 from neurogen.stages.layer import Layer
 
 
@@ -22,6 +24,7 @@ class Adaptation:
 
 class AdaptiveFilter(Layer):
     weights: list[int]
+    sample_rate: float | None = Field(default=None, gt=0, le=1e9)
 
     def adapt(self, x: Node, desired: Node, rate: StateField, normalised: bool) -> Adaptation:
         raise NotImplementedError
@@ -42,5 +45,9 @@ class AdaptiveFilter(Layer):
         return [self.terms, 1]
 
     @property
-    def facts(self) -> dict[str, Any]:
-        return {"filter": self.model_dump(exclude={"weights"})}
+    def samples_per_second(self) -> float | None:
+        return self.sample_rate
+
+    def _words(self, title: str, option: str) -> Words:
+        facts = {"filter": self.model_dump(exclude={"weights"})}
+        return Words(title, smaller=f"fewer {option}", facts=facts)

@@ -8,18 +8,23 @@ from neurogen.fixed import Array
 from neurogen.ir.arranging import Concatenate
 from neurogen.ir.elementwise import variable
 from neurogen.ir.node import Node
+from neurogen.records import Words
 from neurogen.stages.dense import Dense, FloatDense
 from neurogen.stages.formats import NARROW, WIDE, Calibration, Encoded, Width
 from neurogen.stages.layer import Layer
 
 
 class Cascaded(Dense):
-    kind, noun = "cascaded", "cascade"
+    kind = "cascaded"
 
     def lower(self, x: Node, number: int) -> Node:
         own = super().lower(x, number)
         note = f"{x.name}, then {own.name}"
         return variable(Concatenate(x, own), f"joined_{number}", note, x.storage)
+
+    @property
+    def words(self) -> Words:
+        return replace(super().words, noun="cascade")
 
     def add_to_shape(self, sizes: list[int]) -> list[int]:
         return [sizes[0], sum(sizes[1:]) + len(self.bias)]

@@ -9,6 +9,7 @@ import numpy as np
 from neurogen.fixed import INT32, INT64, Array, Codes, Integer, Reals, narrowest
 from neurogen.ir.linear import MatVec
 from neurogen.ir.node import Constant, Node
+from neurogen.records import Words
 from neurogen.stages import rounding
 from neurogen.stages.formats import Calibration, Encoded
 from neurogen.stages.layer import FloatLayer, Layer, Neurons
@@ -24,8 +25,8 @@ class Dense(Neurons):
         return weighted_sum(x, weights, self.weight_frac_bits, bias + rounding, number)
 
     @property
-    def adjective(self) -> str:
-        return self.activation
+    def words(self) -> Words:
+        return Words(adjective=self.activation)
 
 
 def weighted_sum(

@@ -14,6 +14,7 @@ from pydantic import Field, model_validator
 
 from neurogen.fixed import INT16, INT32, UINT16, Array, Codes, Integer, clamp, half
 from neurogen.ir.node import Load, Memory, Node, Procedure, Role, StateField
+from neurogen.records import Words
 from neurogen.stages.adaptive_filter import Adaptation, AdaptiveFilter
 
 MAX_TAPS, MIN_LIMIT, MAX_LIMIT = 8192, 1.75, 7.0
@@ -32,7 +33,6 @@ class Fir(AdaptiveFilter):
     leak: float = Field(default=0, ge=0, le=0.25)
     epsilon: int = Field(default=256, ge=1, le=16384)
     """The RMS, in counts, below which nlms stops speeding up."""
-    sample_rate: float | None = Field(default=None, gt=0, le=1e9)
 
     @model_validator(mode="after")
     def _within_budget(self) -> Self:
@@ -64,15 +64,9 @@ class Fir(AdaptiveFilter):
         return clamp(sums + half(shift) >> shift, INT16.low, INT16.high)
 
     @property
-    def samples_per_second(self) -> float | None:
-        return self.sample_rate
-
-    @property
-    def title(self) -> str:
-        return f"an adaptive filter of {self.terms} tap{'s' * (self.terms > 1)}"
-
-    def to_shrink(self, others: str) -> str:
-        return "fewer --taps"
+    def words(self) -> Words:
+        title = f"an adaptive filter of {self.terms} tap{'s' * (self.terms > 1)}"
+        return self._words(title, "--taps")
 
     def identity(self) -> list[object]:
         return [[self.kind, self.weight_frac_bits]]

@@ -24,6 +24,7 @@ from neurogen.ir.elementwise import (
 from neurogen.ir.linear import Accumulate, Store
 from neurogen.ir.node import Constant, Load, Node, Role, StateField, number
 from neurogen.ir.reductions import Total
+from neurogen.records import Words
 from neurogen.stages.adaptive_filter import Adaptation, AdaptiveFilter
 
 MAX_HARMONICS = 32
@@ -58,19 +59,11 @@ class Hum(AdaptiveFilter):
         return np.arange(1, self.harmonics + 1) * self.frequency / self.sample_rate % 1
 
     @property
-    def samples_per_second(self) -> float:
-        return self.sample_rate
-
-    @property
-    def title(self) -> str:
+    def words(self) -> Words:
         highest = self.harmonics * self.frequency
         multiples = f" and its multiples to {highest:g} Hz" * (self.harmonics > 1)
-        return (
-            f"a canceller of {self.frequency:g} Hz{multiples}, sampled at {self.sample_rate:g} Hz"
-        )
-
-    def to_shrink(self, others: str) -> str:
-        return "fewer --harmonics"
+        title = f"a canceller of {self.frequency:g} Hz{multiples}"
+        return self._words(f"{title}, sampled at {self.sample_rate:g} Hz", "--harmonics")
 
     def identity(self) -> list[object]:
         return [[self.kind, 16]]

@@ -8,7 +8,8 @@ from neurogen.data.frames import Frames, cut_recordings
 from neurogen.fixed import Array, Codes
 from neurogen.ir.program import Program
 from neurogen.limits import MAX_LAGS
-from neurogen.stages.stream import Stream
+from neurogen.records import Words
+from neurogen.stages.stream import Costs, Stream
 from neurogen.tensors import TensorSpec
 
 
@@ -18,16 +19,10 @@ class Lags(Stream):
     forecasts: bool
 
     @property
-    def span(self) -> int:
-        return self.length
-
-    @property
-    def is_forecast(self) -> bool:
-        return self.forecasts
-
-    @property
-    def summary(self) -> str:
-        return f"the last {self.length} samples, for the {'next' if self.forecasts else 'newest'}"
+    def words(self) -> Words:
+        which = "next" if self.forecasts else "newest"
+        summary = f"the last {self.length} samples, for the {which}"
+        return self._words(summary, smaller="{} or --lags")
 
     def _names(self, channels: list[str]) -> list[str]:
         ages = range(self.forecasts, self.forecasts + self.length)
@@ -62,11 +57,6 @@ class Lags(Stream):
     def ranges(self, of_channels: list[tuple[float, float]]) -> list[tuple[float, float]]:
         return of_channels * self.length
 
-    def bytes(self, channels: TensorSpec) -> int:
-        return self.length * len(channels.columns) * channels.integer.bytes + 4
-
-    def work(self, channels: int) -> dict[str, int]:
-        return {"move_lag": channels * self.length}
-
-    def to_shrink(self, others: str) -> str:
-        return others.replace("--inputs", "--lags or --inputs")
+    def costs(self, channels: TensorSpec) -> Costs:
+        values = self.length * len(channels.columns)
+        return Costs(values * channels.integer.bytes + 4, {"move_lag": values})

@@ -23,19 +23,8 @@ _VALUES_AT_ONCE = 1 << 16
 
 
 class Stage(Tagged):
-    template: ClassVar[str] = ""
-    """The file of macros for any C that it needs beyond its operations."""
     code_bytes: ClassVar[int] = 0
-    """At most what that C takes on an AVR."""
-
-    @property
-    def facts(self) -> dict[str, Any]:
-        """For a summary in JSON."""
-        return {}
-
-    def to_shrink(self, others: str) -> str:
-        """The options that make the model smaller, given `others` that there may be fewer of."""
-        return others
+    """At most what its template's C takes on an AVR."""
 
     def identity(self) -> list[object]:
         """What it adds to the end of the model's identity."""
@@ -43,8 +32,6 @@ class Stage(Tagged):
 
 
 class Layer(Stage):
-    noun: ClassVar[str] = "network"
-    """What to call a model that starts with it."""
     weight_limit: ClassVar[int] = 1 << 31
     """How far a learner's weights can go."""
 
@@ -79,21 +66,6 @@ class Layer(Stage):
     def samples_per_second(self) -> float | None:
         """The rate that it was designed for."""
         return None
-
-    @property
-    def title(self) -> str:
-        """The whole model's description, where that is not a network's."""
-        return ""
-
-    @property
-    def adjective(self) -> str:
-        """As in "a tanh network"."""
-        return ""
-
-    @property
-    def remark(self) -> str:
-        """What follows the model's description."""
-        return ""
 
     def weights_identity(self, frozen: bool) -> list[object]:
         """Its entry, if it has one, in the identity's list of weighted layers."""

@@ -15,6 +15,7 @@ from neurogen.ir.arranging import Concatenate, Gather
 from neurogen.ir.elementwise import Clamp, Multiply, Scale, rescale, variable
 from neurogen.ir.node import Constant, Node
 from neurogen.limits import MAX_DEGREE
+from neurogen.records import Words
 from neurogen.stages.layer import Layer
 from neurogen.tensors import MAX_VALUES
 
@@ -51,8 +52,8 @@ class Polynomial(Layer):
         return variable(Concatenate(*levels), "polynomial", "the terms of every degree", x.storage)
 
     @property
-    def remark(self) -> str:
-        return f" from terms to degree {self.degree}"
+    def words(self) -> Words:
+        return Words(remark=f" from terms to degree {self.degree}")
 
     def identity(self) -> list[object]:
         return [self.degree]

@@ -27,6 +27,7 @@ from neurogen.ir.elementwise import (
 )
 from neurogen.ir.linear import MatVec
 from neurogen.ir.node import Constant, Node, number
+from neurogen.records import Words
 from neurogen.stages.formats import WIDE, Calibration, Encoded, Width
 from neurogen.stages.layer import FloatLayer, Layer, Neurons
 
@@ -90,8 +91,8 @@ class ProductUnits(Neurons):
         return _net(x, exponents, self.weight_frac_bits, bias + rounding, number)
 
     @property
-    def adjective(self) -> str:
-        return "product-unit"
+    def words(self) -> Words:
+        return Words(adjective="product-unit")
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from neurogen.ir.elementwise import Clamp, Select, Subtract, times, variable
 from neurogen.ir.linear import Accumulate, Attract, Distances
 from neurogen.ir.node import Constant, Load, Node, Role, StateField, number
 from neurogen.ir.reductions import Largest
+from neurogen.records import Words
 from neurogen.stages.formats import NEAR, Calibration, Encoded, Width
 from neurogen.stages.layer import FloatLayer, Layer, Matrix, Row, check_rows
 from neurogen.stages.rounding import stored_weights
@@ -40,8 +41,8 @@ class Prototypes(Layer):
         return [*sizes, len(self.counts)]
 
     @property
-    def adjective(self) -> str:
-        return "distance-unit"
+    def words(self) -> Words:
+        return Words(adjective="distance-unit")
 
     def identity(self) -> list[object]:
         return []

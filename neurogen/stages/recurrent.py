@@ -16,7 +16,8 @@ from neurogen.ir.function import Function
 from neurogen.ir.interpreter import Interpreter
 from neurogen.ir.node import Node, Parameter
 from neurogen.ir.program import IN, Argument, EntryPoint, Program
-from neurogen.stages.stream import Stream
+from neurogen.records import Words
+from neurogen.stages.stream import Costs, Stream
 from neurogen.tensors import MAX_VALUES, Column, TensorSpec
 
 
@@ -26,12 +27,9 @@ class Recurrent(Stream):
     context: list[Column] = Field(min_length=1, max_length=MAX_VALUES, fail_fast=True)
 
     @property
-    def adjective(self) -> str:
-        return " Elman" if self.feedback == "hidden" else " Jordan"
-
-    @property
-    def summary(self) -> str:
-        return f"each sample, with the {self.feedback} layer's last {len(self.context)} value(s)"
+    def words(self) -> Words:
+        summary = f"each sample, with the {self.feedback} layer's last {len(self.context)} value(s)"
+        return self._words(summary, adjective="Elman" if self.feedback == "hidden" else "Jordan")
 
     def output(self, channels: TensorSpec) -> TensorSpec:
         return channels.replace(columns=[*channels.columns, *self.context])
@@ -53,11 +51,9 @@ class Recurrent(Stream):
         codes, flags = channels.encode(rows[:, : -len(self.context)])
         return np.hstack([codes, rows[:, -len(self.context) :].astype(np.int64)]), flags
 
-    def bytes(self, channels: TensorSpec) -> int:
-        return (len(self.context) + 1) * channels.integer.bytes
-
-    def work(self, channels: int) -> dict[str, int]:
-        return {"move_lag": channels + len(self.context), "answer": 1}
+    def costs(self, channels: TensorSpec) -> Costs:
+        work = {"move_lag": len(channels.columns) + len(self.context), "answer": 1}
+        return Costs((len(self.context) + 1) * channels.integer.bytes, work)
 
     def lower(
         self, channels: TensorSpec, source: Parameter, hidden: Node, output: Node

@@ -1,46 +1,40 @@
 """What the front ends share: stages that make a model's inputs of a stream of samples."""
 
-from typing import Any
+from dataclasses import dataclass
+
+from pydantic import Field
 
 from neurogen.data.dataset import Dataset
 from neurogen.data.frames import Frames
 from neurogen.fixed import Array, Codes, Reals
 from neurogen.ir.node import Node, Parameter
 from neurogen.ir.program import IN, Argument, EntryPoint, Program
+from neurogen.records import Words
 from neurogen.stages.layer import Stage
 from neurogen.tensors import TensorSpec
 
 STREAM = Argument("stream", "stream", is_written=True)
 
 
+@dataclass(frozen=True)
+class Costs:
+    struct_bytes: int
+    work: dict[str, int]
+    """How often the slowest push does each thing that a target's cost model names."""
+    stack_bytes: int = 0
+    encoded_from_integers: int = 0
+
+
 class Stream(Stage):
     """`channels` is how a sample is encoded."""
 
     template, code_bytes = "stages/stream", 400
-
-    @property
-    def adjective(self) -> str:
-        """As in "an Elman network"."""
-        return ""
-
-    @property
-    def span(self) -> int:
-        """How many samples fill the inputs."""
-        return 1
-
-    @property
-    def stride(self) -> int:
-        """How many samples there are from one answer to the next."""
-        return 1
-
-    @property
-    def is_forecast(self) -> bool:
-        """Whether the answer is for the next sample, rather than the newest."""
-        return False
-
-    @property
-    def summary(self) -> str:
-        raise NotImplementedError
+    length: int = Field(default=1, ge=1, le=1)
+    """How many samples fill the inputs."""
+    hop: int = Field(default=1, ge=1, le=1)
+    """How many there are from one answer to the next."""
+    forecasts: bool = Field(default=False, le=False)
+    """Whether the answer is for the next sample, rather than the newest."""
 
     def output(self, channels: TensorSpec) -> TensorSpec:
         raise NotImplementedError
@@ -64,16 +58,7 @@ class Stream(Stage):
         """Those of the inputs, if they follow from the channels'."""
         return []
 
-    def bytes(self, channels: TensorSpec) -> int:
-        """The size of its C struct."""
-        raise NotImplementedError
-
-    def scratch_bytes(self, channels: TensorSpec) -> tuple[int, int]:
-        """The stack that a push takes, and how many inputs it encodes from integers."""
-        return 0, 0
-
-    def work(self, channels: int) -> dict[str, int]:
-        """How often the slowest push does each thing that a target's cost model names."""
+    def costs(self, channels: TensorSpec) -> Costs:
         raise NotImplementedError
 
     def lower(
@@ -99,6 +84,6 @@ class Stream(Stage):
     def identity(self) -> list[object]:
         return []
 
-    @property
-    def facts(self) -> dict[str, Any]:
-        return {"stream": self.model_dump(exclude={"features", "context"})}
+    def _words(self, summary: str, **more: str) -> Words:
+        facts = {"stream": self.model_dump(exclude={"features", "context"})}
+        return Words(summary=summary, facts=facts, **more)

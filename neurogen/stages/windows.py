@@ -12,9 +12,9 @@ from neurogen.fixed import Array, Codes, Reals
 from neurogen.ir.node import Node, Parameter, StateField
 from neurogen.ir.program import EntryPoint, Program
 from neurogen.limits import MAX_WINDOW, MIN_WINDOW
-from neurogen.records import Record
+from neurogen.records import Record, Words
 from neurogen.stages.sample_filter import SampleFilter, chained, filtered
-from neurogen.stages.stream import Stream
+from neurogen.stages.stream import Costs, Stream
 from neurogen.tensors import TensorSpec
 
 FEATURES = ("mean", "spread", "peak", "dip", "trend", "change", "frequency")
@@ -87,18 +87,12 @@ class Windows(Windowing, Stream):
     features: TensorSpec
 
     @property
-    def span(self) -> int:
-        return self.length
-
-    @property
-    def stride(self) -> int:
-        return self.hop
-
-    @property
-    def summary(self) -> str:
+    def words(self) -> Words:
         starts = "when the sensors move" if self.trigger else f"every {self.hop}"
-        rest = " and none at rest (see --motion)" * bool(self.min_motion)
-        return f"{len(FEATURES)} features of windows of {self.length} samples, {starts}{rest}"
+        starts += " and none at rest (see --motion)" * bool(self.min_motion)
+        summary = f"{len(FEATURES)} features of windows of {self.length} samples, {starts}"
+        shorter = "a shorter --window, a longer --hop, " * (self.overlap > 1)
+        return self._words(summary, smaller=shorter + "{}")
 
     @property
     def overlap(self) -> int:
@@ -138,20 +132,15 @@ class Windows(Windowing, Stream):
     def filter_state(self, channels: TensorSpec) -> tuple[StateField, ...]:
         return chained(self.filters, len(channels.columns)).state
 
-    def bytes(self, channels: TensorSpec) -> int:
-        count, own = len(channels.columns), 2 * self.overlap * (not self.keeps_samples) + 8
-        each = 2 * self.length if self.keeps_samples else self.overlap * _SUMMARY_BYTES + 2
-        return each * count + own + sum(it.bytes for it in self.filter_state(channels))
-
-    def scratch_bytes(self, channels: TensorSpec) -> tuple[int, int]:
-        return 4 * len(self.features.columns) * (1 + self.keeps_samples), self.features.period
-
-    def work(self, channels: int) -> dict[str, int]:
-        adds = (self.length if self.keeps_samples else self.overlap) + len(self.filters)
-        return {"add_to_window": channels * adds, "describe_channel": channels}
-
-    def to_shrink(self, others: str) -> str:
-        return "a shorter --window, a longer --hop, " * (self.overlap > 1) + others
+    def costs(self, channels: TensorSpec) -> Costs:
+        count, kept = len(channels.columns), self.keeps_samples
+        each = 2 * self.length if kept else self.overlap * _SUMMARY_BYTES + 2
+        shared = 2 * self.overlap * (not kept) + 8
+        shared += sum(field.bytes for field in self.filter_state(channels))
+        adds = (self.length if kept else self.overlap) + len(self.filters)
+        work = {"add_to_window": count * adds, "describe_channel": count}
+        stack = 4 * len(self.features.columns) * (1 + kept)
+        return Costs(each * count + shared, work, stack, self.features.period)
 
     def lower(
         self, channels: TensorSpec, source: Parameter, hidden: Node, output: Node

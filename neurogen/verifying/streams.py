@@ -26,7 +26,7 @@ def typical_signals(count: int) -> tuple[Codes, Codes]:
 
 def _recordings(spec: ModelSpec, data: Frames | None) -> Iterator[tuple[str, Array]]:
     assert spec.frontend
-    tensor, length, random = spec.sensors, spec.frontend.span, np.random.default_rng(0)
+    tensor, length, random = spec.sensors, spec.frontend.length, np.random.default_rng(0)
     count = max(
         min(_MAX_VALUES // len(tensor.columns), 8 * length, 1000), length + length // 4, 100
     )
@@ -58,7 +58,7 @@ def _answers(spec: ModelSpec, codes: Codes, flags: Codes) -> tuple[Array, Codes]
     )
     gaps = np.flatnonzero((flags == MISSING).any(axis=1))
     for start, stop in zip([0, *gaps + 1], [*gaps, len(codes)], strict=True):
-        if stop - start >= spec.frontend.span:
+        if stop - start >= spec.frontend.length:
             ends, rows = spec.frames(codes[start:stop])
             filled[start + ends], inputs[start + ends] = True, rows
     return filled, inputs
