@@ -44,11 +44,11 @@ __attribute__((noinline)) void call(input_t *in, output_t *out)
         b2[k] += step[k];
     }
     EACH(j, HIDDEN) {
-        float blame = 0;
-        EACH(k, OUTPUTS) blame += step[k] * w2[k][j], w2[k][j] += step[k] * hidden[j];
-        blame *= hidden[j] * (1 - hidden[j]);
-        b1[j] += blame;
-        EACH(i, INPUTS) w1[j][i] += blame * in[i];
+        float error = 0;
+        EACH(k, OUTPUTS) error += step[k] * w2[k][j], w2[k][j] += step[k] * hidden[j];
+        error *= hidden[j] * (1 - hidden[j]);
+        b1[j] += error;
+        EACH(i, INPUTS) w1[j][i] += error * in[i];
     }
 #endif
 }

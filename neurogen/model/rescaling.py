@@ -69,6 +69,7 @@ def _check_alike(source: ModelSpec, target: ModelSpec) -> None:
     def traits(spec: ModelSpec) -> dict[str, object]:
         layers = [it.words for it in spec.layers]
         return {
+            "filters": [it.title for it in layers if it.title],
             "labels": spec.labels,
             "lags or windows": spec.frontend and (spec.frontend.kind, spec.frontend.length),
             "columns": (spec.inputs.names, spec.targets),

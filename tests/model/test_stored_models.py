@@ -5,6 +5,7 @@ Never regenerate a fixture. Add new ones when the format gains something.
 
 import hashlib
 import json
+import zlib
 from pathlib import Path
 
 import numpy as np
@@ -69,3 +70,36 @@ def test_a_stored_learner_keeps_the_identity_that_devices_have_saved():
     identities = json.loads((FIXTURES / "identities.json").read_text())
     found = {name: f"{identity(Model.load(FIXTURES / name).spec):08x}" for name in identities}
     assert found == identities != {}
+
+
+@pytest.mark.parametrize("name", RELEASED)
+def test_the_identity_is_what_the_manual_specifies(name):
+    spec = Model.load(FIXTURES / name).spec
+    stored, fields = json.loads(spec.to_json()), spec.program.state
+    head, frontend, last = stored["head"], stored.get("frontend"), len(stored["layers"]) - 1
+    held = sum(field.name.startswith("weights") for field in fields)
+
+    def tensor(it):
+        return [it.bits, it.frac_bits, [[c.name, c.origin, c.gain] for c in it.columns]]
+
+    weighted, others = [], []
+    for i, it in enumerate(stored["layers"]):
+        if "bias" in it:
+            formats = [it[f"{part}_frac_bits"] for part in ("weight", "bias", "output")]
+            values = None if i > last - held else [it["weights"], it["bias"]]
+            unit = "product" if it["kind"] == "product" else "sum"
+            weighted.append([it["activation"], unit, formats, values])
+        elif it["kind"] == "prototypes":
+            weighted.append(["linear", "distance", [it["frac_bits"], 0, 14], None])
+        else:
+            others.append(it.get("degree") or [it["kind"], it.get("weight_frac_bits", 16)])
+    classes = head.get("target"), head.get("labels", [])
+    softmax = head["kind"] in ("softmax", "nearest", "clusters")
+    facts = [
+        [tensor(spec.inputs), tensor(spec.outputs), *classes, softmax],
+        weighted,
+        [[field.name, field.shape] for field in fields],
+        *([[frontend["kind"], frontend["length"], tensor(spec.sensors)]] if frontend else []),
+        *others,
+    ]
+    assert f"0x{zlib.crc32(json.dumps(facts).encode()):08X}" in RELEASED[name]["#IDENTITY"]
