@@ -17,7 +17,7 @@ from neurogen.data.giveaways import ID, RECODING
 from neurogen.metrics.evaluation import Evaluation
 from neurogen.model.spec import ModelSpec
 from neurogen.report.description import description
-from neurogen.report.verdict import recall_line, recalls_of, result, shortcomings, verdict
+from neurogen.report.verdict import recall_line, recalls_of, shortcomings, verdict
 from neurogen.stages.dense import FloatDense
 from neurogen.tensors import TensorSpec
 from neurogen.training.fitting.fit import Fit
@@ -88,7 +88,7 @@ def _add_scores(summary: Summary, spec: ModelSpec, seen: Evaluation) -> None:
     ):
         for score in scores[:most]:
             target = f"{score.target} " * (len(scores) > 1)
-            summary.say("Score", f"{target}{how}: {result(spec, score)}")
+            summary.say("Score", f"{target}{how}: {spec.head.judged(score)}")
             summary.detail("Score", f"  in float: {spec.head.metric.figure(score.float_model)}")
         if scores is seen.frozen and (found := recalls_of(spec)):
             silent = f"; {(seen.unanswered or 0) / max(seen.rows, 1):.1%} got no class"

@@ -70,10 +70,10 @@ class TypedLines:
 
     @classmethod
     def of(cls, spec: ModelSpec) -> "TypedLines":
-        truths, always = spec.head.truths * bool(spec.rule), spec.head.needs_every_row
+        truths, needed = spec.head.truths * bool(spec.rule), spec.head.needed_truths
         longest = max(spec.head.label_size * bool(spec.rule), _MIN_FIELD_BYTES)
-        may_teach = bool(truths) and not always and not spec.forecasts
-        return cls(len(spec.sensors.columns) + truths * always, truths, may_teach, longest)
+        may_teach = truths > needed and not spec.forecasts
+        return cls(len(spec.sensors.columns) + needed, truths, may_teach, longest)
 
 
 def analog_numbers(spec: ModelSpec) -> dict[str, int]:

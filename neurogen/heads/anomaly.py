@@ -30,7 +30,7 @@ class _TakenAsNormal(Accuracy):
 
 class Anomaly(Classifier):
     kind, template, metric, hit = "anomaly", "heads/anomaly", _TakenAsNormal(), "taken as normal"
-    result, widths, examples = "predict", (NARROW,), ("Predict",)
+    result, returns_result, widths, examples = "predict", False, (NARROW,), ("Predict",)
     meaning, number_length = "The score says which", len("127.99")
     exception = ", unless it is an anomaly"
 

@@ -25,7 +25,8 @@ from neurogen.tensors import Column, TensorSpec
 
 
 class Classifier(Head):
-    template, metric, verb, result = "heads/classifier", ACCURACY, "classifies", "classify"
+    template, metric, verb = "heads/classifier", ACCURACY, "classifies"
+    result, returns_result = "classify", True
     answer_calls, learn_calls = ("classify",), ("learner_teach",)
     examples: ClassVar[tuple[str, ...]] = "Predict", "TeachClasses"
     number_length: ClassVar[int] = 0

@@ -12,8 +12,8 @@ from neurogen.ir.elementwise import variable
 from neurogen.ir.function import Function
 from neurogen.ir.node import Node, Parameter
 from neurogen.ir.program import IN, OUT, SELF, TARGET, EntryPoint
-from neurogen.metrics.evaluation import Evaluation
-from neurogen.metrics.metric import Metric
+from neurogen.metrics.evaluation import Evaluation, Score
+from neurogen.metrics.metric import Metric, last_references
 from neurogen.metrics.rmse import RMSE
 from neurogen.records import Tagged
 from neurogen.stages.formats import Width
@@ -55,7 +55,8 @@ class Head(Tagged):
     verb: ClassVar[str] = ""
     """What it does to its targets, if not predict them."""
     result: ClassVar[str] = "predict"
-    """The function that gives a result."""
+    returns_result: ClassVar[bool] = False
+    """The function that gives a result, and whether that is its return value."""
     answer_calls: ClassVar[tuple[str, ...]] = "predict", "decode"
     learn_calls: ClassVar[tuple[str, ...]] = "encode_target", "learner_update"
     sample_calls: ClassVar[tuple[str, ...]] = ()
@@ -116,6 +117,11 @@ class Head(Tagged):
         return len(self.targets)
 
     @property
+    def needed_truths(self) -> int:
+        """How many of those every sample must have."""
+        return 0
+
+    @property
     def label_size(self) -> int:
         return max((len(label.encode()) for label in self.classes), default=0) + 1
 
@@ -151,6 +157,10 @@ class Head(Tagged):
         has_truth = ~np.isnan(truths).any(axis=1) | self.unsupervised
         return np.asarray(has_truth & (np.arange(len(truths)) % every == 0))
 
+    def references(self, truths: Array, taught: Array, first: Array) -> dict[str, Array]:
+        """What a learner must beat, beside a constant. `first` are its own answers."""
+        return {"the last reference": last_references(truths, taught, first)}
+
     def encode_truths(self, truths: Array) -> Codes:
         """Take quantities or class indices, and NaN where there is none."""
         return self.outputs.encode(truths)[0]
@@ -169,6 +179,16 @@ class Head(Tagged):
 
     def clamping(self, columns: str) -> str:
         return f"Values beyond the model's limits were clamped: {columns}. {self.widening}."
+
+    def judged(self, score: Score) -> str:
+        """The score in words, beside its baseline."""
+        figure = self.metric.figure
+        if self.hit:
+            return f"{figure(score.fixed_point)} {self.hit}"
+        own = f"{self.metric.title} {figure(score.fixed_point)}"
+        if score.baseline is not None:
+            own += f", against {figure(score.baseline)} for {score.baseline_is}"
+        return own + ("" if score.worst is None else f"; worst error {figure(score.worst)}")
 
     def faults(self, seen: Evaluation) -> list[str]:
         """Why it should not be flashed, other than for failing to beat a baseline."""

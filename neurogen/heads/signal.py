@@ -52,6 +52,8 @@ class Signal(Head):
     def truths(self) -> int:
         return len(self.signals) - 1
 
+    needed_truths = truths
+
     def answers(self, results: Codes) -> Array:
         return results
 
@@ -59,6 +61,9 @@ class Signal(Head):
         if not (taught := super().taught(truths, every)).all():
             raise InputError("A filter learns from every sample, so each needs its desired value.")
         return taught
+
+    def references(self, truths: Array, taught: Array, first: Array) -> dict[str, Array]:
+        return {}
 
     def cautions(self, results: Codes, clamped: str, log: Dataset) -> Iterator[str]:
         yield from super().cautions(results, clamped, log)

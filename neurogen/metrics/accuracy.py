@@ -7,7 +7,7 @@ import numpy as np
 
 from neurogen.fixed import Array, Reals
 from neurogen.metrics import chance
-from neurogen.metrics.evaluation import Score
+from neurogen.metrics.evaluation import Evaluation, Score
 
 # Half of what is promised, so that the promise also holds on rows we have not seen.
 _MAX_POINTS_LOST, MAX_DISAGREEMENT = 0.25, 0.005
@@ -44,6 +44,14 @@ class Accuracy:
         # Finding a rare class costs some accuracy, so every class counts alike here.
         found = list(recalls(answers, truths).values())
         return sum(found) / len(found) > 100 / len(found) + _MIN_POINTS_AHEAD
+
+    def shows_lead(self, own: Score) -> bool:
+        """A lead in mean recall alone is none that the figures show."""
+        return own.fixed_point > (own.baseline or 0)
+
+    def reservation(self, seen: Evaluation) -> str:
+        trails = seen.frozen[0].fixed_point < (seen.frozen[0].baseline or 0)
+        return ": it gives up some accuracy to find the rare classes" * trails
 
     def chance(self, truths: Reals, answers: Reals) -> float:
         return chance.of_classes(truths, answers)

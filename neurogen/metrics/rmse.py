@@ -7,7 +7,7 @@ import numpy as np
 
 from neurogen.fixed import Array, Reals
 from neurogen.metrics import chance
-from neurogen.metrics.evaluation import Histogram, Score
+from neurogen.metrics.evaluation import Evaluation, Histogram, Score
 
 # Half of what is promised, so that the promise also holds on rows we have not seen.
 _MAX_RMSE_GAINED, MAX_ROUNDING_NOISE = 0.005, 0.08
@@ -44,6 +44,13 @@ class Rmse:
 
     def leads(self, answers: Array, truths: Reals, own: Score) -> bool:
         return own.fixed_point < _MAX_SHARE_OF_BASELINE * (own.baseline or 0)
+
+    def shows_lead(self, own: Score) -> bool:
+        return True
+
+    def reservation(self, seen: Evaluation) -> str:
+        trails = seen.adapting and all(it.fixed_point >= (it.baseline or 0) for it in seen.adapting)
+        return ", but with references this often, repeating the last one does better" * bool(trails)
 
     def chance(self, truths: Reals, answers: Reals) -> float:
         return chance.of_quantity(truths, answers)

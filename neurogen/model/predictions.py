@@ -7,7 +7,6 @@ import numpy as np
 from neurogen.data.dataset import Dataset
 from neurogen.data.frames import Frames
 from neurogen.fixed import Array, Codes
-from neurogen.metrics.metric import last_references
 from neurogen.model.spec import ModelSpec
 from neurogen.tensors import CLAMPED, TensorSpec
 
@@ -32,8 +31,8 @@ class Predictions:
         answers = head.answers(results)
         if isinstance(data, Frames) and data.forecasts and data.target_names:
             trivial["the last value"] = data.last_targets
-        elif taught is not None and data.target_names and not head.needs_every_row:
-            trivial["the last reference"] = last_references(data.targets, taught, answers)
+        elif taught is not None and data.target_names:
+            trivial = head.references(data.targets, taught, answers)
         for i, name in enumerate(data.target_names):
             if (known := ~np.isnan(data.targets[:, i])).any():
                 others = {key: it[known, i : i + 1] for key, it in trivial.items()}

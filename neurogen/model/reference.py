@@ -8,7 +8,6 @@ from neurogen.fixed import Array, Codes, clamp, to_reals
 from neurogen.ir.interpreter import Interpreter
 from neurogen.model.spec import ModelSpec
 from neurogen.progress import progress
-from neurogen.stages.fir import Fir
 from neurogen.tensors import TensorSpec
 
 _TERMS_AT_ONCE = 1 << 21
@@ -27,8 +26,8 @@ def _wide(codes: Array) -> Codes:
 
 def frozen(spec: ModelSpec, codes: Codes) -> Codes:
     """Return each row's result: output codes, or a column of class indices."""
-    if isinstance(last := spec.layers[-1], Fir):
-        return last.without_learning(_wide(codes))
+    if (outputs := spec.layers[-1].without_learning(codes)) is not None:
+        return outputs
     function = spec.program.functions[spec.head.result]
     return np.concatenate(
         [
@@ -89,7 +88,7 @@ def replay(spec: ModelSpec, samples: Samples, interpreter: Interpreter | None = 
                 inputs,
                 targets,
                 write=part.taught,
-                return_value=spec.head.result != "predict",
+                return_value=spec.head.returns_result,
             ):
                 answers.append(output)
                 advance()

@@ -9,7 +9,6 @@ from neurogen.model.probing import plausible_codes
 from neurogen.model.spec import ModelSpec
 from neurogen.model.state import identity
 from neurogen.stages.dense import Dense
-from neurogen.stages.polynomial import LARGEST_TERM, Polynomial
 from neurogen.stages.prototypes import Prototypes
 from neurogen.stages.rounding import guard_bits_for, stored_weights
 from neurogen.tensors import TensorSpec
@@ -114,9 +113,8 @@ def _features(source: ModelSpec, target: ModelSpec) -> tuple[Reals, Reals]:
     inputs = to_reals(plausible_codes(source, rows), source.inputs.frac_bits)
     both = inputs, _as_inputs_of(target, inputs, source)
     old, new = map(Interpreter(real=True).call, features, both)
-    if not any(isinstance(layer, Polynomial) for layer in source.layers):
-        return old, new
-    unclipped = np.abs(np.c_[old, new]).max(axis=1) < LARGEST_TERM - 1
+    limit = min(layer.output_limit for layer in source.layers)
+    unclipped = np.abs(np.c_[old, new]).max(axis=1) < limit - 1
     if unclipped.sum() < 2 * new.shape[1]:
         raise UnconvertibleError("the scalings are too far apart for its powers and products")
     return old[unclipped], new[unclipped]

@@ -9,17 +9,6 @@ _MIN_RECALL = 50
 _MAX_NAMED = 3
 
 
-def result(spec: ModelSpec, score: Score) -> str:
-    """The score beside its baseline."""
-    metric = spec.head.metric
-    if spec.head.unsupervised:
-        return f"{metric.figure(score.fixed_point)} {spec.head.hit}"
-    own = f"{metric.title} {metric.figure(score.fixed_point)}"
-    if score.baseline is not None:
-        own += f", against {metric.figure(score.baseline)} for {score.baseline_is}"
-    return own + ("" if score.worst is None else f"; worst error {metric.figure(score.worst)}")
-
-
 def recall_line(found: Mapping[str, float], most: int = 20) -> str:
     """Each class's recall, or if there are many, the lowest."""
     shown = found if len(found) <= most else sorted(found, key=found.__getitem__)[: most // 2]
@@ -51,9 +40,7 @@ def _no_better(spec: ModelSpec, seen: Evaluation, score: Score) -> str:
         advice = "Make more recordings, or use other sensors."
     else:
         advice = "Record more, or use other --inputs."
-    # A lead in mean recall alone is none that the figures show.
-    behind = score.metric == "accuracy" and score.fixed_point <= (score.baseline or 0)
-    if score.verdict == "could be chance" and not behind:
+    if score.verdict == "could be chance" and spec.head.metric.shows_lead(score):
         return f"{subject} may be no better than {trivial}: its lead could be chance. {advice}"
     return f"{subject} is no better than {trivial}. {advice}"
 
@@ -79,9 +66,4 @@ def _reservation(spec: ModelSpec, seen: Evaluation) -> str:
     if missed := [repr(label) for label, it in recalls_of(spec).items() if it < _MIN_RECALL]:
         named = ", ".join(missed) if len(missed) <= _MAX_NAMED else f"{len(missed)} classes"
         return f", but it misses most of {named}"
-    if (score := seen.frozen[0]).metric == "accuracy" and score.fixed_point < (score.baseline or 0):
-        return ": it gives up some accuracy to find the rare classes"
-    learning = [it for it in seen.adapting if it.metric == "rmse"]
-    if learning and all(it.fixed_point >= (it.baseline or 0) for it in learning):
-        return ", but with references this often, repeating the last one does better"
-    return ": it beats its baseline by more than chance would"
+    return spec.head.metric.reservation(seen) or ": it beats its baseline by more than chance would"

@@ -57,9 +57,9 @@ class Fir(AdaptiveFilter):
         procedure = Filter(self, normalised, rate, x, desired)
         return Adaptation(procedure, (), procedure.state, (procedure.step,))
 
-    def without_learning(self, samples: Codes) -> Codes:
+    def without_learning(self, codes: Codes) -> Codes:
         """A convolution, which is far quicker than a sample at a time at a rate of zero."""
-        sums = np.convolve(samples[:, 0], np.array(self.weights) >> 16)[: len(samples), None]
+        sums = np.convolve(codes[:, 0], np.array(self.weights) >> 16)[: len(codes), None]
         shift = self.weight_frac_bits - 16
         return clamp(sums + half(shift) >> shift, INT16.low, INT16.high)
 

@@ -1,5 +1,6 @@
 """What the stages between the inputs and the head share, in fixed point and in floats."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Annotated, Any, ClassVar, Self
@@ -32,6 +33,8 @@ class Stage(Tagged):
 
 
 class Layer(Stage):
+    output_limit: ClassVar[float] = math.inf
+    """Where its outputs are clipped, as part of its mathematics."""
     weight_limit: ClassVar[int] = 1 << 31
     """How far a learner's weights can go."""
 
@@ -42,6 +45,10 @@ class Layer(Stage):
     def net(self, x: Node, number: int, rounding: int = 0) -> Node:
         """Build what a head takes from it, with `rounding` added to each bias."""
         raise ValueError(f"a layer of kind {self.kind} cannot be the last of a model with no rule")
+
+    def without_learning(self, codes: Codes) -> Codes | None:
+        """A whole log's outputs, if it has a quicker way to them than its operations."""
+        return None
 
     def forward(self, rows: Reals) -> Reals:
         """Its outputs in floats: the real reading of its operations."""

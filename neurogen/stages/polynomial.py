@@ -36,7 +36,7 @@ def _recipes(inputs: int, degree: int) -> Iterator[tuple[Codes, Codes]]:
 
 
 class Polynomial(Layer):
-    kind = "polynomial"
+    kind, output_limit = "polynomial", LARGEST_TERM
     degree: int = Field(ge=2, le=MAX_DEGREE)
 
     def lower(self, x: Node, number: int) -> Node:

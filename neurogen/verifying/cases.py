@@ -38,13 +38,14 @@ class Cases:
     def __init__(self, spec: ModelSpec, data: Dataset | None, most: int = MAX_ROWS) -> None:
         self.spec, self.random = spec, np.random.default_rng(0)
         self.interpreter = Interpreter(spec.program.state)
-        in_order = spec.head.needs_every_row
-        terms = spec.terms + 8 * sum(map(int, spec.shape.split("-")[1:])) * (not in_order)
+        self.in_order = spec.head.needs_every_row
+        terms = spec.terms + 8 * sum(map(int, spec.shape.split("-")[1:])) * (not self.in_order)
         self.count = min(max(_TERMS // terms, _MIN_ROWS), most)
         self.frames = data if isinstance(data, Frames) else None
         self.data = None
         if data:
-            self.data = data[: self.count] if in_order else data[:: -(-len(data) // self.count)]
+            step = 1 if self.in_order else -(-len(data) // self.count)
+            self.data = data[::step][: self.count]
 
     def batches(self) -> list[Batch]:
         spec, count = self.spec, self.count // 4
@@ -69,7 +70,7 @@ class Cases:
         spec, data = self.spec, self.data
         if data is None:
             codes = [typical_codes(tensor, self.count) for tensor in self._tensors]
-            codes = list(typical_signals(self.count)) if spec.head.needs_every_row else codes
+            codes = list(typical_signals(self.count)) if self.in_order else codes
             return replace(self._made_up("typical", *codes), ordinary=True)
         inputs = spec.encode(data.inputs)[0]
         if not data.target_names:
