@@ -38,22 +38,17 @@ class Api:
 
     def __getitem__(self, name: str) -> str:
         entry = self._entries[name]
-        start = f"{self._type(entry.returns)} {self._name}_{name}(".replace("* ", "*")
-        # A parameter is never broken.
-        parameters = ", ".join(self.parameter(it).replace(" ", "\0") for it in entry.arguments)
-        lines = textwrap.fill(
-            f"{start}{parameters})",
-            _WIDTH,
-            subsequent_indent="    ",
-            break_long_words=False,
-            break_on_hyphens=False,
-        )
-        return lines.replace("\0", " ")
+        lines = [f"{self._type(entry.returns)} {self._name}_{name}(".replace("* ", "*")]
+        for parameter in map(self._parameter, entry.arguments):
+            if len(lines[-1] + parameter) > _WIDTH:
+                lines[-1:] = lines[-1].rstrip(), "    "
+            lines[-1] += f"{parameter}, "
+        return "\n".join(lines).removesuffix(", ") + ")"
 
     def _type(self, name: str) -> str:
         return f"{self._name}_{name}_t" if name in _OWN_TYPES else name
 
-    def parameter(self, argument: Argument) -> str:
+    def _parameter(self, argument: Argument) -> str:
         kind = f"{'' if argument.is_written else 'const '}{self._type(argument.type)}"
         if argument.length:
             length = re.sub(r"\b(?=[A-Z])", f"{self._name.upper()}_", argument.length)
@@ -95,7 +90,7 @@ class Api:
                 refusals.append(f"{it.name} < {it.limits[0]} || {it.name} > {it.limits[1]}")
                 given[it.name] = it.name if it.type == "int" else f"({it.type}){it.name}"
             elif it.type not in _STRUCTS:
-                parameters.append(self.parameter(it))
+                parameters.append(self._parameter(it))
         if entry.learns:
             doc = doc.partition(" Returns ")[0]
             doc += " Returns false, and learns nothing, if a value is missing or not allowed."

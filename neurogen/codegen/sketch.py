@@ -10,7 +10,8 @@ from neurogen.model.spec import ModelSpec
 
 BAUD = 115200
 BYTES_PER_SECOND = BAUD / 10
-_SAVING = "learner_init", "learner_save", "learner_resume", "storage_erase"
+_USUAL = "encode", "stream_push", "stream_filter", "predict", "label"
+_LEARNING = "init", "update", "adapt", "save", "resume", "storage_erase"
 _GUESSED_STREAM_RATE, _GUESSED_FILTER_RATE = 100, 1000
 _MIN_FIELD_BYTES = 32
 _MAX_PERIOD = 2**31
@@ -33,8 +34,7 @@ def learn_calls(spec: ModelSpec) -> list[str]:
 
 def linked_functions(spec: ModelSpec) -> list[str]:
     """The float path through the C API."""
-    others = "encode", "stream_push", "predict", "label", "learner_update", "learner_adapt"
-    return _existing(spec, *others, *answer_calls(spec), *learn_calls(spec), *_SAVING)
+    return _existing(spec, *_USUAL, *answer_calls(spec), *learn_calls(spec), *_LEARNING)
 
 
 def calls_to_answer(spec: ModelSpec) -> list[str]:

@@ -1,6 +1,7 @@
 """Stages that filter each channel of a stream, a sample at a time, in its 16-bit codes."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from neurogen.ir.node import Node, Parameter
 from neurogen.ir.program import FILTERS, Argument, EntryPoint, Program
 from neurogen.stages.layer import Stage
 
-_NAME = "stream_filter"
+_NAME, _CODES = "stream_filter", Argument("codes", "sample", "CHANNELS")
 
 
 class SampleFilter(Stage):
@@ -28,13 +29,14 @@ def chained(filters: Sequence[SampleFilter], channels: int) -> Program:
     for place, it in enumerate(filters, 1):
         x, own = it.lower(x, place)
         writes += own
-    if not writes:
+    if not filters:
         return Program({})
-    result = variable(fit(x, 0, INT16), "out", "as codes", INT16)
-    function, state = Function(_NAME, (source,), result, (x, *writes)), (it.writes for it in writes)
-    codes, out = (Argument(name, "sample", "CHANNELS") for name in ("codes", "out"))
-    entry = EntryPoint(_NAME, "void", (FILTERS, codes, out.written), "Its filters.", function)
-    return Program({_NAME: function}, tuple(filter(None, state)), {_NAME: entry})
+    result = variable(fit(x, 0, INT16), "out", "the filtered sample", INT16)
+    function = Function(_NAME, (source,), result, (x, *writes))
+    state = tuple(write.writes for write in writes if write.writes)
+    arguments = *[FILTERS] * bool(state), _CODES, replace(_CODES, name="out").written
+    entry = EntryPoint(_NAME, "void", arguments, "What a push does with those codes.", function)
+    return Program({_NAME: function}, state, {_NAME: entry})
 
 
 def filtered(filters: Sequence[SampleFilter], samples: Codes, *, real: bool = False) -> Codes:

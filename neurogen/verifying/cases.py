@@ -104,16 +104,17 @@ class Cases:
         return codes
 
     def _field(self, argument: Argument, values: Array) -> Field:
-        own = {"input": self.spec.inputs.integer.name, "output": self.spec.outputs.integer.name}
-        kind = (own | _TYPES).get(argument.type, argument.type.removesuffix("_t"))
+        tensors = {"input": self.spec.inputs, "output": self.spec.outputs}
+        types = _TYPES | {name: tensor.integer.name for name, tensor in tensors.items()}
+        kind = types.get(argument.type, argument.type.removesuffix("_t"))
         return Field(argument.name, kind, values, is_array=bool(argument.length))
 
     def _batch(self, name: str, rows: _Rows, takes: Sequence[Array], *gives: Array) -> Batch:
         """Values are in the order of the arguments that are read, and of those that are written."""
         entry = self.spec.program.entry_points[name]
         results = [it for it in entry.arguments if it.is_written and it.length] + [_RESULT]
-        fields = (tuple(map(self._field, *it)) for it in ((_read(entry), takes), (results, gives)))
-        return Batch(name, rows.kind, next(fields), next(fields), (), rows.places, rows.ordinary)
+        taken, given = map(self._field, _read(entry), takes), map(self._field, results, gives)
+        return Batch(name, rows.kind, (*taken,), (*given,), (), rows.places, rows.ordinary)
 
     def _values(self, argument: Argument, rows: _Rows) -> Codes:
         if argument.name == "label":
@@ -133,7 +134,7 @@ class Cases:
                 continue
             if learner or IN in entry.arguments:
                 yield self._call(entry, rows, [self._values(it, rows) for it in _read(entry)])
-            elif rows.kind == "extreme":
+            elif rows.kind == "extreme" and any(it.limits for it in entry.arguments):
                 count = max(len(rows.labels), len(self.spec.labels) + 2)
                 each = np.arange(count)[:, None] % (len(self.spec.labels) + 2) - 1
                 outputs = np.resize(rows.targets, (count, rows.targets.shape[1]))

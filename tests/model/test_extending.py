@@ -16,6 +16,7 @@ from neurogen.ir.node import Parameter, number
 from neurogen.ir.program import SELF, Argument, EntryPoint
 from neurogen.rules.error_correction import ErrorCorrection
 from neurogen.stages.layer import Layer
+from neurogen.stages.sample_filter import SampleFilter
 
 TESTS = Path(__file__).parents[1]
 
@@ -26,6 +27,13 @@ class Magnitudes(Layer):
     def lower(self, x, place):
         size = fit(Select(x, x, times(x, -1)), x.frac_bits, x.storage)
         return variable(size, f"sizes_{place}", f"|{x.name}|", x.storage)
+
+
+class Rectifier(SampleFilter):
+    kind = "rectifier"
+
+    def lower(self, x, place):
+        return Magnitudes().lower(x, place), []
 
 
 class AtLeastTheMean(Quantities):
@@ -94,3 +102,11 @@ def test_a_new_function_reaches_the_header_the_class_and_the_verifier(project, a
     code = (source / "model.c").read_text()
     (source / "model.c").write_text(code.replace("(sixteenths, -16, 16)", "(sixteenths, -16, 17)"))
     assert "learner_nudge" in model.verify(project, on=["host"]).checks[0].detail
+
+
+def test_a_filter_need_have_no_state(host):
+    plain = Model.load(TESTS / "fixtures/format-1/windows.json").spec
+    spec = plain.replace(frontend=plain.frontend.replace(filters=[Rectifier()]))
+    codes = np.random.default_rng(0).integers(-9999, 9999, (200, len(plain.sensors.names)))
+    assert (spec.frames(codes)[1] == plain.frames(np.abs(codes))[1]).all()
+    assert Model(spec).verify(on=["host"])
