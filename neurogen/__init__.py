@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from neurogen.errors import InputError
     from neurogen.estimators import Classifier, Regressor
     from neurogen.importing.api import from_onnx, from_sklearn
-    from neurogen.training.network import Network, Neuron
+    from neurogen.network import Network, Neuron
     from neurogen.training.options import Options
 
 __version__ = "0.1.0"
@@ -23,7 +23,7 @@ _HOMES = {
     "estimators": ("Classifier", "Regressor"),
     "importing.api": ("from_onnx", "from_sklearn"),
     "constructors": ("adaptive_filter", "hum_canceller", "new", "train"),
-    "training.network": ("Network", "Neuron"),
+    "network": ("Network", "Neuron"),
     "training.options": ("Options",),
 }
 __all__ = [

@@ -29,11 +29,11 @@ from neurogen.model.loading import load
 from neurogen.model.names import check_name
 from neurogen.model.predictions import Predictions, clamped
 from neurogen.model.spec import ModelSpec
+from neurogen.network import Network, Neuron
 from neurogen.stages.adaptive_filter import AdaptiveFilter
 from neurogen.tensors import MISSING
 from neurogen.training.evaluation.validation import Validation
 from neurogen.training.fitting.fit import Fit
-from neurogen.training.network import Network, Neuron
 from neurogen.training.options import LIMITS, Options, check_rate, check_unsure
 from neurogen.training.selection import rates
 from neurogen.training.trained import Trained, describe

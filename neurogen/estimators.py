@@ -17,9 +17,11 @@ from threadpoolctl import threadpool_limits
 
 from neurogen.api import Model, model_of
 from neurogen.data.dataset import Dataset
+from neurogen.data.holdout import sample
 from neurogen.errors import InputError
 from neurogen.fixed import Array, Reals
 from neurogen.flags import flags
+from neurogen.network import Network, TraceStep
 from neurogen.options import ESTIMATOR
 from neurogen.quantising.calibration import standardise
 from neurogen.rules.backprop import Backprop
@@ -30,11 +32,9 @@ from neurogen.training.fitting.fit import Fit
 from neurogen.training.fitting.initialisation import host_rule, untrained
 from neurogen.training.fitting.online import Learners
 from neurogen.training.fitting.solve import Solve
-from neurogen.training.network import Network
-from neurogen.training.options import Options, TraceStep
+from neurogen.training.options import Options
 from neurogen.training.selection.sizes import compare, sizes_to_try, winner
 from neurogen.training.splitting.folds import in_time_order
-from neurogen.training.splitting.holdout import sample
 from neurogen.training.trained import Trained, describe
 
 _KEPT_ROWS = 5000

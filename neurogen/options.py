@@ -15,7 +15,7 @@ from neurogen.flags import amount, by_column, interval, layer_sizes, numbers, op
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
-    from neurogen.training.options import TraceStep
+    from neurogen.network import TraceStep
 
 NEW, IMPORT, ESTIMATOR = "new", "import", "estimator"
 _bytes, _time = partial(amount, {"k": 1024, "kb": 1024}), partial(amount, {"us": 1, "ms": 1000})

@@ -18,8 +18,8 @@ from neurogen.ir.function import Function
 from neurogen.ir.interpreter import Interpreter
 from neurogen.ir.node import Parameter
 from neurogen.model.predictions import Predictions
+from neurogen.network import Neuron
 from neurogen.stages.activations import Tabulated, activation_named
-from neurogen.training.network import Neuron
 
 
 class _Predicts(Protocol):

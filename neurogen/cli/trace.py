@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from neurogen.training.options import TraceStep
+from neurogen.network import TraceStep
 
 
 class TracePrinter:

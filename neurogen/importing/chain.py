@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from neurogen.fixed import Reals
+from neurogen.network import Network
 from neurogen.stages.activations import LINEAR, Activation, Sigmoid
 from neurogen.stages.dense import FloatDense
-from neurogen.training.network import Network
 
 
 @dataclass(frozen=True)

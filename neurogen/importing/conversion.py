@@ -7,6 +7,7 @@ from threadpoolctl import threadpool_limits
 
 from neurogen.api import Model
 from neurogen.data.dataset import Dataset
+from neurogen.data.holdout import sample
 from neurogen.errors import InputError
 from neurogen.fixed import Array, Reals
 from neurogen.importing.rows import with_drawn_classes, without_glitches
@@ -20,11 +21,11 @@ from neurogen.report.verdict import shortcomings
 from neurogen.stages.formats import Width
 from neurogen.training.evaluation import scoring
 from neurogen.training.evaluation.scoring import REPLAYED_ROWS, Comparison
-from neurogen.training.evaluation.validation import evaluated, narrowest
+from neurogen.training.evaluation.validation import evaluated
 from neurogen.training.options import Options
 from neurogen.training.provenance import with_provenance
 from neurogen.training.selection.rates import with_rate
-from neurogen.training.splitting.holdout import sample
+from neurogen.training.selection.widths import narrowest
 from neurogen.training.trained import Trained
 
 _JUDGED_ROWS, _JUDGED_TERMS = 5000, 600_000_000

@@ -13,9 +13,9 @@ from neurogen.errors import InputError
 from neurogen.fixed import Array, Reals
 from neurogen.heads.softmax import Softmax
 from neurogen.importing.chain import Chain
+from neurogen.network import Network
 from neurogen.stages.activations import Sigmoid
 from neurogen.training.checks import check_network
-from neurogen.training.network import Network
 
 
 @dataclass(frozen=True)

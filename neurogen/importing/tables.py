@@ -7,12 +7,12 @@ from pathlib import Path
 import numpy as np
 
 from neurogen.data.dataset import Dataset, Selection, read_inputs, read_training
+from neurogen.data.holdout import sample
 from neurogen.data.labels import index_labels
 from neurogen.errors import InputError
 from neurogen.fixed import Reals
 from neurogen.importing.source import Source
 from neurogen.training.arrays import target_names
-from neurogen.training.splitting.holdout import sample
 
 _MIN_SKILL = 0.2
 

@@ -9,13 +9,13 @@ from typing import cast
 import numpy as np
 
 from neurogen.data.dataset import Dataset
+from neurogen.data.holdout import sample
 from neurogen.fixed import Reals
+from neurogen.network import Network
 from neurogen.quantising.calibration import Statistics, standardise
 from neurogen.stages.dense import FloatDense
 from neurogen.training.fitting.fit import Fit
-from neurogen.training.network import Network
 from neurogen.training.options import Options
-from neurogen.training.splitting.holdout import sample
 from neurogen.training.trained import Trained, describe
 
 _PEAK = 4

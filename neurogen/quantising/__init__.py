@@ -1,1 +1,1 @@
-"""From a float network to fixed point: calibration, the width search and rounding."""
+"""From a float network to fixed point: calibration and rounding."""

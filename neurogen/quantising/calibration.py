@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from neurogen.data.holdout import sample
 from neurogen.errors import InputError
 from neurogen.fixed import INT32, UINT8, Integer, Reals
+from neurogen.options import Declarations
 from neurogen.tensors import Column, TensorSpec
-from neurogen.training.options import Options
-from neurogen.training.splitting.holdout import sample
 
 _BYTE_FRAC_BITS = 5
 _MIN_COUNTS, _BRIGHTER, _FULL_SCALE = 32, 16, 65535
@@ -58,7 +58,7 @@ class Statistics:
         return replace(self, unit=math.hypot(self.mean, self.spread))
 
     @classmethod
-    def of(cls, name: str, values: Reals, options: Options) -> "Statistics":
+    def of(cls, name: str, values: Reals, options: Declarations) -> "Statistics":
         low, high = float(values.min()), float(values.max())
         spread = max(float(values.std()), (high - low) / 16) if high > low else abs(low) or 1.0
         distinct = np.unique(values[sample(len(values), 20_000)])
@@ -118,7 +118,7 @@ def standardise(values: Reals, columns: Sequence[Statistics]) -> Reals:
     return np.asarray((values - [c.origin for c in columns]) / [c.unit for c in columns])
 
 
-def byte_tensor(columns: Sequence[Statistics], margin: float, options: Options) -> TensorSpec:
+def byte_tensor(columns: Sequence[Statistics], margin: float, options: Declarations) -> TensorSpec:
     """Spread each column's own range over 0..255."""
     made = []
     for column in columns:
@@ -136,7 +136,7 @@ def standard_tensor(
     columns: Sequence[Statistics],
     bits: int,
     reach: float,
-    options: Options,
+    options: Declarations,
     *,
     predicted: bool = False,
 ) -> TensorSpec:
@@ -168,13 +168,23 @@ def standard_tensor(
     )
 
 
+def check_resolution(
+    columns: Sequence[Column], seen: Sequence[Statistics], options: Declarations
+) -> None:
+    for column, values in zip(columns, seen, strict=False):
+        step = max(column.step, float(np.spacing(np.float32(max(-values.low, values.high)))))
+        if step > options.resolution.get(column.name, step):
+            best = f"{column.name}={1.05 * step:.2g}"
+            raise TooNarrowError(f"That --resolution is too fine. The best possible is {best}.")
+
+
 def _column(
     column: Statistics,
     origin: float,
     step: float,
     typical: int,
     decimals: int,
-    options: Options,
+    options: Declarations,
     reached: float = 0,
 ) -> Column:
     """`reached` is the largest value that the model can give, which an int32 must hold."""

@@ -6,12 +6,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from neurogen.fixed import Reals
+from neurogen.network import Network
 from neurogen.quantising.calibration import Statistics
 from neurogen.rules.rule import Rule
 from neurogen.stages.formats import Calibration, Encoded, Width
 from neurogen.stages.layer import Layer
 from neurogen.tensors import TensorSpec
-from neurogen.training.network import Network
 
 
 def _encoded(tensor: TensorSpec, columns: Sequence[Statistics]) -> Encoded:

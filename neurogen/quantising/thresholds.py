@@ -7,9 +7,9 @@ import numpy as np
 from neurogen.fixed import Reals, clamp, reaches_zero
 from neurogen.ir.interpreter import Interpreter
 from neurogen.model.spec import ModelSpec
+from neurogen.network import Network
 from neurogen.stages.activations import Step
 from neurogen.stages.layer import Neurons
-from neurogen.training.network import Network
 
 
 def keep_decisions(spec: ModelSpec, network: Network, rows: Reals, inputs: Reals) -> ModelSpec:

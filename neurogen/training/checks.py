@@ -8,12 +8,12 @@ import numpy as np
 from neurogen.data.dataset import Dataset
 from neurogen.errors import InputError
 from neurogen.limits import MAX_CLASSES
+from neurogen.network import Network
 from neurogen.rules.baseline import Baseline
 from neurogen.rules.prototype import Competitive
 from neurogen.stages.cascade import FloatCascaded
 from neurogen.stages.polynomial import count_terms
 from neurogen.training.fitting.initialisation import host_rule
-from neurogen.training.network import Network
 from neurogen.training.options import (
     MAX_INPUTS,
     MAX_LAYERS,

@@ -7,18 +7,17 @@ import numpy as np
 
 from neurogen.data.dataset import Dataset
 from neurogen.data.frames import Frames
+from neurogen.data.holdout import sample
 from neurogen.errors import InputError
 from neurogen.fixed import Codes
 from neurogen.model.spec import ModelSpec
-from neurogen.quantising.calibration import Statistics, standard_tensor
-from neurogen.quantising.widths import check_resolution
+from neurogen.quantising.calibration import Statistics, check_resolution, standard_tensor
 from neurogen.stages.formats import FAR
 from neurogen.stages.lags import Lags
 from neurogen.stages.windows import FEATURES, Windowing, motion
 from neurogen.tensors import TensorSpec
 from neurogen.training.options import MAX_INPUTS, MAX_VALUES, Options
 from neurogen.training.outliers import outliers
-from neurogen.training.splitting.holdout import sample
 
 _STILL, _ENOUGH_VALUES = 0.15, 10_000_000
 _REACH = 32

@@ -10,7 +10,6 @@ from neurogen.data.dataset import FILE_NAME, Dataset
 from neurogen.errors import InputError
 from neurogen.model.spec import ModelSpec
 from neurogen.quantising.calibration import Statistics
-from neurogen.quantising.widths import candidates
 from neurogen.rules.rule import Rule
 from neurogen.stages.polynomial import expand_rows
 from neurogen.stages.windows import Windowing, feature_names
@@ -21,6 +20,7 @@ from neurogen.training.fitting.fit import Fit
 from neurogen.training.fitting.initialisation import untrained
 from neurogen.training.framing import plain_windows
 from neurogen.training.options import LIMITS, Options
+from neurogen.training.selection.widths import candidates
 from neurogen.training.trained import Trained, scales_targets
 
 Ranges = dict[str, tuple[float, float]]

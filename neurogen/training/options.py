@@ -8,7 +8,6 @@ from typing import Literal, TypeVar
 from neurogen.data.dataset import Dataset
 from neurogen.data.names import find_column
 from neurogen.errors import InputError
-from neurogen.fixed import Reals
 from neurogen.flags import flags
 from neurogen.options import Declarations
 from neurogen.rules.backprop import Gradient
@@ -20,18 +19,6 @@ T = TypeVar("T")
 MAX_INPUTS, MAX_NEURONS, MAX_LAYERS, MAX_WEIGHTS = 4096, 1024, 8, 500_000
 MAX_VALUES, MAX_CASCADED = 200_000_000, 32
 LIMITS = "max_flash", "max_ram", "max_time"
-
-
-@dataclass(frozen=True)
-class TraceStep:
-    """One pattern of training by a rule. Weights are in the order of `Options.weights`."""
-
-    epoch: int
-    row: int
-    output: Reals
-    error: Reals
-    change: Reals
-    weights: Reals
 
 
 @dataclass(frozen=True)

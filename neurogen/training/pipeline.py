@@ -8,6 +8,7 @@ from threadpoolctl import threadpool_limits
 
 from neurogen.data.dataset import Dataset
 from neurogen.data.frames import Frames
+from neurogen.data.holdout import MIN_ROWS, sample
 from neurogen.errors import InputError
 from neurogen.metrics.evaluation import ScoredOn
 from neurogen.model.spec import ModelSpec
@@ -23,7 +24,6 @@ from neurogen.training.outliers import without_glitches
 from neurogen.training.provenance import with_provenance
 from neurogen.training.selection.sizes import Candidate, Weigh, compare, sizes_to_try, winner
 from neurogen.training.splitting.folds import Fold, Split, can_split, in_time_order, strata_of
-from neurogen.training.splitting.holdout import MIN_ROWS, sample
 from neurogen.training.trained import Trained
 
 _ENOUGH_ROWS, _ENOUGH_LATER_ROWS, _MIN_SPLIT_ROWS, _MAX_SPLIT_ROWS = 1000, 50, 12, 200_000

@@ -8,12 +8,14 @@ import numpy as np
 
 from neurogen.data.dataset import Dataset
 from neurogen.data.frames import Frames
+from neurogen.data.holdout import sample
 from neurogen.errors import InputError
 from neurogen.fixed import Array, Reals
 from neurogen.heads.classifier import Doubting
 from neurogen.heads.head import Head
 from neurogen.heads.quantities import Quantities
 from neurogen.model.spec import ModelSpec
+from neurogen.network import Network
 from neurogen.quantising.calibration import (
     Statistics,
     byte_tensor,
@@ -31,10 +33,8 @@ from neurogen.training.fitting.fit import Fit, fit
 from neurogen.training.fitting.initialisation import host_rule, untrained
 from neurogen.training.fitting.novelty import fit_normal
 from neurogen.training.fitting.recurrence import MAX_STEPS, context_size, with_context
-from neurogen.training.network import Network
 from neurogen.training.options import Options
 from neurogen.training.outliers import outliers
-from neurogen.training.splitting.holdout import sample
 from neurogen.training.splitting.sequences import at_most
 
 _MEASURED_ROWS, _MEASURED_STEPS, _PROBED_ROWS = 20_000, 2000, 200

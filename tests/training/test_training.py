@@ -5,12 +5,12 @@ from scipy.optimize import approx_fprime
 from tables import digits
 
 from neurogen import InputError, Model, Options
+from neurogen.data.holdout import held_out
+from neurogen.network import UNITS, Network
 from neurogen.stages.activations import activation_named
 from neurogen.tensors import CLAMPED, MISSING
 from neurogen.training.fitting.descent import Objective
-from neurogen.training.network import UNITS, Network
 from neurogen.training.pipeline import train
-from neurogen.training.splitting.holdout import held_out
 
 
 def rmse(spec, data):

@@ -1,6 +1,6 @@
 """Choose a trained network's formats and rate, and score it by models that had less to go on."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,24 +11,14 @@ from neurogen.metrics import chance
 from neurogen.metrics.evaluation import Evaluation, Score, ScoredOn
 from neurogen.model.spec import ModelSpec
 from neurogen.quantising.calibration import standardise
-from neurogen.quantising.widths import candidates
 from neurogen.report.verdict import shortcomings
 from neurogen.stages.formats import Width
 from neurogen.training.evaluation import figures
 from neurogen.training.evaluation.scoring import REPLAYED_ROWS, SLACK, Comparison
 from neurogen.training.selection.rates import with_rate
+from neurogen.training.selection.widths import narrowest
 from neurogen.training.splitting.folds import Fold
 from neurogen.training.trained import Trained
-
-
-def narrowest(
-    trained: Trained, holds: Callable[[Width, ModelSpec], bool]
-) -> tuple[Width, ModelSpec]:
-    """Return the model at the first width at which it `holds`, or else at the last."""
-    for found in candidates(trained):
-        if holds(*found):
-            break
-    return found
 
 
 def as_good(trained: Trained, spec: ModelSpec, slack: float = 1) -> bool:

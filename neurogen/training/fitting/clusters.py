@@ -7,10 +7,10 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from neurogen.data.dataset import Dataset
+from neurogen.data.holdout import sample
 from neurogen.errors import InputError
 from neurogen.quantising.calibration import standardise
 from neurogen.training.options import Options
-from neurogen.training.splitting.holdout import sample
 from neurogen.training.trained import describe_inputs
 
 _TRIED, _MAX_ROWS, _JUDGED_ROWS = range(2, 11), 20_000, 2000

@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from neurogen.fixed import Array, Reals
+from neurogen.network import Network
 from neurogen.stages.activations import Activation
 from neurogen.stages.cascade import FloatCascaded
 from neurogen.training.fitting.descent import descend, improved
-from neurogen.training.network import Network
 
 _FEW_ROWS = 200
 _SHARE_OF_ROWS = 0.8

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
+from neurogen.data.holdout import held_out, sample, spares_rows
 from neurogen.fixed import Array, Reals
+from neurogen.network import Network
 from neurogen.progress import progress
 from neurogen.training.fitting.rare_classes import copies, favouring_rare
-from neurogen.training.network import Network
-from neurogen.training.splitting.holdout import held_out, sample, spares_rows
 
 _MAX_ROWS = 40_000
 """A network that fits a microcontroller gains nothing from more."""

@@ -4,16 +4,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from neurogen.data.holdout import held_out
 from neurogen.errors import InputError
 from neurogen.fixed import Array, Reals
+from neurogen.network import Network
 from neurogen.progress import progress
 from neurogen.rules.rule import Rule
 from neurogen.rules.widrow_hoff import net_goals
 from neurogen.stages.activations import LINEAR, Sigmoid
 from neurogen.training.fitting.online import Learners
-from neurogen.training.network import Network
 from neurogen.training.options import Options
-from neurogen.training.splitting.holdout import held_out
 
 _PATTERNS, _MAX_EPOCHS = 100_000, 5000
 _GOAL_FOR_CLASSES = 1e-3

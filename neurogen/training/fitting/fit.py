@@ -6,6 +6,7 @@ import numpy as np
 
 from neurogen.data.dataset import Dataset
 from neurogen.fixed import Array, Reals
+from neurogen.network import Network
 from neurogen.rules.rule import Rule
 from neurogen.stages.product_unit import SMALLEST
 from neurogen.training.fitting.composites import cascade, ensemble
@@ -15,7 +16,6 @@ from neurogen.training.fitting.initialisation import host_rule, untrained
 from neurogen.training.fitting.online import Learners
 from neurogen.training.fitting.recurrence import fit_through_time
 from neurogen.training.fitting.solve import Solve, least_squares
-from neurogen.training.network import Network
 from neurogen.training.options import Options
 
 _FEW_ROWS, _FEW_NEURONS = 100, 8

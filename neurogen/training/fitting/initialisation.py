@@ -9,6 +9,7 @@ import numpy as np
 from neurogen.errors import InputError
 from neurogen.heads.softmax import Softmax
 from neurogen.heads.threshold import Threshold
+from neurogen.network import UNITS, Network
 from neurogen.rules.backprop import Backprop, Delta, Gradient
 from neurogen.rules.madaline import Madaline
 from neurogen.rules.perceptron import Perceptron
@@ -27,7 +28,6 @@ from neurogen.stages.activations import (
 from neurogen.stages.dense import FloatDense
 from neurogen.stages.layer import FloatLayer
 from neurogen.training.fitting.solve import Solve
-from neurogen.training.network import UNITS, Network
 from neurogen.training.options import Options
 
 

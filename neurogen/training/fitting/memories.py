@@ -6,9 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from neurogen.fixed import Reals
+from neurogen.network import Network
 from neurogen.stages.activations import Tanh
 from neurogen.training.fitting.solve import least_squares
-from neurogen.training.network import Network
 
 _TIMES = np.geomspace(1, 1000, 49)
 """Time constants to try, in samples."""

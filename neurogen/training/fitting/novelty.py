@@ -2,13 +2,13 @@
 
 import numpy as np
 
+from neurogen.data.holdout import sample
 from neurogen.errors import InputError
 from neurogen.fixed import Reals
 from neurogen.heads.anomaly import Anomaly
+from neurogen.network import Network
 from neurogen.stages.activations import LINEAR
 from neurogen.stages.dense import FloatDense
-from neurogen.training.network import Network
-from neurogen.training.splitting.holdout import sample
 
 MIN_NORMAL_ROWS, _MAX_ROWS, _BLOCKS = 10, 50_000, 10
 _PASSED, _MARGIN = 0.995, 1.5

@@ -10,13 +10,12 @@ from neurogen.fixed import INT32, Array, Reals
 from neurogen.ir.function import Function, ordered
 from neurogen.ir.interpreter import Interpreter
 from neurogen.ir.node import Parameter, Role
+from neurogen.network import Network, TraceStep
 from neurogen.rules.rule import Rule
 from neurogen.rules.widrow_hoff import net_goals
 from neurogen.stages.dense import Dense
 from neurogen.stages.layer import FloatLayer
 from neurogen.stages.trainable import EPSILON
-from neurogen.training.network import Network
-from neurogen.training.options import TraceStep
 
 _BLOCK = 48
 

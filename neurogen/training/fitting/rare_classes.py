@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from neurogen.fixed import Array, Reals
-from neurogen.training.network import Network
+from neurogen.network import Network
 
 _RARE = 5
 """A class is rare if the commonest has more than this many times its rows."""

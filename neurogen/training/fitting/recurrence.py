@@ -10,11 +10,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from neurogen.fixed import Array, Reals
+from neurogen.network import Network
 from neurogen.progress import progress
 from neurogen.stages.recurrent import unroll
 from neurogen.training.fitting.descent import Objective, backpropagate, minimise, penalised
 from neurogen.training.fitting.memories import with_memories
-from neurogen.training.network import Network
 
 _PIECE, MAX_STEPS = 24, 20_000
 _TRIAL_ROUNDS, _ROUNDS, _STEPS, _DECAY = 2, 8, 20, 0.3

@@ -8,6 +8,7 @@ from decimal import ROUND_DOWN, Context
 import numpy as np
 
 from neurogen.data.dataset import Dataset
+from neurogen.data.holdout import sample
 from neurogen.errors import InputError
 from neurogen.fixed import Array, clamp, to_reals
 from neurogen.ir.interpreter import Interpreter
@@ -19,7 +20,6 @@ from neurogen.rules.filtering import Filtering
 from neurogen.training.evaluation.scoring import REPLAYED_ROWS
 from neurogen.training.fitting.recurrence import MAX_STEPS
 from neurogen.training.options import Options
-from neurogen.training.splitting.holdout import sample
 from neurogen.training.splitting.sequences import at_most
 
 _RATES = np.array(

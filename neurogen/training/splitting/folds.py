@@ -8,11 +8,11 @@ import pandas as pd
 
 from neurogen.data.dataset import Dataset
 from neurogen.data.frames import Frames
+from neurogen.data.holdout import is_truth_table
 from neurogen.fixed import Array, Reals
 from neurogen.metrics.evaluation import ScoredOn
 from neurogen.training.options import Options
 from neurogen.training.outliers import outliers
-from neurogen.training.splitting.holdout import is_truth_table
 from neurogen.training.splitting.sequences import with_run_up
 
 PARTS = 5

@@ -1,17 +1,14 @@
-"""The widths to try for a model, cheapest first."""
+"""The width search: try a model at each width that suits it, cheapest first."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
-import numpy as np
 from pydantic import ValidationError
 
 from neurogen.errors import InputError
 from neurogen.model.spec import ModelSpec
-from neurogen.quantising.calibration import Statistics, TooNarrowError
+from neurogen.quantising.calibration import TooNarrowError, check_resolution
 from neurogen.stages.formats import FAR, NARROW, NEAR, WIDE, Width
-from neurogen.tensors import Column
-from neurogen.training.options import Options
 from neurogen.training.trained import Trained
 
 
@@ -31,16 +28,6 @@ def _widths(trained: Trained) -> Sequence[Width]:
     return [Width(8, 8, margin, FAR), Width(16, 8, margin, FAR), *widths]
 
 
-def check_resolution(
-    columns: Sequence[Column], seen: Sequence[Statistics], options: Options
-) -> None:
-    for column, values in zip(columns, seen, strict=False):
-        step = max(column.step, float(np.spacing(np.float32(max(-values.low, values.high)))))
-        if step > options.resolution.get(column.name, step):
-            best = f"{column.name}={1.05 * step:.2g}"
-            raise TooNarrowError(f"That --resolution is too fine. The best possible is {best}.")
-
-
 def candidates(trained: Trained) -> Iterator[tuple[Width, ModelSpec]]:
     """Yield the model at each width that holds it. If even the widest does not, say why."""
     for width in _widths(trained):
@@ -57,3 +44,13 @@ def candidates(trained: Trained) -> Iterator[tuple[Width, ModelSpec]]:
             yield width, spec
     if problem:
         raise InputError(problem)
+
+
+def narrowest(
+    trained: Trained, holds: Callable[[Width, ModelSpec], bool]
+) -> tuple[Width, ModelSpec]:
+    """Return the model at the first width at which it `holds`, or else at the last."""
+    for found in candidates(trained):
+        if holds(*found):
+            break
+    return found

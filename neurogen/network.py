@@ -105,3 +105,15 @@ class Network:
         pairs = zip(self.layers, parts, strict=True)
         layers = [replace(old, matrix=part.reshape(old.matrix.shape)) for old, part in pairs]
         return replace(self, layers=layers)
+
+
+@dataclass(frozen=True)
+class TraceStep:
+    """One pattern of training by a rule. Weights are in the order of `Options.weights`."""
+
+    epoch: int
+    row: int
+    output: Reals
+    error: Reals
+    change: Reals
+    weights: Reals
