@@ -26,17 +26,16 @@ from neurogen.fixed import Array, Reals
 from neurogen.heads.classifier import Doubting
 from neurogen.model import reference
 from neurogen.model.loading import load
-from neurogen.model.names import check_name
 from neurogen.model.predictions import Predictions, clamped
 from neurogen.model.spec import ModelSpec
 from neurogen.network import Network, Neuron
 from neurogen.stages.adaptive_filter import AdaptiveFilter
 from neurogen.tensors import MISSING
+from neurogen.training.arrays import input_names, target_names
 from neurogen.training.evaluation.validation import Validation
-from neurogen.training.fitting.fit import Fit
 from neurogen.training.options import LIMITS, Options, check_rate, check_unsure
 from neurogen.training.selection import rates
-from neurogen.training.trained import Trained, describe
+from neurogen.training.trained import Trained
 from neurogen.verifying import native
 from neurogen.verifying.deadlines import check_deadlines
 from neurogen.verifying.verify import Check, Verification, verify
@@ -75,12 +74,10 @@ class Model:
         values = network(rows)
         if len(labels) not in (0, max(outputs, 2)):
             raise InputError(f"This network needs {max(outputs, 2)} labels, or none.")
-        inputs = getattr(X, "columns", [f"x{i}" for i in range(rows.shape[1])])
         answers = network.classify(rows).astype(float) if len(labels) else values
-        targets = ["y"] if answers.shape[1] == 1 else [f"y{i}" for i in range(outputs)]
-        data = Dataset(list(map(str, inputs)), targets, rows, answers, list(map(str, labels)))
-        chosen = Options(scaled=False, epochs=0, **options)
-        model = model_of(Trained(data, chosen, Fit(network), *describe(data, network, chosen)))
+        names = input_names(X, rows.shape[1]), target_names(None, answers.shape[1])
+        data = Dataset(*names, rows, answers, list(map(str, labels)))
+        model = model_of(Trained.of(network, data, Options(scaled=False, epochs=0, **options)))
         return cls(model.spec.replace(evaluation=None))
 
     def save(self, path: Location) -> None:
@@ -93,11 +90,8 @@ class Model:
         write_files(backup | {path: self.spec.to_json().encode()})
 
     def for_boards(self, boards: Sequence[str]) -> "Model":
-        return (
-            Model(self.spec.replace(boards=[find_board(b).name for b in boards]))
-            if boards
-            else self
-        )
+        names = [find_board(board).name for board in boards]
+        return Model(self.spec.replace(boards=names)) if names else self
 
     def learning_by(
         self, rate: float | None = None, adapt: Literal["all", "bias"] | None = None
@@ -343,7 +337,6 @@ def _in_users_names(spec: ModelSpec, inputs: list[str], selection: Selection) ->
 
 def model_of(trained: Trained) -> Model:
     """Convert a float network to fixed point, judging the formats on its own rows."""
-    check_name(trained.options.name)
     trained.options.refuse("lags", "window", "clusters", *LIMITS)
     options = trained.options.for_columns(trained.data)
     trained = trained.with_options(options)

@@ -1,13 +1,13 @@
 """The functions that make a `Model`: from data, from ranges alone, or as a filter."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from neurogen.api import Location, Model, as_paths
 from neurogen.boards import find_board
 from neurogen.codegen import budget
-from neurogen.data.dataset import Dataset, Selection, read_rows, read_training
+from neurogen.data.dataset import Selection, read_rows, read_training
 from neurogen.data.error_codes import without_error_codes
 from neurogen.data.giveaways import without_giveaways
 from neurogen.data.labels import sorted_labels
@@ -15,16 +15,13 @@ from neurogen.data.marks import joined
 from neurogen.data.states import source_columns
 from neurogen.errors import InputError
 from neurogen.model.names import check_name
-from neurogen.model.spec import ModelSpec
 from neurogen.sizing import Sizer
 from neurogen.stages.fir import MIN_LIMIT
 from neurogen.training import pipeline
 from neurogen.training.checks import both_bits, count_weights
 from neurogen.training.filter_design import design_hum, design_taps
-from neurogen.training.fitting.fit import Fit
 from neurogen.training.from_ranges import from_ranges
 from neurogen.training.options import Options
-from neurogen.training.selection.sizes import Candidate
 
 
 def new(
@@ -35,24 +32,15 @@ def new(
 ) -> Model:
     """Make an untrained learner. `options.range` says what each column can reach."""
     options = options or Options()
-    check_name(options.name)
     spec = from_ranges(inputs, sorted_labels(labels), targets, options)
     model = Model(spec.replace(sample_rate=options.sample_rate)).learning_by(options.rate)
-    if options.boards:
-        model.check_fit()
-    return model
+    return _checked(model)
 
 
-@dataclass(frozen=True)
-class Training:
-    model: Model
-    data: Dataset
-    fit: Fit
-    """The float network, in standardised units unless `Options.scaled` is off."""
-    warnings: list[str]
-    candidates: Sequence[Candidate] = ()
-    """The sizes that `hidden="auto"` compared."""
-    why: str = ""
+class Training(pipeline.Outcome):
+    @property
+    def model(self) -> Model:
+        return Model(self.spec)
 
 
 def train(
@@ -63,7 +51,6 @@ def train(
 ) -> Training:
     """Train on the tables at `paths`, and score on `test` or else on held-out rows."""
     options = options or Options()
-    check_name(options.name)
     boards = [find_board(board) for board in options.boards]
     selection = replace(selection, history=options.lags > 0)
     if (options.clusters or options.rule == "competitive") and not selection.targets:
@@ -93,15 +80,10 @@ def train(
         data.missing = joined(data.missing, test_set.missing)
         data.skipped += test_set.skipped
         data.notes += test_set.notes
-    outcome = pipeline.train(
-        data, options.for_columns(data), test_set, Sizer(options, data.sample_rate)
-    )
-    model = Model(outcome.spec)
-    if boards:
-        model.check_fit()
-    return Training(
-        model, outcome.data, outcome.fit, outcome.warnings, outcome.candidates, outcome.why
-    )
+    sizer = Sizer(options, data.sample_rate)
+    training = Training(**vars(pipeline.train(data, options.for_columns(data), test_set, sizer)))
+    _checked(training.model)
+    return training
 
 
 def adaptive_filter(
@@ -118,7 +100,7 @@ def adaptive_filter(
 ) -> Model:
     """Make an LMS or NLMS filter on int16 samples. docs/signals.md describes the options."""
     spec = design_taps(taps, rule, rate, leak, epsilon, max_weight, sample_rate, check_name(name))
-    return _for_boards(spec, boards)
+    return _checked(Model(spec).for_boards(boards))
 
 
 def hum_canceller(
@@ -131,13 +113,12 @@ def hum_canceller(
     boards: Sequence[str] = (),
 ) -> Model:
     """Make a canceller of `frequency`, and of its multiples up to the `harmonics`th."""
-    return _for_boards(
-        design_hum(frequency, sample_rate, harmonics, rate, check_name(name)), boards
-    )
+    spec = design_hum(frequency, sample_rate, harmonics, rate, check_name(name))
+    return _checked(Model(spec).for_boards(boards))
 
 
-def _for_boards(spec: ModelSpec, boards: Sequence[str]) -> Model:
-    model = Model(spec).for_boards(boards)
-    if boards:
+def _checked(model: Model) -> Model:
+    """Only boards that the user named have to hold it."""
+    if model.spec.boards:
         model.check_fit()
     return model

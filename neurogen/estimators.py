@@ -24,18 +24,15 @@ from neurogen.flags import flags
 from neurogen.network import Network, TraceStep
 from neurogen.options import ESTIMATOR
 from neurogen.quantising.calibration import standardise
-from neurogen.rules.backprop import Backprop
 from neurogen.training.arrays import input_names, target_names
 from neurogen.training.checks import both_bits, check_network
-from neurogen.training.fitting.epochs import default_rate, loss
-from neurogen.training.fitting.fit import Fit
-from neurogen.training.fitting.initialisation import host_rule, untrained
-from neurogen.training.fitting.online import Learners
+from neurogen.training.fitting.initialisation import untrained
+from neurogen.training.fitting.methods import fit_further
 from neurogen.training.fitting.solve import Solve
 from neurogen.training.options import Options
 from neurogen.training.selection.sizes import compare, sizes_to_try, winner
 from neurogen.training.splitting.folds import in_time_order
-from neurogen.training.trained import Trained, describe
+from neurogen.training.trained import Trained
 
 _KEPT_ROWS = 5000
 _DEFAULTS = {name: it.default for name, it in flags(Options, ESTIMATOR).items()}
@@ -82,10 +79,8 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
 
     def _keep(self, trained: Trained) -> Self:
         """Hold on to enough rows to choose fixed-point formats by."""
-        rows = (
-            slice(_KEPT_ROWS) if trained.network.feedback else sample(len(trained.data), _KEPT_ROWS)
-        )
-        data = trained.data[rows]
+        kept = sample(len(trained.data), _KEPT_ROWS)
+        data = trained.data[slice(_KEPT_ROWS) if trained.network.feedback else kept]
         self._trained = replace(trained, data=data, options=replace(trained.options, trace=None))
         self.network_: Network = trained.network
         self.weights_ = [layer.weights for layer in trained.network.layers]
@@ -111,41 +106,18 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         first = not hasattr(self, "_trained")
         self.trace_ = [] if first else self.trace_
         data, options = self._dataset(X, y, first=first), self._options()
-        named = host_rule(options)
-        if named is Solve or options.unit != "sum" or options.network != "dense" or options.auto:
+        rule = options.host_rule
+        if rule is Solve or options.products or options.topology.own_fit or options.auto:
             raise InputError("partial_fit needs a rule that takes one row at a time, such as lms.")
         if first:
-            sizes = len(data.input_names), len(data.target_names)
-            start = untrained(*sizes, data.labels, options, named)
-            old = Trained(data[:0], options, Fit(start), *describe(data, start, options))
+            old = Trained.of(untrained(data, options, rule), data, options)
         else:
             old = self._trained
-        rows, rule = old.seen(standardise(data.inputs, old.inputs)), named or Backprop
-        goals = (
-            old.network.goals(data.targets)
-            if data.labels
-            else standardise(data.targets, old.outputs)
-        )
-        if rule.in_one_go:
-            layer = rule.solved(old.network.layers[0], rows, goals, options.bias)
-            network = replace(old.network, layers=[layer])
-        else:
-            energies = (rows**2).sum(axis=1) + options.bias
-            rate = options.rate or default_rate(rule, old.network, energies)
-            learners = Learners([old.network], rule, rate, options.bias)
-            learners.learn(
-                rows, goals, np.arange(len(rows)), len(old.fit.history) + 1, options.trace
-            )
-            network = learners.network()
-        if not np.isfinite(network.parameters).all():
-            raise InputError(f"{rule.called()} diverges at this rate. Lower it, or leave it out.")
-        seen = replace(
-            data,
-            inputs=np.vstack([old.data.inputs, data.inputs]),
-            targets=np.vstack([old.data.targets, data.targets]),
-        )
-        history = [*old.fit.history, loss(network, rule, rows, goals)]
-        return self._keep(replace(old, data=seen, fit=Fit(network, history)))
+            inputs = np.vstack([old.data.inputs, data.inputs])
+            targets = np.vstack([old.data.targets, data.targets])
+            old = replace(old, data=replace(data, inputs=inputs, targets=targets))
+        patterns = old.patterns(old.seen(standardise(data.inputs, old.inputs)), data)
+        return self._keep(replace(old, fit=fit_further(old.fit, patterns, options)))
 
     def _rows(self, X: ArrayLike) -> Reals:
         check_is_fitted(self)

@@ -11,7 +11,6 @@ from numpy.typing import ArrayLike
 from neurogen.errors import InputError
 from neurogen.fixed import Array, Reals
 from neurogen.heads.classifier import Classifier, best_classes, marked
-from neurogen.heads.softmax import Softmax
 from neurogen.heads.threshold import Threshold
 from neurogen.stages.activations import Activation, activation_named
 from neurogen.stages.dense import FloatDense
@@ -64,10 +63,6 @@ class Network:
     @property
     def activations(self) -> list[Activation]:
         return [layer.activation for layer in self.layers]
-
-    @property
-    def softmax(self) -> bool:
-        return issubclass(self.classifier, Softmax)
 
     def forward(self, inputs: Array) -> tuple[list[Array], list[Array]]:
         """Return each layer's net inputs, and the inputs followed by each layer's outputs."""

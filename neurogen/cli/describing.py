@@ -18,7 +18,6 @@ from neurogen.metrics.evaluation import Evaluation
 from neurogen.model.spec import ModelSpec
 from neurogen.report.description import description
 from neurogen.report.verdict import recall_line, recalls_of, shortcomings, verdict
-from neurogen.stages.dense import FloatDense
 from neurogen.tensors import TensorSpec
 from neurogen.training.fitting.fit import Fit
 from neurogen.training.selection.sizes import Candidate
@@ -112,7 +111,7 @@ def add_candidates(summary: Summary, found: Sequence[Candidate], why: str, spec:
 
 def add_fit(summary: Summary, fit: Fit, scaled: bool) -> None:
     """Show what a named rule arrived at."""
-    if not fit.rule or fit.rule.trains is not FloatDense:
+    if not fit.rule or fit.rule.has_own_layers:
         return
     layers = fit.network.layers
     summary.facts["training"] = {

@@ -34,6 +34,7 @@ class Classifier(Head):
     """Of the outputs, for the header."""
     exception: ClassVar[str] = ""
     """To learning with no label."""
+    gives_probabilities: ClassVar[bool] = False
 
     target: str
     labels: list[str] = Field(min_length=2, max_length=MAX_CLASSES, fail_fast=True)

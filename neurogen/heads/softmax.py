@@ -38,6 +38,7 @@ def softmax(scores: Node) -> Node:
 
 class Softmax(Doubting):
     kind, meaning = "softmax", "An output is a class's probability"
+    gives_probabilities = True
 
     @classmethod
     def float_outputs(cls, values: Array) -> Array:

@@ -15,7 +15,6 @@ from neurogen.importing.source import Source
 from neurogen.importing.units import standardised
 from neurogen.metrics.accuracy import ACCURACY, MAX_DISAGREEMENT
 from neurogen.metrics.rmse import MAX_ROUNDING_NOISE, RMSE, rms
-from neurogen.model.names import check_name
 from neurogen.model.spec import ModelSpec
 from neurogen.report.verdict import shortcomings
 from neurogen.stages.formats import Width
@@ -53,7 +52,6 @@ class Imported:
 
 def convert(source: Source, data: Dataset, options: Options) -> Imported:
     """`data` may hold true answers. Without them, the source's own are all that there is."""
-    check_name(options.name)
     if options.rate and not options.learner:
         raise InputError("--rate is for a model that goes on learning. Add --learn nlms.")
     try:

@@ -16,6 +16,8 @@ from neurogen.stages.activations import LINEAR, Activation, Sigmoid, Step
 
 
 class Gradient(ErrorCorrection):
+    follows_slope = True
+
     @classmethod
     def usual_activation(cls, labels: Sequence[str]) -> Activation:
         return Sigmoid()

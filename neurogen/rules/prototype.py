@@ -25,7 +25,7 @@ _FAR = 0.25
 
 
 class Attraction(Rule):
-    trains = FloatPrototypes
+    trains, has_own_layers = FloatPrototypes, True
     needs_classes = must_train_on_host = in_one_go = True
     adapt: Literal["all", "weights"] = "all"
 

@@ -44,6 +44,8 @@ class Rule(Tagged):
     selectable: ClassVar[bool] = True
     """Whether `--learn` takes its kind, rather than the task implying it."""
     trains: ClassVar[type[FloatLayer]] = FloatDense
+    has_own_layers: ClassVar[bool] = False
+    """Whether what it trains is not a layer of neurons."""
     heads: ClassVar[tuple[type[Head], ...]]
     classifier: ClassVar[type[Classifier]] = Threshold
     """The head that it gives classes, when it trains on the host."""
@@ -54,6 +56,7 @@ class Rule(Tagged):
     in_one_go: ClassVar[bool] = False
     """Whether `solved` finds the weights on the host, with no epochs."""
     aims_at_net: ClassVar[bool] = False
+    follows_slope: ClassVar[bool] = False
     stops_on_mistakes: ClassVar[str] = ""
     """If it learns only from mistakes, what to try when some remain."""
     usual_rate: ClassVar[float | None] = None

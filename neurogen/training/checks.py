@@ -1,7 +1,6 @@
 """What is wrong with a training set or its result: refusals, and warnings."""
 
 from dataclasses import replace
-from itertools import pairwise
 
 import numpy as np
 
@@ -13,28 +12,24 @@ from neurogen.rules.baseline import Baseline
 from neurogen.rules.prototype import Competitive
 from neurogen.stages.cascade import FloatCascaded
 from neurogen.stages.polynomial import count_terms
-from neurogen.training.fitting.initialisation import host_rule
 from neurogen.training.options import (
     MAX_INPUTS,
     MAX_LAYERS,
-    MAX_NEURONS,
     MAX_VALUES,
     MAX_WEIGHTS,
     Options,
     check_unsure,
 )
+from neurogen.training.topologies import MAX_NEURONS
 
 
 def count_weights(data: Dataset, options: Options) -> int:
-    hidden, outputs = list(options.hidden), len(data.labels or data.target_names)
+    outputs = len(data.labels or data.target_names)
     inputs = options.first_layer_inputs(len(data.input_names), outputs)
     if data.task == "anomaly":
         return inputs**2
-    if options.network == "cascade":
-        return (inputs + sum(hidden) // 2) * sum(hidden) + (inputs + sum(hidden)) * outputs
-    if options.network == "ensemble":
-        hidden = [size * options.members for size in hidden]
-    return sum(below * size for below, size in pairwise([inputs, *hidden, outputs]))
+    hidden = [size * options.copies for size in options.hidden]
+    return options.topology.count_weights(inputs, hidden, outputs)
 
 
 def both_bits(labels: list[str], options: Options) -> list[str]:
@@ -74,7 +69,7 @@ def check_network(network: Network, title: str) -> None:
         ("inputs", network.layers[0].weights.shape[1], MAX_INPUTS),
         ("hidden layers", sum(not isinstance(it, FloatCascaded) for it in hidden), MAX_LAYERS),
         ("neurons in a layer", max(len(layer.bias) for layer in network.layers), MAX_NEURONS),
-        ("classes", len(last.bias) * network.softmax, MAX_CLASSES),
+        ("classes", len(last.bias) * network.classifier.gives_probabilities, MAX_CLASSES),
         ("weights", sum(layer.weights.size for layer in network.layers), MAX_WEIGHTS),
     ):
         if count > limit:
@@ -88,7 +83,7 @@ def for_task(data: Dataset, options: Options) -> Options:
     if options.unsure and (not data.labels or data.task == "anomaly"):
         raise InputError("--unsure is for classifiers.")
     check_unsure(options.unsure, data.labels)
-    if options.members != Options.members and options.network != "ensemble":
+    if options.members != Options.members and not options.topology.has_members:
         raise InputError("--members goes with --network ensemble.")
     if options.clusters and data.task != "cluster":
         raise InputError("--clusters finds its own classes, so takes no --target or other --task.")
@@ -97,7 +92,7 @@ def for_task(data: Dataset, options: Options) -> Options:
     if data.task not in ("anomaly", "cluster"):
         return options
     special = options.hidden or options.activation or options.stepwise or options.expand > 1
-    usual = options.bias and (options.unit, options.network) == ("sum", "dense")
+    usual = options.bias and not (options.products or options.topology.own_fit)
     rules = (None, "competitive") if data.task == "cluster" else (None,)
     if special or not usual or options.rule not in rules or not (options.scaled or rules[-1]):
         raise InputError(f"--task {data.task} has one kind of model. Leave out --hidden and such.")
@@ -116,7 +111,7 @@ def for_task(data: Dataset, options: Options) -> Options:
 def check_job(data: Dataset, options: Options) -> list[str]:
     """Refuse what cannot be trained, and return warnings of what may not be meant."""
     check_size(data, options)
-    rule, warnings = host_rule(options), []
+    rule, warnings = options.host_rule, []
     for name, span in zip(data.target_names, np.ptp(data.targets, axis=0), strict=True):
         if not span and not data.labels:
             raise InputError(f"{name!r} has only one value, so there is nothing to learn.")

@@ -16,7 +16,7 @@ from neurogen.stages.formats import FAR
 from neurogen.stages.lags import Lags
 from neurogen.stages.windows import FEATURES, Windowing, motion
 from neurogen.tensors import TensorSpec
-from neurogen.training.options import MAX_INPUTS, MAX_VALUES, Options
+from neurogen.training.options import BY_COLUMN, MAX_INPUTS, MAX_VALUES, Options
 from neurogen.training.outliers import outliers
 
 _STILL, _ENOUGH_VALUES = 0.15, 10_000_000
@@ -105,7 +105,7 @@ def _for_inputs(options: Options, log: Dataset, lags: list[str]) -> Options:
     sources |= {name: name for name in log.target_names}
     settings = {
         option: {name: given[source] for name, source in sources.items() if source in given}
-        for option in ("range", "resolution", "scale")
+        for option in BY_COLUMN
         for given in [getattr(options, option)]
     }
     return replace(options, **settings)  # type: ignore[arg-type]

@@ -18,7 +18,7 @@ from neurogen.training.checks import check_size, for_task
 from neurogen.training.fitting.epochs import default_rate
 from neurogen.training.fitting.fit import Fit
 from neurogen.training.fitting.initialisation import untrained
-from neurogen.training.framing import plain_windows
+from neurogen.training.framing import Framing, plain_windows
 from neurogen.training.options import LIMITS, Options
 from neurogen.training.selection.widths import candidates
 from neurogen.training.trained import Trained, scales_targets
@@ -35,7 +35,7 @@ def from_ranges(
     if options.clusters:
         labels = labels or [str(i) for i in range(options.clusters)]
         options = replace(options, learn="competitive", clusters=None)
-    if options.network != "dense":
+    if options.topology.own_fit:
         raise InputError(f"--network {options.network} needs data to train on.")
     if (not labels and not targets) or (labels and len(targets) > 1):
         raise InputError("Give --labels a,b for a classifier, or --target NAME for each quantity.")
@@ -57,15 +57,16 @@ def from_ranges(
     if lacking := [name for name in ranged if name not in ranges]:
         raise InputError(f"Say what {lacking[0]!r} can reach, as in --range {lacking[0]}=0:1023.")
 
-    windows = sensors = None
+    windows = None
     if options.window:
         channels = [Statistics.spanning(name, *ranges[name]) for name in inputs]
-        windows, sensors, ranges = _untrained_windows(channels, options, ranges)
-        inputs, ranged = feature_names(sensors), [*feature_names(sensors), *ranged[len(inputs) :]]
+        windows, features = _untrained_windows(channels, options)
+        inputs, ranged = list(features), [*features, *ranged[len(inputs) :]]
+        ranges |= features
         data = replace(data, input_names=inputs, inputs=np.empty((0, len(inputs))))
         options = replace(options, scale=dict(options.scale) | dict.fromkeys(inputs, 1.0))
 
-    network = untrained(len(inputs), len(targets), labels, options, rule)
+    network = untrained(data, options, rule)
     scaled = [options.scaled] * len(inputs) + [scales_targets(network, options)] * len(targets)
     columns = [
         Statistics.spanning(name, *ranges[name]).scaled(scale, options.bias)
@@ -77,14 +78,12 @@ def from_ranges(
     rate = _RATES.get(name) or float(f"{default_rate(rule, network, np.array([corner])):.1g}")
     options = replace(options, rate=options.rate or rate)
     spec = next(candidates(Trained(data, options, Fit(network), given, wanted)))[1]
-    if windows:
-        spec = spec.replace(sensors=sensors, frontend=windows.encoded_as(spec.inputs))
-    return spec.with_unsure(options.unsure or None)
+    return Framing(data, options, windows=windows).joined(spec)
 
 
 def _untrained_windows(
-    channels: list[Statistics], options: Options, ranges: Ranges
-) -> tuple[Windowing, TensorSpec, Ranges]:
+    channels: list[Statistics], options: Options
+) -> tuple[tuple[Windowing, TensorSpec], Ranges]:
     """Guess that a gesture swings each channel through a quarter of its range."""
     windows, sensors = plain_windows(channels, options)
     swing = (channels[0].high - channels[0].low) * sensors.columns[0].gain / 4
@@ -95,5 +94,4 @@ def _untrained_windows(
     whole = swing * windows.length
     peaks, swings = [(0, 3 * whole)] * 2, (0, whole)
     spans = [(-2 * whole, 2 * whole), swings, *peaks, (-whole, whole), swings]
-    features = zip(feature_names(sensors), cycle([*spans, (0, 32768)]))
-    return windows, sensors, ranges | dict(features)
+    return (windows, sensors), dict(zip(feature_names(sensors), cycle([*spans, (0, 32768)])))

@@ -1,24 +1,29 @@
 """What the user can ask of training, and which of it goes together."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from numbers import Integral
-from typing import Literal, TypeVar
+from typing import Any, Literal
 
 from neurogen.data.dataset import Dataset
 from neurogen.data.names import find_column
 from neurogen.errors import InputError
 from neurogen.flags import flags
+from neurogen.model.names import check_name
 from neurogen.options import Declarations
-from neurogen.rules.backprop import Gradient
+from neurogen.rules.backprop import Backprop, Delta
+from neurogen.rules.madaline import Madaline
+from neurogen.rules.perceptron import Perceptron
 from neurogen.rules.rule import Rule
+from neurogen.rules.widrow_hoff import Lms
+from neurogen.stages.activations import LINEAR, Step, activation_named
 from neurogen.stages.polynomial import count_terms
 from neurogen.training.fitting.solve import Solve
+from neurogen.training.topologies import MAX_NEURONS, TOPOLOGIES, Topology
 
-T = TypeVar("T")
-MAX_INPUTS, MAX_NEURONS, MAX_LAYERS, MAX_WEIGHTS = 4096, 1024, 8, 500_000
-MAX_VALUES, MAX_CASCADED = 200_000_000, 32
+MAX_INPUTS, MAX_LAYERS, MAX_WEIGHTS, MAX_VALUES = 4096, 8, 500_000, 200_000_000
 LIMITS = "max_flash", "max_ram", "max_time"
+BY_COLUMN = "resolution", "scale", "range"
 
 
 @dataclass(frozen=True)
@@ -26,12 +31,12 @@ class Options(Declarations):
     """Each field is the command-line option of the same name, which docs/cli.md describes."""
 
     def __post_init__(self) -> None:
-        named = isinstance(self.hidden, str) and self.hidden == "auto"
-        if named or (self.network != "dense" and not len(self.hidden)):
-            object.__setattr__(self, "hidden", ())
-            object.__setattr__(self, "auto", True)
         for name, flag in flags(Declarations).items():
             flag.check(getattr(self, name))
+        named = isinstance(self.hidden, str) and self.hidden == "auto"
+        if named or (self.topology.own_fit and not len(self.hidden)):
+            object.__setattr__(self, "hidden", ())
+            object.__setattr__(self, "auto", True)
         for name, rules in (("rule", _host_rules()), ("learn", Rule.by_name())):
             if getattr(self, name) not in (None, *rules):
                 raise InputError(f"--{name} must be one of: {', '.join(rules)}.")
@@ -50,34 +55,48 @@ class Options(Declarations):
             raise InputError("--adapt bias needs a model that has a bias.")
         if self.adapt == "bias" and self.learner and self.learner.trains_hidden:
             raise InputError("--adapt bias is for the last layer alone. Use --learn lms or delta.")
+        check_name(self.name)
 
     def _check_network(self) -> None:
-        if self.expand > 1 and (self.unit != "sum" or self.feedback or self._has_own_layers):
+        if self.expand > 1 and (self.products or self.feedback or self._has_own_layers):
             raise InputError("--expand does not go with product units, prototypes or a context.")
-        if self.network == "dense":
+        if not self.topology.own_fit:
             return
         kind = f"--network {self.network}"
-        if self.rule or self.stepwise or self.unit != "sum" or not (self.bias and self.scaled):
+        if self.rule or self.stepwise or self.products or not (self.bias and self.scaled):
             raise InputError(
                 f"{kind} has its own way of training. Leave out --rule and its options."
             )
         if self.learner and (self.learner.trains_hidden or self.learner.must_train_on_host):
             raise InputError(f"{kind} goes on learning only in its last layer. Use --learn nlms.")
-        most = {"cascade": MAX_CASCADED, "ensemble": MAX_NEURONS // self.members}.get(
-            self.network, 64
-        )
+        most = self.topology.max_neurons // self.copies
         if not self.auto and (len(self.hidden) != 1 or self.hidden[0] > most):
             raise InputError(f"{kind} takes one number for --hidden, from 1 to {most}, or auto.")
-        if self.network == "jordan" and self.learner:
+        if self.feedback == "output" and self.learner:
             raise InputError("Learning would change what a Jordan network feeds back. Use elman.")
         if self.feedback and (self.lags or self.window):
             raise InputError(f"{kind} keeps its own memory. Leave out --lags and --window.")
 
     @property
+    def topology(self) -> Topology:
+        return TOPOLOGIES[self.network]
+
+    @property
     def feedback(self) -> Literal["hidden", "output"] | None:
-        return (
-            "hidden" if self.network == "elman" else "output" if self.network == "jordan" else None
-        )
+        return self.topology.feedback
+
+    @property
+    def copies(self) -> int:
+        """How many times the hidden layer stands in the finished network."""
+        return self.members if self.topology.has_members else 1
+
+    @property
+    def products(self) -> bool:
+        return self.unit == "product"
+
+    @property
+    def one_layer_of_sums(self) -> bool:
+        return not (self.hidden or self.products)
 
     def first_layer_inputs(self, columns: int, outputs: int) -> int:
         """The columns with their products, and any context."""
@@ -106,19 +125,16 @@ class Options(Declarations):
         used = data.input_names + ([] if data.labels else data.target_names)
         header = data.header or used
 
-        def renamed(option: str, settings: Mapping[str, T]) -> dict[str, T]:
-            found = {name: find_column(header, name) for name in settings}
-            for name, i in found.items():
-                if i is None or header[i] not in used:
-                    raise InputError(f"{option}: {name!r} is not an input or a numeric target.")
-            return {header[i]: settings[name] for name, i in found.items() if i is not None}
+        def renamed(option: str, name: str) -> str:
+            if (i := find_column(header, name)) is None or header[i] not in used:
+                raise InputError(f"--{option}: {name!r} is not an input or a numeric target.")
+            return header[i]
 
-        return replace(
-            self,
-            resolution=renamed("--resolution", self.resolution),
-            scale=renamed("--scale", self.scale),
-            range=renamed("--range", self.range),
-        )
+        settings: dict[str, Any] = {
+            option: {renamed(option, name): it for name, it in getattr(self, option).items()}
+            for option in BY_COLUMN
+        }
+        return replace(self, **settings)
 
     @property
     def stepwise(self) -> bool:
@@ -133,17 +149,32 @@ class Options(Declarations):
     @property
     def learner(self) -> type[Rule] | None:
         """The rule on the device, named or implied."""
-        named = self.named_rule
         if self.learn:
             return Rule.by_name()[self.learn]
-        if named and named.trains is not Rule.trains:
+        if (named := self.named_rule) and named.has_own_layers:
             return named
-        gradient = named and issubclass(named, Gradient)
-        return Rule.by_name()["delta" if gradient else "lms"] if self.adapt == "bias" else None
+        return (Delta if named and named.follows_slope else Lms) if self.adapt == "bias" else None
+
+    @property
+    def host_rule(self) -> type[Rule] | None:
+        """The rule that trains on the host, named or implied. With None, any means will do."""
+        learner = self.learner if self.learn else None
+        if self.rule or (learner and learner.must_train_on_host):
+            return self.named_rule or learner
+        activation = activation_named(self.activation or "linear")
+        if isinstance(activation, Step):
+            return Madaline if self.hidden else learner or Perceptron
+        if self.hidden:
+            return Backprop if self.stepwise or not self.bias else None
+        if learner and learner.follows_slope and self.activation:
+            return learner
+        if self.stepwise:
+            return learner or (Lms if activation == LINEAR else Delta)
+        return None if self.bias else Solve
 
     @property
     def _has_own_layers(self) -> bool:
-        return any(it and it.trains is not Rule.trains for it in (self.named_rule, self.learner))
+        return any(it and it.has_own_layers for it in (self.named_rule, self.learner))
 
     def learning(self, rule: type[Rule] | None = None) -> Rule | None:
         """That rule or another, with a placeholder where the rate is still to be chosen."""

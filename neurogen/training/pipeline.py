@@ -16,7 +16,6 @@ from neurogen.training.checks import check_job, for_task
 from neurogen.training.evaluation.validation import Validation
 from neurogen.training.fitting.clusters import with_clusters
 from neurogen.training.fitting.fit import Fit
-from neurogen.training.fitting.initialisation import host_rule
 from neurogen.training.fitting.novelty import MIN_NORMAL_ROWS
 from neurogen.training.framing import Framing
 from neurogen.training.options import LIMITS, Options
@@ -33,11 +32,13 @@ _ENOUGH_ROWS, _ENOUGH_LATER_ROWS, _MIN_SPLIT_ROWS, _MAX_SPLIT_ROWS = 1000, 50, 1
 class Outcome:
     spec: ModelSpec
     fit: Fit
+    """The float network, in standardised units unless `Options.scaled` is off."""
     warnings: list[str]
     data: Dataset
     """The rows as the network saw them."""
-    candidates: Sequence[Candidate] = ()
-    why: str = ""
+    candidates: Sequence[Candidate]
+    """The sizes that `hidden="auto"` compared."""
+    why: str
 
 
 def train(
@@ -82,7 +83,7 @@ def _folds(
     if test:
         return "the test file", [Fold.of(data, test)]
     # A small table under a named rule is an exercise, whose own rows are what it is about.
-    by_rule, rows = host_rule(options) is not None, data
+    by_rule, rows = options.host_rule is not None, data
     if can_split(data, MIN_ROWS if by_rule and not isinstance(data, Frames) else _MIN_SPLIT_ROWS):
         if not options.feedback:
             rows = data[sample(len(data), _MAX_SPLIT_ROWS, strata_of(data))]

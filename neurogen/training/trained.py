@@ -16,12 +16,7 @@ from neurogen.heads.head import Head
 from neurogen.heads.quantities import Quantities
 from neurogen.model.spec import ModelSpec
 from neurogen.network import Network
-from neurogen.quantising.calibration import (
-    Statistics,
-    byte_tensor,
-    standard_tensor,
-    standardise,
-)
+from neurogen.quantising.calibration import Statistics, byte_tensor, standard_tensor, standardise
 from neurogen.quantising.layers import quantise
 from neurogen.quantising.thresholds import keep_decisions
 from neurogen.rules.baseline import Baseline
@@ -29,8 +24,9 @@ from neurogen.stages.activations import Linear
 from neurogen.stages.formats import Width
 from neurogen.stages.polynomial import Polynomial, expand_rows
 from neurogen.stages.recurrent import Recurrent, context_names
-from neurogen.training.fitting.fit import Fit, fit
-from neurogen.training.fitting.initialisation import host_rule, untrained
+from neurogen.training.fitting.fit import Fit, Patterns
+from neurogen.training.fitting.initialisation import untrained
+from neurogen.training.fitting.methods import fit
 from neurogen.training.fitting.novelty import fit_normal
 from neurogen.training.fitting.recurrence import MAX_STEPS, context_size, with_context
 from neurogen.training.options import Options
@@ -83,14 +79,17 @@ class Trained:
     """Empty for a classifier."""
 
     @classmethod
+    def of(cls, network: Network, data: Dataset, options: Options) -> "Trained":
+        """Take a network as it stands."""
+        return cls(data, options, Fit(network), *describe(data, network, options))
+
+    @classmethod
     def on(cls, data: Dataset, options: Options, penalty: float | None = None) -> "Trained":
-        sizes = len(data.input_names), len(data.target_names)
-        shape = untrained(*sizes, data.labels, options, host_rule(options))
-        inputs, outputs = describe(data, shape, options)
+        start = cls.of(untrained(data, options, options.host_rule), data, options)
         if data.task == "anomaly":
-            return cls(data, options, Fit(fit_normal(_clipped(data, inputs))), inputs, outputs)
-        activation = shape.layers[-1].activation
-        for column in outputs:
+            return replace(start, fit=Fit(fit_normal(_clipped(data, start.inputs))))
+        activation = start.network.activations[-1]
+        for column in start.outputs:
             if (activation.bound and max(column.high, -column.low) > activation.bound) or (
                 activation.never_negative and column.low < 0
             ):
@@ -99,9 +98,15 @@ class Trained:
                     f"{column.low:g} to {column.high:g}. Use a linear one, or a hidden layer."
                 )
         taught = at_most(data, MAX_STEPS) if options.feedback else data
-        targets = standardise(taught.targets, outputs) if outputs else taught.targets
-        rows = expand_rows(_clipped(taught, inputs), options.expand)
-        return cls(data, options, fit(rows, targets, taught, options, penalty), inputs, outputs)
+        rows = expand_rows(_clipped(taught, start.inputs), options.expand)
+        return replace(start, fit=fit(start.patterns(rows, taught), taught, options, penalty))
+
+    def patterns(self, rows: Reals, data: Dataset) -> Patterns:
+        """Give what the first layer gets of `data` its goals."""
+        targets, recordings = data.targets, data.recordings()
+        if data.labels:
+            return Patterns(rows, self.network.goals(targets), targets[:, 0], recordings)
+        return Patterns(rows, standardise(targets, self.outputs), None, recordings)
 
     def with_options(self, options: Options) -> "Trained":
         """Return the same network, to be converted for other ranges or another learner."""

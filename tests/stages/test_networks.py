@@ -11,6 +11,7 @@ from scipy.signal import lfilter
 from signals import streamed
 
 from neurogen import Classifier, InputError, Model, Options, Regressor, new
+from neurogen.training.fitting.fit import Patterns
 from neurogen.training.fitting.initialisation import untrained
 from neurogen.training.fitting.recurrence import unrolled
 from neurogen.training.pipeline import train
@@ -140,11 +141,11 @@ def test_a_context_remembers_what_lags_cannot(kind, task):
 @pytest.mark.parametrize("task", [latch, tank])
 def test_gradients_through_time_match_finite_differences(kind, task):
     data = task(60, 0)
-    network = untrained(1, 1, data.labels, Options(network=kind, hidden=[2]), None)
+    network = untrained(data, Options(network=kind, hidden=[2]), None)
     goals = network.goals(data.targets) if data.labels else data.targets
-    objective = unrolled(network, data.inputs, goals, [slice(0, 31), slice(31, 60)]).carried(
-        network
-    )
+    classes, recordings = data.targets[:, 0] if data.labels else None, [slice(0, 31), slice(31, 60)]
+    patterns = Patterns(data.inputs, goals, classes, recordings)
+    objective = unrolled(network, patterns).carried(network)
     flat = network.parameters
     losses = [
         [

@@ -107,7 +107,8 @@ class Validation:
         """
         final, data = self.final, self.final.measured_rows()
         classes = data.targets[:, 0]
-        if not final.network.softmax or np.count_nonzero(np.diff(classes)) >= len(data.labels):
+        recorded_once = np.count_nonzero(np.diff(classes)) < len(data.labels)
+        if not (recorded_once and final.network.classifier.gives_probabilities):
             return False
         rows = final.seen(standardise(data.inputs, final.inputs), data.recordings())
         scores = final.network(rows)[:, np.unique(classes).astype(int)]

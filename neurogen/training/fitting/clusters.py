@@ -25,35 +25,27 @@ def with_clusters(data: Dataset, options: Options) -> Dataset:
     rows = standardise(data.inputs, describe_inputs(data, options, options.scaled)).clip(-8, 8)
     some, judged = rows[sample(len(rows), _MAX_ROWS)], rows[sample(len(rows), _JUDGED_ROWS)]
     distinct = len(np.unique(some, axis=0))
-    counts = (
-        [options.clusters] if options.clusters else [k for k in _TRIED if k == 2 or k < distinct]
-    )
+    possible = [k for k in _TRIED if k == 2 or k < distinct]
+    counts = [options.clusters] if options.clusters else possible
     if counts[0] > distinct:
         raise InputError(
             f"{counts[0]} clusters need as many different rows, and there are {distinct}."
         )
+    seed = options.seed % 2**32
     with warnings.catch_warnings(action="ignore"), threadpool_limits(1):
-        fits = [
-            KMeans(k, n_init=4, tol=0, random_state=options.seed % 2**32).fit(some) for k in counts
-        ]
+        fits = [KMeans(k, n_init=4, tol=0, random_state=seed).fit(some) for k in counts]
     found = [fit.predict(judged) for fit in fits]
     scores = [silhouette_score(judged, it) if 1 < len(set(it)) < len(it) else 0 for it in found]
-    best = fits[int(np.argmax(scores))]
+    best, score = fits[int(np.argmax(scores))], max(scores)
     # Numbered along the first input, so that the names do not hang on the seed.
     ranks = np.argsort(np.lexsort(best.cluster_centers_.T[::-1]))
     labels = [str(i) for i in range(len(ranks))]
     members = ranks[best.predict(rows)]
-    verdict = (
-        "so they stand apart"
-        if max(scores) >= _DISTINCT
-        else "so they overlap, and may mean nothing"
-    )
-    notes = [f"found {len(labels)} clusters; their silhouette is {max(scores):.2f}, {verdict}"]
+    verdict = "stand apart" if score >= _DISTINCT else "overlap, and may mean nothing"
+    notes = [f"found {len(ranks)} clusters; their silhouette is {score:.2f}, so they {verdict}"]
     for cluster in np.unique(members)[:_MAX_SHOWN]:
         own = data.inputs[members == cluster]
-        means = ", ".join(
-            f"{name} {mean:.4g}"
-            for name, mean in zip(data.input_names[:4], own.mean(axis=0), strict=False)
-        )
+        centre = zip(data.input_names[:4], own.mean(axis=0), strict=False)
+        means = ", ".join(f"{name} {mean:.4g}" for name, mean in centre)
         notes.append(f"cluster {cluster} has {len(own):,} rows, around {means}")
     return replace(data, labels=labels, targets=1.0 * members[:, None], notes=[*data.notes, *notes])

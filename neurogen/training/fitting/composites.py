@@ -1,15 +1,15 @@
 """Networks that are put together from smaller ones: cascades and ensembles."""
 
-from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
-from neurogen.fixed import Array, Reals
 from neurogen.network import Network
+from neurogen.options import Declarations
 from neurogen.stages.activations import Activation
 from neurogen.stages.cascade import FloatCascaded
 from neurogen.training.fitting.descent import descend, improved
+from neurogen.training.fitting.fit import Fit, Patterns, Start
 
 _FEW_ROWS = 200
 _SHARE_OF_ROWS = 0.8
@@ -24,49 +24,28 @@ def _with_unit(network: Network, activation: Activation, random: np.random.Gener
     return replace(network, layers=[*units, unit, replace(last, matrix=matrix)])
 
 
-def cascade(
-    linear: Network,
-    units: int,
-    activation: Activation,
-    seed: int,
-    rows: tuple[Reals, Reals, Array | None],
-) -> tuple[Network, list[float]]:
+def cascade(start: Start, patterns: Patterns, options: Declarations) -> Fit:
     """Add the best of a few tries at a time, and let all the weights settle around it."""
-    random, network = np.random.default_rng(seed), improved([linear], *rows)
-    for _ in range(units):
-        tries = range(8 if len(rows[0]) <= _FEW_ROWS else 2)
-        network = improved([_with_unit(network, activation, random) for _ in tries], *rows)
-    return descend([network], *rows)[:2]
+    random, activation = np.random.default_rng(options.seed), start(0).activations[0]
+    network = improved([start(0, network="dense", hidden=(), activation=None)], patterns)
+    for _ in range(options.hidden[0]):
+        tries = range(8 if len(patterns) <= _FEW_ROWS else 2)
+        network = improved([_with_unit(network, activation, random) for _ in tries], patterns)
+    return descend([network], patterns)
 
 
-def ensemble(
-    start: Callable[[int], Network],
-    members: int,
-    seed: int,
-    rows: tuple[Reals, Reals, Array | None],
-) -> tuple[Network, list[float]]:
+def ensemble(start: Start, patterns: Patterns, options: Declarations) -> Fit:
     """Train each member on its own share of the rows. Their mean is then one wider network."""
-    (inputs, goals, classes), random, trained = rows, np.random.default_rng(seed), []
-    for number in range(members):
-        own = np.sort(
-            random.permutation(len(inputs))[: max(round(_SHARE_OF_ROWS * len(inputs)), 2)]
-        )
-        own = own if len(inputs) > 20 else np.arange(len(inputs))
-        trained.append(
-            descend(
-                [start(number)],
-                inputs[own],
-                goals[own],
-                classes if classes is None else classes[own],
-            )[:2]
-        )
-    (first, history), (hidden, last) = (
-        trained[0],
-        zip(*(it.layers for it, _ in trained), strict=True),
-    )
-    outputs = np.column_stack([*(it.weights for it in last), sum(it.bias for it in last)]) / members
+    random, rows = np.random.default_rng(options.seed), len(patterns)
+    share = round(_SHARE_OF_ROWS * rows) if rows > 20 else rows
+    fits = [
+        descend([start(number)], patterns[np.sort(random.permutation(rows)[:share])])
+        for number in range(options.members)
+    ]
+    hidden, last = zip(*(it.network.layers for it in fits), strict=True)
+    summed = np.column_stack([*(it.weights for it in last), sum(it.bias for it in last)])
     layers = [
         replace(hidden[0], matrix=np.vstack([it.matrix for it in hidden])),
-        replace(last[0], matrix=outputs),
+        replace(last[0], matrix=summed / options.members),
     ]
-    return replace(first, layers=layers), history
+    return Fit(replace(fits[0].network, layers=layers), fits[0].history)

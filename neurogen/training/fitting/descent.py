@@ -12,6 +12,7 @@ from neurogen.data.holdout import held_out, sample, spares_rows
 from neurogen.fixed import Array, Reals
 from neurogen.network import Network
 from neurogen.progress import progress
+from neurogen.training.fitting.fit import Fit, Patterns
 from neurogen.training.fitting.rare_classes import copies, favouring_rare
 
 _MAX_ROWS = 40_000
@@ -19,6 +20,7 @@ _MAX_ROWS = 40_000
 _DECAYS = {True: (0.1, 1.0, 10.0), False: (0.3, 3.0, 30.0)}
 """Weight penalties to try, for classes and for quantities."""
 _TRIAL_STEPS, _FIRST_STEPS, _LATER_STEPS = 30, 150, 80
+_Record = Callable[[float], None]
 
 
 def backpropagate(
@@ -79,46 +81,39 @@ class Objective:
         return penalised(network, values, backpropagate(network, nets, values, error), loss, decay)
 
     def __getitem__(self, cases: Array) -> "Objective":
-        parts = (np.ascontiguousarray(part[:, cases]) for part in (self.inputs, self.targets))
-        return Objective(next(parts), next(parts), self.classifies)
+        inputs, targets = (np.ascontiguousarray(it[:, cases]) for it in (self.inputs, self.targets))
+        return Objective(inputs, targets, self.classifies)
 
 
-def _objective(inputs: Reals, goals: Reals, classes: Array | None) -> tuple[Objective, Array]:
-    rows = sample(len(inputs), _MAX_ROWS, classes)
-    rows = rows if classes is None else np.repeat(rows, copies(classes[rows]))
-    columns = (part[rows].T.astype("f4", "C") for part in (inputs, goals))
-    return Objective(next(columns), next(columns), classes is not None), rows
+def as_columns(patterns: Patterns) -> tuple[Array, Array, bool]:
+    """The fields of an `Objective`."""
+    inputs, goals = (it.T.astype("f4", "C") for it in (patterns.inputs, patterns.goals))
+    return inputs, goals, patterns.classes is not None
+
+
+def _counted_rows(patterns: Patterns) -> Array:
+    rows = sample(len(patterns), _MAX_ROWS, patterns.classes)
+    return rows if patterns.classes is None else np.repeat(rows, copies(patterns.classes[rows]))
 
 
 def _most_promising(starts: Sequence[Network], objective: Objective, decay: float) -> Network:
     if len(starts) == 1:
         return starts[0]
-    tried = [minimise(start, objective, decay, _TRIAL_STEPS, lambda _: None) for start in starts]
+    tried = [minimise(start, objective, decay, _TRIAL_STEPS) for start in starts]
     return min(tried, key=lambda network: objective.loss_and_gradient(network, decay)[0])
 
 
-def improved(
-    starts: Sequence[Network], inputs: Reals, goals: Reals, classes: Array | None
-) -> Network:
+def improved(starts: Sequence[Network], patterns: Patterns) -> Network:
     """Take the most promising of `starts` some way, at the least weight penalty."""
-    objective, _ = _objective(inputs, goals, classes)
-    decay = _DECAYS[objective.classifies][0] / (1 if spares_rows(inputs) else 10)
-    best = _most_promising(starts, objective, decay)
-    return minimise(best, objective, decay, _TRIAL_STEPS, lambda _: None)
+    objective = Objective(*as_columns(patterns[_counted_rows(patterns)]))
+    decay = _DECAYS[objective.classifies][0] / (1 if spares_rows(patterns.inputs) else 10)
+    return minimise(_most_promising(starts, objective, decay), objective, decay, _TRIAL_STEPS)
 
 
-def descend(
-    starts: Sequence[Network],
-    inputs: Reals,
-    goals: Reals,
-    classes: Array | None,
-    penalty: float | None = None,
-) -> tuple[Network, list[float], float]:
-    """Fit the most promising of `starts`, at a given weight `penalty` or else the best.
-
-    Return it, its loss per row after each step, and that penalty.
-    """
-    objective, rows = _objective(inputs, goals, classes)
+def descend(starts: Sequence[Network], patterns: Patterns, penalty: float | None = None) -> Fit:
+    """Fit the most promising of `starts`, at a given weight `penalty` or else the best."""
+    inputs, classes, rows = patterns.inputs, patterns.classes, _counted_rows(patterns)
+    objective = Objective(*as_columns(patterns[rows]))
     held = held_out(len(rows), None if classes is None else classes[rows]) & spares_rows(inputs)
     # A flatter activation needs larger weights for the same curve.
     decays = [decay * starts[0].activations[0].steepest for decay in _DECAYS[objective.classifies]]
@@ -140,15 +135,11 @@ def descend(
     if classes is not None:
         rows = np.unique(rows)
         network = favouring_rare(network, inputs[rows], classes[rows])
-    return network, history, decay
+    return Fit(network, history, penalty=decay)
 
 
 def _choose_decay(
-    network: Network,
-    objective: Objective,
-    held: Array,
-    decays: Sequence[float],
-    record: Callable[[float], None],
+    network: Network, objective: Objective, held: Array, decays: Sequence[float], record: _Record
 ) -> tuple[Network, float]:
     """Raise the weight penalty for as long as that helps on unseen rows."""
     training, unseen = objective[~held], objective[held]
@@ -171,7 +162,7 @@ def _on_one_thread(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def minimise(
-    start: Network, objective: Objective, decay: float, steps: int, record: Callable[[float], None]
+    start: Network, objective: Objective, decay: float, steps: int, record: _Record = lambda _: None
 ) -> Network:
     from scipy.optimize import minimize
 
@@ -179,9 +170,8 @@ def minimise(
 
     @np.errstate(over="ignore", invalid="ignore")  # The line search backs off from such a step.
     def evaluate(flat: Reals) -> tuple[float, Reals]:
-        loss, gradient = objective.loss_and_gradient(
-            start.with_parameters(flat.astype("f4")), decay
-        )
+        network = start.with_parameters(flat.astype("f4"))
+        loss, gradient = objective.loss_and_gradient(network, decay)
         return loss / cases, gradient.astype(np.float64) / cases
 
     found = _on_one_thread(minimize)(

@@ -1,17 +1,16 @@
 """Train by a named rule epoch after epoch: in what order, at what rate, and until when."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from neurogen.data.holdout import held_out
 from neurogen.errors import InputError
-from neurogen.fixed import Array, Reals
+from neurogen.fixed import Reals
 from neurogen.network import Network
 from neurogen.progress import progress
 from neurogen.rules.rule import Rule
 from neurogen.rules.widrow_hoff import net_goals
 from neurogen.stages.activations import LINEAR, Sigmoid
+from neurogen.training.fitting.fit import Fit, Patterns
 from neurogen.training.fitting.online import Learners
 from neurogen.training.options import Options
 
@@ -33,13 +32,13 @@ def default_rate(rule: type[Rule], network: Network, energies: Reals) -> float:
         gains = [max(d.activation.steepest, d.activation.bound or 1) for d in network.layers]
         return float(min(0.03, 1 / energies.max()) / np.prod(np.maximum(gains, 1)) ** 2)
     rate = min(0.1 / energies.mean(), 0.5 / energies.max())
-    bounded = network.softmax or (last.bound is not None and not rule.aims_at_net)
+    bounded = network.classifier.gives_probabilities or (last.bound and not rule.aims_at_net)
     return float(rate * (4 if bounded else 1) / last.steepest**2)
 
 
-def loss(network: Network, rule: type[Rule], inputs: Reals, goals: Reals) -> float:
+def loss(network: Network, rule: type[Rule], patterns: Patterns) -> float:
     """The mean squared error that `rule` sees."""
-    nets, values = network.forward(inputs.T)
+    (nets, values), goals = network.forward(patterns.inputs.T), patterns.goals
     outputs, last = network.classifier.float_outputs(values[-1]).T, network.activations[-1]
     if rule.aims_at_net and last != LINEAR:
         outputs, goals = nets[-1].T, net_goals(last, goals)
@@ -47,62 +46,63 @@ def loss(network: Network, rule: type[Rule], inputs: Reals, goals: Reals) -> flo
     return error if np.isfinite(error) else np.inf
 
 
-@dataclass(frozen=True)
-class _Schedule:
-    taught: Array
-    judged: Array
-    limit: int
-    goal: float
-    patience: int | None
-    shuffles: bool
-
-    @classmethod
-    def of(
-        cls, rows: int, classes: Array | None, rule: type[Rule], options: Options
-    ) -> "_Schedule":
-        taught = judged = np.arange(rows)
-        limit, goal, patience = options.epochs, options.goal, options.patience
-        if patience is not None and (held := held_out(rows, classes)).any():
-            taught, judged = taught[~held], taught[held]
-        if limit is None:
-            limit = min(max(_PATTERNS // len(taught), 3), _MAX_EPOCHS)
-            patience = patience or max(10, 4000 // len(taught))
-            if goal is None and classes is not None and not rule.stops_on_mistakes:
-                goal = _GOAL_FOR_CLASSES
-        by_the_book = options.weights is not None or options.trace is not None
-        by_the_book = by_the_book or (options.epochs is not None and not options.hidden)
-        shuffles = not by_the_book if options.shuffle is None else options.shuffle
-        return cls(taught, judged, limit, goal or 0, patience, shuffles)
+def _when_to_stop(
+    rule: type[Rule], taught: int, classifies: bool, options: Options
+) -> tuple[int, float, int | None]:
+    """The most epochs, the error that will do, and how many epochs may pass with no gain."""
+    if options.epochs is not None:
+        return options.epochs, options.goal or 0, options.patience
+    usual = _GOAL_FOR_CLASSES if classifies and not rule.stops_on_mistakes else 0
+    goal = usual if options.goal is None else options.goal
+    limit = min(max(_PATTERNS // taught, 3), _MAX_EPOCHS)
+    return limit, goal, options.patience or max(10, 4000 // taught)
 
 
-def run_epochs(
-    learners: Learners, inputs: Reals, goals: Reals, classes: Array | None, options: Options
-) -> tuple[Network, list[float]]:
-    """Return the trained network, and the error of the leading start after each epoch."""
-    rule = learners.rule
-    plan = _Schedule.of(len(inputs), classes, rule, options)
-    test_set = inputs[plan.judged], goals[plan.judged]
+def _shuffles(options: Options) -> bool:
+    by_the_book = options.weights is not None or options.trace is not None
+    by_the_book = by_the_book or (options.epochs is not None and not options.hidden)
+    return not by_the_book if options.shuffle is None else options.shuffle
+
+
+def run_epochs(learners: Learners, patterns: Patterns, options: Options) -> Fit:
+    """The history is the error of whichever start leads."""
+    rule, classes = learners.rule, patterns.classes
+    taught = judged = np.arange(len(patterns))
+    if options.patience is not None and (held := held_out(len(patterns), classes)).any():
+        taught, judged = taught[~held], taught[held]
+    limit, goal, patience = _when_to_stop(rule, len(taught), classes is not None, options)
+    test_set = patterns[judged]
     random, history = np.random.default_rng(options.seed), list[float]()
     best, least, improved, leader = learners.network(), np.inf, 0, 0
-    with progress("Training", plan.limit) as advance, np.errstate(all="ignore"):
-        absurd = 1e6 * (loss(best, rule, *test_set) + 1)
-        for epoch in range(1, plan.limit + 1):
-            order = random.permutation(plan.taught) if plan.shuffles else plan.taught
-            learners.learn(inputs, goals, order, epoch, options.trace)
+    with progress("Training", limit) as advance, np.errstate(all="ignore"):
+        absurd = 1e6 * (loss(best, rule, test_set) + 1)
+        for epoch in range(1, limit + 1):
+            order = random.permutation(taught) if _shuffles(options) else taught
+            learners.learn(patterns, order, epoch, options.trace)
             advance()
-            elects = (
-                rule.stops_on_mistakes or epoch % _EPOCHS_PER_ELECTION == 0 or epoch == plan.limit
-            )
+            elects = rule.stops_on_mistakes or epoch % _EPOCHS_PER_ELECTION == 0 or epoch == limit
             running = range(learners.count) if elects else [leader]
-            error, leader = min((loss(learners.network(i), rule, *test_set), i) for i in running)
+            error, leader = min((loss(learners.network(i), rule, test_set), i) for i in running)
             history.append(error)
             if error > absurd:
                 raise InputError(
                     f"{rule.called()} diverges at --rate {learners.rate:g}. Use a lower one."
                 )
             improved = epoch if error < 0.999 * least else improved
-            if error < least or plan.patience is None:
+            if error < least or patience is None:
                 best, least = learners.network(leader), error
-            if error <= plan.goal or (plan.patience and epoch - improved >= plan.patience):
+            if error <= goal or (patience and epoch - improved >= patience):
                 break
-    return best, history
+    warnings = _unseparated(rule, best, patterns, options.bias) if history else []
+    return Fit(best, history, warnings, rule)
+
+
+def _unseparated(rule: type[Rule], network: Network, patterns: Patterns, bias: bool) -> list[str]:
+    way_out = rule.stops_on_mistakes
+    wrong = way_out and np.sum(network.classify(patterns.inputs)[:, 0] != patterns.classes)
+    if not wrong:
+        return []
+    count = f"{wrong:,} of {len(patterns):,} rows are wrong"
+    if not bias:
+        way_out += " With --no-bias, the boundary must also pass through the origin."
+    return [f"The {rule.called()} did not separate the classes: {count}. {way_out}"]

@@ -1,61 +1,28 @@
-"""From options to an untrained network: which rule, which activations, which starting weights."""
+"""From options to an untrained network: its activations and starting weights."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
 
+from neurogen.data.dataset import Dataset
 from neurogen.errors import InputError
 from neurogen.heads.softmax import Softmax
 from neurogen.heads.threshold import Threshold
 from neurogen.network import UNITS, Network
-from neurogen.rules.backprop import Backprop, Delta, Gradient
-from neurogen.rules.madaline import Madaline
-from neurogen.rules.perceptron import Perceptron
 from neurogen.rules.prototype import Prototype
 from neurogen.rules.rule import Rule
-from neurogen.rules.widrow_hoff import Lms
-from neurogen.stages.activations import (
-    LINEAR,
-    Activation,
-    Relu,
-    Step,
-    Tabulated,
-    Tanh,
-    activation_named,
-)
+from neurogen.stages.activations import LINEAR, Activation, Relu, Tabulated, Tanh, activation_named
 from neurogen.stages.dense import FloatDense
 from neurogen.stages.layer import FloatLayer
-from neurogen.training.fitting.solve import Solve
 from neurogen.training.options import Options
-
-
-def host_rule(options: Options) -> type[Rule] | None:
-    """The rule that trains on the host, named or implied. With None, any means will do."""
-    learner = options.learner if options.learn else None
-    if options.rule or (learner and learner.must_train_on_host):
-        return options.named_rule or learner
-    activation = activation_named(options.activation or "linear")
-    if options.hidden:
-        if isinstance(activation, Step):
-            return Madaline
-        return Backprop if options.stepwise or not options.bias else None
-    if isinstance(activation, Step):
-        return learner or Perceptron
-    if learner and issubclass(learner, Gradient) and options.activation:
-        return learner
-    if options.stepwise:
-        return learner or (Lms if activation == LINEAR else Delta)
-    return None if options.bias else Solve
 
 
 def _activations(
     rule: type[Rule] | None, labels: Sequence[str], options: Options
 ) -> list[Activation]:
     given = activation_named(options.activation) if options.activation else None
-    if options.network in ("cascade", "elman", "jordan"):
-        # Their hidden outputs share a format with the inputs, so must have a fixed scale.
+    if options.topology.shares_format:
         if given and not isinstance(given, Tabulated):
             raise InputError(
                 f"--network {options.network} needs tanh, sigmoid or gaussian neurons."
@@ -68,33 +35,26 @@ def _activations(
     return [*[activation] * len(options.hidden), last]
 
 
-def untrained(
-    inputs: int,
-    outputs: int,
-    labels: Sequence[str],
-    options: Options,
-    rule: type[Rule] | None,
-    start: int = 0,
-) -> Network:
+def untrained(data: Dataset, options: Options, rule: type[Rule] | None, start: int = 0) -> Network:
     """Make the network that training starts from. Each `start` has other random weights."""
+    inputs, outputs, labels = len(data.input_names), len(data.target_names), data.labels
     activations = _activations(rule, labels, options)
-    shape = Network([], (rule.classifier if rule else Softmax) if labels else Threshold)
+    classifier = (rule.classifier if rule else Softmax) if labels else Threshold
     _check(rule, labels, options)
     for it in filter(None, (rule, options.learner)):
-        it.check_network(activations, shape.classifier)
+        it.check_network(activations, classifier)
     if labels:
-        outputs = 1 if len(labels) == 2 and not shape.softmax else len(labels)
+        outputs = 1 if len(labels) == 2 and not classifier.gives_probabilities else len(labels)
     random, layers = np.random.default_rng([options.seed, start]), list[FloatLayer]()
     sizes = [options.first_layer_inputs(inputs, outputs), *options.hidden, outputs]
     first = rule.trains if rule else UNITS[options.unit]
     for (below, size), activation in zip(pairwise(sizes), activations, strict=True):
         # A lone layer has no symmetry to break, but a gaussian has no slope at zero.
-        flat = not options.hidden and options.unit == "sum" and activation.rises_through_zero
+        flat = options.one_layer_of_sums and activation.rises_through_zero
         weights, bias = random.normal(0, below**-0.5, (size, below)), random.normal(0, 0.3, size)
         matrix = np.column_stack([weights, bias * options.bias]) * (not flat)
         layers.append((FloatDense if layers else first)(matrix, activation))
-    layers = rule.starting(layers) if rule else layers
-    network = replace(shape, layers=layers, feedback=options.feedback)
+    network = Network(rule.starting(layers) if rule else layers, classifier, options.feedback)
     return network if options.weights is None else _with_weights(network, options)
 
 
@@ -114,7 +74,7 @@ def _check(rule: type[Rule] | None, labels: Sequence[str], options: Options) -> 
         raise InputError(f"{name} learns classes. Use --task classify, or lms for a quantity.")
     if learner and learner.trains is not (rule or Rule).trains:
         raise InputError("Prototypes go on learning only by --learn prototype or competitive.")
-    if options.unit == "product":
+    if options.products:
         if rule or (learner and options.learn and (not options.hidden or learner.trains_hidden)):
             raise InputError("No rule trains product units. Leave out --rule and its options.")
         if labels and not options.hidden:
@@ -124,24 +84,16 @@ def _check(rule: type[Rule] | None, labels: Sequence[str], options: Options) -> 
 def _with_weights(network: Network, options: Options) -> Network:
     """Take each neuron's weights, followed by its threshold unless every threshold is left out."""
     given = np.asarray(options.weights, float).ravel()
-    is_bias = np.concatenate(
-        [
-            np.tile(np.arange(d.matrix.shape[1]) == d.weights.shape[1], len(d.bias))
-            for d in network.layers
-        ]
-    )
-    flat = np.zeros(len(is_bias))
-    if len(given) == (~is_bias).sum():
+    shapes = (layer.matrix.shape for layer in network.layers)
+    is_bias = np.concatenate([np.tile(np.arange(n) == n - 1, neurons) for neurons, n in shapes])
+    flat, weights = np.zeros(len(is_bias)), (~is_bias).sum()
+    if len(given) == weights:
         flat[~is_bias] = given
     elif len(given) == len(flat) and options.bias:
         flat = np.where(is_bias, -given, given)
     else:
-        thresholds = (
-            f", or {len(flat)} with each neuron's threshold after its weights" * options.bias
-        )
-        raise InputError(
-            f"--weights has {len(given)} numbers, and needs {(~is_bias).sum()}{thresholds}."
-        )
+        or_all = f", or {len(flat)} with each neuron's threshold after its weights" * options.bias
+        raise InputError(f"--weights has {len(given)} numbers, and needs {weights}{or_all}.")
     if not (np.abs(flat) < 1e6).all():
         raise InputError("--weights must be numbers below a million.")
     return network.with_parameters(flat)

@@ -1,6 +1,5 @@
 """A start for a recurrent network in which its context is a running mean of the inputs."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -8,6 +7,7 @@ import numpy as np
 from neurogen.fixed import Reals
 from neurogen.network import Network
 from neurogen.stages.activations import Tanh
+from neurogen.training.fitting.fit import Patterns
 from neurogen.training.fitting.solve import least_squares
 
 _TIMES = np.geomspace(1, 1000, 49)
@@ -16,27 +16,17 @@ _SWING = 0.15
 """Small enough that tanh is nearly straight. Its bend would shorten a long memory."""
 
 
-def _running_means(inputs: Reals, time: float, recordings: Sequence[slice]) -> Reals:
-    from scipy.signal import lfilter
-
-    gain = 1 / time
-    return np.vstack([lfilter([gain], [1, gain - 1], inputs[it], axis=0) for it in recordings])
-
-
-def with_memories(
-    network: Network, inputs: Reals, goals: Reals, recordings: Sequence[slice]
-) -> list[Network]:
+def with_memories(network: Network, patterns: Patterns) -> list[Network]:
     """Give each neuron in turn the running mean that best explains what is left, if they can."""
-    hidden, last = network.layers
+    (hidden, last), goals = network.layers, patterns.goals
     by_output = network.feedback == "output"
-    if hidden.activation != Tanh() or (by_output and (network.softmax or goals.shape[1] > 1)):
+    if hidden.activation != Tanh() or (by_output and goals.shape[1] > 1):
         return []
-    count, channels = len(hidden.bias), inputs.shape[1]
+    count, channels = len(hidden.bias), patterns.inputs.shape[1]
     matrix, states, left = np.zeros_like(hidden.matrix), [], goals - goals.mean(axis=0)
     for neuron in range(1 if by_output else count):
-        _, time, weights, state = max(
-            (_explained(inputs, left, time, recordings) for time in _TIMES), key=lambda it: it[0]
-        )
+        tries = (_explained(patterns, left, time) for time in _TIMES)
+        _, time, weights, state = max(tries, key=lambda it: it[0])
         scale = _SWING / np.sqrt(time) / (state.std() + 1e-9)
         matrix[neuron, :channels] = scale * weights / time
         matrix[neuron, channels + neuron] = 1 - 1 / time
@@ -52,10 +42,11 @@ def with_memories(
     return [replace(network, layers=layers)]
 
 
-def _explained(
-    inputs: Reals, left: Reals, time: float, recordings: Sequence[slice]
-) -> tuple[float, float, Reals, Reals]:
+def _explained(patterns: Patterns, left: Reals, time: float) -> tuple[float, float, Reals, Reals]:
     """How much of the largest error one mean can explain: with its time, weights and values."""
-    means = _running_means(inputs, time, recordings)
+    from scipy.signal import lfilter
+
+    recordings, gain = (patterns.inputs[it] for it in patterns.recordings), 1 / time
+    means = np.vstack([lfilter([gain], [1, gain - 1], it, axis=0) for it in recordings])
     weights = least_squares(means, left[:, [left.var(axis=0).argmax()]], bias=True)[0, :-1]
     return float((means @ weights).var()), time, weights, means @ weights

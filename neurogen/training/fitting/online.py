@@ -16,6 +16,7 @@ from neurogen.rules.widrow_hoff import net_goals
 from neurogen.stages.dense import Dense
 from neurogen.stages.layer import FloatLayer
 from neurogen.stages.trainable import EPSILON
+from neurogen.training.fitting.fit import Patterns
 
 _BLOCK = 48
 
@@ -64,29 +65,22 @@ class Learners:
         return replace(self.first, layers=layers)
 
     def learn(
-        self,
-        inputs: Reals,
-        goals: Reals,
-        rows: Array,
-        epoch: int,
-        trace: Callable[[TraceStep], None] | None,
+        self, patterns: Patterns, rows: Array, epoch: int, trace: Callable[[TraceStep], None] | None
     ) -> None:
         """Take `rows` once, in that order."""
+        inputs, goals = patterns.inputs[rows], patterns.goals[rows]
         if trace:
-            for row in rows:
+            for row, *pattern in zip(rows, inputs, goals, strict=True):
                 before = _textbook(self.network(), self.bias)
-                error = self.interpreter.call(self._error, inputs[row], goals[row])
-                output = self.interpreter.call(self._update, inputs[row], goals[row])
+                error = self.interpreter.call(self._error, *pattern)
+                output = self.interpreter.call(self._update, *pattern)
                 after = _textbook(self.network(), self.bias)
                 trace(TraceStep(epoch, int(row) + 1, output[0], error[0], after - before, after))
-        elif self.rule.aims_at_net and not self.first.softmax:
-            self._learn_in_blocks(inputs[rows], goals[rows])
+        elif self.rule.aims_at_net and not self.first.classifier.gives_probabilities:
+            self._learn_in_blocks(inputs, goals)
         else:
             write = np.ones(len(rows), bool)
-            deque(
-                self.interpreter.rows(self._update, inputs[rows], goals[rows], write=write),
-                maxlen=0,
-            )
+            deque(self.interpreter.rows(self._update, inputs, goals, write=write), maxlen=0)
 
     def _learn_in_blocks(self, inputs: Reals, goals: Reals) -> None:
         """Widrow-Hoff, exactly: a block's errors depend on each other by a triangular system."""

@@ -11,13 +11,21 @@ import numpy as np
 
 from neurogen.fixed import Array, Reals
 from neurogen.network import Network
+from neurogen.options import Declarations
 from neurogen.progress import progress
 from neurogen.stages.recurrent import unroll
-from neurogen.training.fitting.descent import Objective, backpropagate, minimise, penalised
+from neurogen.training.fitting.descent import (
+    Objective,
+    as_columns,
+    backpropagate,
+    minimise,
+    penalised,
+)
+from neurogen.training.fitting.fit import Fit, Patterns, Start
 from neurogen.training.fitting.memories import with_memories
 
 _PIECE, MAX_STEPS = 24, 20_000
-_TRIAL_ROUNDS, _ROUNDS, _STEPS, _DECAY = 2, 8, 20, 0.3
+_STARTS, _TRIAL_ROUNDS, _ROUNDS, _STEPS, _DECAY = 3, 2, 8, 20, 0.3
 _Step = tuple[list[Array], list[Array], Array]
 
 
@@ -62,10 +70,8 @@ class _Unrolled(Objective):
     def carried(self, network: Network) -> "_Unrolled":
         objective = self
         for _ in range(3):
-            ends = objective._run(network)[-1][-1]
-            objective = replace(
-                self, starts=(np.roll(ends, 1, axis=1) * self.continues).astype("f4")
-            )
+            starts = np.roll(objective._run(network)[-1][-1], 1, axis=1) * self.continues
+            objective = replace(self, starts=starts.astype("f4"))
         return objective
 
     def loss_and_gradient(self, network: Network, decay: float) -> tuple[float, Array]:
@@ -85,23 +91,20 @@ class _Unrolled(Objective):
         return penalised(network, [x.reshape(len(x), -1) for x in inputs], by_layer, loss, decay)
 
 
-def unrolled(
-    network: Network, inputs: Reals, goals: Reals, recordings: Sequence[slice]
-) -> _Unrolled:
+def unrolled(network: Network, patterns: Patterns) -> _Unrolled:
+    recordings = patterns.recordings
     firsts, stops, continues = np.transpose(
         [(t, it.stop, t > it.start) for it in recordings for t in range(it.start, it.stop, _PIECE)]
     )
     places = firsts + np.arange(_PIECE)[:, None]
     places = np.where(places < stops, places, -1)
     starts = np.zeros((context_size(network), len(firsts)), "f4")
-    columns = (np.ascontiguousarray(it.T, "f4") for it in (inputs, goals))
-    return _Unrolled(next(columns), next(columns), network.softmax, places, continues, starts)
+    return _Unrolled(*as_columns(patterns), places, continues, starts)
 
 
-def fit_through_time(
-    starts: Sequence[Network], inputs: Reals, goals: Reals, recordings: Sequence[slice]
-) -> tuple[Network, list[float]]:
-    whole, history = unrolled(starts[0], inputs, goals, recordings), list[float]()
+def fit_through_time(start: Start, patterns: Patterns, options: Declarations) -> Fit:
+    starts = [start(number) for number in range(_STARTS)]
+    whole, history = unrolled(starts[0], patterns), list[float]()
     with progress("Training", (len(starts) + 1) * _TRIAL_ROUNDS + _ROUNDS) as advance:
 
         def trained(network: Network, rounds: int) -> Network:
@@ -113,11 +116,11 @@ def fit_through_time(
             return network
 
         def loss(network: Network) -> float:
-            outputs = network.forward(with_context(network, inputs, recordings).T)[1][-1]
-            return whole.misfit(outputs)[0]
+            rows = with_context(network, patterns.inputs, patterns.recordings)
+            return whole.misfit(network.forward(rows.T)[1][-1])[0]
 
         # A piece is too short for its gradient to lead to a long memory, or always to keep one.
-        remembering = with_memories(starts[0], inputs, goals, recordings)
-        best = min((trained(start, _TRIAL_ROUNDS) for start in [*starts, *remembering]), key=loss)
+        remembering = with_memories(starts[0], patterns)
+        best = min((trained(it, _TRIAL_ROUNDS) for it in [*starts, *remembering]), key=loss)
         history.clear()
-        return min([trained(best, _ROUNDS), best, *remembering], key=loss), history
+        return Fit(min([trained(best, _ROUNDS), best, *remembering], key=loss), history)

@@ -22,6 +22,5 @@ class Solve(WidrowHoff):
 
     @classmethod
     def solved(cls, layer: Any, inputs: Reals, goals: Reals, bias: bool) -> Any:
-        return replace(
-            layer, matrix=least_squares(inputs, net_goals(layer.activation, goals), bias)
-        )
+        matrix = least_squares(inputs, net_goals(layer.activation, goals), bias)
+        return replace(layer, matrix=matrix)

@@ -25,13 +25,6 @@ from neurogen.training.trained import Trained
 POINTS, SHARE = 0.5, 0.01
 _MIN_ROWS, _ENOUGH_ROWS, _MIN_OF_CLASS, _RECALL_POINTS = 12, 4000, 5, 25
 _MAX_ROWS, _MAX_VALUES = 8000, 600_000
-_SIZES = {
-    "dense": (0, 4, 8, 16, 32),
-    "cascade": (1, 2, 4, 8),
-    "ensemble": (4, 8),
-    "elman": (2, 4, 8),
-    "jordan": (2, 4, 8),
-}
 
 
 @dataclass(frozen=True)
@@ -65,11 +58,12 @@ def sizes_to_try(options: Options) -> list[tuple[int, ...]]:
     named = filter(None, (options.named_rule, options.learner))
     rules = any(it.must_train_on_host or not it.trains_hidden for it in named)
     textbook = options.stepwise or not (options.bias and options.scaled) or options.adapt == "bias"
-    special = options.unit != "sum" or options.expand > 1 or options.activation == "linear"
+    special = options.products or options.expand > 1 or options.activation == "linear"
     steps = isinstance(activation_named(options.activation or "linear"), Step)
-    if not options.auto or (options.network == "dense" and (rules or textbook or special or steps)):
+    one_layer = (rules or textbook or special or steps) and not options.topology.own_fit
+    if one_layer or not options.auto:
         return [tuple(options.hidden)]
-    return [(size,) * (size > 0) for size in _SIZES[options.network]]
+    return [(size,) * (size > 0) for size in options.topology.sizes]
 
 
 def _folds(data: Dataset, options: Options, in_order: bool) -> list[Fold]:
@@ -147,12 +141,10 @@ def winner(found: Sequence[Candidate], classifies: bool) -> tuple[Candidate, str
     close = [it for it, score in scores.items() if abs(score - scores[best]) <= margin]
     chosen = min(close, key=lambda it: it.weights)
     near = f"{POINTS} points" if classifies else f"{SHARE:.0%}"
-    why = (
-        "scores best"
-        if chosen is best
-        else f"is the smallest within {near} of the best, {best.shape}"
-    )
+    why = f"is the smallest within {near} of the best, {best.shape}"
     if len(found) == 1 and classifies and _is_near_perfect(best):
         why = f"is within {near} of perfect, so nothing larger was tried"
+    elif chosen is best:
+        why = "scores best"
     among = ["fit"] * (fitting < len(found)) + ["give up no class"] * (len(scores) < fitting)
     return chosen, f"{chosen.shape} {why}" + f", of those that {' and '.join(among)}" * bool(among)
