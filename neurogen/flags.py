@@ -24,7 +24,7 @@ class Flag:
     read: Callable[[str, Any], Any] | None = None
     """Makes the field's value from the spelling and what was given."""
     shows_default: bool = False
-    least: int | None = None
+    least: float | None = None
     """The least that the command line takes."""
     limits: range | tuple[float, float] | None = None
     problem: str = ""
@@ -74,9 +74,8 @@ def layer_sizes(flag: str, text: str) -> tuple[int, ...] | str:
     try:
         sizes = tuple(map(int, text.split(",")))
     except ValueError:
-        raise InputError(
-            f"{flag} {text!r} should be auto, 0, or sizes such as 16 or 16,8."
-        ) from None
+        problem = f"{flag} {text!r} should be auto, 0, or sizes such as 16 or 16,8."
+        raise InputError(problem) from None
     return () if sizes == (0,) else sizes
 
 

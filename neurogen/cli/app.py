@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
-import typer
+from typer import Argument, Context, Exit, Option
 
 import neurogen
 from neurogen.boards import DEFAULT_BOARD
@@ -17,7 +17,7 @@ from neurogen.flags import names
 from neurogen.interrupts import Stopped, stopping_cleanly
 from neurogen.options import read_ranges
 
-app = typer.Typer(
+app = a.App(
     add_completion=False,
     no_args_is_help=True,
     rich_markup_mode=None,
@@ -29,47 +29,37 @@ app = typer.Typer(
 def _print_version(asked: bool) -> None:
     if asked:
         print(f"neurogen {neurogen.__version__}")
-        raise typer.Exit
+        raise Exit
 
 
 @app.callback()
 def neurogen_command(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
-    ] = False,
+    version: bool = Option(False, "--version", callback=_print_version, help="Print the version."),
 ) -> None:
     """From a sensor log to verified fixed-point firmware that keeps learning."""
 
 
 @app.command("train", help="Train a model, and save it as a model.json.")
 @app.command("build", help="Train, generate a project, verify it and report.")
-@a.with_options
 def train_or_build(
-    context: typer.Context,
-    data: a.Data,
-    output: Annotated[
-        Path,
-        typer.Option("--output", "-o", help="A folder for build, or a model.json for train."),
-    ],
-    selection: a.TrainingRows,
     *,
-    test: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="Score on this file. Default: on held-out rows."),
-    ] = None,
+    context: Context,
+    data: a.Data,
+    output: Path = Option(
+        ..., "--output", "-o", help="A folder for build, or a model.json for train."
+    ),
+    selection: a.TrainingRows,
+    test: Path | None = a.optional("FILE", "Score on this file. Default: on held-out rows."),
     given: a.ForTraining,
     force: a.Force = False,
-    verbose: a.Verbose = False,
-    json: a.Json = False,
+    summary: a.FullSummary,
 ) -> None:
     from neurogen.cli import describing
-    from neurogen.cli.saving import replacing, save
-    from neurogen.cli.summary import Summary
     from neurogen.cli.trace import TracePrinter
 
     builds = context.info_name == "build"
     if "trace" in given:
-        if json:
+        if summary.as_json:
             raise InputError("--trace and --json both need standard output. Leave one out.")
         given["trace"] = TracePrinter()
     given.setdefault("boards", [DEFAULT_BOARD] * builds)
@@ -77,58 +67,44 @@ def train_or_build(
     if not builds:
         a.refuse_to_overwrite(output, force)
     training = neurogen.train(data, selection, options, test)
-    model, summary, verification = training.model, Summary(training.warnings, verbose), None
+    model, verification = training.model, None
+    summary.warnings += training.warnings
     if builds:
-        with replacing(output / "model.json", model, summary):
+        with summary.replacing(output / "model.json", model):
             verification, kept = model.build(output, training.data, force=force)
         summary.add_project(model.spec, output, kept)
     else:
-        save(model, output, summary)
+        summary.save(model, output)
     summary.add_data(training.data)
     describing.add_model(summary, model.spec, verification)
     describing.add_fit(summary, training.fit, options.scaled)
     describing.add_candidates(summary, training.candidates, training.why, model.spec)
-    failed = verification is not None and verification.failed
-    if not failed:
-        describing.add_next_step(summary, model.spec, output, builds)
-    summary.show(json)
-    raise typer.Exit(failed)
+    describing.add_next_step(summary, model.spec, output, builds)
 
 
 @app.command()
-@a.with_options
 def new(
     *,
-    inputs: Annotated[list[str], typer.Option(metavar="A,B", help="The inputs' names.")],
+    inputs: list[str] = Option(..., metavar="A,B", help="The inputs' names."),
     output: a.NewModel,
-    ranges: Annotated[
-        list[str] | None,
-        typer.Option(
-            "--range", metavar="[COL=]LOW:HIGH", help="What a column, or each, can reach."
-        ),
-    ] = None,
-    labels: Annotated[list[str] | None, typer.Option(metavar="A,B", help="The classes.")] = None,
-    target: Annotated[
-        list[str] | None, typer.Option(metavar="COL", help="What is predicted.")
-    ] = None,
+    ranges: list[str] | None = Option(
+        None, "--range", metavar="[COL=]LOW:HIGH", help="What a column, or each, can reach."
+    ),
+    labels: list[str] | None = a.optional("A,B", "The classes."),
+    target: list[str] | None = a.optional("COL", "What is predicted."),
     given: a.ForNew,
     force: a.Force = False,
-    verbose: a.Verbose = False,
-    json: a.Json = False,
+    summary: a.FullSummary,
 ) -> None:
     """Make an untrained model, to be taught on the device. Classes default to prototypes."""
     from neurogen.cli import describing
-    from neurogen.cli.saving import save
-    from neurogen.cli.summary import Summary
 
     a.refuse_to_overwrite(output, force)
     options = a.options(given | {"range": read_ranges("--range", ranges or ())}, output.stem)
     model = neurogen.new(names(inputs), names(labels), names(target), options)
-    summary = Summary(verbose=verbose)
     describing.add_model(summary, model.spec)
-    save(model, output, summary)
+    summary.save(model, output)
     describing.add_next_step(summary, model.spec, output, is_project=False)
-    summary.show(json)
 
 
 app.command("filter")(filters.make_filter)
@@ -136,45 +112,34 @@ app.command("import")(importing.import_model)
 
 
 @app.command()
-@a.with_options
 def predict(
-    model: a.ModelFile,
-    data: a.Data,
-    selection: a.Rows,
-    unsure: a.Unsure,
-    json: a.Json = False,
+    model: a.ModelFile, data: a.Data, selection: a.Rows, unsure: a.Unsure, summary: a.PlainSummary
 ) -> None:
     """Print what the board will predict for each row, as CSV."""
-    from neurogen.cli.predictions import show_predictions
-    from neurogen.cli.summary import Summary
+    from neurogen.cli.predictions import add_predictions
 
     loaded = neurogen.Model.load(model).unsure_below(unsure)
     rows = loaded.read(data, selection, targets=bool(selection.targets) or None)
-    summary = Summary()
     if following := loaded.forecast(rows):
         summary.facts["next"] = following
         summary.say("Next", *(f"{target}: {value}" for target, value in following.items()))
-    show_predictions(loaded.spec, rows, loaded.run(rows), json, summary)
+    add_predictions(summary, loaded.spec, rows, loaded.run(rows))
 
 
 @app.command()
-@a.with_options
 def replay(
     *,
     model: a.ModelFile,
     data: a.Data,
     selection: a.Rows,
-    rate: Annotated[float | None, typer.Option(metavar="R", help="Try another rate.")] = None,
+    rate: float | None = a.optional("R", "Try another rate."),
     adapt: a.Adapt,
     reference_every: a.ReferenceEvery,
-    plot: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="Draw frozen against learning: PNG, SVG or PDF."),
-    ] = None,
-    json: a.Json = False,
+    plot: Path | None = a.optional("FILE", "Draw frozen against learning: PNG, SVG or PDF."),
+    summary: a.PlainSummary,
 ) -> None:
     """Predict, then learn, row by row as the board will. Prints CSV."""
-    from neurogen.cli.predictions import save_plot, show_predictions
+    from neurogen.cli.predictions import add_predictions, save_plot
 
     if plot and plot.suffix.lower() not in (".png", ".svg", ".pdf"):
         raise InputError("--plot takes a file that ends in .png, .svg or .pdf.")
@@ -185,72 +150,55 @@ def replay(
     predictions = loaded.replay(rows, reference_every)
     if plot:
         save_plot(plot, loaded, rows, predictions)
-    show_predictions(loaded.spec, rows, predictions, json)
+    add_predictions(summary, loaded.spec, rows, predictions)
 
 
 @app.command()
-@a.with_options
 def generate(
     *,
     model: a.ModelFile,
-    output: Annotated[
-        Path, typer.Option("--output", "-o", metavar="DIR", help="The project's folder.")
-    ],
+    output: Path = Option(..., "--output", "-o", metavar="DIR", help="The project's folder."),
     boards: a.Boards,
-    rate: Annotated[float | None, typer.Option(metavar="R", help="Learn at another rate.")] = None,
+    rate: float | None = a.optional("R", "Learn at another rate."),
     saves: a.Save,
     unsure: a.Unsure,
     force: a.Force = False,
-    verbose: a.Verbose = False,
-    json: a.Json = False,
+    summary: a.FullSummary,
 ) -> None:
     """Write a PlatformIO project for a model. Needs no compiler."""
     from neurogen.cli import describing
-    from neurogen.cli.saving import replacing
-    from neurogen.cli.summary import Summary
 
     loaded = neurogen.Model.load(model).for_boards(boards or ()).unsure_below(unsure)
     loaded = loaded if rate is None else loaded.learning_by(rate)
     loaded = loaded.without_saving() if saves is False else loaded
-    summary = Summary(verbose=verbose)
     describing.add_model(summary, loaded.spec)
-    with replacing(output / "model.json", loaded, summary):
+    with summary.replacing(output / "model.json", loaded):
         kept = loaded.generate(output, force=force)
     summary.add_project(loaded.spec, output, kept)
     describing.add_next_step(summary, loaded.spec, output, is_project=True)
-    summary.show(json)
 
 
 @app.command()
-@a.with_options
 def verify(
     *,
-    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A generated project.")],
-    data: Annotated[
-        list[Path] | None, typer.Option(metavar="FILE", help="Real rows to run too. Repeatable.")
-    ] = None,
-    on: Annotated[
-        str, typer.Option(metavar="CPU,CPU", help="Default: the host and the boards' CPUs.")
-    ] = "",
+    folder: Path = Argument(..., metavar="DIR", help="A generated project."),
+    data: list[Path] | None = a.optional("FILE", "Real rows to run too. Repeatable."),
+    on: str = Option("", metavar="CPU,CPU", help="Default: the host and the boards' CPUs."),
     selection: a.Cells,
-    verbose: a.Verbose = False,
-    json: a.Json = False,
+    summary: a.FullSummary,
 ) -> None:
     """Run a project's C, and compare it bit for bit with Python."""
     from neurogen.cli.budgets import add_boards
     from neurogen.cli.checks import add_verification
-    from neurogen.cli.summary import Summary
 
     loaded = neurogen.Model.load(folder / "model.json")
     rows = loaded.read(data, selection) if data else None
     verification = loaded.verify(folder, rows, on.replace(",", " ").split())
-    summary = Summary(verbose=verbose)
     if rows:
         summary.add_data(rows)
     add_verification(summary, loaded.spec, verification)
     add_boards(summary, loaded.spec, verification.checks)
-    summary.show(json)
-    raise typer.Exit(not verification.passed)
+    summary.failed = not verification.passed
 
 
 app.command()(device.upload)
@@ -258,11 +206,11 @@ app.add_typer(device.app, name="device")
 
 
 @app.command()
-def boards(json: a.Json = False) -> None:
+def boards(output: Annotated[a.Output, a.Group(a.Output, "json")]) -> None:
     """List the boards, and what this machine can compile and emulate."""
     from neurogen.cli.boards import show_boards
 
-    show_boards(json)
+    show_boards(output.json)
 
 
 def main() -> None:

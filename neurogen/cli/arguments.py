@@ -1,42 +1,49 @@
 """The parameters that commands share, and typer's for the options that are declared as fields."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from functools import wraps
 from inspect import Parameter, Signature, signature
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal, get_args, get_origin
 
-from typer import Argument, Option
+from typer import Argument, Exit, Option, Typer
 
 import neurogen
 from neurogen.data.selection import Selection
 from neurogen.errors import InputError
-from neurogen.flags import Flag, flags
+from neurogen.flags import Flag, flags, option
 from neurogen.options import IMPORT, NEW, Declarations
 
 if TYPE_CHECKING:
+    from neurogen.cli.summary import Summary
     from neurogen.training.options import Options
 
 Given = dict[str, Any]
-_FLAGS = flags(Selection) | flags(Declarations)
 
 
 class Group:
-    """Marks a command's parameter as standing for these options, from which it is made."""
+    """Marks a command's parameter as standing for these options of a record, or for them all.
 
-    def __init__(self, make: Callable[..., Any], *names: str, **defaults: str) -> None:
-        self.make, self.names, self.defaults = make, names, defaults
+    The parameter is that record, unless something else is to `make` it from what was given.
+    """
+
+    def __init__(
+        self, record: type, *names: str, make: Callable[..., Any] | None = None, **defaults: object
+    ) -> None:
+        self.flags = {name: flags(record)[name] for name in names or flags(record)}
+        self.make, self.defaults = make or record, defaults
 
     def parameter(self, name: str) -> Parameter:
-        flag = _FLAGS[name]
+        flag = self.flags[name]
         default = self.defaults.get(name, flag.default) if flag.shows_default else None
         more: Given = {"metavar": flag.metavar or None, "help": flag.help, "min": flag.least}
-        option = Option(default, flag.spelling, **more)
-        return Parameter(name, Parameter.KEYWORD_ONLY, default=option, annotation=_type(flag))
+        shown = Option(default, *flag.spelling.split(), **more)
+        return Parameter(name, Parameter.KEYWORD_ONLY, default=shown, annotation=_type(flag))
 
     def made_from(self, given: Given) -> Any:
-        found = {name: given[name] for name in self.names if given[name] is not None}
-        return self.make(**{name: _value(_FLAGS[name], it) for name, it in found.items()})
+        found = {name: given[name] for name in self.flags if given[name] is not None}
+        return self.make(**{name: _value(self.flags[name], it) for name, it in found.items()})
 
 
 def _type(flag: Flag) -> Any:
@@ -53,7 +60,7 @@ def _value(flag: Flag, given: Any) -> Any:
 
 def _one(name: str) -> Group:
     """For an option by itself, which is None if it is not given and shows no default."""
-    return Group(lambda **given: given.get(name), name)
+    return Group(Declarations, name, make=lambda **given: given.get(name))
 
 
 def _training(face: str | None, *first: str, **defaults: str) -> Group:
@@ -61,16 +68,16 @@ def _training(face: str | None, *first: str, **defaults: str) -> Group:
     last = "save", "reference_every", "resolution", "scale", "range", "name", "boards"
     taken = flags(Declarations, face)
     names = dict.fromkeys([*first, *(it for it in taken if it not in last), *last])
-    return Group(dict, *(it for it in names if it in taken), **defaults)
+    return Group(Declarations, *(it for it in names if it in taken), make=dict, **defaults)
 
 
-def with_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Show typer each `Group`'s options in its place."""
+def _with_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Show typer each `Group`'s options in its place. Any `summary` ends the command."""
     groups, shown = dict[str, Group](), list[Parameter]()
     for name, parameter in signature(command).parameters.items():
         if isinstance(group := (None, *get_args(parameter.annotation))[-1], Group):
             groups[name] = group
-            shown += map(group.parameter, group.names)
+            shown += map(group.parameter, group.flags)
         else:
             shown.append(parameter.replace(kind=Parameter.KEYWORD_ONLY))
 
@@ -78,11 +85,43 @@ def with_options(command: Callable[..., None]) -> Callable[..., None]:
     def run(**given: Any) -> None:
         given |= {name: group.made_from(given) for name, group in groups.items()}
         command(**{name: given[name] for name in signature(command).parameters})
+        if summary := given.get("summary"):
+            summary.show()
+            raise Exit(int(summary.failed))
 
     vars(run)["__signature__"] = Signature(shown)
     return run
 
 
+class App(Typer):
+    """Its commands may take `Group`s."""
+
+    def command(self, name: str | None = None, **more: Any) -> Callable[[Any], Any]:
+        add = super().command(name, **more)
+        return lambda command: add(_with_options(command))
+
+
+def optional(metavar: str, text: str, **more: Any) -> Any:
+    """Declare an option of a command's own, which is None unless it is given."""
+    return Option(None, metavar=metavar, help=text, **more)
+
+
+@dataclass(frozen=True)
+class Output:
+    verbose: bool = option(
+        False, "", "Also show limits, sizes tried and each call's cost.", spelling="--verbose -v"
+    )
+    json: bool = option(False, "", "Print the summary as JSON on standard output.")
+
+
+def _summary(**given: bool) -> "Summary":
+    from neurogen.cli.summary import Summary
+
+    return Summary(**given)
+
+
+FullSummary = Annotated["Summary", Group(Output, make=_summary)]
+PlainSummary = Annotated["Summary", Group(Output, "json", make=_summary)]
 _CELLS = "missing", "ignore_labels", "decimal"
 _COLUMNS = "targets", "inputs", "ignore", *_CELLS
 TrainingRows = Annotated[Selection, Group(Selection, *_COLUMNS, "task")]
@@ -107,10 +146,6 @@ Data = Annotated[
 ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A model.json, or a project folder.")]
 NewModel = Annotated[Path, Option("--output", "-o", help="The model.json to write.")]
 Force = Annotated[bool, Option("--force", help="Replace files that would otherwise be refused.")]
-Verbose = Annotated[
-    bool, Option("--verbose", "-v", help="Also show limits, sizes tried and each call's cost.")
-]
-Json = Annotated[bool, Option("--json", help="Print the summary as JSON on standard output.")]
 
 
 def options(given: Given, default_name: str) -> "Options":
@@ -126,6 +161,5 @@ def refuse_to_overwrite(path: Path, force: bool) -> None:
         try:
             neurogen.Model.load(path)
         except InputError:
-            raise InputError(
-                f"{path} is not a model. Name another file, or pass --force."
-            ) from None
+            problem = f"{path} is not a model. Name another file, or pass --force."
+            raise InputError(problem) from None

@@ -28,11 +28,8 @@ def _ability(place: Place) -> dict[str, Any]:
 def _abilities(cpu: str) -> dict[str, Any]:
     cores = [_ability(place) for place in stand_ins(cpu)]
     available = any(core["runs_on"] for core in cores)
-    return {
-        "available": available,
-        "reason": None if available else cores[0]["reason"],
-        "cores": cores,
-    }
+    reason = None if available else cores[0]["reason"]
+    return {"available": available, "reason": reason, "cores": cores}
 
 
 def _room(storage: Storage | None) -> str:
@@ -57,6 +54,5 @@ def show_boards(as_json: bool) -> None:
         for cpu, abilities in cpus.items()
         for it in abilities["cores"]
     ]
-    print(
-        "", *aligned([("CPU", "as in", "can this machine verify on it?"), *here], left=3), sep="\n"
-    )
+    question = "CPU", "as in", "can this machine verify on it?"
+    print("", *aligned([question, *here], left=3), sep="\n")

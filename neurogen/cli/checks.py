@@ -3,15 +3,14 @@
 from dataclasses import asdict
 
 from neurogen.cli.summary import Summary, aligned
+from neurogen.codegen.budget import Footprint
 from neurogen.model.spec import ModelSpec
 from neurogen.verifying.costs import FIGURES
 from neurogen.verifying.verify import Check, Verification
 
-_MINOR_CALLS = ("encode_target", "encode_target_int")
-
 
 def add_verification(summary: Summary, spec: ModelSpec, verification: Verification) -> None:
-    summary.facts["verified"] = verification.passed
+    summary.facts["verified"], summary.failed = verification.passed, verification.failed
     summary.facts["checks"] = [asdict(it) | {"figures": _figures(it)} for it in verification.checks]
     summary.facts["left_out"] = [asdict(check) for check in verification.left_out]
     passed = [check for check in verification.checks if check.status == "passed"]
@@ -24,7 +23,7 @@ def add_verification(summary: Summary, spec: ModelSpec, verification: Verificati
         elif check.status == "not run":
             summary.say("Unchecked", f"{_place(check)}: not verified, because {check.detail}")
         if check.footprint:
-            _add_costs(summary, spec, check)
+            _add_costs(summary, spec, check, check.footprint)
 
 
 def _place(check: Check) -> str:
@@ -39,7 +38,7 @@ def _figures(check: Check) -> dict[str, str]:
     return {key: what for key, what in FIGURES.items() if any(getattr(c, key) for c in costs)}
 
 
-def _add_costs(summary: Summary, spec: ModelSpec, check: Check) -> None:
+def _add_costs(summary: Summary, spec: ModelSpec, check: Check, used: Footprint) -> None:
     figures = _figures(check)
     columns: dict[str, str] = {}
     for key in figures:
@@ -48,19 +47,15 @@ def _add_costs(summary: Summary, spec: ModelSpec, check: Check) -> None:
     columns |= {"flash": "flash", "stack": "stack"}
     rows = [[f"{check.ran_on}, -Os", *columns.values()]]
     for name, cost in check.costs.items():
-        if name not in _MINOR_CALLS and not _beside_the_point(spec, name):
+        if not name.startswith(_beside_the_point(spec)):
             rows.append([f"{spec.name}_{name}", *(f"{getattr(cost, key):,.0f}" for key in columns)])
     notes = [f"{columns[key]}: {what}" for key, what in figures.items() if key != "cycles"]
-    used = check.footprint
-    assert used
-    notes.append(
-        f"the model alone: flash {used.flash:,}, RAM {used.ram:,} and stack {used.stack:,}"
-    )
-    summary.detail("Per call", *aligned(rows), *notes)
+    alone = f"the model alone: flash {used.flash:,}, RAM {used.ram:,} and stack {used.stack:,}"
+    summary.detail("Per call", *aligned(rows), *notes, alone)
 
 
-def _beside_the_point(spec: ModelSpec, call: str) -> bool:
-    """A filter takes counts as they are, and a stream does its own encoding."""
-    return call.startswith(
-        ("encode", "decode") if spec.head.sample_calls else ("encode",) * bool(spec.frontend)
-    )
+def _beside_the_point(spec: ModelSpec) -> tuple[str, ...]:
+    """How those calls start. A filter takes counts as they are, and a stream encodes for itself."""
+    if spec.head.sample_calls:
+        return "encode", "decode"
+    return ("encode",) if spec.frontend else ("encode_target",)

@@ -29,13 +29,6 @@ _MAX_COLUMNS, _MAX_NAMES, _MAX_TARGETS = 16, 70, 4
 
 def add_model(summary: Summary, spec: ModelSpec, verification: Verification | None = None) -> None:
     """With what it takes of its boards, which a `verification` has measured."""
-    _add_description(summary, spec)
-    add_boards(summary, spec, () if verification is None else verification.checks)
-    if verification is not None:
-        add_verification(summary, spec, verification)
-
-
-def _add_description(summary: Summary, spec: ModelSpec) -> None:
     frozen = [t for t in listing_of(spec.program).tables if t.name.startswith("weights")]
     bits = max((table.storage.bits for table in frozen), default=16)
     summary.facts |= {
@@ -71,6 +64,9 @@ def _add_description(summary: Summary, spec: ModelSpec) -> None:
     summary.detail("Classes", *[", ".join(spec.labels) + unsure] * bool(spec.labels))
     for outputs in spec.head.quantities:
         _add_tensor(summary, "Outputs", outputs)
+    add_boards(summary, spec, () if verification is None else verification.checks)
+    if verification is not None:
+        add_verification(summary, spec, verification)
 
 
 def _sources(spec: ModelSpec) -> str:
@@ -120,13 +116,10 @@ def add_fit(summary: Summary, fit: Fit, scaled: bool) -> None:
         "weights": [layer.weights.tolist() for layer in layers],
         "thresholds": [(0 - layer.bias).tolist() for layer in layers],
     }
-    ending = (
-        f", {len(fit.history):,} epoch(s), to an error of {fit.history[-1]:.3g}"
-        if fit.history
-        else ""
-    )
-    units = "standardised" if scaled else "raw"
-    summary.say("Trained", f"by {fit.rule.called()}{ending}, in {units} units")
+    how = f"by {fit.rule.called()}"
+    if fit.history:
+        how += f", {len(fit.history):,} epoch(s), to an error of {fit.history[-1]:.3g}"
+    summary.say("Trained", f"{how}, in {'standardised' if scaled else 'raw'} units")
     if fit.network.parameters.size <= _MAX_COLUMNS:
         for layer in layers:
             for weights, bias in zip(layer.weights, layer.bias, strict=True):
@@ -135,6 +128,8 @@ def add_fit(summary: Summary, fit: Fit, scaled: bool) -> None:
 
 
 def add_next_step(summary: Summary, spec: ModelSpec, output: Path, is_project: bool) -> None:
+    if summary.failed:
+        return
     path = quote(str(output))
     if shortcomings(spec):
         left_out = summary.facts.get("data", {}).get("left_out", {})
@@ -147,13 +142,12 @@ def add_next_step(summary: Summary, spec: ModelSpec, output: Path, is_project: b
         fits = all(it["fits"] for it in summary.facts.get("boards", ()))
         board = " --board ID" * (late or not fits)
         summary.say("Next", f"write its firmware: neurogen generate {path}{board} -o DIR")
-        return
-    if late:
+    elif late:
         summary.say("Next", "its sketch is too slow: sample in the background, or change --board")
-        return
-    trial = f"; or try it first: neurogen device check {path} --port sim"
-    simulated = any(board.cpu == "avr" for board in boards_of(spec))
-    summary.say("Next", f"flash it: neurogen upload {path}{trial * simulated}")
+    else:
+        trial = f"; or try it first: neurogen device check {path} --port sim"
+        simulated = any(board.cpu == "avr" for board in boards_of(spec))
+        summary.say("Next", f"flash it: neurogen upload {path}{trial * simulated}")
 
 
 def _add_tensor(summary: Summary, heading: str, tensor: TensorSpec) -> None:

@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Literal
 
-import typer
+from typer import Argument, Option
 
 from neurogen.cli import arguments as a
 from neurogen.flags import names
@@ -14,32 +14,24 @@ if TYPE_CHECKING:
     from neurogen.importing.conversion import Imported
 
 
-@a.with_options
 def import_model(
     *,
-    file: Annotated[Path, typer.Argument(metavar="NET.onnx", help="A dense network.")],
-    data: Annotated[
-        list[Path],
-        typer.Option(metavar="FILE", help="Sample readings, which set the ranges. Repeatable."),
-    ],
+    file: Path = Argument(..., metavar="NET.onnx", help="A dense network."),
+    data: list[Path] = Option(
+        ..., metavar="FILE", help="Sample readings, which set the ranges. Repeatable."
+    ),
     output: a.NewModel,
     selection: a.SampleRows,
-    task: Annotated[
-        Literal["classify", "regress"] | None,
-        typer.Option(help="Default: what the network's ending, or the --target, shows."),
-    ] = None,
-    labels: Annotated[
-        list[str] | None, typer.Option(metavar="A,B", help="The classes, in the outputs' order.")
-    ] = None,
+    task: Literal["classify", "regress"] | None = Option(
+        None, help="Default: what the network's ending, or the --target, shows."
+    ),
+    labels: list[str] | None = a.optional("A,B", "The classes, in the outputs' order."),
     given: a.ForImport,
     force: a.Force = False,
-    verbose: a.Verbose = False,
-    json: a.Json = False,
+    summary: a.FullSummary,
 ) -> None:
     """Convert a network that was trained elsewhere, and save it as a model.json."""
     from neurogen.cli import describing
-    from neurogen.cli.saving import save
-    from neurogen.cli.summary import Summary
     from neurogen.importing.api import read_file
     from neurogen.importing.conversion import convert
     from neurogen.importing.tables import from_tables
@@ -49,15 +41,14 @@ def import_model(
     source, sample = from_tables(read_file(file), data, selection, names(labels))
     imported = convert(source, sample, options)
 
-    summary = Summary(imported.warnings, verbose)
+    summary.warnings += imported.warnings
     summary.add_data(sample)
     describing.add_model(summary, imported.model.spec)
     _add_agreement(summary, imported, file)
     if not (task or sample.targets.size or source.targets == 1):
         summary.say("Source", "if its outputs are the scores of classes, add --task classify")
-    save(imported.model, output, summary)
+    summary.save(imported.model, output)
     describing.add_next_step(summary, imported.model.spec, output, is_project=False)
-    summary.show(json)
 
 
 def _add_agreement(summary: "Summary", imported: "Imported", network: Path) -> None:

@@ -37,10 +37,8 @@ def _write_csv(spec: ModelSpec, data: Dataset, predictions: Predictions) -> None
     distinct, which = np.unique(predictions.values, return_inverse=True)
     cells = distinct.astype(str).tolist()
     texts = np.array(list(map(_inert, cells)) if spec.labels else cells, object)
-    files, which = (
-        [_inert(str(file)) for file in data.files],
-        which.reshape(len(data), len(spec.targets)),
-    )
+    files = [_inert(str(file)) for file in data.files]
+    which = which.reshape(len(data), len(spec.targets))
     for start in range(0, len(data), _BLOCK):
         block, lines = slice(start, start + _BLOCK), io.StringIO()
         columns = *(it[block] for it in novelty), *texts[which[block].T].tolist()
@@ -74,16 +72,11 @@ def _score_lines(metric: Metric, target: str, scores: dict[str, float]) -> list[
     return [f"{target}: {own}, against {' and '.join(trivial)}", details or recall_line(found)]
 
 
-def show_predictions(
-    spec: ModelSpec,
-    data: Dataset,
-    predictions: Predictions,
-    as_json: bool,
-    summary: Summary | None = None,
+def add_predictions(
+    summary: Summary, spec: ModelSpec, data: Dataset, predictions: Predictions
 ) -> None:
-    if not as_json:
+    if not summary.as_json:
         _write_csv(spec, data, predictions)
-    summary = summary or Summary()
     summary.warnings += predictions.warnings
     summary.add_data(data)
     summary.facts["scores"] = predictions.scores
@@ -95,4 +88,3 @@ def show_predictions(
     if predictions.novelty is not None:
         summary.facts["anomalies"] = found = int((predictions.novelty >= 1).sum())
         summary.say("Anomalies", f"{found:,} of {len(data):,} score 1 or more")
-    summary.show(as_json)

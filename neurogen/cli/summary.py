@@ -2,7 +2,7 @@
 
 import json
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
@@ -10,7 +10,9 @@ from textwrap import wrap
 from typing import Any
 from warnings import catch_warnings, simplefilter
 
+from neurogen.api import Model
 from neurogen.codegen import text
+from neurogen.codegen.history import History
 from neurogen.codegen.render import boards_of
 from neurogen.data.dataset import Dataset
 from neurogen.data.frames import Frames
@@ -34,8 +36,9 @@ def aligned(rows: Sequence[Sequence[str]], left: int = 1) -> list[str]:
 
 
 class Summary:
-    def __init__(self, warnings: Iterable[str] = (), verbose: bool = False) -> None:
-        self.warnings, self.verbose = list(warnings), verbose
+    def __init__(self, verbose: bool = False, json: bool = False) -> None:
+        self.verbose, self.as_json, self.failed = verbose, json, False
+        self.warnings: list[str] = []
         self.facts: dict[str, Any] = {}
         self._sections: dict[str, list[str]] = {}
 
@@ -54,8 +57,8 @@ class Summary:
             yield
         self.warnings += [str(warning.message) for warning in caught]
 
-    def show(self, as_json: bool) -> None:
-        if as_json:
+    def show(self) -> None:
+        if self.as_json:
             print(json.dumps(self.facts | {"warnings": self.warnings}, indent=2))
             self._sections = {}
         verdict = " ".join(self._sections.get("Verdict", ()))
@@ -87,14 +90,31 @@ class Summary:
         self.facts["output"] = str(path)
         self.say("Wrote", str(path))
 
+    def add_kept(self, what: str, path: Path | None) -> None:
+        if path:
+            self.facts["previous"] = str(path)
+            self.say("Kept", f"{what}, as {path}")
+
+    @contextmanager
+    def replacing(self, path: Path, model: Model) -> Iterator[None]:
+        """Put this around whatever writes `model` to the model.json at `path`."""
+        replaced = History(path).replaced_by(model.spec)
+        with self.collecting_warnings():
+            yield
+        self.add_kept("the model that this replaces", replaced.copy if replaced else None)
+
+    def save(self, model: Model, path: Path) -> None:
+        with self.replacing(path, model):
+            model.save(path)
+        self.add_output(path)
+
     def add_project(self, spec: ModelSpec, folder: Path, kept: Sequence[str]) -> None:
         self.facts |= {"output": str(folder), "kept": list(kept)}
         self.say("Wrote", f"{folder}, with the details in its report.html")
         for name in kept:
             self.say("Wrote", f"kept your edited {name}")
-            needed = (
-                [f"{spec.name}.h"] if name.endswith(".cpp") else [b.id for b in boards_of(spec)]
-            )
+            boards = [board.id for board in boards_of(spec)]
+            needed = [f"{spec.name}.h"] if name.endswith(".cpp") else boards
             if absent := [n for n in needed if n.encode() not in (folder / name).read_bytes()]:
                 advice = "Add it, or delete the file and regenerate."
                 self.warnings.append(f"{name} does not mention {absent[0]}. {advice}")
