@@ -5,11 +5,12 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from neurogen.api import Model
-    from neurogen.constructors import adaptive_filter, hum_canceller, new, train
+    from neurogen.constructors import new, train
     from neurogen.data.dataset import Selection
     from neurogen.device.session import Device
     from neurogen.errors import InputError
     from neurogen.estimators import Classifier, Regressor
+    from neurogen.filters import adaptive_filter, hum_canceller
     from neurogen.importing.api import from_onnx, from_sklearn
     from neurogen.network import Network, Neuron
     from neurogen.training.options import Options
@@ -22,7 +23,8 @@ _HOMES = {
     "errors": ("InputError",),
     "estimators": ("Classifier", "Regressor"),
     "importing.api": ("from_onnx", "from_sklearn"),
-    "constructors": ("adaptive_filter", "hum_canceller", "new", "train"),
+    "constructors": ("new", "train"),
+    "filters": ("adaptive_filter", "hum_canceller"),
     "network": ("Network", "Neuron"),
     "training.options": ("Options",),
 }

@@ -23,6 +23,7 @@ from neurogen.data.states import one_hot, source_columns, state_numbers
 from neurogen.errors import InputError
 from neurogen.files import write_files
 from neurogen.fixed import Array, Reals
+from neurogen.flags import flags
 from neurogen.heads.classifier import Doubting
 from neurogen.model import reference
 from neurogen.model.loading import load
@@ -33,7 +34,7 @@ from neurogen.stages.adaptive_filter import AdaptiveFilter
 from neurogen.tensors import MISSING
 from neurogen.training.arrays import input_names, target_names
 from neurogen.training.evaluation.validation import Validation
-from neurogen.training.options import LIMITS, Options, check_rate, check_unsure
+from neurogen.training.options import LIMITS, Options, check_unsure
 from neurogen.training.selection import rates
 from neurogen.training.trained import Trained
 from neurogen.verifying import native
@@ -104,13 +105,12 @@ class Model:
             raise InputError("This model does not learn. Train it with --learn nlms.")
         if adapt and adapt not in get_args(type(old).model_fields["adapt"].annotation):
             raise InputError(f"--adapt {adapt} does not suit this model: {old.words.summary}.")
-        if rate is None and adapt in (None, old.adapt):
+        same_part = adapt in (None, old.adapt)
+        if rate is None and same_part:
             return self
-        rule = old.replace(
-            rate=old.rate if rate is None else check_rate(rate),
-            adapt=adapt or old.adapt,
-            max_rate=old.max_rate if adapt in (None, old.adapt) else None,
-        )
+        flags(Options)["rate"].check(rate)
+        max_rate = old.max_rate if same_part else None
+        rule = old.replace(rate=rate or old.rate, adapt=adapt or old.adapt, max_rate=max_rate)
         rule.check(self.spec.layers, self.spec.head)
         spec = self.spec.replace(rule=rule)
         rates.check_without_data(spec)
@@ -157,14 +157,8 @@ class Model:
             width=None if selection.inputs else width,
             sample_rate=spec.sample_rate,
         )
-        files, labels = as_paths(paths), spec.labels or None
-        data = read_rows(
-            files,
-            selection,
-            labels,
-            complete=spec.head.needs_every_row,
-            targets_optional=not targets,
-        )
+        files, labels, complete = as_paths(paths), spec.labels or None, spec.head.needs_every_row
+        data = read_rows(files, selection, labels, complete=complete, targets_optional=not targets)
         for option, got, wanted in (
             ("--inputs", source_columns(data.input_names, data.states), names),
             ("--target", data.target_names or spec.targets, spec.targets),
@@ -287,9 +281,8 @@ class Model:
             budget.usage(spec, board, measured.get(board.chip) or budget.estimate(spec))
             for board in render.boards_of(spec)
         ]
-        files = render.project_files(
-            spec, console=budget.console_fits(spec), checks=checks, usages=usages
-        )
+        console = budget.console_fits(spec)
+        files = render.project_files(spec, console=console, checks=checks, usages=usages)
         backups = {"model.json": replaced.copy} if replaced else {}
         return write_folder(folder, files, render.USERS_FILES, force, backups)
 
@@ -338,9 +331,8 @@ def _in_users_names(spec: ModelSpec, inputs: list[str], selection: Selection) ->
 def model_of(trained: Trained) -> Model:
     """Convert a float network to fixed point, judging the formats on its own rows."""
     trained.options.refuse("lags", "window", "clusters", *LIMITS)
-    options = trained.options.for_columns(trained.data)
-    trained = trained.with_options(options)
+    trained = trained.with_options(trained.options.for_columns(trained.data))
     spec, warnings = Validation.on_itself(trained).finish()
     for warning in warnings:
         warn(warning, stacklevel=3)
-    return Model(spec).unsure_below(options.unsure)
+    return Model(spec).unsure_below(trained.options.unsure)

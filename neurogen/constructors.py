@@ -1,4 +1,4 @@
-"""The functions that make a `Model`: from data, from ranges alone, or as a filter."""
+"""The functions that make a `Model`: from data, or from ranges alone."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -14,12 +14,9 @@ from neurogen.data.labels import sorted_labels
 from neurogen.data.marks import joined
 from neurogen.data.states import source_columns
 from neurogen.errors import InputError
-from neurogen.model.names import check_name
 from neurogen.sizing import Sizer
-from neurogen.stages.fir import MIN_LIMIT
 from neurogen.training import pipeline
 from neurogen.training.checks import both_bits, count_weights
-from neurogen.training.filter_design import design_hum, design_taps
 from neurogen.training.from_ranges import from_ranges
 from neurogen.training.options import Options
 
@@ -34,7 +31,9 @@ def new(
     options = options or Options()
     spec = from_ranges(inputs, sorted_labels(labels), targets, options)
     model = Model(spec.replace(sample_rate=options.sample_rate)).learning_by(options.rate)
-    return _checked(model)
+    if options.boards:
+        model.check_fit()
+    return model
 
 
 class Training(pipeline.Outcome):
@@ -82,43 +81,6 @@ def train(
         data.notes += test_set.notes
     sizer = Sizer(options, data.sample_rate)
     training = Training(**vars(pipeline.train(data, options.for_columns(data), test_set, sizer)))
-    _checked(training.model)
+    if boards:
+        training.model.check_fit()
     return training
-
-
-def adaptive_filter(
-    taps: int,
-    rule: str = "nlms",
-    rate: float | None = None,
-    *,
-    leak: float = 0,
-    epsilon: int = 256,
-    max_weight: float = MIN_LIMIT,
-    sample_rate: float | None = None,
-    name: str = "model",
-    boards: Sequence[str] = (),
-) -> Model:
-    """Make an LMS or NLMS filter on int16 samples. docs/signals.md describes the options."""
-    spec = design_taps(taps, rule, rate, leak, epsilon, max_weight, sample_rate, check_name(name))
-    return _checked(Model(spec).for_boards(boards))
-
-
-def hum_canceller(
-    frequency: float,
-    sample_rate: float,
-    harmonics: int = 1,
-    rate: float | None = None,
-    *,
-    name: str = "model",
-    boards: Sequence[str] = (),
-) -> Model:
-    """Make a canceller of `frequency`, and of its multiples up to the `harmonics`th."""
-    spec = design_hum(frequency, sample_rate, harmonics, rate, check_name(name))
-    return _checked(Model(spec).for_boards(boards))
-
-
-def _checked(model: Model) -> Model:
-    """Only boards that the user named have to hold it."""
-    if model.spec.boards:
-        model.check_fit()
-    return model

@@ -17,7 +17,7 @@ from threadpoolctl import threadpool_limits
 
 from neurogen.api import Model, model_of
 from neurogen.data.dataset import Dataset
-from neurogen.data.holdout import sample
+from neurogen.data.subsets import sample
 from neurogen.errors import InputError
 from neurogen.fixed import Array, Reals
 from neurogen.flags import flags
@@ -26,12 +26,12 @@ from neurogen.options import ESTIMATOR
 from neurogen.quantising.calibration import standardise
 from neurogen.training.arrays import input_names, target_names
 from neurogen.training.checks import both_bits, check_network
+from neurogen.training.evaluation.folds import in_time_order
 from neurogen.training.fitting.initialisation import untrained
 from neurogen.training.fitting.methods import fit_further
 from neurogen.training.fitting.solve import Solve
 from neurogen.training.options import Options
 from neurogen.training.selection.sizes import compare, sizes_to_try, winner
-from neurogen.training.splitting.folds import in_time_order
 from neurogen.training.trained import Trained
 
 _KEPT_ROWS = 5000

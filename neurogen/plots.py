@@ -1,6 +1,5 @@
 """Plots. Each draws on `ax`, or on a new figure, and returns the axes."""
 
-from collections.abc import Sequence
 from typing import Literal, Protocol
 
 import numpy as np
@@ -27,8 +26,7 @@ class _Predicts(Protocol):
 
 
 class _HasHistory(Protocol):
-    @property
-    def history_(self) -> Sequence[float]: ...
+    history_: list[float]
 
 
 def _axes(ax: Axes | None) -> Axes:
@@ -63,48 +61,40 @@ def learning_curve(estimator: _HasHistory, ax: Axes | None = None) -> Axes:
     """Draw the training loss of a fitted Classifier or Regressor."""
     if not getattr(estimator, "history_", None):
         raise InputError("There is no curve: the estimator is unfitted, or was solved in one go.")
-    ax = _axes(ax)
-    ax.plot(
-        range(1, len(estimator.history_) + 1),
-        estimator.history_,
-        marker="o" * (len(estimator.history_) < 30),
-    )
+    ax, losses = _axes(ax), estimator.history_
+    ax.plot(range(1, len(losses) + 1), losses, marker="o" * (len(losses) < 30))
     ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     by_rule = getattr(estimator, "rule", None)
-    ax.set(
-        xlabel="epoch" if by_rule else "step", ylabel="mean squared error" if by_rule else "loss"
-    )
+    ax.set_xlabel("epoch" if by_rule else "step")
+    ax.set_ylabel("mean squared error" if by_rule else "loss")
     return ax
 
 
 def replay(model: Model, data: Dataset, learning: Predictions, ax: Axes | None = None) -> Axes:
     """Draw a running score of the first target, frozen and in what `Model.replay` gave."""
     spec, ax = model.spec, _axes(ax)
+    ax.set_xlabel("row")
     if not data.target_names:
         values = learning.values[:, 0] if learning.novelty is None else learning.novelty
         if spec.head.sample_calls:
             ax.plot(data.inputs[:, 0], color="0.7", label="as it came")
             ax.legend()
-        ax.plot(values, "." if values.dtype.kind == "U" else "-")
-        ax.set_xlabel("row")
-        ax.set_ylabel(
-            spec.outputs.names[0] if values.dtype.kind != "U" else "class", parse_math=False
-        )
+        classes = values.dtype.kind == "U"
+        ax.plot(values, "." if classes else "-")
+        ax.set_ylabel("class" if classes else spec.outputs.names[0], parse_math=False)
         return ax
     rows, truths = max(len(data) // 50, min(len(data), 5)), pd.Series(data.targets[:, 0])
     for name, style, answers in (("frozen", "C7--", model.run(data)), ("learning", "C0", learning)):
         given = pd.Series(answers.values[:, 0])
         if spec.labels:
             right = given.map({label: i for i, label in enumerate(spec.labels)}) == truths
-            score = (
-                100 * right.astype(float).mask(truths.isna()).rolling(rows, min_periods=1).mean()
-            )
+            known = right.astype(float).mask(truths.isna())
+            score = 100 * known.rolling(rows, min_periods=1).mean()
         else:
             score = ((given - truths) ** 2).rolling(rows, min_periods=1).mean() ** 0.5
         ax.plot(score, style, label=name)
     measure = spec.head.metric.heading.format(spec.targets[0])
     ax.set_ylabel(f"{measure}, over {rows:,} rows", parse_math=False)
-    ax.set_xlabel("row")
     ax.legend()
     return ax
 
@@ -127,9 +117,8 @@ def activation(name: str, bits: Literal[8, 16, 32] = 8, ax: Axes | None = None) 
     fixed = fixed_point_activation(name, net, bits)
     worst = np.abs(fixed - function(net)).max()
     ax.plot(net, function(net), linewidth=3, alpha=0.4, label="float")
-    ax.plot(
-        net, fixed, color="black", linewidth=0.8, label=f"{bits} bits, off by up to {worst:.2g}"
-    )
+    label = f"{bits} bits, off by up to {worst:.2g}"
+    ax.plot(net, fixed, color="black", linewidth=0.8, label=label)
     ax.set(title=name, xlabel="net input - threshold", ylabel="output")
     ax.legend()
     return ax

@@ -49,18 +49,15 @@ def _drawback(spec: ModelSpec) -> str | None:
 
 def _on(spec: ModelSpec, board: Board, options: Options, excess: str | None) -> Size:
     used, cycles, measured = budget.estimate(spec), budget.estimate_cycles(spec, board), None
-    limits, overs = (options.max_flash, options.max_ram, options.max_time), []
     # Running each candidate takes seconds, so it is done only to hold one to a limit.
-    if any(limits) and not excess and board.listed and (measured := _measure(spec, board)):
+    if options.has_limits and not excess and board.listed and (measured := _measure(spec, board)):
         used, cycles = measured
-    time = cycles / (board.megahertz or 16)
+    time, overs = cycles / (board.megahertz or 16), []
     size = Size(used.flash, used.ram + used.stack, round(time, 1), bool(measured))
-    for needed, unit, option, limit in zip(
-        (size.flash, size.ram, time),
-        ("bytes of flash", "bytes of RAM", "us a call"),
-        ("--max-flash", "--max-ram", "--max-time"),
-        limits,
-        strict=True,
+    for needed, unit, option, limit in (
+        (size.flash, "bytes of flash", "--max-flash", options.max_flash),
+        (size.ram, "bytes of RAM", "--max-ram", options.max_ram),
+        (time, "us a call", "--max-time", options.max_time),
     ):
         if limit and needed > limit:
             about = "" if measured else "about "

@@ -97,8 +97,11 @@ class App(Typer):
     """Its commands may take `Group`s."""
 
     def command(self, name: str | None = None, **more: Any) -> Callable[[Any], Any]:
-        add = super().command(name, **more)
-        return lambda command: add(_with_options(command))
+        def add(command: Callable[..., None]) -> Callable[..., None]:
+            Typer.command(self, name, **more)(_with_options(command))
+            return command
+
+        return add
 
 
 def optional(metavar: str, text: str, **more: Any) -> Any:

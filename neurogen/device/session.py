@@ -18,7 +18,7 @@ from neurogen.data.frames import Frames
 from neurogen.device.link import Link
 from neurogen.device.ports import BAUD, SIMULATOR, open_port, simulated_port
 from neurogen.device.simulator import Simulation
-from neurogen.device.streaming import BoardStream, as_floats
+from neurogen.device.streaming import BoardStream, as_codes, as_floats
 from neurogen.errors import InputError
 from neurogen.fixed import Array, Codes
 from neurogen.ir.interpreter import Interpreter
@@ -127,20 +127,18 @@ class Device:
     def _greet(self) -> None:
         """Begin, or begin again after a pause, during which the sketch has gone back to loop()."""
         facts = np.frombuffer(self._link.request("H"), "<u4").tolist()
-        identity, can_save, status = facts[:3]
-        # Older firmware says less.
-        self._starting_checksum, self._protocol = facts[3:4], facts[4] if facts[4:] else 1
+        identity, can_save, status, *more = facts
+        self._can_push = len(more) > 1 and more[1] >= _PROTOCOL_WITH_PUSH
         self.can_save = bool(can_save)
         self.storage = _STATUSES[status] if can_save else "absent"
         if identity != state.identity(self._spec):
-            self.replaced = next(iter(self._replaced_models(identity)), None)
+            models = self._history.models() if self._history else []
+            self.replaced = next((it for it in models if state.identity(it.spec) == identity), None)
             if not self.replaced:
                 raise UnknownModelError(self._spec.name, self.storage == "saved")
             self._spec = self.replaced.spec
-
-    def _replaced_models(self, identity: int) -> list[Replaced]:
-        models = self._history.models() if self._history else []
-        return [it for it in models if state.identity(it.spec) == identity]
+        # Firmware that does not say how it starts may still hold what it learned.
+        self._starting_checksum = more[0] if more else state.starting_checksum(self._spec)
 
     def _greet_current(self) -> None:
         self._greet()
@@ -157,17 +155,16 @@ class Device:
     def _ask(self, operation: str, values: Array) -> _Answer:
         outputs = self._spec.outputs
         reply = self._link.request(operation, as_floats(values), "W", 4 * len(outputs.columns))
-        codes = np.frombuffer(reply, np.dtype(outputs.integer.name).newbyteorder("<"), offset=8)
         microseconds, label = struct.unpack_from("<Ii", reply)
-        return _Answer(microseconds, label, codes.astype(np.int64))
+        return _Answer(microseconds, label, as_codes(reply[8:], outputs))
 
-    def _stream(self) -> BoardStream | None:
-        """None if there is none, or the firmware is too old to take samples over the link."""
-        if self._spec.frontend and self._protocol < _PROTOCOL_WITH_PUSH:
-            note = "This firmware is too old to run its own push() for us. Generate and upload it."
-            warn(note, stacklevel=3)
-            return None
-        return BoardStream(self._spec, self._link) if self._spec.frontend else None
+    def _stream(self) -> BoardStream:
+        if not self._can_push:
+            raise InputError(
+                "The board's firmware is too old to take samples over the link. Run `neurogen "
+                "generate`, then `neurogen upload`, which first keeps what the board has learned."
+            )
+        return BoardStream(self._spec, self._link)
 
     def _get(self) -> bytes:
         return self._link.request("G", reply=state.struct_bytes(self._spec))
@@ -183,9 +180,9 @@ class Device:
     def check(self) -> DeviceCheck:
         """Compare the board with the reference on golden vectors. Its weights end as they began."""
         found = self._check_model()
-        if not (stream := self._stream()):
+        if not self._spec.frontend:
             return found
-        difference, pushes, slowest = stream.check()
+        difference, pushes, slowest = self._stream().check()
         times = {"stream_push": float(slowest)} | found.microseconds
         return DeviceCheck(found.difference or difference, found.calls + pushes, times)
 
@@ -239,23 +236,21 @@ class Device:
         samples = Samples.of(spec, spec.encode(data.inputs)[0], data.targets, reference_every)
         truths = samples.targets if spec.labels else data.targets
         self._greet_learner()
+        if isinstance(data, Frames):  # The board makes its own inputs, so needs only the truths.
+            rows, values = self._stream().rows(data), truths
+            predict, learn = "p", "l"
+        else:
+            rows, values = iter(range(len(data))), np.c_[data.inputs, truths]
+            predict, learn = "P", "L"
         results = []
         with progress("Teaching", len(data)) as advance:
-            for answer in self._answers(data, samples, truths):
+            for row in rows:
+                answer = self._ask(learn if samples.taught[row] else predict, values[row])
                 results.append(answer.outputs if spec.head.result == "predict" else [answer.label])
                 advance()
         self._save()
         answers = np.array(results, int).reshape(len(data), len(spec.targets))
         return Predictions.of(spec, data, answers, samples.taught)
-
-    def _answers(self, data: Dataset, samples: Samples, truths: Array) -> Iterator[_Answer]:
-        if isinstance(data, Frames) and (stream := self._stream()):
-            for row in stream.rows(data):
-                yield self._ask("l" if samples.taught[row] else "p", truths[row])
-            return
-        inputs = self._spec.inputs.decode(samples.inputs) if self._spec.frontend else data.inputs
-        for values, learns in zip(np.c_[inputs, truths], samples.taught, strict=True):
-            yield self._ask("L" if learns else "P", values)
 
     def weights(self) -> Model:
         """Return the model that starts from the board's present weights, learned or not."""
@@ -269,13 +264,8 @@ class Device:
     def _learned(self) -> Model | None:
         """None if the board has only the weights that its firmware starts from."""
         self._greet()
-        learner, spec = self._get(), self._spec
-        # Older firmware does not say which those are, so they may be any that the project has had.
-        starts = self._starting_checksum or [
-            state.starting_checksum(it)
-            for it in (spec, *(it.spec for it in self._replaced_models(state.identity(spec))))
-        ]
-        return None if state.checksum(spec, learner) in starts else self._starting_from(learner)
+        untaught = state.checksum(self._spec, learner := self._get()) == self._starting_checksum
+        return None if untaught else self._starting_from(learner)
 
     def pull(self) -> Model:
         """Return the model that starts from what the board has learned. Refuse if it is nothing."""

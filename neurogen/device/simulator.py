@@ -7,7 +7,6 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 
 from neurogen.boards import BOARDS, DEFAULT_BOARD
@@ -55,12 +54,14 @@ def _digest(project: Path) -> bytes:
     return hashlib.sha256(b"\0".join(map(Path.read_bytes, sources))).digest()
 
 
-@dataclass(frozen=True)
 class Simulation:
     """A simulated board. Its firmware and its EEPROM are kept in `folder`."""
 
-    folder: Path
-    chip: str
+    def __init__(self, folder: Path, chip: str) -> None:
+        self.folder, self.chip, self._stamp = folder, chip, folder / "built-from"
+        self.firmware, self.eeprom = folder / "firmware.elf", folder / "eeprom.bin"
+        self.bootloader = folder / "bootloader.hex"
+        """Only some boards have this file."""
 
     @classmethod
     def _for(cls, project: Path) -> "Simulation":
@@ -90,23 +91,6 @@ class Simulation:
         except (UnavailableError, ToolError) as error:
             raise InputError(f"--port sim cannot run {project}: {error}") from error
         return simulation
-
-    @property
-    def firmware(self) -> Path:
-        return self.folder / "firmware.elf"
-
-    @property
-    def eeprom(self) -> Path:
-        return self.folder / "eeprom.bin"
-
-    @property
-    def bootloader(self) -> Path:
-        """Only some boards have this file."""
-        return self.folder / "bootloader.hex"
-
-    @property
-    def _stamp(self) -> Path:
-        return self.folder / "built-from"
 
     def _is_built(self, project: Path) -> bool:
         return self._stamp.is_file() and self._stamp.read_bytes() == _digest(project)

@@ -12,6 +12,7 @@ from neurogen.errors import InputError
 from neurogen.fixed import Array, Codes
 from neurogen.model.reference import typical_codes
 from neurogen.model.spec import ModelSpec
+from neurogen.tensors import TensorSpec
 
 _MAX_VALUES = 10_000
 """In one request, whose offsets have 16 bits."""
@@ -34,6 +35,10 @@ def as_floats(values: Array) -> bytes:
         return values.astype("<f4").tobytes()
 
 
+def as_codes(reply: bytes, tensor: TensorSpec) -> Codes:
+    return np.frombuffer(reply, np.dtype(tensor.integer.name).newbyteorder("<")).astype(np.int64)
+
+
 class BoardStream:
     def __init__(self, spec: ModelSpec, link: Link) -> None:
         self._spec, self._link = spec, link
@@ -52,9 +57,7 @@ class BoardStream:
     def _inputs(self) -> Codes:
         tensor = self._spec.inputs
         reply = self._link.request("R", reply=len(tensor.columns) * tensor.integer.bytes)
-        return np.frombuffer(reply, np.dtype(tensor.integer.name).newbyteorder("<")).astype(
-            np.int64
-        )
+        return as_codes(reply, tensor)
 
     def rows(self, data: Frames) -> Iterator[int]:
         """Push the log's samples, and yield each row of `data` once the board has made it."""
@@ -94,8 +97,7 @@ class BoardStream:
         """A quiet one, and one with motion enough to trigger any window."""
         tensor, stream = self._spec.sensors, self._spec.frontend
         assert stream
-        hop = stream.hop
-        count = stream.length + min(_CHECKED_ANSWERS * hop, max(stream.length, _CHECKED_ANSWERS))
-        quiet = typical_codes(tensor, count)
+        more = min(_CHECKED_ANSWERS * stream.hop, max(stream.length, _CHECKED_ANSWERS))
+        quiet = typical_codes(tensor, stream.length + more)
         yield tensor.decode(quiet)
         yield tensor.decode(np.random.default_rng(0).integers(tensor.low, tensor.high, quiet.shape))

@@ -7,7 +7,7 @@ from threadpoolctl import threadpool_limits
 
 from neurogen.api import Model
 from neurogen.data.dataset import Dataset
-from neurogen.data.holdout import sample
+from neurogen.data.subsets import sample
 from neurogen.errors import InputError
 from neurogen.fixed import Array, Reals
 from neurogen.importing.rows import with_drawn_classes, without_glitches

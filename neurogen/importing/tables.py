@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from neurogen.data.dataset import Dataset, Selection, read_inputs, read_training
-from neurogen.data.holdout import sample
 from neurogen.data.labels import index_labels
+from neurogen.data.subsets import sample
 from neurogen.errors import InputError
 from neurogen.fixed import Reals
 from neurogen.importing.source import Source

@@ -9,7 +9,7 @@ from typing import cast
 import numpy as np
 
 from neurogen.data.dataset import Dataset
-from neurogen.data.holdout import sample
+from neurogen.data.subsets import sample
 from neurogen.fixed import Reals
 from neurogen.network import Network
 from neurogen.quantising.calibration import Statistics, standardise

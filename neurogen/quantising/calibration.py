@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from neurogen.data.holdout import sample
+from neurogen.data.subsets import sample
 from neurogen.errors import InputError
 from neurogen.fixed import INT32, UINT8, Integer, Reals
 from neurogen.options import Declarations
@@ -109,16 +109,18 @@ def _plausible(values: Reals, low: float, high: float, whole: bool) -> tuple[flo
 
 
 def _is_limit(value: float) -> bool:
-    return value > 0 and any(
-        math.log(it, base) % 1 < 1e-9 for it, base in ((value, 2), (value + 1, 2), (value, 10))
-    )
+    powers = (value, 2), (value + 1, 2), (value, 10)
+    return value > 0 and any(math.log(it, base) % 1 < 1e-9 for it, base in powers)
 
 
-def standardise(values: Reals, columns: Sequence[Statistics]) -> Reals:
+Columns = Sequence[Statistics]
+
+
+def standardise(values: Reals, columns: Columns) -> Reals:
     return np.asarray((values - [c.origin for c in columns]) / [c.unit for c in columns])
 
 
-def byte_tensor(columns: Sequence[Statistics], margin: float, options: Declarations) -> TensorSpec:
+def byte_tensor(columns: Columns, margin: float, options: Declarations) -> TensorSpec:
     """Spread each column's own range over 0..255."""
     made = []
     for column in columns:
@@ -133,20 +135,11 @@ def byte_tensor(columns: Sequence[Statistics], margin: float, options: Declarati
 
 
 def standard_tensor(
-    columns: Sequence[Statistics],
-    bits: int,
-    reach: float,
-    options: Declarations,
-    *,
-    predicted: bool = False,
+    columns: Columns, bits: int, reach: float, options: Declarations, predicted: bool = False
 ) -> TensorSpec:
     """Count each column from its origin, out to at least `reach` spreads."""
-    needs = {
-        c.name: max(
-            abs(end - c.origin) / c.unit for end in (*c.limits(0.5), c.mean + reach * c.spread)
-        )
-        for c in columns
-    }
+    ends = ((c, [*c.limits(0.5), c.mean + reach * c.spread]) for c in columns)
+    needs = {c.name: max(abs(end - c.origin) for end in own) / c.unit for c, own in ends}
     widest = max(needs, key=needs.__getitem__)
     usable = Integer(min(bits, 30))  # Encoding counts half steps in an int32.
     frac_bits = usable.bits - 1 - math.ceil(math.log2(max(needs[widest], reach)) - 1e-9)
@@ -162,15 +155,11 @@ def standard_tensor(
         typical = round((column.mean - column.origin) / step)
         reached = abs(column.origin) - usable.low * step if predicted else 0
         made.append(_column(column, column.origin, step, typical, decimals, options, reached))
-    return TensorSpec.model_validate(
-        {"bits": bits, "frac_bits": frac_bits, "low": usable.low, "high": usable.high}
-        | {"columns": made}
-    )
+    formats = {"bits": bits, "frac_bits": frac_bits, "low": usable.low, "high": usable.high}
+    return TensorSpec.model_validate(formats | {"columns": made})
 
 
-def check_resolution(
-    columns: Sequence[Column], seen: Sequence[Statistics], options: Declarations
-) -> None:
+def check_resolution(columns: Sequence[Column], seen: Columns, options: Declarations) -> None:
     for column, values in zip(columns, seen, strict=False):
         step = max(column.step, float(np.spacing(np.float32(max(-values.low, values.high)))))
         if step > options.resolution.get(column.name, step):

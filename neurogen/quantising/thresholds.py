@@ -8,7 +8,6 @@ from neurogen.fixed import Reals, clamp, reaches_zero
 from neurogen.ir.interpreter import Interpreter
 from neurogen.model.spec import ModelSpec
 from neurogen.network import Network
-from neurogen.stages.activations import Step
 from neurogen.stages.layer import Neurons
 
 
@@ -17,14 +16,12 @@ def keep_decisions(spec: ModelSpec, network: Network, rows: Reals, inputs: Reals
 
     Learned weights often leave a row exactly at the threshold, where any rounding could flip it.
     """
-    if not any(isinstance(it, Step) for it in network.activations) or not len(rows):
+    if not any(layer.has_steps for layer in spec.layers) or not len(rows):
         return spec
-    codes = spec.inputs.encode(inputs)[0]
-    for number, net in enumerate(
-        network.forward(rows.T)[0], len(spec.layers) - len(network.layers)
-    ):
+    codes, first = spec.inputs.encode(inputs)[0], len(spec.layers) - len(network.layers)
+    for number, net in enumerate(network.forward(rows.T)[0], first):
         layer = cast(Neurons, spec.layers[number])
-        if not isinstance(layer.function, Step):
+        if not layer.has_steps:
             continue
         probe = spec.program.probes[f"net_{number + 1}"]
         sums, fires, far = Interpreter().call(probe, codes), reaches_zero(net.T), 1 << 62

@@ -7,7 +7,7 @@ import numpy as np
 
 from neurogen.data.dataset import Dataset
 from neurogen.data.frames import Frames
-from neurogen.data.holdout import sample
+from neurogen.data.subsets import sample
 from neurogen.errors import InputError
 from neurogen.fixed import Codes
 from neurogen.model.spec import ModelSpec

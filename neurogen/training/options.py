@@ -137,6 +137,10 @@ class Options(Declarations):
         return replace(self, **settings)
 
     @property
+    def has_limits(self) -> bool:
+        return any(getattr(self, limit) for limit in LIMITS)
+
+    @property
     def stepwise(self) -> bool:
         """Whether an option asks for training pattern by pattern."""
         controls = self.epochs, self.weights, self.trace, self.goal, self.patience, self.shuffle
@@ -185,11 +189,6 @@ class Options(Declarations):
 
 def _host_rules() -> dict[str, type[Rule]]:
     return Rule.by_name() | {Solve.called(): Solve}
-
-
-def check_rate(rate: float) -> float:
-    flags(Declarations)["rate"].check(rate)
-    return rate
 
 
 def check_unsure(percent: int | None, labels: Sequence[str] = ()) -> int | None:

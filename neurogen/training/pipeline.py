@@ -2,27 +2,26 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 
 from threadpoolctl import threadpool_limits
 
 from neurogen.data.dataset import Dataset
 from neurogen.data.frames import Frames
-from neurogen.data.holdout import MIN_ROWS, sample
+from neurogen.data.subsets import MIN_ROWS, sample
 from neurogen.errors import InputError
 from neurogen.metrics.evaluation import ScoredOn
 from neurogen.model.spec import ModelSpec
 from neurogen.training.checks import check_job, for_task
+from neurogen.training.evaluation.folds import Fold, Split, can_split, in_time_order, strata_of
 from neurogen.training.evaluation.validation import Validation
 from neurogen.training.fitting.clusters import with_clusters
 from neurogen.training.fitting.fit import Fit
 from neurogen.training.fitting.novelty import MIN_NORMAL_ROWS
 from neurogen.training.framing import Framing
-from neurogen.training.options import LIMITS, Options
+from neurogen.training.options import Options
 from neurogen.training.outliers import without_glitches
 from neurogen.training.provenance import with_provenance
 from neurogen.training.selection.sizes import Candidate, Weigh, compare, sizes_to_try, winner
-from neurogen.training.splitting.folds import Fold, Split, can_split, in_time_order, strata_of
 from neurogen.training.trained import Trained
 
 _ENOUGH_ROWS, _ENOUGH_LATER_ROWS, _MIN_SPLIT_ROWS, _MAX_SPLIT_ROWS = 1000, 50, 12, 200_000
@@ -63,14 +62,14 @@ def train(
             sized = replace(first, hidden=chosen.hidden) if chosen else first
             # The first fold's training rows chose the size, and the others' tests are among them.
             tries = len(found) if found and folds[1:] else 1
-            validation = _validation(data, sized, title, folds, tries)
+            validation = Validation(Trained.on(data, sized), title, folds, tries)
             spec, warnings = validation.finish()
             size = joined and joined(spec)
             if not chosen or not size or not size.excess:
                 break
             # Trained on all the rows, it needed wider formats than it was judged at.
             found[found.index(chosen)] = replace(chosen, size=size, score=None)
-    if size and size.excess and any(getattr(options, limit) for limit in LIMITS):
+    if size and size.excess and options.has_limits:
         raise InputError(f"The model {size.excess}.")
     spec = with_provenance(framing.joined(spec), log, options.sample_rate)
     fit = validation.final.fit
@@ -94,15 +93,3 @@ def _folds(
             if folds := [fold for fold in folds if len(fold.training) >= least]:
                 return split.title, folds
     return "its own training rows", [Fold.of(data, data)]
-
-
-def _validation(
-    data: Dataset, options: Options, title: ScoredOn, folds: Sequence[Fold], tries: int
-) -> Validation:
-    final = Trained.on(data, options)
-    # Tracing changes the defaults of training, so the others are traced too, to no one.
-    silent = replace(options, trace=options.trace and (lambda _: None))
-    # With another weight penalty they would be another kind of model, more or less sure.
-    alike = partial(Trained.on, options=silent, penalty=final.fit.penalty)
-    models = [final if it.training is data else alike(it.training) for it in folds]
-    return Validation(final, title, folds, models, tries)

@@ -8,7 +8,7 @@ import numpy as np
 
 from neurogen.data.dataset import Dataset
 from neurogen.data.frames import Frames
-from neurogen.data.holdout import sample
+from neurogen.data.subsets import at_most, sample
 from neurogen.errors import InputError
 from neurogen.fixed import Array, Reals
 from neurogen.heads.classifier import Doubting
@@ -31,7 +31,6 @@ from neurogen.training.fitting.novelty import fit_normal
 from neurogen.training.fitting.recurrence import MAX_STEPS, context_size, with_context
 from neurogen.training.options import Options
 from neurogen.training.outliers import outliers
-from neurogen.training.splitting.sequences import at_most
 
 _MEASURED_ROWS, _MEASURED_STEPS, _PROBED_ROWS = 20_000, 2000, 200
 

@@ -477,10 +477,18 @@ def test_check_and_teach_run_the_boards_own_push(forecaster, cli):
     assert sim(cli, "teach", "co", forecaster).out != replayed
 
 
-def test_firmware_that_cannot_push_is_still_checked_and_taught(forecaster, cli):
+def test_firmware_that_cannot_push_is_refused_but_still_pulled(forecaster, cli):
     console = Path("co/lib/co/src/co_console.hpp")
-    older = console.read_text().replace("reply(facts, sizeof facts)", "reply(facts, 12)")
-    console.write_text(older.replace("case 'U'", "case 'u'"))
-    run = sim(cli, "check", "co")
-    assert (run.status, "too old to run its own push" in run.err) == (0, True)
-    assert sim(cli, "teach", "co", forecaster).out == cli("replay", "co", forecaster).out
+    newer = console.read_text()
+    older = newer.replace("reply(facts, sizeof facts)", "reply(facts, 12)")
+    console.write_text(older)
+    for run in sim(cli, "check", "co"), sim(cli, "teach", "co", forecaster):
+        assert (run.status, "too old to take samples" in run.err) == (2, True)
+    assert "starting weights" in sim(cli, "pull", "co", "-o", "old.json").err
+
+    console.write_text(newer)
+    assert sim(cli, "teach", "co", forecaster).status == 0
+    learned = weights("co")
+    console.write_text(older)
+    assert sim(cli, "pull", "co", "-o", "old.json").status == 0
+    assert Model.load("old.json").spec.layers == learned != Model.load("co").spec.layers

@@ -17,8 +17,8 @@ from neurogen.ir.interpreter import Interpreter
 from neurogen.stages.recurrent import unroll
 from neurogen.stages.windows import features
 from neurogen.training import pipeline
+from neurogen.training.evaluation.folds import Split
 from neurogen.training.framing import Framing
-from neurogen.training.splitting.folds import Split
 from neurogen.verifying.cases import Cases
 from neurogen.verifying.verify import first_difference, run_batches
 

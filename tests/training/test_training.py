@@ -5,7 +5,7 @@ from scipy.optimize import approx_fprime
 from tables import digits
 
 from neurogen import InputError, Model, Options
-from neurogen.data.holdout import held_out
+from neurogen.data.subsets import held_out
 from neurogen.network import UNITS, Network
 from neurogen.stages.activations import activation_named
 from neurogen.tensors import CLAMPED, MISSING

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -75,9 +75,8 @@ class Comparison:
         in_fixed = spec.head.answers(replay(spec, samples))
         in_float = spec.head.real_answers(in_float)
         in_float = np.nan_to_num(in_float, nan=FLOAT_MAX).clip(-FLOAT_MAX, FLOAT_MAX)
-        return cls.of(
-            data, in_float, in_fixed, last_references(data.targets, samples.taught, in_fixed)
-        )
+        last = last_references(data.targets, samples.taught, in_fixed)
+        return cls.of(data, in_float, in_fixed, last)
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
@@ -104,10 +103,8 @@ class Comparison:
         return self._loses_little(spec, 2, floors)
 
     def _loses_little(self, spec: ModelSpec, slack: float, floors: Reals | float) -> bool:
-        metric = spec.head.metric
-        in_fixed, in_float = (
-            metric.score(it, self.truths) for it in (self.in_fixed, self.in_float)
-        )
+        metric, truths = spec.head.metric, self.truths
+        in_fixed, in_float = (metric.score(it, truths) for it in (self.in_fixed, self.in_float))
         return metric.loses_little(in_fixed, in_float, slack, floors)
 
     def scores(self, spec: ModelSpec, last_is: Baseline | None = None) -> list[Score]:
@@ -120,7 +117,7 @@ class Comparison:
         def of(answers: Array) -> float:
             return float(f"{metric.score(answers, self.truths)[target]:.6g}")
 
-        own = {"float_model": of(self.in_float), "fixed_point": of(self.in_fixed)}
+        own: dict[str, Any] = {"float_model": of(self.in_float), "fixed_point": of(self.in_fixed)}
         trivial = {metric.constant: of(metric.best_constant(self.truths, self.constant))}
         if spec.head.quantities:
             own["worst"] = float(f"{np.abs(self.in_fixed - self.truths)[:, target].max():.6g}")
@@ -128,13 +125,10 @@ class Comparison:
             own["last_value"] = trivial[last_is] = of(self.last)
         elif last_is:
             trivial = {last_is: of(self.last)}
-        name = min(trivial, key=trivial.__getitem__)
-        baseline = (
-            {} if spec.head.unsupervised else {"baseline": trivial[name], "baseline_is": name}
-        )
-        return Score.model_validate(
-            {"target": spec.targets[target], "metric": metric.name} | own | baseline
-        )
+        if not spec.head.unsupervised:
+            name = min(trivial, key=trivial.__getitem__)
+            own |= {"baseline": trivial[name], "baseline_is": name}
+        return Score.model_validate({"target": spec.targets[target], "metric": metric.name} | own)
 
     def judged(
         self, spec: ModelSpec, last_is: Baseline | None, unseen: bool, tries: int = 1
@@ -160,7 +154,6 @@ class Comparison:
     def _chance(self, spec: ModelSpec, target: int, of_change: bool) -> float:
         """A forecast that is set against the last value has to foresee the change."""
         rows = self[:: len(self) * max(len(spec.labels), 8) // _MAX_JUDGED_VALUES + 1]
-        truths, given = (
-            (it - of_change * rows.last)[:, target] for it in (rows.truths, rows.in_fixed)
-        )
+        last = of_change * rows.last[:, target]
+        truths, given = (it[:, target] - last for it in (rows.truths, rows.in_fixed))
         return spec.head.metric.chance(truths, given)

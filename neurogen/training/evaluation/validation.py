@@ -1,7 +1,8 @@
 """Choose a trained network's formats and rate, and score it by models that had less to go on."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,10 +15,10 @@ from neurogen.quantising.calibration import standardise
 from neurogen.report.verdict import shortcomings
 from neurogen.stages.formats import Width
 from neurogen.training.evaluation import figures
+from neurogen.training.evaluation.folds import Fold
 from neurogen.training.evaluation.scoring import REPLAYED_ROWS, SLACK, Comparison
 from neurogen.training.selection.rates import with_rate
 from neurogen.training.selection.widths import narrowest
-from neurogen.training.splitting.folds import Fold
 from neurogen.training.trained import Trained
 
 
@@ -37,19 +38,23 @@ def evaluated(
     return spec.replace(evaluation=Evaluation(rows=len(test), **found))
 
 
-@dataclass(frozen=True)
 class Validation:
-    final: Trained
-    scored_on: ScoredOn
-    folds: Sequence[Fold]
-    models: Sequence[Trained]
-    """For each fold, one like the final model that saw only its training rows."""
-    tries: int = 1
-    """How many sizes were compared on rows that are now scored."""
+    """`tries` is how many sizes were compared on rows that are now scored."""
+
+    def __init__(
+        self, final: Trained, scored_on: ScoredOn, folds: Sequence[Fold], tries: int = 1
+    ) -> None:
+        self.final, self.scored_on, self.folds, self.tries = final, scored_on, folds, tries
+        # Tracing changes the defaults of training, so the others are traced too, to no one.
+        silent = replace(final.options, trace=final.options.trace and (lambda _: None))
+        # With another weight penalty they would be another kind of model, more or less sure.
+        alike = partial(Trained.on, options=silent, penalty=final.fit.penalty)
+        self.models = [final if it.training is final.data else alike(it.training) for it in folds]
+        """For each fold, one like the final model that saw only its training rows."""
 
     @classmethod
     def on_itself(cls, final: Trained) -> "Validation":
-        return cls(final, "its own training rows", [Fold.of(final.data, final.data)], [final])
+        return cls(final, "its own training rows", [Fold.of(final.data, final.data)])
 
     def finish(self) -> tuple[ModelSpec, list[str]]:
         """Return the final model with its evaluation, and any warnings."""

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
-from neurogen.data.holdout import held_out, sample, spares_rows
+from neurogen.data.subsets import held_out, sample, spares_rows
 from neurogen.fixed import Array, Reals
 from neurogen.network import Network
 from neurogen.progress import progress

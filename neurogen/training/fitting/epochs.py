@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from neurogen.data.holdout import held_out
+from neurogen.data.subsets import held_out
 from neurogen.errors import InputError
 from neurogen.fixed import Reals
 from neurogen.network import Network

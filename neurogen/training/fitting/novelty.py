@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from neurogen.data.holdout import sample
+from neurogen.data.subsets import sample
 from neurogen.errors import InputError
 from neurogen.fixed import Reals
 from neurogen.heads.anomaly import Anomaly

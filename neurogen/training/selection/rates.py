@@ -8,7 +8,7 @@ from decimal import ROUND_DOWN, Context
 import numpy as np
 
 from neurogen.data.dataset import Dataset
-from neurogen.data.holdout import sample
+from neurogen.data.subsets import at_most, sample
 from neurogen.errors import InputError
 from neurogen.fixed import Array, clamp, to_reals
 from neurogen.ir.interpreter import Interpreter
@@ -20,14 +20,10 @@ from neurogen.rules.filtering import Filtering
 from neurogen.training.evaluation.scoring import REPLAYED_ROWS
 from neurogen.training.fitting.recurrence import MAX_STEPS
 from neurogen.training.options import Options
-from neurogen.training.splitting.sequences import at_most
 
-_RATES = np.array(
-    [float(f"{digit}e{power}") for power in range(0, -7, -1) for digit in (5, 3, 2, 1)]
-)
-_FINE_RATES = np.array(
-    [float(f"{digits}e{power}") for power in range(-6, 3) for digits in (1, 1.5, 2, 3, 4, 5, 7)]
-)[:-1]
+_RATES = np.array([float(f"{d}e{power}") for power in range(0, -7, -1) for d in (5, 3, 2, 1)])
+_DECADE = 1, 1.5, 2, 3, 4, 5, 7
+_FINE_RATES = np.array([float(f"{d}e{power}") for power in range(-6, 3) for d in _DECADE])[:-1]
 _NOISE, _HARMLESS_ERROR = 0.1, 0.05
 """Shares of a target's spread, or of the labels."""
 _LOUD_RMS = 0.25
@@ -86,10 +82,7 @@ def choose_rate(spec: ModelSpec, samples: Samples, limit: float) -> float:
     if spec.labels:
         harmless = _points_lost(spec, samples, rates) <= _MAX_POINTS_LOST
     else:
-        recent = samples[-REPLAYED_ROWS:]
-        targets = to_reals(recent.targets, spec.outputs.frac_bits)
-        outputs = replay(spec, recent, _interpreter(spec, rates))
-        errors = np.sqrt(np.mean((outputs - targets[:, None]) ** 2, axis=(0, 2)))
+        errors = _errors(spec, samples[-REPLAYED_ROWS:], rates)
         harmless = errors <= _MAX_EXTRA_ERROR * errors.min(where=errors >= 0, initial=1e30)
     return float(rates[harmless.argmax() if harmless.any() else -1])
 
@@ -98,10 +91,10 @@ def check_without_data(spec: ModelSpec) -> None:
     """Go by what training found or, where the model does not say, by made-up rows."""
     assert spec.rule
     rule, rate, max_rate = spec.rule.name, spec.rule.rate, spec.rule.max_rate
+    fault = None
     if isinstance(spec.rule, Filtering):
-        fault = spec.rule.overshoot(
-            spec.layers[-1], _LOUD_RMS**2, "a reference of a quarter of full scale"
-        )
+        signal = "a reference of a quarter of full scale"
+        fault = spec.rule.overshoot(spec.layers[-1], _LOUD_RMS**2, signal)
     elif max_rate is None:
         fault = divergence(spec, _made_up_samples(spec), "rows like its own")
     elif rate > max_rate:
@@ -109,8 +102,6 @@ def check_without_data(spec: ModelSpec) -> None:
             f"{rule} diverges at --rate {rate:g}, or comes close to it, on the rows that it was "
             f"trained on. Use at most {max_rate:g}, or leave --rate out."
         )
-    else:
-        fault = None
     if fault:
         raise InputError(fault)
 
@@ -141,10 +132,8 @@ def divergence(spec: ModelSpec, samples: Samples, rows: str = "these rows") -> s
     if rate < spec.rule.surely_stable_below(limit):
         return None
     # Past the limit some updates overshoot, but the others may still make up for them.
-    if (
-        not spec.head.unsupervised
-        and _converges(spec, samples, np.array([rate]), 10 * REPLAYED_ROWS)[0]
-    ):
+    judged = not spec.head.unsupervised
+    if judged and _converges(spec, samples, np.array([rate]), 10 * REPLAYED_ROWS)[0]:
         return None
     advice = f"Rates below {_rounded_down(limit):g} are stable" if rate >= limit else "Lower it"
     return (
@@ -158,14 +147,18 @@ def _converges(spec: ModelSpec, samples: Samples, rates: Array, max_rows: int) -
     """For each rate, whether learning does not do far worse than not learning."""
     taught = samples[samples.taught]
     taught = taught[np.arange(min(max(len(taught), REPLAYED_ROWS), max_rows)) % len(taught)]
-    outputs = replay(spec, taught, _interpreter(spec, np.r_[0.0, rates]))
+    errors = _errors(spec, taught, np.r_[0.0, rates])
+    spread = 1 if spec.labels else to_reals(taught.targets, spec.outputs.frac_bits).std(0).max()
+    return np.asarray(errors[1:] <= 2 * errors[0] + _HARMLESS_ERROR * (spread or 1))
+
+
+def _errors(spec: ModelSpec, samples: Samples, rates: Array) -> Array:
+    """While learning at each rate: the share of classes that are wrong, or the RMS error."""
+    outputs, targets = replay(spec, samples, _interpreter(spec, rates)), samples.targets[:, None]
     if spec.labels:
-        errors, spread = np.mean(outputs != taught.targets[:, None], axis=(0, 2)), 1.0
-    else:
-        targets = to_reals(taught.targets, spec.outputs.frac_bits)
-        errors = np.sqrt(np.mean((outputs - targets[:, None]) ** 2, axis=(0, 2)))
-        spread = float(targets.std(axis=0).max()) or 1.0
-    return np.asarray(errors[1:] <= 2 * errors[0] + _HARMLESS_ERROR * spread)
+        return np.asarray(np.mean(outputs != targets, axis=(0, 2)))
+    misses = outputs - to_reals(targets, spec.outputs.frac_bits)
+    return np.asarray(np.sqrt(np.mean(misses**2, axis=(0, 2))))
 
 
 def _max_rate(spec: ModelSpec, samples: Samples, limit: float) -> float | None:
@@ -178,8 +171,7 @@ def _max_rate(spec: ModelSpec, samples: Samples, limit: float) -> float | None:
     sure = max(rate, _rounded_down(0.999 * rule.surely_stable_below(limit)))
     rates = _FINE_RATES[sure < _FINE_RATES]
     taught = samples[samples.taught]
-    if len(taught) > REPLAYED_ROWS:
-        taught = taught[sample(len(taught), REPLAYED_ROWS)]
+    taught = taught[sample(len(taught), REPLAYED_ROWS)]
     holds = np.logical_and.accumulate(_converges(spec, taught, rates, REPLAYED_ROWS))
     return float(rates[holds].max(initial=sure))
 
@@ -192,10 +184,9 @@ def _interpreter(spec: ModelSpec, rates: Array) -> Interpreter:
     """A learner in real numbers for each rate."""
     interpreter = Interpreter(spec.program.state, real=True)
     for field, start in interpreter.memory.items():
-        repeated = np.broadcast_to(start, (len(rates), *start.shape))
-        interpreter.memory[field] = (
-            rates[:, None] if spec.rate and field is spec.rate.field else repeated
-        )
+        interpreter.memory[field] = np.broadcast_to(start, (len(rates), *start.shape))
+    if spec.rate:
+        interpreter.memory[spec.rate.field] = rates[:, None]
     return interpreter
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from neurogen.data.dataset import Dataset
-from neurogen.data.holdout import MIN_ROWS, sample
+from neurogen.data.subsets import MIN_ROWS, at_most, sample
 from neurogen.errors import InputError
 from neurogen.metrics.accuracy import recalls
 from neurogen.metrics.rmse import rms
@@ -14,12 +14,11 @@ from neurogen.model.spec import ModelSpec
 from neurogen.progress import progress
 from neurogen.stages.activations import Step, activation_named
 from neurogen.training.checks import count_weights
+from neurogen.training.evaluation.folds import Fold, Split, can_split, strata_of
 from neurogen.training.evaluation.scoring import SLACK, answers
 from neurogen.training.evaluation.validation import as_good
 from neurogen.training.options import MAX_WEIGHTS, Options
 from neurogen.training.selection.widths import narrowest
-from neurogen.training.splitting.folds import Fold, Split, can_split, strata_of
-from neurogen.training.splitting.sequences import at_most
 from neurogen.training.trained import Trained
 
 POINTS, SHARE = 0.5, 0.01

@@ -1,12 +1,15 @@
 """Adaptive filters, which need no data."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
+from neurogen.api import Model
 from neurogen.errors import InputError
 from neurogen.heads.signal import Cleaned, Estimate, Signal, counts
 from neurogen.limits import MIN_RATE
+from neurogen.model.names import check_name
 from neurogen.model.spec import ModelSpec
 from neurogen.rules.filtering import Filtering
 from neurogen.stages.adaptive_filter import AdaptiveFilter
@@ -22,16 +25,19 @@ def _within(option: str, value: float, low: float, high: float) -> None:
         raise InputError(f"{option} must lie between {low:.3g} and {high:.6g}.")
 
 
-def design_taps(
+def adaptive_filter(
     taps: int,
-    rule: str,
-    rate: float | None,
-    leak: float,
-    epsilon: int,
-    max_weight: float,
-    sample_rate: float | None,
-    name: str,
-) -> ModelSpec:
+    rule: str = "nlms",
+    rate: float | None = None,
+    *,
+    leak: float = 0,
+    epsilon: int = 256,
+    max_weight: float = MIN_LIMIT,
+    sample_rate: float | None = None,
+    name: str = "model",
+    boards: Sequence[str] = (),
+) -> Model:
+    """Make an LMS or NLMS filter on int16 samples. docs/signals.md describes the options."""
     _within("--taps", taps, 1, MAX_TAPS)
     if rule not in ("lms", "nlms"):
         raise InputError("A filter's --learn is lms or nlms.")
@@ -51,12 +57,19 @@ def design_taps(
         sample_rate=sample_rate,
     )
     learning = Filtering(normalised=rule == "nlms", rate=rate or usual)
-    return _filter(name, design, Estimate(outputs=counts("desired")), learning)
+    return _filter(name, design, Estimate(outputs=counts("desired")), learning, boards)
 
 
-def design_hum(
-    frequency: float, sample_rate: float, harmonics: int, rate: float | None, name: str
-) -> ModelSpec:
+def hum_canceller(
+    frequency: float,
+    sample_rate: float,
+    harmonics: int = 1,
+    rate: float | None = None,
+    *,
+    name: str = "model",
+    boards: Sequence[str] = (),
+) -> Model:
+    """Make a canceller of `frequency`, and of its multiples up to the `harmonics`th."""
     _within("--hum", frequency, 1e-3, 1e9)
     _within("--sample-rate", sample_rate, 1e-3, 1e9)
     _within("--harmonics", harmonics, 1, MAX_HARMONICS)
@@ -69,14 +82,17 @@ def design_hum(
             f"At --sample-rate {sample_rate:g}, {frequency * (still.argmax() + 1):g} Hz looks "
             "constant. Sample at another rate, or use fewer --harmonics or a lower --rate."
         )
-    return _filter(
-        name, hum, Cleaned(outputs=counts("cleaned")), Filtering(normalised=False, rate=rate)
-    )
+    learning = Filtering(normalised=False, rate=rate)
+    return _filter(name, hum, Cleaned(outputs=counts("cleaned")), learning, boards)
 
 
-def _filter(name: str, layer: AdaptiveFilter, head: Signal, rule: Filtering) -> ModelSpec:
-    spec = ModelSpec(
-        name=name, sensors=counts(head.signals[0]), layers=[layer], head=head, rule=rule
-    )
+def _filter(
+    name: str, layer: AdaptiveFilter, head: Signal, rule: Filtering, boards: Sequence[str]
+) -> Model:
+    sensors = counts(head.signals[0])
+    spec = ModelSpec(name=check_name(name), sensors=sensors, layers=[layer], head=head, rule=rule)
     check_without_data(spec)
-    return spec
+    model = Model(spec).for_boards(boards)
+    if boards:
+        model.check_fit()
+    return model

@@ -8,12 +8,11 @@ import pandas as pd
 
 from neurogen.data.dataset import Dataset
 from neurogen.data.frames import Frames
-from neurogen.data.holdout import is_truth_table
+from neurogen.data.subsets import is_truth_table, with_run_up
 from neurogen.fixed import Array, Reals
 from neurogen.metrics.evaluation import ScoredOn
 from neurogen.training.options import Options
 from neurogen.training.outliers import outliers
-from neurogen.training.splitting.sequences import with_run_up
 
 PARTS = 5
 _LAST, _NEVER = PARTS - 1, -1
@@ -65,11 +64,8 @@ class Split:
         parts = _deal(files, files * 0, in_order) if several_files else _in_turn(len(data))
         whole = len(np.unique(strata)) == 1 or _shares_every_class(parts, strata)
         if repeats or not (whole and (in_order or several_files)):
-            runs = (
-                recording_ids + np.r_[0, np.diff(strata) != 0].cumsum()
-                if in_order
-                else recording_ids * repeats
-            )
+            changes = np.r_[0, np.diff(strata) != 0].cumsum()
+            runs = recording_ids + changes if in_order else recording_ids * repeats
             for rows in (np.flatnonzero(strata == it) for it in np.unique(strata)):
                 parts[rows] = _deal(files[rows], runs[rows], in_order)
         if in_order and not repeats:

@@ -1,1 +1,0 @@
-"""Which rows to train on, and which to test on."""
