@@ -15,7 +15,7 @@ from onnx.reference import ReferenceEvaluator
 from neurogen.codegen.text import printable
 from neurogen.errors import InputError
 from neurogen.fixed import Array, Reals
-from neurogen.training.options import MAX_INPUTS, MAX_WEIGHTS
+from neurogen.limits import MAX_INPUTS, MAX_WEIGHTS
 
 MAX_BYTES, MAX_NODES, MAX_BATCH = 64_000_000, 10_000, 4096
 _DECIDING = {"ArgMax", "LinearClassifier"}

@@ -63,18 +63,10 @@ class Statistics:
         spread = max(float(values.std()), (high - low) / 16) if high > low else abs(low) or 1.0
         distinct = np.unique(values[sample(len(values), 20_000)])
         decimals = _decimals(distinct, least=_decimals(distinct[:1], least=0))
-        return cls(
-            name,
-            float(values.mean()),
-            max(spread, 1e-28),
-            low,
-            high,
-            float(np.diff(distinct).min(initial=spread * 16)),
-            decimals,
-            low == 0 and np.mean(values == 0) > 0.05,
-            options.range.get(name),
-            _plausible(values, low, high, whole=decimals == 0),
-        )
+        mean, grid = float(values.mean()), float(np.diff(distinct).min(initial=spread * 16))
+        spread, rests = max(spread, 1e-28), low == 0 and np.mean(values == 0) > 0.05
+        declared, plausible = options.range.get(name), _plausible(values, low, high, decimals == 0)
+        return cls(name, mean, spread, low, high, grid, decimals, rests, declared, plausible)
 
     def stretched(self, spreads: float) -> "Statistics":
         """Unless a range was declared, take the plausible one, up to this far from the mean."""

@@ -6,21 +6,20 @@ import numpy as np
 
 from neurogen.data.dataset import Dataset
 from neurogen.errors import InputError
-from neurogen.limits import MAX_CLASSES
+from neurogen.limits import (
+    MAX_CLASSES,
+    MAX_INPUTS,
+    MAX_LAYERS,
+    MAX_NEURONS,
+    MAX_VALUES,
+    MAX_WEIGHTS,
+)
 from neurogen.network import Network
 from neurogen.rules.baseline import Baseline
 from neurogen.rules.prototype import Competitive
 from neurogen.stages.cascade import FloatCascaded
 from neurogen.stages.polynomial import count_terms
-from neurogen.training.options import (
-    MAX_INPUTS,
-    MAX_LAYERS,
-    MAX_VALUES,
-    MAX_WEIGHTS,
-    Options,
-    check_unsure,
-)
-from neurogen.training.topologies import MAX_NEURONS
+from neurogen.training.options import Options, check_unsure
 
 
 def count_weights(data: Dataset, options: Options) -> int:

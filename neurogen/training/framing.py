@@ -10,13 +10,14 @@ from neurogen.data.frames import Frames
 from neurogen.data.subsets import sample
 from neurogen.errors import InputError
 from neurogen.fixed import Codes
+from neurogen.limits import MAX_INPUTS, MAX_VALUES
 from neurogen.model.spec import ModelSpec
 from neurogen.quantising.calibration import Statistics, check_resolution, standard_tensor
 from neurogen.stages.formats import FAR
 from neurogen.stages.lags import Lags
 from neurogen.stages.windows import FEATURES, Windowing, motion
 from neurogen.tensors import TensorSpec
-from neurogen.training.options import BY_COLUMN, MAX_INPUTS, MAX_VALUES, Options
+from neurogen.training.options import BY_COLUMN, Options
 from neurogen.training.outliers import outliers
 
 _STILL, _ENOUGH_VALUES = 0.15, 10_000_000

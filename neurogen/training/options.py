@@ -9,6 +9,7 @@ from neurogen.data.dataset import Dataset
 from neurogen.data.names import find_column
 from neurogen.errors import InputError
 from neurogen.flags import flags
+from neurogen.limits import MAX_LAYERS, MAX_NEURONS
 from neurogen.model.names import check_name
 from neurogen.options import Declarations
 from neurogen.rules.backprop import Backprop, Delta
@@ -19,9 +20,8 @@ from neurogen.rules.widrow_hoff import Lms
 from neurogen.stages.activations import LINEAR, Step, activation_named
 from neurogen.stages.polynomial import count_terms
 from neurogen.training.fitting.solve import Solve
-from neurogen.training.topologies import MAX_NEURONS, TOPOLOGIES, Topology
+from neurogen.training.topologies import TOPOLOGIES, Topology
 
-MAX_INPUTS, MAX_LAYERS, MAX_WEIGHTS, MAX_VALUES = 4096, 8, 500_000, 200_000_000
 LIMITS = "max_flash", "max_ram", "max_time"
 BY_COLUMN = "resolution", "scale", "range"
 

@@ -5,12 +5,11 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Literal
 
+from neurogen.limits import MAX_NEURONS
 from neurogen.options import Declarations
 from neurogen.training.fitting.composites import cascade, ensemble
 from neurogen.training.fitting.fit import Fit, Patterns, Start
 from neurogen.training.fitting.recurrence import fit_through_time
-
-MAX_NEURONS = 1024
 
 
 def _layered(inputs: int, hidden: Sequence[int], outputs: int) -> int:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
@@ -62,6 +62,11 @@ class Objective:
     targets: Array
     classifies: bool
 
+    @classmethod
+    def of(cls, patterns: Patterns, *more: Array) -> Self:
+        inputs, goals = (it.T.astype("f4", "C") for it in (patterns.inputs, patterns.goals))
+        return cls(inputs, goals, patterns.classes is not None, *more)
+
     def misfit(self, outputs: Array) -> tuple[float, Array]:
         """Return the loss and its gradient with respect to the outputs."""
         if self.classifies:
@@ -85,12 +90,6 @@ class Objective:
         return Objective(inputs, targets, self.classifies)
 
 
-def as_columns(patterns: Patterns) -> tuple[Array, Array, bool]:
-    """The fields of an `Objective`."""
-    inputs, goals = (it.T.astype("f4", "C") for it in (patterns.inputs, patterns.goals))
-    return inputs, goals, patterns.classes is not None
-
-
 def _counted_rows(patterns: Patterns) -> Array:
     rows = sample(len(patterns), _MAX_ROWS, patterns.classes)
     return rows if patterns.classes is None else np.repeat(rows, copies(patterns.classes[rows]))
@@ -105,7 +104,7 @@ def _most_promising(starts: Sequence[Network], objective: Objective, decay: floa
 
 def improved(starts: Sequence[Network], patterns: Patterns) -> Network:
     """Take the most promising of `starts` some way, at the least weight penalty."""
-    objective = Objective(*as_columns(patterns[_counted_rows(patterns)]))
+    objective = Objective.of(patterns[_counted_rows(patterns)])
     decay = _DECAYS[objective.classifies][0] / (1 if spares_rows(patterns.inputs) else 10)
     return minimise(_most_promising(starts, objective, decay), objective, decay, _TRIAL_STEPS)
 
@@ -113,7 +112,7 @@ def improved(starts: Sequence[Network], patterns: Patterns) -> Network:
 def descend(starts: Sequence[Network], patterns: Patterns, penalty: float | None = None) -> Fit:
     """Fit the most promising of `starts`, at a given weight `penalty` or else the best."""
     inputs, classes, rows = patterns.inputs, patterns.classes, _counted_rows(patterns)
-    objective = Objective(*as_columns(patterns[rows]))
+    objective = Objective.of(patterns[rows])
     held = held_out(len(rows), None if classes is None else classes[rows]) & spares_rows(inputs)
     # A flatter activation needs larger weights for the same curve.
     decays = [decay * starts[0].activations[0].steepest for decay in _DECAYS[objective.classifies]]

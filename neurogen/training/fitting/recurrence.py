@@ -14,13 +14,7 @@ from neurogen.network import Network
 from neurogen.options import Declarations
 from neurogen.progress import progress
 from neurogen.stages.recurrent import unroll
-from neurogen.training.fitting.descent import (
-    Objective,
-    as_columns,
-    backpropagate,
-    minimise,
-    penalised,
-)
+from neurogen.training.fitting.descent import Objective, backpropagate, minimise, penalised
 from neurogen.training.fitting.fit import Fit, Patterns, Start
 from neurogen.training.fitting.memories import with_memories
 
@@ -99,7 +93,7 @@ def unrolled(network: Network, patterns: Patterns) -> _Unrolled:
     places = firsts + np.arange(_PIECE)[:, None]
     places = np.where(places < stops, places, -1)
     starts = np.zeros((context_size(network), len(firsts)), "f4")
-    return _Unrolled(*as_columns(patterns), places, continues, starts)
+    return _Unrolled.of(patterns, places, continues, starts)
 
 
 def fit_through_time(start: Start, patterns: Patterns, options: Declarations) -> Fit:

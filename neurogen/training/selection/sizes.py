@@ -8,6 +8,7 @@ import numpy as np
 from neurogen.data.dataset import Dataset
 from neurogen.data.subsets import MIN_ROWS, at_most, sample
 from neurogen.errors import InputError
+from neurogen.limits import MAX_WEIGHTS
 from neurogen.metrics.accuracy import recalls
 from neurogen.metrics.rmse import rms
 from neurogen.model.spec import ModelSpec
@@ -17,7 +18,7 @@ from neurogen.training.checks import count_weights
 from neurogen.training.evaluation.folds import Fold, Split, can_split, strata_of
 from neurogen.training.evaluation.scoring import SLACK, answers
 from neurogen.training.evaluation.validation import as_good
-from neurogen.training.options import MAX_WEIGHTS, Options
+from neurogen.training.options import Options
 from neurogen.training.selection.widths import narrowest
 from neurogen.training.trained import Trained
 
