@@ -31,6 +31,7 @@ class Activation:
     """f(a), where a is the net input less the threshold. Its fields are its parameters."""
 
     never_negative: ClassVar[bool] = False
+    has_slope: ClassVar[bool] = True
     rises_through_zero: ClassVar[bool] = True
     """Whether a larger a is never a smaller f(a), and a = 0 lies midway between the levels."""
 
@@ -136,6 +137,7 @@ class Relu(Activation):
 
 @dataclass(frozen=True)
 class Step(Activation):
+    has_slope = False
     high: float = 1
     low: float = 0
 

@@ -17,7 +17,7 @@ from neurogen.rules.madaline import Madaline
 from neurogen.rules.perceptron import Perceptron
 from neurogen.rules.rule import Rule
 from neurogen.rules.widrow_hoff import Lms
-from neurogen.stages.activations import LINEAR, Step, activation_named
+from neurogen.stages.activations import LINEAR, activation_named
 from neurogen.stages.polynomial import count_terms
 from neurogen.training.fitting.solve import Solve
 from neurogen.training.topologies import TOPOLOGIES, Topology
@@ -166,7 +166,7 @@ class Options(Declarations):
         if self.rule or (learner and learner.must_train_on_host):
             return self.named_rule or learner
         activation = activation_named(self.activation or "linear")
-        if isinstance(activation, Step):
+        if not activation.has_slope:
             return Madaline if self.hidden else learner or Perceptron
         if self.hidden:
             return Backprop if self.stepwise or not self.bias else None

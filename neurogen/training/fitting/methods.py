@@ -1,6 +1,7 @@
 """Fit a network: by a named rule for some epochs, or by the best means."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -38,8 +39,8 @@ def fit(patterns: Patterns, data: Dataset, options: Options, penalty: float | No
     """`patterns` are made from `data`."""
     rule = options.host_rule
 
-    def start(number: int, **changes: object) -> Network:
-        return untrained(data, replace(options, **changes), rule, number)  # type: ignore[arg-type]
+    def start(number: int, **changes: Any) -> Network:
+        return untrained(data, replace(options, **changes), rule, number)
 
     if own_fit := options.topology.own_fit:
         return own_fit(start, patterns, options)

@@ -13,7 +13,7 @@ from neurogen.metrics.accuracy import recalls
 from neurogen.metrics.rmse import rms
 from neurogen.model.spec import ModelSpec
 from neurogen.progress import progress
-from neurogen.stages.activations import Step, activation_named
+from neurogen.stages.activations import activation_named
 from neurogen.training.checks import count_weights
 from neurogen.training.evaluation.folds import Fold, Split, can_split, strata_of
 from neurogen.training.evaluation.scoring import SLACK, answers
@@ -59,7 +59,7 @@ def sizes_to_try(options: Options) -> list[tuple[int, ...]]:
     rules = any(it.must_train_on_host or not it.trains_hidden for it in named)
     textbook = options.stepwise or not (options.bias and options.scaled) or options.adapt == "bias"
     special = options.products or options.expand > 1 or options.activation == "linear"
-    steps = isinstance(activation_named(options.activation or "linear"), Step)
+    steps = not activation_named(options.activation or "linear").has_slope
     one_layer = (rules or textbook or special or steps) and not options.topology.own_fit
     if one_layer or not options.auto:
         return [tuple(options.hidden)]
