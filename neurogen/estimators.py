@@ -102,7 +102,8 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
             warnings.warn(warning, ConvergenceWarning, stacklevel=2)
         return self._keep(trained)
 
-    def _partial_fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+    def partial_fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Learn from these rows once, in order. The first call sets the scaling."""
         first = not hasattr(self, "_trained")
         self.trace_ = [] if first else self.trace_
         data, options = self._dataset(X, y, first=first), self._options()
@@ -156,7 +157,7 @@ class Classifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
         """Learn from these rows once, in order. The first call sets the scaling and the classes."""
         if classes is not None and not hasattr(self, "_trained"):
             self.classes_ = np.unique(classes)
-        return self._partial_fit(X, y)
+        return super().partial_fit(X, y)
 
     def predict(self, X: ArrayLike) -> Array:
         rows = self._rows(X)
@@ -185,10 +186,6 @@ class Regressor(RegressorMixin, _Estimator):  # type: ignore[misc]
         )
         self._flat = targets.ndim == 1
         return self._named(rows, targets, y)
-
-    def partial_fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        """Learn from these rows once, in order. The first call sets the scaling."""
-        return self._partial_fit(X, y)
 
     def predict(self, X: ArrayLike) -> Reals:
         rows = self._rows(X)

@@ -3,6 +3,7 @@
 import inspect
 import subprocess
 import sys
+from typing import get_args
 
 import pytest
 from typer.testing import CliRunner
@@ -10,6 +11,8 @@ from typer.testing import CliRunner
 import neurogen
 from neurogen import Classifier, InputError, Options, Selection
 from neurogen.cli.app import app
+from neurogen.flags import flags
+from neurogen.training.topologies import TOPOLOGIES
 
 
 def asked(monkeypatch, *arguments):
@@ -54,6 +57,10 @@ def test_limits(given, message):
     with pytest.raises(InputError) as refusal:
         Options(**given)
     assert str(refusal.value) == message
+
+
+def test_every_network_that_can_be_named_has_a_topology():
+    assert tuple(TOPOLOGIES) == get_args(flags(Options)["network"].type)
 
 
 def test_an_estimator_takes_its_own_options_and_no_others():
