@@ -42,7 +42,6 @@ class Integer:
 UINT8, UINT16 = Integer(8, signed=False), Integer(16, signed=False)
 INT8, INT16, INT32, INT64 = Integer(8), Integer(16), Integer(32), Integer(64)
 STORAGE_TYPES = (INT8, UINT8, INT16, UINT16, INT32, INT64)
-WORKING_TYPES = (INT16, INT32, INT64)
 
 
 def narrowest(low: int, high: int, among: tuple[Integer, ...] = STORAGE_TYPES) -> Integer:

@@ -7,7 +7,6 @@ from neurogen.fixed import Codes, Integer
 from neurogen.ir.linear import Attract, MatVec, SumOfSquares, TransposedMatVec, Update
 from neurogen.ir.node import Node
 from neurogen.targets import TARGETS
-from neurogen.targets.target import KERNEL_NAMES
 
 
 @dataclass(frozen=True)
@@ -37,7 +36,7 @@ def kernel_name(node: Node) -> str:
     if node.kernel:
         return node.kernel
     source = node.weights if isinstance(node, MatVec) else node.operands[0]
-    verb = "transposed_matvec" if isinstance(node, TransposedMatVec) else KERNEL_NAMES[type(node)]
+    verb = "transposed_matvec" if isinstance(node, TransposedMatVec) else node.kind
     return f"{verb}_{source.name}"
 
 

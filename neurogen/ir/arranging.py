@@ -23,11 +23,9 @@ class Reshape(Copy):
         super().__init__(x, bounds=bounds, shape=shape)
         self.storage = x.storage
 
-    def exact(self, *operands: Array) -> Array:
-        cases = operands[0].shape[: -self.operands[0].axes]
-        return operands[0].reshape(cases + (self.shape or (1,)))
-
-    real = exact
+    def exact(self, x: Array) -> Array:
+        cases = x.shape[: -self.operands[0].axes]
+        return x.reshape(cases + (self.shape or (1,)))
 
 
 class Gather(Elementwise):

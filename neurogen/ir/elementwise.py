@@ -1,24 +1,13 @@
 """Operations on one element at a time. In C, a chain of them is one expression in one loop."""
 
 import math
+import operator
 from collections.abc import Callable
 from itertools import product
 
 import numpy as np
 
-from neurogen.fixed import (
-    INT16,
-    INT32,
-    INT64,
-    WORKING_TYPES,
-    Array,
-    Integer,
-    clamp,
-    half,
-    narrowest,
-    reaches_zero,
-    to_codes,
-)
+from neurogen.fixed import INT16, INT32, INT64, Array, Integer, clamp, half, narrowest, reaches_zero
 from neurogen.ir.node import Bounds, Constant, Node, number
 from neurogen.ir.validation import check_shape
 
@@ -46,7 +35,7 @@ class Elementwise(Node):
         super().__init__(operands, shape, frac_bits, bounds)
         reach = [*self.intermediates(), self.least_work.high]
         reach += [limit for node in (self, *operands) for limit in (node.low, node.high)]
-        self.work = narrowest(min(reach), max(reach), WORKING_TYPES)
+        self.work = narrowest(min(reach), max(reach), (INT16, INT32, INT64))
         """The type in which the C must compute."""
 
     def intermediates(self) -> tuple[int, ...]:
@@ -61,30 +50,24 @@ def _same_frac_bits(a: Node, b: Node) -> None:
 
 class Add(Elementwise):
     kind = "add"
+    exact = staticmethod(operator.add)
 
     def __init__(self, a: Node, b: Node) -> None:
         _same_frac_bits(a, b)
         super().__init__(a, b)
 
-    def exact(self, *operands: Array) -> Array:
-        return np.asarray(operands[0] + operands[1])
-
 
 class Subtract(Add):
     kind = "subtract"
-
-    def exact(self, *operands: Array) -> Array:
-        return np.asarray(operands[0] - operands[1])
+    exact = staticmethod(operator.sub)
 
 
 class Multiply(Elementwise):
     kind = "multiply"
+    exact = staticmethod(operator.mul)
 
     def __init__(self, a: Node, b: Node) -> None:
         super().__init__(a, b, frac_bits=a.frac_bits + b.frac_bits)
-
-    def exact(self, *operands: Array) -> Array:
-        return np.asarray(operands[0] * operands[1])
 
 
 class Divide(Elementwise):
@@ -98,11 +81,11 @@ class Divide(Elementwise):
             raise OverflowError("a division needs x >= 0 and a positive divisor")
         super().__init__(x, divisor, frac_bits=0)
 
-    def exact(self, *operands: Array) -> Array:
-        return np.asarray(operands[0] // operands[1])
+    def exact(self, x: Array, divisor: Array) -> Array:
+        return np.asarray(x // divisor)
 
-    def real(self, *operands: Array) -> Array:
-        return np.asarray(np.floor(operands[0] / operands[1]))
+    def real(self, x: Array, divisor: Array) -> Array:
+        return np.asarray(np.floor(x / divisor))
 
 
 class Clamp(Elementwise):
@@ -115,21 +98,18 @@ class Clamp(Elementwise):
         self.limits = low, high
         super().__init__(x)
 
-    def exact(self, *operands: Array) -> Array:
-        return clamp(operands[0], *self.limits)
+    def exact(self, x: Array) -> Array:
+        return clamp(x, *self.limits)
 
-    def real(self, *operands: Array) -> Array:
+    def real(self, x: Array) -> Array:
         unit = 2.0**-self.frac_bits
-        return clamp(operands[0], self.limits[0] * unit, self.limits[1] * unit)
+        return clamp(x, self.limits[0] * unit, self.limits[1] * unit)
 
 
 class Saturate(Clamp):
     """Limit x only because its format must."""
 
     only_reformats = True
-
-    def real(self, *operands: Array) -> Array:
-        return operands[0]
 
 
 class Select(Elementwise):
@@ -142,11 +122,11 @@ class Select(Elementwise):
         bounds = np.minimum(then.lows, otherwise.lows), np.maximum(then.highs, otherwise.highs)
         super().__init__(test, then, otherwise, frac_bits=then.frac_bits, bounds=bounds)
 
-    def exact(self, *operands: Array) -> Array:
-        return np.where(operands[0] >= 0, operands[1], operands[2])
+    def exact(self, test: Array, then: Array, otherwise: Array) -> Array:
+        return np.where(test >= 0, then, otherwise)
 
-    def real(self, *operands: Array) -> Array:
-        return np.where(reaches_zero(operands[0]), operands[1], operands[2])
+    def real(self, test: Array, then: Array, otherwise: Array) -> Array:
+        return np.where(reaches_zero(test), then, otherwise)
 
 
 class Wrap(Elementwise):
@@ -157,11 +137,11 @@ class Wrap(Elementwise):
     def __init__(self, x: Node, bits: int) -> None:
         super().__init__(x, bounds=(0, (1 << bits) - 1))
 
-    def exact(self, *operands: Array) -> Array:
-        return np.asarray(operands[0] & self.high)
+    def exact(self, x: Array) -> Array:
+        return np.asarray(x & self.high)
 
-    def real(self, *operands: Array) -> Array:
-        return np.asarray(operands[0] % ((self.high + 1) * 2.0**-self.frac_bits))
+    def real(self, x: Array) -> Array:
+        return np.asarray(x % ((self.high + 1) * 2.0**-self.frac_bits))
 
 
 class Copy(Elementwise):
@@ -170,11 +150,8 @@ class Copy(Elementwise):
     kind = "copy"
     only_reformats = True
 
-    def exact(self, *operands: Array) -> Array:
-        return operands[0]
-
-    def real(self, *operands: Array) -> Array:
-        return operands[0]
+    def exact(self, x: Array) -> Array:
+        return x
 
 
 class Broadcast(Copy):
@@ -186,10 +163,8 @@ class Broadcast(Copy):
     def __init__(self, x: Node, shape: tuple[int, ...]) -> None:
         super().__init__(x, bounds=(x.lows, x.highs), shape=shape)
 
-    def exact(self, *operands: Array) -> Array:
-        return np.expand_dims(operands[0], tuple(range(-len(self.shape), -1)))
-
-    real = exact
+    def exact(self, x: Array) -> Array:
+        return np.expand_dims(x, tuple(range(-len(self.shape), -1)))
 
 
 def broadcast(x: Node, shape: tuple[int, ...]) -> Node:
@@ -211,10 +186,10 @@ class Rescale(Copy):
     def intermediates(self) -> tuple[int, ...]:
         return self.operands[0].high + self.rounding, 1 << abs(self.shift)
 
-    def exact(self, *operands: Array) -> Array:
+    def exact(self, x: Array) -> Array:
         if self.shift < 0:
-            return operands[0] * (1 << -self.shift)
-        return np.asarray((operands[0] + self.rounding) >> self.shift)
+            return x * (1 << -self.shift)
+        return np.asarray((x + self.rounding) >> self.shift)
 
 
 class RoundingShift(Elementwise):
@@ -231,11 +206,11 @@ class RoundingShift(Elementwise):
     def intermediates(self) -> tuple[int, ...]:
         return self.operands[0].high + 1, (1 << self.operands[1].high) - 1
 
-    def exact(self, *operands: Array) -> Array:
-        return np.asarray((operands[0] >> operands[1] - 1) + 1 >> 1)
+    def exact(self, x: Array, counts: Array) -> Array:
+        return np.asarray((x >> counts - 1) + 1 >> 1)
 
-    def real(self, *operands: Array) -> Array:
-        return np.asarray(operands[0] / 2.0 ** operands[1])
+    def real(self, x: Array, counts: Array) -> Array:
+        return np.asarray(x / 2.0**counts)
 
 
 class Scale(Copy):
@@ -247,8 +222,8 @@ class Scale(Copy):
         self.power = power
         super().__init__(x, frac_bits=x.frac_bits - power)
 
-    def real(self, *operands: Array) -> Array:
-        return np.asarray(np.ldexp(operands[0], self.power))
+    def real(self, x: Array) -> Array:
+        return np.asarray(np.ldexp(x, self.power))
 
 
 class Coarsen(Copy):
@@ -264,8 +239,7 @@ class Coarsen(Copy):
         super().__init__(x, bounds=(INT32.low, INT32.high))
         narrowest(x.low, x.high, among=(INT32,))
 
-    def exact(self, *operands: Array) -> Array:
-        (x,) = operands
+    def exact(self, x: Array) -> Array:
         magnitude = x ^ (x >> 63)
         shift = 8 * (magnitude >= 1 << 15) + 8 * (magnitude >= 1 << 23)
         return np.asarray(x >> shift << shift)
@@ -302,11 +276,11 @@ class Lookup(Elementwise):
     def intermediates(self) -> tuple[int, ...]:
         return self.operands[0].high - self.start, (self._steepest + 1) << self.gap
 
-    def exact(self, *operands: Array) -> Array:
-        return _interpolate(self.table, operands[0] - self.start, self.gap)
+    def exact(self, x: Array) -> Array:
+        return _interpolate(self.table, x - self.start, self.gap)
 
-    def real(self, *operands: Array) -> Array:
-        return self.function(operands[0])
+    def real(self, x: Array) -> Array:
+        return self.function(x)
 
 
 class Log2(Elementwise):
@@ -321,14 +295,13 @@ class Log2(Elementwise):
         bounds = -x.frac_bits << table.frac_bits, (31 - x.frac_bits) << table.frac_bits
         super().__init__(x, frac_bits=table.frac_bits, bounds=bounds)
 
-    def exact(self, *operands: Array) -> Array:
-        (x,) = operands
+    def exact(self, x: Array) -> Array:
         octave = np.frexp(x)[1].astype(np.int64) - 1
         within = _interpolate(self.table, (x << (30 - octave)) - (1 << 30), 22)
         return np.asarray(within + ((octave - self.operands[0].frac_bits) << self.frac_bits))
 
-    def real(self, *operands: Array) -> Array:
-        return np.asarray(np.log2(operands[0]))
+    def real(self, x: Array) -> Array:
+        return np.asarray(np.log2(x))
 
 
 def times(x: Node, factor: float) -> Node:
@@ -344,7 +317,7 @@ def times(x: Node, factor: float) -> Node:
 def requantise(x: Node, scales: Array, frac_bits: int) -> Node:
     """Multiply each channel by its own scale, as a 31-bit multiplier and a shift."""
     mantissas, exponents = np.frexp(np.ldexp(scales, frac_bits - x.frac_bits))
-    codes = np.minimum(to_codes(mantissas, 31), INT32.high)
+    codes = np.minimum(np.rint(mantissas * 2**31), INT32.high)
     multipliers = Constant(codes, frac_bits - x.frac_bits).named("multipliers", "One per channel")
     shifts = Constant(31 - exponents, 0).named("shifts", "One per channel")
     return RoundingShift(Multiply(x, multipliers), shifts)

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from neurogen.ir.node import Load, Node, Parameter, StateField
-from neurogen.ir.validation import check_call, check_function
+from neurogen.ir.node import Load, Node, Parameter, Procedure, StateField
+from neurogen.ir.validation import check_distinct, check_shape
 
 
 def ordered(*roots: Node) -> list[Node]:
@@ -38,7 +38,17 @@ class Function:
     return_value: Node | None = None
 
     def __post_init__(self) -> None:
-        check_function(self)
+        name, nodes = self.name, self.nodes
+        check_distinct([it.name for it in self.parameters], f"{name} has two parameters called")
+        check_distinct([it.writes.name for it in nodes if it.writes], f"{name} has two writes to")
+        used = {self.result, self.return_value, *(x for node in nodes for x in node.operands)}
+        for node in nodes:
+            if isinstance(node, Parameter) and node not in self.parameters:
+                raise ValueError(f"{name} reads {node.name}, which is not one of its parameters")
+            if node.writes and node in used:
+                raise ValueError(f"{name} uses its write to {node.writes.name} as a value")
+        if self.return_value and (self.return_value.shape or not self.result.shape):
+            raise ValueError(f"{name} can only return a scalar, beside a result that is an array")
 
     @cached_property
     def nodes(self) -> list[Node]:
@@ -73,9 +83,17 @@ class Call(Node):
     kind = "call"
 
     def __init__(self, function: Function, *arguments: Node) -> None:
-        check_call(function, arguments)
-        self.function = function
+        if any(node.writes or isinstance(node, Procedure) for node in function.nodes):
+            raise ValueError(f"{function.name} has effects, so it cannot be called")
         result = function.result
+        if function.return_value or not all(it.shape for it in (*function.parameters, result)):
+            raise ValueError(f"{function.name} must take and give only arrays to be called")
+        for parameter, argument in zip(function.parameters, arguments, strict=True):
+            check_shape(argument, parameter.shape)
+            within = (parameter.lows <= argument.lows) & (argument.highs <= parameter.highs)
+            if not within.all() or parameter.storage != argument.storage:
+                raise OverflowError(f"{function.name} is not proven for {argument.name}")
+        self.function = function
         bounds = result.lows, result.highs
         super().__init__(arguments, result.shape, result.frac_bits, bounds, result.storage)
         self.named(result.name)

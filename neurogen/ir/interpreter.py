@@ -72,10 +72,8 @@ class Interpreter:
 
         Whatever does not depend on state is computed first, for all rows at once.
         """
-        answer, stateful = (
-            (return_value and function.return_value) or function.result,
-            function.stateful,
-        )
+        answer = (return_value and function.return_value) or function.result
+        stateful = function.stateful
         ahead: Values = dict(zip(function.parameters, arguments, strict=True))
         self._run(self._compile(n for n in function.nodes if n not in stateful), ahead)
         everything = self._compile(node for node in function.nodes if node in stateful)

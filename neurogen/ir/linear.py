@@ -8,8 +8,8 @@ from neurogen.ir.node import Bounds, Constant, Load, Node, StateField
 from neurogen.ir.validation import check_shape
 
 
-def _product_bounds(a: tuple[int, int], b: tuple[int, int]) -> tuple[int, int]:
-    corners = [x * y for x in a for y in b]
+def _product_bounds(low: int, high: int, x: Node) -> tuple[int, int]:
+    corners = [a * b for a in (low, high) for b in (x.low, x.high)]
     return min(corners), max(corners)
 
 
@@ -19,6 +19,9 @@ class Sum(Node):
     Dropping a byte lets 16 x 16-bit terms share a 32-bit sum, and saves an 8-bit CPU work.
     Positive and negative terms are bounded apart, so any order of summing is safe.
     """
+
+    strides: tuple[int, int]
+    """How far apart the weights of two sums are stored, and those of two terms."""
 
     def __init__(
         self,
@@ -50,7 +53,7 @@ def _dot(weights: Array, x: Array) -> Array:
 class MatVec(Sum):
     """weights x + bias, with both in flash and bounded by their values."""
 
-    kind = "product"
+    kind = "matvec"
     summary = "accumulators[j] = bias[j] + the sum over i of weights[i][j] x[i]"
 
     def __init__(self, weights: Constant, x: Node, bias: Constant, product_shift: int = 0) -> None:
@@ -60,9 +63,8 @@ class MatVec(Sum):
         corners, term = products >> product_shift, (products.min(), products.max())
         least = np.minimum(corners.min(axis=0), 0).sum(axis=1) + np.minimum(bias.codes, 0)
         most = np.maximum(corners.max(axis=0), 0).sum(axis=1) + np.maximum(bias.codes, 0)
-        super().__init__(
-            (x,), bias.shape, weights.frac_bits + x.frac_bits, (least, most), term, product_shift
-        )
+        frac_bits = weights.frac_bits + x.frac_bits
+        super().__init__((x,), bias.shape, frac_bits, (least, most), term, product_shift)
         self.strides = 1, self.size
 
     @property
@@ -73,11 +75,11 @@ class MatVec(Sum):
     def bias(self) -> Constant:
         return self.tables[1]
 
-    def exact(self, *operands: Array) -> Array:
-        return np.asarray(self.multiply(self.weights.codes, operands[0]) + self.bias.codes)
+    def exact(self, x: Array) -> Array:
+        return np.asarray(self.multiply(self.weights.codes, x) + self.bias.codes)
 
-    def real(self, *operands: Array) -> Array:
-        return np.asarray(_dot(self.weights.real(), operands[0]) + self.bias.real())
+    def real(self, x: Array) -> Array:
+        return np.asarray(_dot(self.weights.real(), x) + self.bias.real())
 
 
 class TrainableMatVec(Sum):
@@ -86,49 +88,38 @@ class TrainableMatVec(Sum):
     The lowest `guard_bits` of a weight only collect small updates; the product ignores them.
     """
 
-    kind = "learned_product"
+    kind = "trainable_matvec"
     summary = "accumulators[j] = the sum over i of weights[j][i] x[i]"
+    transposed = False
 
     def __init__(self, weights: Load, x: Node, guard_bits: int, product_shift: int) -> None:
         self.guard_bits = guard_bits
-        term = _product_bounds(
-            (weights.low >> guard_bits, weights.high >> guard_bits), (x.low, x.high)
-        )
+        term = _product_bounds(weights.low >> guard_bits, weights.high >> guard_bits, x)
         bounds = x.size * (term[0] >> product_shift), x.size * (term[1] >> product_shift)
         frac_bits = weights.frac_bits - guard_bits + x.frac_bits
         shape = (weights.size // x.size,)
         check_shape(weights, self.matrix(np.empty((*shape, x.size))).shape)
         super().__init__((weights, x), shape, frac_bits, bounds, term, product_shift)
+        self.strides = (1, self.size) if self.transposed else (x.size, 1)
         # Rounding down loses half a step on average, which stored weights make up for.
         self._excess = half(guard_bits) * 2.0**-weights.frac_bits
 
     def matrix(self, weights: Array) -> Array:
-        return weights
+        return weights.swapaxes(-1, -2) if self.transposed else weights
 
-    @property
-    def strides(self) -> tuple[int, int]:
-        """How far apart the weights of two sums are stored, and those of two terms."""
-        return self.operands[1].size, 1
+    def exact(self, weights: Array, x: Array) -> Array:
+        return self.multiply(self.matrix(weights) >> self.guard_bits, x)
 
-    def exact(self, *operands: Array) -> Array:
-        return self.multiply(self.matrix(operands[0]) >> self.guard_bits, operands[1])
-
-    def real(self, *operands: Array) -> Array:
-        weights = self.matrix(operands[0])
-        return _dot(weights - self._excess if self.guard_bits else weights, operands[1])
+    def real(self, weights: Array, x: Array) -> Array:
+        weights = self.matrix(weights)
+        return _dot(weights - self._excess if self.guard_bits else weights, x)
 
 
 class TransposedMatVec(TrainableMatVec):
     """x weights: from a value for each neuron, to one for each of their inputs."""
 
     summary = "accumulators[j] = the sum over i of weights[i][j] x[i]"
-
-    def matrix(self, weights: Array) -> Array:
-        return weights.swapaxes(-1, -2)
-
-    @property
-    def strides(self) -> tuple[int, int]:
-        return 1, self.size
+    transposed = True
 
 
 class Distances(Sum):
@@ -144,18 +135,14 @@ class Distances(Sum):
             raise ValueError("the points are not in the units of the inputs")
         product_shift = 2 + x.size.bit_length()
         bounds = 0, x.size * (UINT16.high**2 >> product_shift)
-        super().__init__(
-            (points, x), points.shape[:1], 2 * x.frac_bits, bounds, (0, 0), product_shift
-        )
+        shape, self.strides = points.shape[:1], (x.size, 1)
+        super().__init__((points, x), shape, 2 * x.frac_bits, bounds, (0, 0), product_shift)
 
-    def exact(self, *operands: Array) -> Array:
-        points, x = operands
-        return np.asarray(
-            ((x[..., None, :] - (points >> 16)) ** 2 >> self.product_shift).sum(axis=-1)
-        )
+    def exact(self, points: Array, x: Array) -> Array:
+        gaps = x[..., None, :] - (points >> 16)
+        return np.asarray((gaps**2 >> self.product_shift).sum(axis=-1))
 
-    def real(self, *operands: Array) -> Array:
-        points, x = operands
+    def real(self, points: Array, x: Array) -> Array:
         return np.asarray(((x[..., None, :] - points) ** 2).sum(axis=-1))
 
 
@@ -168,11 +155,11 @@ class SumOfSquares(Sum):
         bounds = 0, x.size * (largest >> product_shift)
         super().__init__((x,), (), 2 * x.frac_bits, bounds, (0, largest), product_shift)
 
-    def exact(self, *operands: Array) -> Array:
-        return np.asarray((operands[0] ** 2 >> self.product_shift).sum(axis=-1, keepdims=True))
+    def exact(self, x: Array) -> Array:
+        return np.asarray((x**2 >> self.product_shift).sum(axis=-1, keepdims=True))
 
-    def real(self, *operands: Array) -> Array:
-        return np.asarray((operands[0] ** 2).sum(axis=-1, keepdims=True))
+    def real(self, x: Array) -> Array:
+        return np.asarray((x**2).sum(axis=-1, keepdims=True))
 
 
 class Write(Node):
@@ -201,8 +188,8 @@ class Store(Node):
         value, bounds = broadcast(value, state.shape), (value.low, value.high)
         super().__init__((state, value), state.shape, state.frac_bits, bounds, state.storage)
 
-    def exact(self, *operands: Array) -> Array:
-        return np.asarray(0 * operands[0] + operands[1])
+    def exact(self, state: Array, value: Array) -> Array:
+        return np.asarray(0 * state + value)
 
 
 class Accumulate(Write):
@@ -214,11 +201,11 @@ class Accumulate(Write):
     def __init__(self, field: StateField, change: Node) -> None:
         super().__init__(field, broadcast(change, field.shape))
 
-    def exact(self, *operands: Array) -> Array:
-        return clamp(self.real(*operands), self.low, self.high)
+    def exact(self, state: Array, change: Array) -> Array:
+        return clamp(self.real(state, change), self.low, self.high)
 
-    def real(self, *operands: Array) -> Array:
-        return np.asarray(operands[0] + operands[1])
+    def real(self, state: Array, change: Array) -> Array:
+        return np.asarray(state + change)
 
 
 class Update(Write):
@@ -235,16 +222,14 @@ class Update(Write):
             raise OverflowError("the weights are finer than their steps")
         self.by_mantissa = isinstance(step, Coarsen) and x.storage.bits <= 16 and self.shift == 8
         """Whether 16-bit multiplications and whole-byte shifts are enough."""
-        low, high = _product_bounds((step.low, step.high), (x.low, x.high))
+        low, high = _product_bounds(step.low, step.high, x)
         narrowest(low, high + half(self.shift))
 
-    def exact(self, *operands: Array) -> Array:
-        weights, step, x = operands
+    def exact(self, weights: Array, step: Array, x: Array) -> Array:
         change = (step[..., None] * x[..., None, :] + half(self.shift)) >> self.shift
         return clamp(weights + change, self.low, self.high)
 
-    def real(self, *operands: Array) -> Array:
-        weights, step, x = operands
+    def real(self, weights: Array, step: Array, x: Array) -> Array:
         return np.asarray(weights + step[..., None] * x[..., None, :])
 
 
@@ -261,11 +246,9 @@ class Attract(Write):
         if shares.low < 0 or shares.high > 1 << self.shift or x.storage != INT16:
             raise OverflowError("a point could overshoot")
 
-    def exact(self, *operands: Array) -> Array:
-        points, shares, x = operands
+    def exact(self, points: Array, shares: Array, x: Array) -> Array:
         gap = (x[..., None, :] << 16) + half(16) - points
         return np.asarray(points + ((shares[..., None] * gap + half(self.shift)) >> self.shift))
 
-    def real(self, *operands: Array) -> Array:
-        points, shares, x = operands
+    def real(self, points: Array, shares: Array, x: Array) -> Array:
         return np.asarray(points + shares[..., None] * (x[..., None, :] - points))

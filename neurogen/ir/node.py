@@ -1,9 +1,10 @@
 """What all operations share, and the leaves of a graph."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum, auto
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -24,13 +25,15 @@ class Node:
     """The name of the Jinja macro that writes this operation in C."""
     writes: "StateField | None" = None
     only_reformats: ClassVar[bool] = False
-    """Whether its real value is its operand's."""
+    """Whether its real value is its operand's, so that `real` is never called."""
     tables: "tuple[Constant, ...]" = ()
     """The constants that it reads from flash."""
     whole: ClassVar[slice] = slice(None)
     """The operands that it reads in any order, so that each needs a variable."""
     kernel = ""
     """The C function that computes it, if it has one, once a listing has named that."""
+    exact: Callable[..., Array]
+    """Computes the codes that the C computes, from those of its operands."""
 
     def __init__(
         self,
@@ -41,7 +44,9 @@ class Node:
         storage: Integer | None = None,
     ) -> None:
         self.operands = operands
-        self.shape = shape
+        self.shape, self.size = shape, math.prod(shape)
+        self.axes = len(shape) or 1
+        """How many its value has in one case."""
         self.frac_bits = frac_bits
         # Arrays of Python integers, which cannot wrap.
         self.lows, self.highs = (np.full(shape[-1:] or 1, end, object) for end in bounds)
@@ -49,15 +54,6 @@ class Node:
         self.storage = narrowest(self.low, self.high, (storage,) if storage else STORAGE_TYPES)
         self.name = ""
         self.note = ""
-
-    @property
-    def size(self) -> int:
-        return math.prod(self.shape)
-
-    @property
-    def axes(self) -> int:
-        """How many axes its value has in one case."""
-        return len(self.shape) or 1
 
     @property
     def bytes(self) -> int:
@@ -68,11 +64,7 @@ class Node:
         self.name, self.note = name, note
         return self
 
-    def exact(self, *operands: Array) -> Array:
-        """Compute the codes that the C computes."""
-        raise NotImplementedError
-
-    def real(self, *operands: Array) -> Array:
+    def real(self, *operands: Any, **_: Any) -> Array:
         """Compute the mathematical value, with no rounding and no limits."""
         return self.exact(*operands)
 
@@ -170,10 +162,10 @@ class Constant(Node):
         self.tables = (self,)
         self._real = to_reals(self.exact(), frac_bits) if real is None else np.array([real], float)
 
-    def exact(self, *operands: Array) -> Array:
+    def exact(self) -> Array:
         return np.atleast_1d(self.codes)
 
-    def real(self, *operands: Array) -> Array:
+    def real(self) -> Array:
         return self._real
 
 

@@ -7,7 +7,7 @@ from neurogen.fixed import Array
 from neurogen.ir.function import Function
 from neurogen.ir.interpreter import Interpreter
 from neurogen.ir.node import Role, StateField
-from neurogen.ir.validation import check_state
+from neurogen.ir.validation import check_distinct
 
 
 @dataclass(frozen=True)
@@ -70,8 +70,11 @@ class Program:
     """Inner values, for training."""
 
     def __post_init__(self) -> None:
+        check_distinct([it.name for it in self.state], "the state has two fields called")
         others = {name for name, it in self.entry_points.items() if FILTERS in it.arguments}
-        check_state([it for it in self.functions.values() if it.name not in others], self.state)
+        for function in (it for it in self.functions.values() if it.name not in others):
+            if missing := [it.name for it in function.fields if it not in self.state]:
+                raise ValueError(f"{function.name} uses {missing[0]}, which is not in the state")
 
     def fields(self, *roles: Role) -> tuple[StateField, ...]:
         return tuple(it for it in self.state if it.role in roles)

@@ -16,8 +16,8 @@ class Total(Node):
         bounds = x.size * min(x.low, 0), x.size * max(x.high, 0)
         super().__init__((x,), (), x.frac_bits, bounds, narrowest(*bounds, among=(INT32, INT64)))
 
-    def exact(self, *operands: Array) -> Array:
-        return np.asarray(operands[0].sum(axis=-1, keepdims=True))
+    def exact(self, x: Array) -> Array:
+        return np.asarray(x.sum(axis=-1, keepdims=True))
 
 
 class Largest(Node):
@@ -27,8 +27,8 @@ class Largest(Node):
         check_flat(x)
         super().__init__((x,), (), x.frac_bits, (x.low, x.high), x.storage)
 
-    def exact(self, *operands: Array) -> Array:
-        return np.asarray(operands[0].max(axis=-1, keepdims=True))
+    def exact(self, x: Array) -> Array:
+        return np.asarray(x.max(axis=-1, keepdims=True))
 
 
 class Argmax(Node):
@@ -40,8 +40,8 @@ class Argmax(Node):
         check_flat(x)
         super().__init__((x,), (), 0, (0, x.size - 1), INT16)
 
-    def exact(self, *operands: Array) -> Array:
-        return np.asarray(operands[0].argmax(axis=-1, keepdims=True))
+    def exact(self, x: Array) -> Array:
+        return np.asarray(x.argmax(axis=-1, keepdims=True))
 
 
 class Ratio(Node):
@@ -68,12 +68,10 @@ class Ratio(Node):
         storage = narrowest(*bounds, among=(INT32, INT64))
         super().__init__((x, numerator, denominator), x.shape, frac_bits, bounds, storage)
 
-    def exact(self, *operands: Array) -> Array:
-        x, numerator, denominator = operands
+    def exact(self, x: Array, numerator: Array, denominator: Array) -> Array:
         length = np.frexp(denominator)[1]
         gain = (numerator << 15) // (denominator << 16 >> length)
         return np.asarray(x * gain >> (length - self.shortest))
 
-    def real(self, *operands: Array) -> Array:
-        x, numerator, denominator = operands
+    def real(self, x: Array, numerator: Array, denominator: Array) -> Array:
         return np.asarray(x * (numerator / denominator))

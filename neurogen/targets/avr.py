@@ -13,7 +13,7 @@ from neurogen.ir.elementwise import Lookup
 from neurogen.ir.function import Call
 from neurogen.ir.linear import Attract, Distances, MatVec, SumOfSquares, TrainableMatVec, Update
 from neurogen.ir.node import Node
-from neurogen.targets.target import KERNEL_NAMES, Cycles, Kernel, StreamCycles, Target
+from neurogen.targets.target import Cycles, Kernel, StreamCycles, Target
 from neurogen.toolchains.cross import SECTIONS, Cross
 from neurogen.toolchains.host import ToolError, UnavailableError, host_compiler, run_tool
 
@@ -273,4 +273,4 @@ class Avr(Target):
 
     def tuned(self, node: Node) -> Kernel | None:
         plan = _plan(node)
-        return Kernel("avr", KERNEL_NAMES[type(node)], plan) if plan else None
+        return Kernel("avr", node.kind, plan) if plan else None

@@ -45,7 +45,7 @@ class MatVecPlan(Tiling):
         """Of the offsets in r4 to r7. A lone row has them along it, so its pointers move less."""
         if self.node.size == 1:
             return min(self.weight.bytes, self.node.operands[-1].storage.bytes)
-        return self.strides[0] * self.weight.bytes
+        return self.node.strides[0] * self.weight.bytes
 
     @property
     def offsets(self) -> list[str]:
@@ -56,7 +56,7 @@ class MatVecPlan(Tiling):
 
     @property
     def to_next_pass(self) -> list[str]:
-        distance = self.rows.by * self.strides[0] - self.inputs.count * self.strides[1]
+        distance = self.rows.by * self.node.strides[0] - self.inputs.count * self.node.strides[1]
         return _add("r0", distance * self.weight.bytes)
 
     def _term(self, j: int, offset: int) -> list[str]:
@@ -79,7 +79,7 @@ class MatVecPlan(Tiling):
             load = signed if x.signed else [f"{_load(x)} r2, [r1, #{i * x.bytes}]"]
             yield load + ["cmp r2, #0", "beq 3f"] * self.skips_zeros
             yield from (self._term(j, j) for j in range(rows))
-            yield ["3:"] * self.skips_zeros + _add("r0", self.strides[1] * self.weight.bytes)
+            yield ["3:"] * self.skips_zeros + _add("r0", self.node.strides[1] * self.weight.bytes)
         if not x.signed:
             yield _add("r1", inputs * x.bytes)
 

@@ -37,22 +37,19 @@ class Tiling:
     def weight(self) -> Integer:
         return self.node.weights.storage if isinstance(self.node, MatVec) else INT32
 
-    @property
-    def strides(self) -> tuple[int, int]:
-        """How far apart the weights of two rows are stored, and those of two inputs."""
-        return (self.inputs.count, 1) if isinstance(self.node, Distances) else self.node.strides
-
     def pointers(self, rows: int) -> dict[str, int]:
         """The pointers to a pass's weights, and where each starts."""
-        return {f"w{j}": j * self.strides[0] for j in range(rows)} if self.far_rows else {"w": 0}
+        return (
+            {f"w{j}": j * self.node.strides[0] for j in range(rows)} if self.far_rows else {"w": 0}
+        )
 
     def moves(self, rows: int) -> dict[str, int]:
         """How far each pointer moves for an input."""
-        return dict.fromkeys(self.pointers(rows), self.strides[1]) | {"next": 1}
+        return dict.fromkeys(self.pointers(rows), self.node.strides[1]) | {"next": 1}
 
     def at(self, j: int, i: int) -> str:
         """The weight of a turn's row `j` and input `i`."""
-        row, column = j * self.strides[0], i * self.strides[1]
+        row, column = j * self.node.strides[0], i * self.node.strides[1]
         return f"w{j}[{column}]" if self.far_rows else f"w[{row + column}]"
 
     def terms(self, rows: int, i: int) -> list[str]:
@@ -173,7 +170,7 @@ class Generic32(Target):
         most = self.accumulators if isinstance(node, MatVec) else min(self.accumulators, 8)
         rows = evenly(node.size, node.size if few else most)
         whole = Tiling(node, rows, Unrolled(count, count))
-        row_bytes, input_bytes = (whole.weight.bytes * stride for stride in whole.strides)
+        row_bytes, input_bytes = (whole.weight.bytes * stride for stride in node.strides)
         if far := (rows.by - 1) * row_bytes + TERMS_A_TURN > self.load_reach:
             rows = evenly(node.size, 4)
         most = max(min(TERMS_A_TURN // rows.by, self.load_reach // input_bytes), 1)

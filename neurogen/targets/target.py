@@ -5,22 +5,10 @@ from dataclasses import dataclass
 from enum import Enum
 from pathlib import Path
 
-from neurogen.ir import linear
 from neurogen.ir.node import Node
 from neurogen.stages.fir import Filter
 from neurogen.targets.packing import PackedWeights
 from neurogen.toolchains.host import Host
-
-KERNEL_NAMES: dict[type[Node], str] = {
-    linear.MatVec: "matvec",
-    linear.TrainableMatVec: "trainable_matvec",
-    linear.TransposedMatVec: "trainable_matvec",
-    linear.Distances: "distances",
-    linear.SumOfSquares: "sum_of_squares",
-    linear.Update: "update",
-    linear.Attract: "attract",
-}
-"""Of the macro that lays each out, and the start of its C function's."""
 
 
 @dataclass(frozen=True)
@@ -117,4 +105,4 @@ class Target:
     def kernel(self, node: Node) -> Kernel:
         if isinstance(node, Filter):
             return Kernel(self.fir[0], "fir", Unrolled(node.taps, self.fir[1]))
-        return self.tuned(node) or Kernel("portable", KERNEL_NAMES[type(node)])
+        return self.tuned(node) or Kernel("portable", node.kind)

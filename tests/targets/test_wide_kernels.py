@@ -18,6 +18,7 @@ from neurogen.ir.linear import (
     Attract,
     Distances,
     MatVec,
+    Sum,
     SumOfSquares,
     TrainableMatVec,
     TransposedMatVec,
@@ -28,7 +29,6 @@ from neurogen.stages.activations import Tanh
 from neurogen.stages.formats import Width
 from neurogen.targets import TARGETS
 from neurogen.targets.generic32 import Generic32, Tiling, WrittenOut
-from neurogen.targets.target import KERNEL_NAMES
 from neurogen.toolchains.host import ToolError
 from neurogen.verifying.tables import first_table_difference
 
@@ -223,7 +223,9 @@ def test_the_tuned_c_has_no_undefined_behaviour(host, tmp_path):
 
 def test_the_cases_reach_every_kernel_and_packing():
     functions = [make("it", *rest) for group in GROUPS for make, *rest in group]
-    nodes = [node for it in functions for node in it.nodes if type(node) in KERNEL_NAMES]
+    nodes = [
+        node for it in functions for node in it.nodes if isinstance(node, Sum | Update | Attract)
+    ]
     wide = [it for it in TARGETS.values() if isinstance(it, Generic32)]
     kernels = [kernel for it in wide for node in nodes if (kernel := it.tuned(node))]
     plans = [(it.template, it.plan) for it in kernels]
