@@ -15,8 +15,6 @@
 namespace neurogen {
 namespace eeprom {
 
-using neurogen::Claim;  // Libraries from earlier versions look for it here.
-
 #ifdef ARDUINO_ARCH_AVR
 constexpr size_t capacity = E2END + 1, grain = 1;
 constexpr uint32_t life = 200000;  // Two copies take turns, in cells of 100,000 writes.

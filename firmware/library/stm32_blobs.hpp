@@ -14,38 +14,12 @@ namespace stm32 {
 #ifdef STM32F1xx
 constexpr uint32_t bankBytes = 4096, eepromBytes = FLASH_PAGE_SIZE, maxFlashBytes = 512 * 1024;
 constexpr bool hasBanks = true;
-
-inline bool eraseBank(uint32_t address)
-{
-    FLASH_EraseInitTypeDef what = {};
-    uint32_t failed;
-    what.TypeErase = FLASH_TYPEERASE_PAGES;
-    what.PageAddress = address;
-    what.NbPages = bankBytes / FLASH_PAGE_SIZE;
-    return HAL_FLASHEx_Erase(&what, &failed) == HAL_OK;
-}
-
-inline void clearOldErrors() { __HAL_FLASH_CLEAR_FLAG(FLASH_FLAG_PGERR | FLASH_FLAG_WRPERR); }
+constexpr uint32_t errorFlags = FLASH_FLAG_PGERR | FLASH_FLAG_WRPERR;
 #else
 // The first 128 KB are five small sectors, which the firmware starts in. All others are 128 KB.
 constexpr uint32_t bankBytes = 128 * 1024, eepromBytes = bankBytes, maxFlashBytes = 1024 * 1024;
 constexpr bool hasBanks = FLASH_END - FLASH_BASE + 1 >= 4 * bankBytes;
-
-inline bool eraseBank(uint32_t address)
-{
-    FLASH_EraseInitTypeDef what = {};
-    uint32_t failed;
-    what.TypeErase = FLASH_TYPEERASE_SECTORS;
-    what.Sector = 4 + (uint32_t)(address - FLASH_BASE) / bankBytes;
-    what.NbSectors = 1;
-    what.VoltageRange = FLASH_VOLTAGE_RANGE_3;
-    return HAL_FLASHEx_Erase(&what, &failed) == HAL_OK;
-}
-
-inline void clearOldErrors()
-{
-    __HAL_FLASH_CLEAR_FLAG(FLASH_FLAG_OPERR | FLASH_FLAG_WRPERR | FLASH_FLAG_PGAERR | FLASH_FLAG_PGPERR | FLASH_FLAG_PGSERR);
-}
+constexpr uint32_t errorFlags = FLASH_FLAG_OPERR | FLASH_FLAG_WRPERR | FLASH_FLAG_PGAERR | FLASH_FLAG_PGPERR | FLASH_FLAG_PGSERR;
 #endif
 
 constexpr uint32_t erased = UINT32_MAX, eraseCycles = 10000, maxValueBytes = 32 * 1024, keyLength = 10;
@@ -54,6 +28,23 @@ constexpr uint32_t erased = UINT32_MAX, eraseCycles = 10000, maxValueBytes = 32 
 extern const char dataImage[] __asm__("_sidata"), dataStart[] __asm__("_sdata"), dataEnd[] __asm__("_edata");
 
 inline uint32_t wordAt(uintptr_t address) { return *reinterpret_cast<const volatile uint32_t *>(address); }
+
+inline bool eraseBank(uint32_t address)
+{
+    FLASH_EraseInitTypeDef what = {};
+    uint32_t failed;
+#ifdef STM32F1xx
+    what.TypeErase = FLASH_TYPEERASE_PAGES;
+    what.PageAddress = address;
+    what.NbPages = bankBytes / FLASH_PAGE_SIZE;
+#else
+    what.TypeErase = FLASH_TYPEERASE_SECTORS;
+    what.Sector = 4 + (uint32_t)(address - FLASH_BASE) / bankBytes;
+    what.NbSectors = 1;
+    what.VoltageRange = FLASH_VOLTAGE_RANGE_3;
+#endif
+    return HAL_FLASHEx_Erase(&what, &failed) == HAL_OK;
+}
 
 // Programs erased flash, and reads it back.
 inline bool program(uintptr_t address, const void *bytes, size_t count)
@@ -150,7 +141,7 @@ struct Log {
     bool put(const char *key, const void *bytes, size_t size) const
     {
         HAL_FLASH_Unlock();
-        clearOldErrors();
+        __HAL_FLASH_CLEAR_FLAG(errorFlags);  // Any that earlier writes left.
         const bool done = (active.generation() && active.append(key, bytes, size)) || compact(key, bytes, size);
         HAL_FLASH_Lock();
         return done;
