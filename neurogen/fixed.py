@@ -11,9 +11,9 @@ Codes = NDArray[np.int64]
 Reals = NDArray[np.float64]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, order=True)
 class Integer:
-    """One of C's exact-width integer types."""
+    """One of C's exact-width integer types. The wider is the greater."""
 
     bits: int
     signed: bool = True

@@ -167,10 +167,8 @@ class TensorSpec(Record):
     def encode_int(self, values: Codes) -> tuple[Codes, Codes]:
         codes = np.empty_like(values)
         for i, line in enumerate(self.encoders):
-            x = values[:, i]
-            codes[:, i] = np.select(
-                [x < line.first, x > line.last], [self.low - 1, self.high + 1], line(x)
-            )
+            x, beyond = values[:, i], [self.low - 1, self.high + 1]
+            codes[:, i] = np.select([x < line.first, x > line.last], beyond, line(x))
         return self._finish(codes, (values[..., None] == self.int_marks).any(axis=-1))
 
     def _finish(self, codes: Codes, missing: Array) -> tuple[Codes, Codes]:
@@ -211,28 +209,21 @@ class TensorSpec(Record):
                     row[i] = int(scaled)
         return ints
 
+    def _rationals(self) -> list[tuple[Fraction, Fraction, Fraction]]:
+        return [(Fraction(it.gain), Fraction(it.origin), _decimal(it.scale)) for it in self.columns]
+
     @cached_property
     def encoders(self) -> list[Line]:
         return [
-            Line.through(
-                Fraction(c.gain) / _decimal(c.scale),
-                -Fraction(c.origin) * Fraction(c.gain),
-                INT32,
-                (self.low, self.high),
-            )
-            for c in self.columns
+            Line.through(gain / scale, -origin * gain, INT32, (self.low, self.high))
+            for gain, origin, scale in self._rationals()
         ]
 
     @cached_property
     def decoders(self) -> list[Line]:
         return [
-            Line.through(
-                _decimal(c.scale) / Fraction(c.gain),
-                Fraction(c.origin) * _decimal(c.scale),
-                self.integer,
-                (INT32.low, INT32.high),
-            )
-            for c in self.columns
+            Line.through(scale / gain, origin * scale, self.integer, (INT32.low, INT32.high))
+            for gain, origin, scale in self._rationals()
         ]
 
 

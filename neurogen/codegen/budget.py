@@ -1,6 +1,6 @@
 """Whether a model fits a board, beside the Arduino core and the generated sketch."""
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 
 from neurogen.boards import Board
 from neurogen.codegen.listing import Listing, listing_of
@@ -107,9 +107,8 @@ def estimate_cycles(spec: ModelSpec, board: Board) -> float:
 def estimate_push_cycles(spec: ModelSpec, board: Board) -> float:
     """Roughly, for a stream's slowest sample. A context is counted as one more answer."""
     assert spec.frontend
-    channels, each = len(spec.sensors.columns), asdict(TARGETS[board.cpu].stream_cycles)
-    each["answer"] = estimate_cycles(spec, board)
-    work = {"encode": channels} | spec.frontend.costs(spec.sensors).work
+    each = TARGETS[board.cpu].stream_cycles | {"answer": estimate_cycles(spec, board)}
+    work = {"encode": len(spec.sensors.columns)} | spec.frontend.costs(spec.sensors).work
     return float(sum(each[job] * count for job, count in work.items()))
 
 

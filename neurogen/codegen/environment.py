@@ -1,6 +1,7 @@
 """The Jinja environment, and the headers that hold each CPU's code."""
 
 from functools import cache
+from inspect import getmembers, isfunction
 
 from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescape
 
@@ -26,20 +27,15 @@ def environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
         keep_trailing_newline=True,
+        auto_reload=False,
     )
-    for name in (
-        *("literal", "float32", "numbers", "comment", "c_string", "macro_names"),
-        *("scale", "format_note", "float_bits"),
-    ):
-        jinja.filters[name] = getattr(text, name)
+    jinja.filters.update(getmembers(text, isfunction))
     jinja.filters["c"] = lambda integer: f"{integer.name}_t"
-    jinja.filters["helper"] = narrowing.helper
     jinja.filters.update(kernel=kernel_name, signature=signature, shifted=shifted)
-    jinja.filters.update(across=across, assembly=assembly)
+    jinja.filters.update(across=across, assembly=assembly, helper=narrowing.helper)
     jinja.filters["parenthesised"] = lambda code, needed: f"({code})" if needed else code
     jinja.globals.update(zip=zip, firmware=firmware, Unrolled=Unrolled, FILTER=filters)
-    jinja.globals.update(INT32=INT32, UINT16=UINT16)
-    jinja.globals.update(TARGETS=TARGETS, AVR_REACH=TARGETS["avr"].table_reach)
+    jinja.globals.update(INT32=INT32, UINT16=UINT16, TARGETS=TARGETS, Feature=Feature)
     return jinja
 
 
@@ -52,7 +48,7 @@ def kernel_files(name: str, listing: Listing) -> dict[str, str]:
         layout = environment().get_template(f"library/{template}.h.j2")
         return layout.render(name=name, listing=listing, fir=fir, notice=NOTICE, **context)
 
-    files = {"kernels": render("kernels"), "fixed": render("fixed", Feature=Feature)}
+    files = {"kernels": render("kernels"), "fixed": render("fixed")}
     for target in TARGETS.values():
         if listing.kernels or fir:
             files[f"kernels_{target.stem}"] = render("target_kernels", target=target)

@@ -11,6 +11,8 @@ from neurogen.model.loading import load
 from neurogen.model.spec import ModelSpec
 from neurogen.model.state import same_weights
 
+_LEARNED = "-learned"
+
 
 def model_file(path: Path) -> Path:
     return path / "model.json" if path.is_dir() else path
@@ -38,20 +40,20 @@ class History:
     def folder(self) -> Path:
         return self.file.parent / "previous"
 
-    def _numbered(self, stem: str) -> dict[int, Path]:
-        pattern = re.compile(rf"{re.escape(stem)}-(\d+)\.json")
+    def _numbered(self, suffix: str = "") -> dict[int, Path]:
+        pattern = re.compile(rf"{re.escape(self.file.stem)}{suffix}-(\d+)\.json")
         files = self.folder.iterdir() if self.folder.is_dir() else ()
         return {int(found[1]): file for file in files if (found := pattern.fullmatch(file.name))}
 
-    def _place(self, stem: str, content: bytes) -> Path:
+    def _place(self, content: bytes, suffix: str = "") -> Path:
         """The copy that there already is of this, or else the next free name."""
-        files = self._numbered(stem)
-        free = self.folder / f"{stem}-{max(files, default=0) + 1}.json"
+        files = self._numbered(suffix)
+        free = self.folder / f"{self.file.stem}{suffix}-{max(files, default=0) + 1}.json"
         return next((file for file in files.values() if file.read_bytes() == content), free)
 
     def models(self) -> list[Replaced]:
         """Those that were replaced, newest first."""
-        files = sorted(self._numbered(self.file.stem).items(), reverse=True)
+        files = sorted(self._numbered().items(), reverse=True)
         return [Replaced(spec, file) for _, file in files if (spec := model_at(file))]
 
     def replaced_by(self, spec: ModelSpec) -> Replaced | None:
@@ -59,17 +61,13 @@ class History:
         old = model_at(self.file)
         if old is None or (same_weights(old, spec) and old.name == spec.name):
             return None
-        return Replaced(old, self._place(self.file.stem, self.file.read_bytes()))
-
-    @property
-    def _learned_stem(self) -> str:
-        return f"{self.file.stem}-learned"
+        return Replaced(old, self._place(self.file.read_bytes()))
 
     def last_learned(self) -> Path | None:
-        files = self._numbered(self._learned_stem).values()
+        files = self._numbered(_LEARNED).values()
         return max(files, key=lambda file: file.stat().st_mtime_ns, default=None)
 
     def keep_learned(self, spec: ModelSpec) -> Path:
         content = spec.to_json().encode()
-        write_file(path := self._place(self._learned_stem, content), content)
+        write_file(path := self._place(content, _LEARNED), content)
         return path

@@ -24,10 +24,6 @@ class FlashTable:
         return any(self.reader and it.kernel(self.reader).packed for it in TARGETS.values())
 
     @property
-    def dimensions(self) -> str:
-        return " * ".join(str(n) for n in self.rows.shape if n > 1) or "1"
-
-    @property
     def bytes(self) -> int:
         return self.rows.size * self.storage.bytes
 

@@ -7,13 +7,13 @@ from functools import lru_cache
 
 from neurogen.codegen.kernels import FlashTable, kernel_name
 from neurogen.codegen.naming import Names, kernel_facts
-from neurogen.codegen.schedule import Schedule, expression, is_stored
+from neurogen.codegen.schedule import Schedule, expression
 from neurogen.codegen.text import literal
-from neurogen.fixed import INT16, INT32, UINT16, Integer
+from neurogen.fixed import INT16, INT32, Integer
 from neurogen.ir.elementwise import Broadcast, Elementwise, Lookup, Rescale, Select
 from neurogen.ir.function import Call, Function
 from neurogen.ir.linear import Accumulate, Attract, MatVec, Store, Sum, Update
-from neurogen.ir.node import Constant, Load, Node
+from neurogen.ir.node import Constant, Load, Node, StateField
 from neurogen.ir.program import Program
 from neurogen.targets.generic32 import FEW_TERMS
 
@@ -32,11 +32,9 @@ def _can_share_loop(node: Node) -> bool:
 class Scope(Schedule):
     """One C function: its loops, what each value is called, and the type of each expression."""
 
-    is_stored = staticmethod(is_stored)
-
     def name_variables(self, outer: Names) -> None:
         """They must not hide anything that stands outside the functions."""
-        self._names = Names([*outer.given, *(it.name for it in self.function.parameters)])
+        self._names = Names([*outer.given.values(), *(it.name for it in self.function.parameters)])
         self.out = "out" if self.is_entry else self._names.claim(self.result.name, self.result)
         for node in self.variables:
             node.name = self._names.claim(node.name, node)
@@ -99,36 +97,32 @@ class Scope(Schedule):
         return node.kind in _OPERATORS or (isinstance(node, Rescale) and node.shift < 0)
 
     def is_infix(self, node: Node) -> bool:
-        return not self.is_stored(node) and self.has_operator(node)
+        return not node.is_stored and self.has_operator(node)
 
     def _computed_type(self, node: Node) -> Integer:
         """The type of the expression that computes `node`, where C's `int` counts as 32 bits."""
         if isinstance(node, Lookup):
             return Integer(2 * node.table.storage.bits) if node.gap else node.table.storage
         if node.kind in ("copy", "broadcast", "gather"):
-            return self._type(node.operands[0])
+            return self.type_of(node.operands[0])
         if isinstance(node, Select):
-            return max(INT32, *map(self._type, node.operands[1:]), key=lambda integer: integer.bits)
+            return max(INT32, *map(self.type_of, node.operands[1:]))
         assert isinstance(node, Elementwise)
-        operands = map(self._type, node.operands) if self.has_operator(node) else ()
-        return max(node.work, INT32, *operands, key=lambda integer: integer.bits)
+        operands = map(self.type_of, node.operands) if self.has_operator(node) else ()
+        return max(node.work, INT32, *operands)
 
-    def _type(self, node: Node) -> Integer:
-        return node.storage if self.is_stored(node) else self._computed_type(node)
+    def type_of(self, node: Node) -> Integer:
+        return node.storage if node.is_stored else self._computed_type(node)
 
     def narrows(self, node: Node, to: Integer) -> bool:
-        is_literal, source = isinstance(node, Constant) and not node.shape, self._type(node)
+        is_literal, source = isinstance(node, Constant) and not node.shape, self.type_of(node)
         return not is_literal and not to.holds(source.low, source.high)
 
     def widens(self, node: Node, to: Integer) -> bool:
         """Whether arithmetic on `node` needs a cast to be done in `to`, with a 16-bit `int`."""
         by_int = isinstance(node, Elementwise) and (node.work == INT16 or node.kind == "select")
         by_int = by_int and self.is_infix(node)
-        return to != INT16 and (by_int or self._type(node).bits != to.bits)
-
-    def is_unsigned(self, node: Node) -> bool:
-        """Whether it would make an operator unsigned, where `int` has 16 bits."""
-        return self._type(node) == UINT16
+        return to != INT16 and (by_int or self.type_of(node).bits != to.bits)
 
     def assignment_narrows(self, node: Node) -> bool:
         computed = self._computed_type(node)
@@ -147,17 +141,7 @@ class Listing:
         entries = program.functions.values()
         functions = (function for entry in entries for function in (entry, *entry.callees))
         self._names = Names(it.name for function in functions for it in function.parameters)
-        starting = [
-            FlashTable(
-                self._names.claim(f"starting_{field.name}", field),
-                f"The learner's first {field.name}, {field.note}",
-                field.frac_bits,
-                field.storage,
-                field.start.reshape(-1, field.shape[-1]),
-            )
-            for field in program.state
-            if field.shape and field.start.any()
-        ]
+        starting = [self._starting(it) for it in program.state if it.shape and it.start.any()]
         self._tables: dict[str, FlashTable] = {}
         self._kernels: dict[str, Node] = {}
         self._helpers: dict[Function, Scope] = {}
@@ -167,6 +151,12 @@ class Listing:
             scope.name_variables(self._names)
         self.tables = [*self._tables.values(), *starting]
         self.table_bytes = sum(table.bytes for table in self.tables)
+
+    def _starting(self, field: StateField) -> FlashTable:
+        name = self._names.claim(f"starting_{field.name}", field)
+        rows = field.start.reshape(-1, field.shape[-1])
+        note = f"The learner's first {field.name}, {field.note}"
+        return FlashTable(name, note, field.frac_bits, field.storage, rows)
 
     def _scope(self, function: Function, *, is_entry: bool) -> Scope:
         """Schedule a function, and name the tables, kernels and functions that it needs."""

@@ -13,19 +13,15 @@ _RESERVED = "self", "out", "i", "c", "coarsen", "divide", "logarithm"
 class Names:
     def __init__(self, taken: Iterable[str]) -> None:
         self._taken = {*_RESERVED, *taken}
-        self._given: dict[Hashable, str] = {}
+        self.given: dict[Hashable, str] = {}
 
     def claim(self, wish: str, owner: Hashable) -> str:
         """Equal owners with one wish get one name."""
-        if (wish, owner) not in self._given:
+        if (wish, owner) not in self.given:
             options = chain([wish], (f"{wish}_v{n}" for n in count(2)))  # net_2 is layer 2's.
-            self._given[wish, owner] = name = next(it for it in options if it not in self._taken)
+            self.given[wish, owner] = name = next(it for it in options if it not in self._taken)
             self._taken.add(name)
-        return self._given[wish, owner]
-
-    @property
-    def given(self) -> list[str]:
-        return list(self._given.values())
+        return self.given[wish, owner]
 
 
 def kernel_facts(node: Node) -> Hashable:

@@ -1,5 +1,6 @@
 """Choose the fixed-point helpers that do in 16 bits what the bounds show needs no more."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from neurogen.codegen.listing import Scope
@@ -25,8 +26,8 @@ def _fits(node: Node, integer: Integer = INT16) -> bool:
     return integer.holds(node.low, node.high)
 
 
-def _product(a: Node, b: Node) -> Helper | None:
-    for signed, other in ((a, b), (b, a)):
+def _product(node: Multiply) -> Helper | None:
+    for signed, other in (node.operands, node.operands[::-1]):
         if _fits(signed) and _fits(other):
             return Helper("multiply16", (signed, other))
         if _fits(signed) and _fits(other, UINT16):
@@ -74,18 +75,10 @@ def _lookup(node: Lookup) -> Helper | None:
     return None
 
 
-def helper(node: Node, scope: Scope) -> Helper | None:
+def helper(node: Elementwise, scope: Scope) -> Helper | None:
     """The call that computes `node`, or None where its plain expression serves."""
-    if not isinstance(node, Elementwise) or node.work != INT32:
-        return None
-    found = None
-    if isinstance(node, Multiply):
-        found = _product(*node.operands)
-    elif isinstance(node, Rescale):
-        found = _rescale(node)
-    elif isinstance(node, Clamp):
-        found = _clamp(node)
-    elif isinstance(node, Lookup):
-        found = _lookup(node)
+    choose: dict[str, Callable[..., Helper | None]]
+    choose = {"multiply": _product, "rescale": _rescale, "clamp": _clamp, "lookup": _lookup}
+    found = choose[node.kind](node) if node.kind in choose and node.work == INT32 else None
     # An expression that is done in 64 bits must stay so, for what is done with it next.
     return None if not found or any(scope.narrows(x, INT32) for x in found.operands) else found

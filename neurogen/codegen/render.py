@@ -11,7 +11,7 @@ import numpy as np
 from jinja2 import Environment
 
 from neurogen.boards import DEFAULT_BOARD, Board, find_board
-from neurogen.codegen import sketch, text
+from neurogen.codegen import sketch
 from neurogen.codegen.api import Api
 from neurogen.codegen.environment import NOTICE, environment, kernel_files
 from neurogen.codegen.listing import listing_of
@@ -38,8 +38,6 @@ _WITHOUT_STORAGE = "console.hpp", "numbers.hpp", "serial.hpp", "sketch.hpp"
 @cache
 def _environment() -> Environment:
     jinja = environment()
-    for name in ("decimals", "limits", "meaning", "state_note", "state_macros"):
-        jinja.filters[name] = getattr(text, name)
     jinja.filters["crc32"] = lambda name: zlib.crc32(name.encode())
     jinja.filters.update(identity=state.identity, storage_bytes=state.storage_bytes)
     jinja.filters.update(starting_checksum=state.starting_checksum, avr_table_bytes=avr_table_bytes)

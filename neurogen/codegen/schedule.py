@@ -12,13 +12,9 @@ _MIN_SHARED_BYTES = 128
 Place = Node | StateField
 
 
-def is_stored(node: Node) -> bool:
-    return bool(node.name) or not node.operands
-
-
 def expression(node: Node) -> list[Node]:
     """The operations in one statement."""
-    return [node, *(each for x in node.operands if not is_stored(x) for each in expression(x))]
+    return [node, *(each for x in node.operands if not x.is_stored for each in expression(x))]
 
 
 def _place(node: Node) -> Place:
@@ -35,7 +31,7 @@ def _copied(x: Node, name: str, note: str = "") -> Node:
 
 
 def _give_variable(node: Node) -> None:
-    if not is_stored(node) and not isinstance(node, Procedure):
+    if not node.is_stored and not isinstance(node, Procedure):
         node.name = "value" if isinstance(node, Elementwise) else node.kind
 
 

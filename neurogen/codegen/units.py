@@ -5,10 +5,8 @@ from dataclasses import dataclass
 from neurogen.files import firmware
 from neurogen.fixed import INT32
 from neurogen.model.spec import ModelSpec
+from neurogen.targets import ROUNDINGS
 from neurogen.tensors import TensorSpec
-
-_TUNED = {"NEUROGEN_AVR": "avr", "NEUROGEN_SOFT_FLOAT": "soft_float"}
-"""The targets with a round_float.h of their own, by their guards."""
 
 
 @dataclass(frozen=True)
@@ -52,6 +50,6 @@ class Units:
 
         self.roundings = {}
         self.headers = {f"{spec.name}_round_float.h": firmware("round_float.h")}
-        for guard, target in _TUNED.items() if narrow else ():
+        for guard, target in ROUNDINGS.items() if narrow else ():
             file = self.roundings[guard] = f"{spec.name}_round_float_{target}.h"
             self.headers[file] = firmware(f"targets/{target}/round_float.h")

@@ -59,12 +59,17 @@ class Node:
     def bytes(self) -> int:
         return self.size * self.storage.bytes
 
+    @property
+    def is_stored(self) -> bool:
+        """Whether it is read, rather than computed where it is used."""
+        return bool(self.name) or not self.operands
+
     def named(self, name: str, note: str = "") -> Self:
         """Make this a commented statement with its own variable, not part of an expression."""
         self.name, self.note = name, note
         return self
 
-    def real(self, *operands: Any, **_: Any) -> Array:
+    def real(self, *operands: Any, **_: Any) -> Array:  # So typed, a subclass may name them.
         """Compute the mathematical value, with no rounding and no limits."""
         return self.exact(*operands)
 

@@ -10,3 +10,5 @@ from neurogen.targets.xtensa import Xtensa
 TARGETS = {
     it.name: it for it in (Target(), Avr(), CortexM0(), CortexM3(), CortexM4(), RiscV(), Xtensa())
 }
+ROUNDINGS = {Avr().guard: Avr.stem, "NEUROGEN_SOFT_FLOAT": "soft_float"}
+"""The folders in firmware/targets that have a round_float.h, by their guards."""

@@ -7,8 +7,7 @@ from neurogen.fixed import INT16, Integer
 from neurogen.ir.linear import Distances
 from neurogen.ir.node import Node
 from neurogen.targets.generic32 import Generic32, Strided, Tiling, evenly, skips_zeros, unroll
-from neurogen.targets.target import Cycles, Feature, Kernel, StreamCycles, Unrolled
-from neurogen.toolchains.emulated import Core
+from neurogen.targets.target import Cycles, Feature, Kernel, Unrolled
 
 
 def _assign(register: str, value: int) -> list[str]:
@@ -133,16 +132,13 @@ class CortexM0(Generic32):
     }
     helpers = "generic32/helpers.h", "generic32/interpolate.h", "cortex_m0/helpers.h"
     cycles = Cycles(byte_term=5, word_term=7, trainable_term=12, element=12)
-    stream_cycles = StreamCycles(encode=300, move_lag=30, add_to_window=80, describe_channel=2400)
+    stream_cycles = {"encode": 300, "move_lag": 30, "add_to_window": 80, "describe_channel": 2400}
     accumulators, adds_bytes = len(MatVecPlan.accumulators), False
     fir = "cortex_m0", 8
     assign, add = staticmethod(_assign), staticmethod(_add)
-    core = Core(
-        name,
-        "Cortex-M0+",
-        gcc="arm-none-eabi-gcc -mthumb -mcpu=cortex-m0plus",
-        zig="-target thumb-freestanding-eabi -mcpu=cortex_m0plus",
-    )
+    title = "Cortex-M0+"
+    gcc = "arm-none-eabi-gcc -mthumb -mcpu=cortex-m0plus"
+    zig = "-target thumb-freestanding-eabi -mcpu=cortex_m0plus"
 
     def strided(self, node: Strided) -> Kernel:
         count, rows = node.operands[-1].size, evenly(node.size, self.accumulators)

@@ -8,7 +8,6 @@ from neurogen.ir.node import Node
 from neurogen.targets.generic32 import Generic32, Strided, Tiling, evenly, has_bytes, unroll
 from neurogen.targets.packing import PackedWeights, Packing
 from neurogen.targets.target import Cycles, Feature, Kernel
-from neurogen.toolchains.emulated import Core
 
 _DSP = "defined(__ARM_FEATURE_DSP) && defined(__ARM_FEATURE_UNALIGNED)"
 HALVES, BYTES, STACKED = Packing("HALVES", 1, 2), Packing("BYTES", 2, 2), Packing("STACKED", 2, 2)
@@ -42,12 +41,9 @@ class CortexM3(Generic32):
     }
     helpers = "cortex_m4/saturate.h", *Generic32.helpers
     accumulators, load_reach = 8, 4096
-    core = Core(
-        name,
-        "Cortex-M3",
-        gcc="arm-none-eabi-gcc -mthumb -mcpu=cortex-m3",
-        zig="-target thumb-freestanding-eabi -mcpu=cortex_m3",
-    )
+    title = "Cortex-M3"
+    gcc = "arm-none-eabi-gcc -mthumb -mcpu=cortex-m3"
+    zig = "-target thumb-freestanding-eabi -mcpu=cortex_m3"
 
 
 class CortexM4(CortexM3):
@@ -56,12 +52,9 @@ class CortexM4(CortexM3):
     helpers = "cortex_m4/saturate.h", "generic32/helpers.h", "cortex_m4/helpers.h"
     cycles = Cycles(byte_term=2, word_term=3, trainable_term=6, element=8)
     accumulators, fir = 4, ("cortex_m4", 32)
-    core = Core(
-        name,
-        "Cortex-M4F",
-        gcc="arm-none-eabi-gcc -mthumb -mcpu=cortex-m4 -mfpu=fpv4-sp-d16 -mfloat-abi=hard",
-        zig="-target thumb-freestanding-eabihf -mcpu=cortex_m4+vfp4d16sp",
-    )
+    title = "Cortex-M4F"
+    gcc = "arm-none-eabi-gcc -mthumb -mcpu=cortex-m4 -mfpu=fpv4-sp-d16 -mfloat-abi=hard"
+    zig = "-target thumb-freestanding-eabihf -mcpu=cortex_m4+vfp4d16sp"
 
     def frozen(self, node: MatVec) -> Kernel:
         count = node.operands[0].size

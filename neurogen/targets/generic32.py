@@ -119,7 +119,7 @@ def _is_narrow(node: Node) -> bool:
     )
 
 
-class Generic32(Target):
+class Generic32(Target, Core):
     helpers = tuple(f"generic32/{it}.h" for it in ("helpers", "interpolate", "update"))
     spends_flash, fir = True, ("generic32", 32)
     accumulators: int
@@ -128,11 +128,9 @@ class Generic32(Target):
     """How many bytes past its pointer a load can read."""
     adds_bytes = True
     """Whether one instruction adds a signed byte to a register, into another."""
-    core: Core
-    """How to compile for it and emulate it, unless it has a toolchain of its own."""
 
     def toolchain(self, chip: str, scratch: Path) -> Host:
-        return Emulated(scratch, core=self.core)
+        return Emulated(scratch, core=self)
 
     def tuned(self, node: Node) -> Kernel | None:
         count = node.operands[-1].size

@@ -2,7 +2,6 @@
 
 from neurogen.targets.generic32 import Generic32
 from neurogen.targets.target import Feature
-from neurogen.toolchains.emulated import Core
 
 
 class RiscV(Generic32):
@@ -11,10 +10,7 @@ class RiscV(Generic32):
     features = {Feature.SOFT_FLOAT: "(defined(__riscv) && !defined(__riscv_flen))"}
     accumulators, load_reach = 16, 2048
     fir = "riscv", 32
-    core = Core(
-        name,
-        "RV32IMC",
-        gcc="riscv64-unknown-elf-gcc -march=rv32imc -mabi=ilp32",
-        zig="-target riscv32-freestanding -mcpu=generic_rv32+m+c",
-        has_timings=False,
-    )
+    title = "RV32IMC"
+    gcc = "riscv64-unknown-elf-gcc -march=rv32imc -mabi=ilp32"
+    zig = "-target riscv32-freestanding -mcpu=generic_rv32+m+c"
+    has_timings = False

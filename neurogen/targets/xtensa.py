@@ -16,6 +16,7 @@ from neurogen.toolchains.cross import NO_LIBRARY, SECTIONS, Cross
 from neurogen.toolchains.host import ToolError, UnavailableError, host_compiler, run_tool
 
 _GCC, _QEMU = "xtensa-lx106-elf-gcc", "qemu-xtensa"
+_LLVM = {"clang-22": "clang-22", "llc-22": "llvm-22", "llvm-mc-22": "llvm-22"}
 HALVES, RAISED = Packing("HALVES", 2, 1), Packing("RAISED", 4, 1)
 
 
@@ -45,42 +46,34 @@ class Xtensa(Generic32):
 
 @dataclass(frozen=True)
 class Esp8266(Cross):
+    description = "emulated Xtensa LX106 (gcc)"
     harness = "xtensa"
     _MODEL: ClassVar = "lx106"
     _PACKAGES: ClassVar = {_GCC: "gcc-xtensa-lx106", _QEMU: "qemu-user"}
 
-    @property
-    def description(self) -> str:
-        return "emulated Xtensa LX106 (gcc)"
-
     def prepare(self) -> None:
         if missing := {tool: it for tool, it in self._PACKAGES.items() if not shutil.which(tool)}:
-            packages = " ".join(dict.fromkeys(missing.values()))
-            raise UnavailableError(
-                f"{next(iter(missing))} was not found. On Debian: apt install {packages}"
-            )
+            first, packages = next(iter(missing)), " ".join(dict.fromkeys(missing.values()))
+            raise UnavailableError(f"{first} was not found. On Debian: apt install {packages}")
         if b"-plugin" not in run_tool(_QEMU, "-h"):
             raise UnavailableError(f"this {_QEMU} was built without plugins. Debian's has them")
         version = 1 if re.search(rb"version [0-8]\.", run_tool(_QEMU, "-version")) else 2
         options = "-O2", "-shared", "-fPIC", f"-DPLUGIN_VERSION={version}"
-        run_tool(*host_compiler(), *options, self._copy("xtensa/meter.c"), "-o", self._meter)
-
-    @property
-    def _meter(self) -> Path:
-        return self.scratch / "meter.so"
+        meter = self._copy("xtensa/meter.c")
+        run_tool(*host_compiler(), *options, meter, "-o", self.scratch / "meter.so")
 
     def _compile(self, arguments: Sequence[str | Path], output: Path) -> None:
         options = *NO_LIBRARY, *SECTIONS, "-DARDUINO_ARCH_ESP8266"
         run_tool(_GCC, *options, "-c", *arguments, "-o", output)
 
     def _link(self, arguments: Sequence[str | Path], output: Path) -> None:
-        ours = [self._support(it, [_GCC]) for it in ("xtensa/start.S", "xtensa/rom.c", "runtime.c")]
-        options = *self.flags, "-nostdlib", "-Wl,--gc-sections,-e,_start,-z,noexecstack"
+        ours = [self._support(it, [_GCC]) for it in ("xtensa/port.c", "xtensa/rom.c", "runtime.c")]
+        options = *self.flags, "-nostdlib", "-Wl,--gc-sections,-e,main,-z,noexecstack"
         inputs = "-T", self._copy("xtensa/flash.ld"), *arguments, *ours, *self.libraries
         run_tool(_GCC, *options, *inputs, "-lgcc", "-o", output)
 
     def _execute(self, program: Path, requests: bytes) -> bytes:
-        command = _QEMU, "-cpu", self._MODEL, "-plugin", self._meter, program
+        command = _QEMU, "-cpu", self._MODEL, "-plugin", self.scratch / "meter.so", program
         try:
             return run_tool(*command, given=self._write("requests", requests))
         except ToolError as error:
@@ -91,16 +84,9 @@ class Esp8266(Cross):
 class Esp32(Esp8266):
     """LX6 instructions, with the ESP8266's calling convention, linker and runtime."""
 
+    description = "emulated Xtensa LX6 (clang)"
     _MODEL: ClassVar = "de233_fpu"
-    _PACKAGES: ClassVar = Esp8266._PACKAGES | {
-        "clang-22": "clang-22",
-        "llc-22": "llvm-22",
-        "llvm-mc-22": "llvm-22",
-    }
-
-    @property
-    def description(self) -> str:
-        return "emulated Xtensa LX6 (clang)"
+    _PACKAGES: ClassVar = Esp8266._PACKAGES | _LLVM
 
     def _compile(self, arguments: Sequence[str | Path], output: Path) -> None:
         code, assembly = output.with_suffix(".ll"), output.with_suffix(".s")

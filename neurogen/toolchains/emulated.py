@@ -10,25 +10,20 @@ import numpy as np
 from elftools.elf.elffile import ELFFile
 
 from neurogen.fixed import Array
+from neurogen.toolchains import host
 from neurogen.toolchains.cross import NO_LIBRARY, SECTIONS, Cross
-from neurogen.toolchains.host import (
-    INSTALL_EMULATORS,
-    ToolError,
-    UnavailableError,
-    host_compiler,
-    run_tool,
-    zig,
-)
+from neurogen.toolchains.host import ToolError, UnavailableError, host_compiler, run_tool, zig
 
 
-@dataclass(frozen=True)
 class Core:
+    """How to compile for a CPU, and emulate it."""
+
     name: str
     """As emulator.c knows it."""
     title: str
     gcc: str
     zig: str
-    has_timings: bool = True
+    has_timings = True
 
 
 _UNICORN_LIBRARIES = "libunicorn.so.2", "libunicorn.2.dylib"
@@ -57,10 +52,10 @@ class Emulated(Cross):
     def prepare(self) -> None:
         if not self._has_gcc and not zig():
             gcc = self.core.gcc.split()[0]
-            raise UnavailableError(f"neither {gcc} nor zig was found. Run {INSTALL_EMULATORS}")
+            raise UnavailableError(f"neither {gcc} nor zig was found. Run {host.INSTALL_EMULATORS}")
         unicorn = find_spec("unicorn")
         if not unicorn or not unicorn.origin:
-            raise UnavailableError(f"unicorn was not found. Run {INSTALL_EMULATORS}")
+            raise UnavailableError(f"unicorn was not found. Run {host.INSTALL_EMULATORS}")
         package = Path(unicorn.origin).parent
         found = [it for name in _UNICORN_LIBRARIES if (it := package / "lib" / name).exists()]
         if not found:

@@ -1,4 +1,4 @@
-/* These are in start.S. meter.c watches for two XORs that no compiler emits,
+/* These are in port.c. meter.c watches for two XORs that no compiler emits,
  * and learns where the stack is from the load. */
 void receive(void *bytes, size_t count);
 void reply(const void *bytes, size_t count);

@@ -20,3 +20,5 @@ INLINE int64_t flash_int64(const int64_t *at)
     FLASH_COPY(value, *at);
     return value;
 }
+
+#define UNFUSED /* No AVR fuses a product with a sum. */
