@@ -21,7 +21,7 @@ class FlashTable:
     @property
     def is_packed(self) -> bool:
         """Whether some CPU's kernel brings its own form of it."""
-        return any(self.reader and it.kernel(self.reader).packed for it in TARGETS.values())
+        return any(self.reader and it.kernel(self.reader).packing for it in TARGETS.values())
 
     @property
     def bytes(self) -> int:
@@ -31,7 +31,7 @@ class FlashTable:
 def kernel_name(node: Node) -> str:
     if node.kernel:
         return node.kernel
-    source = node.weights if isinstance(node, MatVec) else node.operands[0]
+    source, *_ = node.tables or node.operands
     verb = "transposed_matvec" if isinstance(node, TransposedMatVec) else node.kind
     return f"{verb}_{source.name}"
 

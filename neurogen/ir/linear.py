@@ -58,7 +58,7 @@ class MatVec(Sum):
 
     def __init__(self, weights: Constant, x: Node, bias: Constant, product_shift: int = 0) -> None:
         check_shape(weights, (*bias.shape, x.size))
-        self.tables = weights, bias
+        self.tables = self.weights, self.bias = weights, bias
         products = np.stack([weights.codes.astype(object) * end for end in (x.lows, x.highs)])
         corners, term = products >> product_shift, (products.min(), products.max())
         least = np.minimum(corners.min(axis=0), 0).sum(axis=1) + np.minimum(bias.codes, 0)
@@ -66,14 +66,6 @@ class MatVec(Sum):
         frac_bits = weights.frac_bits + x.frac_bits
         super().__init__((x,), bias.shape, frac_bits, (least, most), term, product_shift)
         self.strides = 1, self.size
-
-    @property
-    def weights(self) -> Constant:
-        return self.tables[0]
-
-    @property
-    def bias(self) -> Constant:
-        return self.tables[1]
 
     def exact(self, x: Array) -> Array:
         return np.asarray(self.multiply(self.weights.codes, x) + self.bias.codes)

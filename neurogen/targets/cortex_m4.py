@@ -6,7 +6,7 @@ from neurogen.fixed import INT8, Codes, Integer
 from neurogen.ir.linear import Distances, MatVec
 from neurogen.ir.node import Node
 from neurogen.targets.generic32 import Generic32, Strided, Tiling, evenly, has_bytes, unroll
-from neurogen.targets.packing import PackedWeights, Packing
+from neurogen.targets.packing import Packing
 from neurogen.targets.target import Cycles, Feature, Kernel
 
 _DSP = "defined(__ARM_FEATURE_DSP) && defined(__ARM_FEATURE_UNALIGNED)"
@@ -62,8 +62,8 @@ class CortexM4(CortexM3):
             return self.strided(node)
         packing = _packing(node)
         rows = evenly(node.size, self.accumulators, packing.rows)
-        packed = PackedWeights(packing, _in_fours(node), rows.by)
-        return Kernel("cortex_m4", "packed_matvec", Tiling(node, rows, unroll(count, 4, 4)), packed)
+        plan = Tiling(node, rows, unroll(count, 4, 4))
+        return Kernel("cortex_m4", "packed_matvec", plan, packing, _in_fours(node))
 
     def strided(self, node: Strided) -> Kernel:
         # SMLAW drops 16 bits, so the inputs must have room to be scaled up to that.

@@ -19,20 +19,10 @@ class Packing:
         """How many words it takes to cover `rows`."""
         return -(-rows // self.rows)
 
-
-@dataclass(frozen=True)
-class PackedWeights:
-    packing: Packing
-    weights: Codes
-    """By row, then by load of the inputs, then by input."""
-    rows: int
-    """How many a pass over the inputs serves."""
-
-    @property
-    def passes(self) -> list[Codes]:
-        """The weights of each word in turn."""
-        passes, rows, inputs = [], self.packing.rows, self.packing.inputs
-        for block in np.split(self.weights, range(self.rows, len(self.weights), self.rows)):
+    def passes(self, weights: Codes, by: int) -> list[Codes]:
+        """The weights of each word in turn, where a pass over the inputs serves `by` rows."""
+        passes, rows, inputs = [], self.rows, self.inputs
+        for block in np.split(weights, range(by, len(weights), by)):
             padded = np.pad(block, [(0, -len(block) % rows), (0, 0), (0, 0)])
             split = padded.reshape(-1, rows, block.shape[1], block.shape[2] // inputs, inputs)
             passes.append(split.transpose(2, 0, 3, 4, 1).reshape(-1, rows * inputs))

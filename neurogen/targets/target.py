@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from enum import Enum
 from pathlib import Path
 
+from neurogen.fixed import Codes
 from neurogen.ir.node import Node
 from neurogen.stages.fir import Filter
-from neurogen.targets.packing import PackedWeights
+from neurogen.targets.packing import Packing
 from neurogen.toolchains.host import Host
 
 
@@ -18,7 +19,9 @@ class Kernel:
     template: str
     macro: str
     plan: object = None
-    packed: PackedWeights | None = None
+    packing: Packing | None = None
+    weights: Codes | None = None
+    """To pack: by row, then by load of the inputs, then by input."""
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from typing import ClassVar
 from neurogen.ir.linear import MatVec
 from neurogen.targets import generic32
 from neurogen.targets.generic32 import Generic32, Tiling
-from neurogen.targets.packing import PackedWeights, Packing
+from neurogen.targets.packing import Packing
 from neurogen.targets.target import Feature, Kernel
 from neurogen.toolchains.cross import NO_LIBRARY, SECTIONS, Cross
 from neurogen.toolchains.host import ToolError, UnavailableError, host_compiler, run_tool
@@ -40,8 +40,7 @@ class Xtensa(Generic32):
         rows = generic32.evenly(node.size, self.accumulators, packing.rows)
         inputs = generic32.unroll(node.operands[0].size, generic32.TERMS_A_TURN // rows.by)
         plan = Tiling(node, rows, inputs, generic32.skips_zeros(node, rows))
-        packed = PackedWeights(packing, node.weights.codes[..., None], rows.by)
-        return Kernel("xtensa", "packed_matvec", plan, packed)
+        return Kernel("xtensa", "packed_matvec", plan, packing, node.weights.codes[..., None])
 
 
 @dataclass(frozen=True)

@@ -230,7 +230,7 @@ def test_the_cases_reach_every_kernel_and_packing():
     kernels = [kernel for it in wide for node in nodes if (kernel := it.tuned(node))]
     plans = [(it.template, it.plan) for it in kernels]
     assert len({(it.template, it.macro) for it in kernels}) == 11
-    assert len({it.packed.packing for it in kernels if it.packed}) == 5
+    assert len({it.packing for it in kernels if it.packing}) == 5
     assert {bool(plan.paired) for _, plan in plans if isinstance(plan, WrittenOut)} == {True, False}
     far = {template for template, plan in plans if isinstance(plan, Tiling) and plan.far_rows}
     assert far == {"generic32", "cortex_m4"}
