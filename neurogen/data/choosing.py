@@ -1,23 +1,17 @@
 """The defaults for which columns are inputs, and for what kind of thing a target is."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
 import pandas as pd
 
 from neurogen.data import guards
-from neurogen.data.clocks.counters import (
-    counts_rows,
-    has_counter_name,
-    has_exact_steps,
-    has_quantity_name,
-    is_counter,
-)
+from neurogen.data.clocks.counters import counts_rows, has_exact_steps, is_counter
 from neurogen.data.clocks.times import is_time
-from neurogen.data.selection import Selection
-from neurogen.data.selection import Task as Task
+from neurogen.data.names import has_counter_name, has_quantity_name
+from neurogen.data.rows import Columns
+from neurogen.data.selection import Selection, Task
 from neurogen.data.states import States, describes_the_log, find_states, is_switch
 from neurogen.data.table import Table
 from neurogen.errors import InputError
@@ -26,19 +20,9 @@ _FEW_VALUES, _MAX_SWEEPS = 20, 8
 COUNTER, TIME, TEXT = "a counter or clock", "dates or times", "not numbers"
 
 
-@dataclass(frozen=True)
-class Choice:
-    inputs: list[int]
-    """Columns of the first table."""
-    left_out: dict[str, str]
-    """Why each other column is no input."""
-    states: States
-    notes: list[str]
-
-
 def choose_inputs(
     tables: Sequence[Table], selection: Selection, targets: list[int], task: Task | None
-) -> Choice:
+) -> Columns:
     first = tables[0]
     own_past = targets if selection.history and task == "regress" else []
     taken, inputs = {*targets, *first.columns(selection.ignore)}, first.columns(selection.inputs)
@@ -55,7 +39,7 @@ def choose_inputs(
             if inputs or (not describes_the_log(name, own) and (targets or is_switch(own)))
         }
     if inputs:
-        return Choice(inputs, {}, states, [])
+        return Columns([first.names[i] for i in inputs], states=states)
 
     reasons = {i: "" if first.names[i] in states else _objection(tables, i) for i in free}
     inputs, counters = ([i for i in free if reasons[i] == it] for it in ("", COUNTER))
@@ -71,7 +55,8 @@ def choose_inputs(
         if reason and i not in inputs + swept and not (reason == "empty" and first.is_unnamed(i))
     }
     notes = [f"took {first.names[i]!r} for a sweep; if it is a clock, --ignore it" for i in swept]
-    return Choice(sorted(inputs + own_past + swept), left_out, states, notes)
+    names = [first.names[i] for i in sorted(inputs + own_past + swept)]
+    return Columns(names, states=states, left_out=left_out, notes=notes)
 
 
 def _states(tables: Sequence[Table], columns: Iterable[int]) -> dict[str, list[str]]:
@@ -90,9 +75,8 @@ def _axes(table: Table, counters: list[int]) -> list[int]:
     """A sweep counts as a clock does, and may be all there is. A grid is several, unrelated."""
     counters = [i for i in counters if not has_counter_name(table.names[i])] or counters[-1:]
     values = pd.DataFrame({i: table.numbers(i).values for i in counters})
-    return [
-        i for i in counters if i == counters[-1] or abs(values[i].corr(values[counters[-1]])) < 0.5
-    ]
+    unrelated = [i for i in counters[:-1] if abs(values[i].corr(values[counters[-1]])) < 0.5]
+    return unrelated + counters[-1:]
 
 
 def _objection(tables: Sequence[Table], column: int) -> str:

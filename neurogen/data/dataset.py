@@ -3,20 +3,21 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
+from operator import itemgetter
 from pathlib import Path
 from typing import ClassVar, Self
 
 import numpy as np
 
-from neurogen.data import guards, screening
+from neurogen.data import guards
 from neurogen.data.choosing import choose_inputs, default_task
 from neurogen.data.labels import index_labels, is_among
 from neurogen.data.marks import Marks
-from neurogen.data.rows import Columns, Rows, by_position, read_table_rows
+from neurogen.data.rows import Columns, Rows, by_position, notes_on, read_table_rows
 from neurogen.data.selection import FILE_NAME as FILE_NAME
 from neurogen.data.selection import Selection as Selection
 from neurogen.data.selection import Task
-from neurogen.data.sources import Source, read_sources, without_ignored
+from neurogen.data.sources import read_tables, without_ignored
 from neurogen.data.states import States, one_hot
 from neurogen.data.table import Table
 from neurogen.errors import InputError
@@ -68,18 +69,13 @@ class Dataset:
 
     def parted(self, kept: Array) -> Self:
         """The rows that are `kept`, with a recording ending wherever some are left out."""
-        gaps = np.cumsum(~kept)
-        return replace(
-            self, recording_ids=gaps if self.recording_ids is None else self.recording_ids + gaps
-        )[kept]
+        before = 0 if self.recording_ids is None else self.recording_ids
+        return replace(self, recording_ids=before + np.cumsum(~kept))[kept]
 
     def recordings(self) -> list[slice]:
         """The runs of rows that follow each other with no gap."""
-        starts = (
-            []
-            if self.recording_ids is None
-            else (np.flatnonzero(np.diff(self.recording_ids)) + 1).tolist()
-        )
+        ids = () if self.recording_ids is None else self.recording_ids
+        starts = (np.flatnonzero(np.diff(ids)) + 1).tolist()
         return [slice(*ends) for ends in pairwise([0, *starts, len(self)])]
 
     def places(self, files: Sequence[object] = ()) -> list[str]:
@@ -92,18 +88,18 @@ class Dataset:
 
 def read_training(paths: Sequence[Path], selection: Selection) -> Dataset:
     """Choose the columns from the first file, and read the complete rows of all."""
-    sources, ignored = read_sources(paths, selection), selection.ignore_labels
-    first, classes = sources[0].table, list(dict(sources))
+    tables, ignored = read_tables(paths, selection), selection.ignore_labels
+    classes = list(dict.fromkeys(table.label for table in tables))
     unlabelled = selection.task in ("anomaly", "cluster")
     if unlabelled and selection.targets:
         raise InputError(f"--task {selection.task} has no --target. To leave it out, use --ignore.")
-    if not (selection.targets or unlabelled) and len(classes) == 1 == min(len(paths), len(sources)):
+    if not (selection.targets or unlabelled) and len(classes) == 1 == min(len(paths), len(tables)):
         raise InputError(
-            f"Name the column to predict with --target: {', '.join(first.names)}. "
+            f"Name the column to predict with --target: {', '.join(tables[0].names)}. "
             "Or give a file for each class, or --task anomaly or cluster."
         )
-    sources = sources if selection.targets else without_ignored(sources, ignored)
-    first, tables = sources[0].table, [source.table for source in sources]
+    tables = tables if selection.targets else without_ignored(tables, ignored)
+    first = tables[0]
     guards.refuse_passed_over(tables, selection)
     targets = list(dict.fromkeys(map(first.column, selection.targets)))
     task = selection.task if targets or unlabelled else None
@@ -113,41 +109,35 @@ def read_training(paths: Sequence[Path], selection: Selection) -> Dataset:
     guards.check_marks(first, targets, task, selection)
     guards.check_labels(tables, targets, task, classes, ignored)
 
-    choice = choose_inputs(tables, selection, targets, task)
-    wanted = Columns(
-        [first.names[i] for i in choice.inputs],
-        [first.names[i] for i in targets] or [FILE_NAME],
-        VERDICTS if unlabelled else [] if task == "classify" else None,
+    wanted = replace(
+        choose_inputs(tables, selection, targets, task),
+        targets=[first.names[i] for i in targets] or [FILE_NAME],
+        labels=VERDICTS if unlabelled else [] if task == "classify" else None,
         by_file=not targets,
         complete=True,
-        states=choice.states,
         ignore_labels=ignored,
     )
-    sources = [Source(VERDICTS[0], table) for table in tables] if unlabelled else sources
-    dataset = _with_columns(_gather(sources, wanted), first, choice.left_out)
-    return replace(dataset, task=task, notes=dataset.notes + choice.notes)
+    for table in tables if unlabelled else ():
+        table.label = VERDICTS[0]
+    return replace(_gather(tables, wanted), task=task)
 
 
 def read_inputs(paths: Sequence[Path], selection: Selection) -> Dataset:
     """Choose the inputs as training does, and read them alone."""
-    sources = read_sources(paths, selection)
-    first, tables = sources[0].table, [source.table for source in sources]
+    tables = read_tables(paths, selection)
     guards.refuse_passed_over(tables, selection)
-    choice = choose_inputs(tables, selection, [], None)
-    wanted = Columns([first.names[i] for i in choice.inputs], states=choice.states)
-    return _with_columns(_gather(sources, wanted), first, choice.left_out)
+    return _gather(tables, choose_inputs(tables, selection, [], None))
 
 
 def read_readings(path: Path) -> Dataset:
     """Read every numeric column of a file that has no target."""
-    ((_, table),) = sources = read_sources([path], Selection())
+    (table,) = read_tables([path], Selection())
     if cause := table.account.passed_over:
         raise InputError(f"{cause}. Print the readings alone, all in one form.")
     names = [name for i, name in enumerate(table.names) if table.is_numeric(i)]
     if not names:
         raise InputError(f"{table.path} has no column of numbers.")
-    dataset = _gather(sources, Columns(names))
-    return replace(dataset, unnamed_columns=None if table.sheet.header else len(names))
+    return _gather([table], Columns(names))
 
 
 def read_rows(
@@ -159,20 +149,19 @@ def read_rows(
     targets_optional: bool = False,
 ) -> Dataset:
     """Read the columns that a model names. Unless `complete`, a row may lack its target."""
-    sources, targets = read_sources(paths, selection, labels or ()), list(selection.targets)
-    first = sources[0].table
+    tables, targets = read_tables(paths, selection, labels or ()), list(selection.targets)
+    first = tables[0]
     by_file = targets == [FILE_NAME] and labels is not None and first.find(FILE_NAME) is None
-    sources = without_ignored(sources, selection.ignore_labels) if by_file else sources
-    tables = [source.table for source in sources]
+    tables = without_ignored(tables, selection.ignore_labels) if by_file else tables
     guards.refuse_passed_over(tables, selection)
     # One text is a list as it was typed; several are a model's own names.
     inputs = list(selection.inputs)
     inputs = first.split_names(inputs) if len(inputs) == 1 else inputs
     if selection.width is not None:
         inputs = by_position(tables, inputs, selection.width)
-    if by_file and targets_optional and not all(label in (labels or ()) for label, _ in sources):
+    if by_file and targets_optional and not all(it.label in (labels or ()) for it in tables):
         targets, by_file = [], False
-    if by_file and labels and (odd := [t for label, t in sources if not is_among(label, labels)]):
+    if by_file and labels and (odd := [it for it in tables if not is_among(it.label, labels)]):
         raise InputError(
             f"{odd[0].path} has no column {FILE_NAME!r}, and its name is not one of the "
             f"classes: {', '.join(labels)}. Rename it, or name its labels with --target."
@@ -180,27 +169,21 @@ def read_rows(
     states, rate = selection.states or {}, selection.sample_rate
     wanted = Columns(inputs, targets, labels, by_file, complete, states, selection.ignore_labels)
     if (targets and not targets_optional) or by_file:
-        return _gather(sources, wanted, rate)
+        return _gather(tables, wanted, rate)
     unscored = {}
     spare_columns = len(first.names) > len(set(inputs) - set(targets))
     if targets and spare_columns and None not in map(first.find, targets):
         try:
-            return _gather(sources, wanted, rate)
+            return _gather(tables, wanted, rate)
         except InputError as error:  # Targets only serve to score, so predict all the same.
             unscored = {", ".join(targets): str(error)}
-    dataset = _gather(sources, Columns(inputs, complete=complete, states=states), rate)
-    return replace(dataset, left_out=unscored)
+    wanted = Columns(inputs, complete=complete, states=states, left_out=unscored)
+    return _gather(tables, wanted, rate)
 
 
-def _with_columns(dataset: Dataset, first: Table, left_out: dict[str, str]) -> Dataset:
-    unnamed = None if first.sheet.header else len(first.names)
-    return replace(dataset, left_out=left_out, header=first.names, unnamed_columns=unnamed)
-
-
-def _gather(sources: list[Source], wanted: Columns, model_rate: float | None = None) -> Dataset:
-    tables = [source.table for source in sources]
+def _gather(tables: list[Table], wanted: Columns, model_rate: float | None = None) -> Dataset:
     _refuse_other_rates(tables, model_rate)
-    parts = [read_table_rows(source, wanted) for source in sources]
+    parts = [read_table_rows(table, wanted) for table in tables]
     skipped = [account for part in parts for account in part.skipped]
     if not (count := sum(len(part.lines) for part in parts)):
         why = f": skipped {'; '.join(skipped)}" if skipped else ""
@@ -217,30 +200,19 @@ def _gather(sources: list[Source], wanted: Columns, model_rate: float | None = N
     dataset.origins = np.column_stack([numbers, np.concatenate([part.lines for part in parts])])
     dataset.recording_ids = np.concatenate([part.starts for part in parts]).cumsum(dtype=np.int32)
     dataset.files, dataset.missing = [table.path for table in tables], tables[0].missing
-    dataset.timed = _in_time_order(parts, [label * wanted.by_file for label, _ in sources])
+    dataset.header, dataset.left_out, dataset.skipped = tables[0].names, wanted.left_out, skipped
+    dataset.unnamed_columns = None if tables[0].sheet.header else len(dataset.header)
+    dataset.timed = _in_time_order(parts, wanted.by_file)
     dataset.sample_rate, rate_notes = _common_rate(parts, model_rate)
-    dataset.skipped = skipped
-    dataset.notes = [
-        *screening.notes([(it.table, it.timeline.notes if it.timeline else []) for it in parts]),
-        *screening.note_conversions(
-            wanted.inputs + wanted.targets, [(part.table, part.numbers) for part in parts]
-        ),
-        *rate_notes,
-    ]
+    dataset.notes = [*notes_on(parts, wanted), *rate_notes, *wanted.notes]
     return dataset
 
 
-def _in_time_order(parts: list[Rows], classes: list[str]) -> bool:
+def _in_time_order(parts: list[Rows], by_class: bool) -> bool:
     """Whether each file has a clock, and no dated one starts before the last of its class."""
-    starts = dict[str, float]()
-    for part, label in zip(parts, classes, strict=True):
-        if not part.timeline:
-            return False
-        if (start := part.timeline.start) is not None:
-            if start < starts.get(label, start):
-                return False
-            starts[label] = start
-    return True
+    starts = [(it.table.label * by_class, it.timeline.start) for it in parts if it.timeline]
+    dated = [(label, start) for label, start in starts if start is not None]
+    return len(starts) == len(parts) and sorted(dated) == sorted(dated, key=itemgetter(0))
 
 
 def _refuse_other_rates(tables: list[Table], model_rate: float | None) -> None:
@@ -263,7 +235,6 @@ def _common_rate(parts: list[Rows], model_rate: float | None) -> tuple[float | N
         return None, [f"the files' clocks give from {rates[0]:g} to {rates[-1]:g} samples a second"]
     rate = rates[len(rates) // 2]
     if model_rate and max(rate, model_rate) > _SAME_CLOCK_RATE * min(rate, model_rate):
-        return rate, [
-            f"the clock gives {rate:g} samples a second, and the model has {model_rate:g}"
-        ]
+        note = f"the clock gives {rate:g} samples a second, and the model has {model_rate:g}"
+        return rate, [note]
     return rate, []

@@ -49,9 +49,7 @@ def without_error_codes(
     if not any(found):
         return data
 
-    coded = np.column_stack(
-        [np.isin(*pair) for pair in zip(columns, map(list, found), strict=True)]
-    )
+    coded = np.column_stack([np.isin(columns[i], list(own)) for i, own in enumerate(found)])
     spare = np.array([not keep_inputs and name not in data.target_names for name in names])
     dropped = spare & (coded.mean(axis=0) > 0.5)
     lost = np.asarray(coded[:, ~dropped].any(axis=1))
@@ -148,9 +146,8 @@ def _unexplained(data: Dataset, own: int) -> Reals:
     """What a straight line through the other inputs leaves of each target, a row for each."""
     others = np.c_[np.delete(data.inputs, own, axis=1), np.ones(len(data))]
     some = slice(None, None, others.size // 1_000_000 + 1)
-    return np.asarray(
-        data.targets - others @ np.linalg.lstsq(others[some], data.targets[some])[0]
-    ).T
+    weights = np.linalg.lstsq(others[some], data.targets[some])[0]
+    return np.asarray(data.targets - others @ weights).T
 
 
 def _shows_in(column: Reals, rows: Array, value: float, cases: int) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, fields
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -44,20 +45,15 @@ def cut_recordings(
     recordings = data.recordings()
     sizes = np.array([recording.stop - recording.start for recording in recordings])
     if sizes.max() < length:
-        longest = (
-            f"the longest of its {len(sizes):,} recordings has" if len(sizes) > 1 else "it has"
-        )
+        longest = "it" if len(sizes) == 1 else f"the longest of its {len(sizes):,} recordings"
         raise InputError(
             f"{data.files[0] if len(data.files) == 1 else 'The data'} is too short: {option} needs "
-            f"{length:,} samples in a row, and {longest} {sizes.max():,}."
+            f"{length:,} samples in a row, and {longest} has {sizes.max():,}."
             + " A file, a blank line, a lost reading or a gap in the clock ends a recording."
             * (len(sizes) > 1)
         )
-    parts = [
-        (it.start, *frames(data.inputs[it]))
-        for it, size in zip(recordings, sizes, strict=True)
-        if size >= length
-    ]
+    long = compress(recordings, sizes >= length)
+    parts = [(it.start, *frames(data.inputs[it])) for it in long]
     ends = np.concatenate([start + own for start, own, _ in parts])
     at_ends = data[ends]
     kept = {it.name: getattr(at_ends, it.name) for it in fields(Dataset)}

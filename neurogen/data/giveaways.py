@@ -6,8 +6,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from neurogen.data.clocks.counters import EPOCH, has_counter_name, has_quantity_name
+from neurogen.data.clocks.counters import EPOCH
 from neurogen.data.dataset import Dataset
+from neurogen.data.names import has_counter_name, has_quantity_name
 from neurogen.data.states import input_names, source_columns
 from neurogen.errors import InputError
 from neurogen.fixed import Array, Reals
@@ -111,9 +112,8 @@ def _is_recoding(name: str, column: Reals, target_name: str, target: Reals) -> b
     exact = len(in_order) > _MIN_STEPS and _one_way(in_order) == 1
     # But any two things that rise together are in step, and the target may be a formula of counts.
     in_doubt = _one_way(target) > 0.5 or (column % 1 == 0).all() or has_quantity_name(name)
-    return (exact and (_is_named_after(name, target_name) or not in_doubt)) or _converts(
-        column, target
-    )
+    evident = exact and (_is_named_after(name, target_name) or not in_doubt)
+    return evident or _converts(column, target)
 
 
 def _is_serial(values: Reals, counts: Array) -> bool:

@@ -84,11 +84,7 @@ def check_marks(table: Table, targets: list[int], task: Task, selection: Selecti
 
 
 def check_labels(
-    tables: Sequence[Table],
-    targets: list[int],
-    task: Task,
-    files: list[str],
-    ignored: Sequence[str],
+    tables: list[Table], targets: list[int], task: Task, files: list[str], ignored: Sequence[str]
 ) -> None:
     """Stop at classes that are readings or splits, or at ignoring one that is not there."""
     first, labels = tables[0], files

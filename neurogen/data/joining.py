@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -29,7 +29,7 @@ class Sensor:
     """Those that have its readings."""
     times: Reals
     """For each of `rows`."""
-    clocks: list[int] = field(default_factory=list)
+    clocks: list[int]
     """The columns of times and counts, which the joined table needs only once."""
 
     @property
@@ -72,14 +72,14 @@ def join(sensors: Sequence[Sensor], shared: Sequence[str], held: bool = True) ->
     kept = ["" if table.is_unnamed(i) else table.names[i] for i in once]
     # A temperature may be called t, as the clock is.
     header = [*(f"{name} of the log" if name in names else name for name in kept), *names]
-    frame = pd.DataFrame(dict(enumerate(cells)), copy=False)
+    frame, lines = pd.DataFrame(dict(enumerate(cells)), copy=False), table.lines[rows]
     note = f"joined {len(sensors)} sensors, with a row for each reading of {base.name}"
     account = replace(table.account, notes=[*table.account.notes, note], cut=False)
     account.passed_over = max(sensor.table.account.passed_over for sensor in sensors)
-    sheet = Sheet(table.path, header, frame, table.lines[rows], account, table.layout, aliases)
+    sheet = Sheet(table.path, header, frame, lines, account, aliases, table.sheet.decimal)
     if (stamps := table.sheet.stamps) is not None:
         sheet.stamps = stamps.iloc[rows].reset_index(drop=True)
-    return Table(sheet, table.missing)
+    return Table(sheet, table.missing, table.label)
 
 
 def _moments(sensor: Sensor) -> pd.DataFrame:

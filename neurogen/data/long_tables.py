@@ -84,15 +84,12 @@ def _with_sensor_alias(table: Table) -> Table:
 
 def _may_be_key(table: Table, column: int) -> bool:
     """Whether a column has a few names, each on several rows."""
-    name = table.names[column]
-    if table.is_plain(column):
-        if not (is_key_name(name) and re.search("(?i)id|node|device|sensor.?type", name)):
-            return False
-    elif (
-        is_value_name(name)
-        or table.is_numeric(column)
-        or any(map(is_time, table.sample(column, 3)))
-    ):
+    name, plain = table.names[column], table.is_plain(column)
+    if plain and not (is_key_name(name) and re.search("(?i)id|node|device|sensor.?type", name)):
+        return False
+    if not plain and (is_value_name(name) or table.is_numeric(column)):
+        return False
+    if any(map(is_time, table.sample(column, 3))):
         return False
     cells = table.cells(column)
     return 1 < cells.nunique() <= cells.count() / 3 and 10 * cells.count() > 9 * len(cells)

@@ -1,4 +1,4 @@
-"""Finding a column by its name, and the names that say which sensor a reading is from."""
+"""Finding a column by its name, and what a name says of its column."""
 
 import re
 
@@ -17,6 +17,27 @@ _SENSOR_KEY = re.compile(
 )
 _ANY_KEY = re.compile(r"(?i)(device|node|host|source|item|tag)?[ _-]?(id|name|type|key|n)?")
 _VALUE = re.compile(r"(?i)_?(value|val|v|state|reading|data|payload|(mess)?wert|valor|valeur)")
+TIME_NAME = re.compile(
+    r"time|date|stamp|created|changed|millis|micros|epoch|elapsed|second"
+    r"|^(t|ts|ms|us|s|secs?)(\W|_|$)"
+    r"|zeit|tiempo|tijd|czas|время|时间|時間|시간|sekund|segund|(\b|_)(temps|tempo|tid|aika)(\b|_)",
+    re.IGNORECASE,
+)
+_COUNTER_NAME = re.compile(
+    r"(?i)index|counter|^count$|^(id|i|n|no|nr|row|line|sample|step|#)(\b|_)"
+)
+_QUANTITY_NAME = re.compile(
+    r"(?i)temp|therm|°|volt|batt|humid|press|level|weight|mass|force|dist|angle|speed|current"
+    r"|freq|duty|pwm|[ad][ad]c|raw|value|reading|set_?point|[(\[_](m?[VA]|[CFK]|%)[)\]]?$"
+)
+
+
+def has_counter_name(name: str) -> bool:
+    return bool(TIME_NAME.search(name) or _COUNTER_NAME.search(name))
+
+
+def has_quantity_name(name: str) -> bool:
+    return bool(_QUANTITY_NAME.search(name)) and not has_counter_name(name)
 
 
 def is_sensor_key(name: str) -> bool:

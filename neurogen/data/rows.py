@@ -1,5 +1,6 @@
 """One table's usable rows, in the order of time, and the recordings that they make."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -10,7 +11,6 @@ from neurogen.data.cells import Numbers
 from neurogen.data.clocks.finding import read_clock
 from neurogen.data.clocks.timeline import Timeline
 from neurogen.data.labels import label_cells, session_starts, unwanted_rows
-from neurogen.data.sources import Source
 from neurogen.data.states import States
 from neurogen.data.table import Table
 from neurogen.errors import InputError
@@ -26,11 +26,14 @@ class Columns:
     labels: list[str] | None = None
     """None for quantities, and empty to learn the classes from the data."""
     by_file: bool = False
-    """Whether each source's label is the class of its rows."""
+    """Whether each table's label is the class of its rows."""
     complete: bool = False
     """Whether a row needs its targets."""
     states: States = field(default_factory=dict)
     ignore_labels: Sequence[str] = ()
+    left_out: dict[str, str] = field(default_factory=dict)
+    """Why each other column is not among them."""
+    notes: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -48,8 +51,8 @@ class Rows:
     skipped: list[str]
 
 
-def read_table_rows(source: Source, wanted: Columns) -> Rows:
-    table, count, states = source.table, len(wanted.inputs), wanted.states
+def read_table_rows(table: Table, wanted: Columns) -> Rows:
+    count, states = len(wanted.inputs), wanted.states
     columns = _locate(table, wanted.inputs, [] if wanted.by_file else wanted.targets)
     named = zip(wanted.inputs + wanted.targets * (wanted.labels is None), columns, strict=False)
     numbers = [
@@ -61,13 +64,11 @@ def read_table_rows(source: Source, wanted: Columns) -> Rows:
     if wanted.labels is None:
         targets, absent = values[:, count:], np.isnan(values[:, count:]).any(axis=1)
     elif wanted.by_file:
-        targets, absent = np.full(len(table), source.label, object), np.zeros(len(table), bool)
+        targets, absent = np.full(len(table), table.label, object), np.zeros(len(table), bool)
     else:
         targets = label_cells(table, columns[-1])
-        absent, unwanted = (
-            targets == "",
-            unwanted_rows(targets, wanted.ignore_labels, wanted.labels),
-        )
+        absent = targets == ""
+        unwanted = unwanted_rows(targets, wanted.ignore_labels, wanted.labels)
     lacking = np.asarray(np.isnan(values[:, :count]).any(axis=1) | (absent & wanted.complete))
     keep, skipped = screening.usable_rows(table, numbers, lacking, unwanted)
 
@@ -85,6 +86,32 @@ def read_table_rows(source: Source, wanted: Columns) -> Rows:
     rows = slice(None) if np.array_equal(order, np.arange(len(table))) else order
     inputs, lines = values[rows, :count], table.lines[rows]
     return Rows(table, inputs, targets[rows], lines, starts, timeline, numbers, skipped)
+
+
+def notes_on(parts: Sequence[Rows], wanted: Columns) -> list[str]:
+    """What was done to the files, saying each thing once. A column must have one unit in all."""
+    places, changed = defaultdict(list), defaultdict[str, dict[str, None]](dict)
+    first: dict[str, tuple[str, Table]] = {}
+    for part in parts:
+        table, of_clock = part.table, part.timeline.notes if part.timeline else []
+        blank = ["passed over empty lines"] * bool(len(table.account.blank))
+        for note in table.account.notes + blank + of_clock:
+            places[note].append(table.path.name)
+        for name, column in zip(wanted.inputs + wanted.targets, part.numbers, strict=False):
+            if column.truths:
+                changed["read true and false as 1 and 0 in"][name] = None
+            if not column.unit:
+                continue
+            changed[f"removed the unit {column.unit} from"][name] = None
+            unit, other = first.setdefault(name, (column.unit, table))
+            if unit != column.unit:
+                raise InputError(
+                    f"{name!r} is in {unit} in {other.path}, but in {column.unit} in "
+                    f"{table.path}. Convert it to one unit."
+                )
+    where = {note: it[0] if len(it) == 1 else f"{len(it):,} files" for note, it in places.items()}
+    notes = [f"{note} (in {files})" for note, files in where.items()]
+    return notes + [f"{change} {', '.join(names)}" for change, names in changed.items()]
 
 
 def _ask_for_positions(table: Table, names: list[str]) -> InputError:

@@ -1,7 +1,6 @@
 """Which of a table's cells and rows can be trusted, and the account of those that cannot."""
 
 import re
-from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
@@ -67,62 +66,23 @@ def usable_rows(
         ("of totals", last & _ends_in_totals(table)),
         ("with too many cells", ~keep if table.sheet.overlong is None else table.sheet.overlong),
         *unwanted.items(),
-        *(
-            (
-                f"with a value that is not in {c.unit}" if c.unit else "with text for a number",
-                c.unreadable,
-            )
-            for c in columns
-        ),
+        *((_misreading(it.unit), it.unreadable) for it in columns),
         ("missing a value", lacking),
     ):
         if (bad & keep).any():
             skipped[reason] = sorted([*skipped.get(reason, ()), *table.lines[bad & keep].tolist()])
         keep &= ~bad
     return keep, [
-        f"{_count(len(lines), 'line')} {reason} (from {table.path.name}:{lines[0]})"
+        f"{len(lines):,} line{'s' * (len(lines) > 1)} {reason} (from {table.path.name}:{lines[0]})"
         for reason, lines in skipped.items()
     ]
+
+
+def _misreading(unit: str) -> str:
+    return f"with a value that is not in {unit}" if unit else "with text for a number"
 
 
 def _ends_in_totals(table: Table) -> bool:
     """Whether the last row, and no other, starts with a word such as Total."""
     word = "" if table.is_plain(0) or not len(table) else str(table.cells(0).iloc[-1]).strip()
     return bool(_TOTAL.fullmatch(word) and (table.texts(0) == word).sum() == 1)
-
-
-def notes(tables: Sequence[tuple[Table, list[str]]]) -> list[str]:
-    """What was done to the files, with more notes on each, saying each thing once."""
-    places = defaultdict(list)
-    for table, more in tables:
-        blank = ["passed over empty lines"] * bool(len(table.account.blank))
-        for note in table.account.notes + blank + more:
-            places[note].append(table.path.name)
-    return [
-        f"{note} (in {names[0] if len(names) == 1 else _count(len(names), 'file')})"
-        for note, names in places.items()
-    ]
-
-
-def note_conversions(names: list[str], read: list[tuple[Table, list[Numbers]]]) -> list[str]:
-    """Say how the named columns became numbers. Each must have the same unit in every table."""
-    first: dict[str, tuple[str, Table]] = {}
-    changed: dict[str, dict[str, None]] = defaultdict(dict)
-    for table, columns in read:
-        for name, column in zip(names, columns, strict=False):
-            if column.truths:
-                changed["read true and false as 1 and 0 in"][name] = None
-            if not column.unit:
-                continue
-            changed[f"removed the unit {column.unit} from"][name] = None
-            unit, other = first.setdefault(name, (column.unit, table))
-            if unit != column.unit:
-                raise InputError(
-                    f"{name!r} is in {unit} in {other.path}, but in {column.unit} in "
-                    f"{table.path}. Convert it to one unit."
-                )
-    return [f"{change} {', '.join(own)}" for change, own in changed.items()]
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number > 1)}"

@@ -12,14 +12,6 @@ from neurogen.fixed import Array
 STAMP = "the time stamp"
 
 
-@dataclass(frozen=True)
-class Layout:
-    """How a table is written. Only delimited text has a separator."""
-
-    separator: str = ""
-    decimal: str = "."
-
-
 @dataclass
 class Account:
     notes: list[str] = field(default_factory=list)
@@ -46,9 +38,11 @@ class Sheet:
     lines: Array
     """Each row's line, or its place from 1 in a format that has no lines."""
     account: Account = field(default_factory=Account)
-    layout: Layout = Layout()
     aliases: dict[str, str] = field(default_factory=dict)
     """Longer names that columns also go by, and their names in the header."""
+    decimal: str = "."
+    separator: str = ""
+    """Only delimited text has one."""
     as_written: "Callable[[Hashable], pd.Series[str]] | None" = None
     """Reads one of `cells` again as text, where 1.50 and 1.5 can differ."""
     overlong: Array | None = None

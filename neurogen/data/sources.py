@@ -4,7 +4,6 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
@@ -15,57 +14,47 @@ from neurogen.data.labels import is_among
 from neurogen.data.long_tables import widened
 from neurogen.data.marks import parse_marks
 from neurogen.data.names import SENSOR_WORD, is_value_name
+from neurogen.data.readers import read_sheet
 from neurogen.data.selection import FILE_NAME, Selection
 from neurogen.data.table import Table
 from neurogen.errors import InputError
 from neurogen.progress import progress
 
 
-class Source(NamedTuple):
-    label: str
-    """The class that the file's name, or its folder's, stands for."""
-    table: Table
-
-
-def read_sources(
+def read_tables(
     paths: Sequence[Path], selection: Selection, labels: Sequence[str] = ()
-) -> list[Source]:
+) -> list[Table]:
     """`labels` are a model's classes."""
     found, missing = files_by_class(paths, labels), parse_marks(selection.missing)
     wanted = [*selection.targets, *selection.inputs]
     with progress("Reading"):
-        tables = (Table(file, missing, selection.decimal) for _, file in found)
-        sources = [
-            Source(label, widened(table, wanted))
-            for (label, _), table in zip(found, tables, strict=True)
-        ]
-        return _with_sensors_joined(sources, wanted)
+        tables = (Table(read_sheet(it, selection.decimal), missing, label) for label, it in found)
+        return _with_sensors_joined([widened(table, wanted) for table in tables], wanted)
 
 
-def without_ignored(sources: list[Source], ignored: Sequence[str]) -> list[Source]:
-    labels = {it for it, _ in sources if not (ignored and is_among(it, ignored))}
-    if not labels:
-        raise InputError("--ignore-labels leaves out every file.")
-    return [source for source in sources if source.label in labels]
+def without_ignored(tables: list[Table], ignored: Sequence[str]) -> list[Table]:
+    if kept := [table for table in tables if not (ignored and is_among(table.label, ignored))]:
+        return kept
+    raise InputError("--ignore-labels leaves out every file.")
 
 
-def _with_sensors_joined(sources: list[Source], wanted: list[str]) -> list[Source]:
+def _with_sensors_joined(tables: list[Table], wanted: list[str]) -> list[Table]:
     """Files are of one recording if they share a folder, and a name but for their sensors'."""
     groups = defaultdict(list)
-    for source in sources:
-        stem = source.table.path.stem
+    for table in tables:
+        stem = table.path.stem
         rest = SENSOR_WORD.sub("", stem).strip("-_. ") if SENSOR_WORD.search(stem) else ""
-        groups[source.table.path.parent, rest].append(source)
-    stems = {key: frozenset(it.table.path.stem for it in own) for key, own in groups.items()}
-    folders, joined = Counter(stems.values()), dict[Table, Source | None]()
+        groups[table.path.parent, rest].append(table)
+    stems = {key: frozenset(it.path.stem for it in own) for key, own in groups.items()}
+    folders, joined = Counter(stems.values()), dict[Table, Table | None]()
     for (folder, rest), group in groups.items():
-        tables, labels = [it.table for it in group], {it.label for it in group}
         recurring = folders[stems[folder, rest]] > 1
-        if table := _joined(tables, wanted, recurring, one_class=len(labels) == 1):
-            label = labels.pop() if len(labels) == 1 else re.sub(r"[-_. ]*\d+$", "", rest)
-            joined |= dict.fromkeys(tables)
-            joined[tables[0]] = Source(label or folder.resolve().name, table)
-    return [own for source in sources if (own := joined.get(source.table, source))]
+        one_class = len({it.label for it in group}) == 1
+        if wide := _joined(group, wanted, recurring, one_class):
+            label = wide.label if one_class else re.sub(r"[-_. ]*\d+$", "", rest)
+            wide.label = label or folder.resolve().name
+            joined |= dict.fromkeys(group) | {group[0]: wide}
+    return [own for table in tables if (own := joined.get(table, table)) is not None]
 
 
 def _joined(

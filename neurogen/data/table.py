@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -11,7 +10,6 @@ import pandas as pd
 from neurogen.data.cells import Numbers, from_texts, from_values, split_unit
 from neurogen.data.marks import EVERY_COLUMN, Marks, joined, marks_of
 from neurogen.data.names import find_column
-from neurogen.data.readers import read_sheet
 from neurogen.data.sheet import Sheet
 from neurogen.data.states import state_numbers
 from neurogen.errors import InputError
@@ -19,12 +17,10 @@ from neurogen.fixed import Array
 
 
 class Table:
-    def __init__(
-        self, source: Path | Sheet, missing: Marks | None = None, decimal: str | None = None
-    ) -> None:
-        sheet = self.sheet = source if isinstance(source, Sheet) else read_sheet(source, decimal)
-        self.path, self.lines = sheet.path, sheet.lines
-        self.layout, self.account = sheet.layout, sheet.account
+    def __init__(self, sheet: Sheet, missing: Marks | None = None, label: str = "") -> None:
+        """`label` is the class that the file's name, or its folder's, stands for."""
+        self.sheet, self.label = sheet, label
+        self.path, self.lines, self.account = sheet.path, sheet.lines, sheet.account
         header = sheet.header or [""] * sheet.cells.shape[1]
         self.names = [name or f"column {i + 1}" for i, name in enumerate(header)]
         self.missing = joined(*({self._own_name(c): it} for c, it in (missing or {}).items()))
@@ -121,7 +117,7 @@ class Table:
             self._numbers[column] = (
                 from_values(np.asarray(self.cells(column), np.float64), marks)
                 if self.is_plain(column)
-                else from_texts(*self._distinct(column), self.layout.decimal, marks)
+                else from_texts(*self._distinct(column), self.sheet.decimal, marks)
             )
         return self._numbers[column]
 

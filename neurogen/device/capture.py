@@ -15,6 +15,7 @@ from serial import Serial, SerialException
 
 from neurogen.data.cells import is_number
 from neurogen.data.dataset import Dataset, read_readings
+from neurogen.data.readers import read_sheet
 from neurogen.data.table import Table
 from neurogen.errors import InputError
 from neurogen.files import append_lines, write_file
@@ -39,8 +40,8 @@ def _reading_names(path: Path) -> list[str]:
     if not path.exists() or not path.stat().st_size:
         path.parent.mkdir(parents=True, exist_ok=True)
         return []
-    table = Table(path)
-    if table.names[-1] != LABEL or (table.layout.separator, table.layout.decimal) != (",", "."):
+    table = Table(read_sheet(path))
+    if table.names[-1] != LABEL or (table.sheet.separator, table.sheet.decimal) != (",", "."):
         raise InputError(f"{path} is not a capture: a CSV that ends in a {LABEL!r} column.")
     return table.names[:-1]
 

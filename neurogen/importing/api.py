@@ -9,7 +9,7 @@ from warnings import warn
 from numpy.typing import ArrayLike
 
 from neurogen.api import Location, Model
-from neurogen.data.choosing import Task
+from neurogen.data.selection import Task
 from neurogen.errors import InputError
 from neurogen.flags import flags
 from neurogen.importing.arrays import from_arrays

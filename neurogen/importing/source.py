@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from neurogen.data.cells import as_number
-from neurogen.data.choosing import Task
 from neurogen.data.dataset import Dataset
 from neurogen.data.labels import sorted_labels
+from neurogen.data.selection import Task
 from neurogen.errors import InputError
 from neurogen.fixed import Array, Reals
 from neurogen.heads.softmax import Softmax

@@ -5,7 +5,7 @@ import pytest
 
 from neurogen import InputError, Selection
 from neurogen.data.dataset import read_rows, read_training
-from neurogen.data.table import Table
+from neurogen.data.readers import read_sheet
 
 ROWS = [[20 + n * 7 % 11 / 4, 40 + n * 5 % 13, 500.25 + n * 3 % 17] for n in range(30)]
 BOOT = """\
@@ -183,7 +183,7 @@ def test_resets_and_events_are_counted_and_rows_keep_their_lines(read):
         "1 line repeating the header (from log.txt:40)",
     ]
     assert data.origins[29:31, 1].tolist() == [31, 50]
-    assert Table(data.files[0]).account.blank.tolist() == [33]
+    assert read_sheet(data.files[0]).account.blank.tolist() == [33]
 
 
 def test_events_that_have_a_time_are_skipped_however_many(read):

@@ -1,38 +1,16 @@
 """Telling a clock or a counter from a sensor, by its values and by its name."""
 
-import re
-
 import numpy as np
 
+from neurogen.data.names import has_counter_name, has_quantity_name
 from neurogen.fixed import Reals
 
-TIME_NAME = re.compile(
-    r"time|date|stamp|created|changed|millis|micros|epoch|elapsed|second"
-    r"|^(t|ts|ms|us|s|secs?)(\W|_|$)"
-    r"|zeit|tiempo|tijd|czas|время|时间|時間|시간|sekund|segund|(\b|_)(temps|tempo|tid|aika)(\b|_)",
-    re.IGNORECASE,
-)
-_COUNTER_NAME = re.compile(
-    r"(?i)index|counter|^count$|^(id|i|n|no|nr|row|line|sample|step|#)(\b|_)"
-)
-_QUANTITY_NAME = re.compile(
-    r"(?i)temp|therm|°|volt|batt|humid|press|level|weight|mass|force|dist|angle|speed|current"
-    r"|freq|duty|pwm|[ad][ad]c|raw|value|reading|set_?point|[(\[_](m?[VA]|[CFK]|%)[)\]]?$"
-)
 _MIN_TICKS, _MIN_COARSE_TICKS, _MIN_UNEVEN_TICKS = 8, 4, 40
 _MAX_JITTER = 0.35
 """The deviation of a clock's steps, as a share of their mean."""
 _LAST_DAY = 31
 EPOCH = 9e8, 4.2e9
 """Seconds from 1970 to the years 1998 and 2103."""
-
-
-def has_counter_name(name: str) -> bool:
-    return bool(TIME_NAME.search(name) or _COUNTER_NAME.search(name))
-
-
-def has_quantity_name(name: str) -> bool:
-    return bool(_QUANTITY_NAME.search(name)) and not has_counter_name(name)
 
 
 def is_counter(name: str, values: Reals, leading: bool) -> bool:

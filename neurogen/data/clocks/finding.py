@@ -6,15 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from neurogen.data.clocks.counters import (
-    EPOCH,
-    TIME_NAME,
-    has_counter_name,
-    has_exact_steps,
-    is_counter,
-)
+from neurogen.data.clocks.counters import EPOCH, has_exact_steps, is_counter
 from neurogen.data.clocks.timeline import Timeline, find_timeline
 from neurogen.data.clocks.times import Times, is_date, is_time, is_time_of_day, parse_times
+from neurogen.data.names import TIME_NAME, has_counter_name
 from neurogen.data.sheet import STAMP, Sheet
 from neurogen.data.table import Table
 from neurogen.fixed import Reals

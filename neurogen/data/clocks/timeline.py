@@ -119,11 +119,8 @@ def _rate(steps: Reals) -> float | None:
     period = steps[usual].mean() if usual.mean() > 0.9 else steps.mean()
     # Events come at no rate: over any few of them, the time taken still varies.
     spans = np.diff(np.cumsum(steps)[:: max(8, 8 * len(steps) // len(ticks))])
-    if (
-        len(spans) > 3
-        and usual.mean() < 0.6
-        and np.subtract(*np.percentile(spans, [75, 25])) > (np.median(spans) / 4)
-    ):
+    irregular = len(spans) > 3 and usual.mean() < 0.6
+    if irregular and np.ptp(np.percentile(spans, [25, 75])) > np.median(spans) / 4:
         return None
     for rate in (float(f"{1 / period:.2g}"), 1 / float(f"{period:.2g}"), 1 / max(1, round(period))):
         if abs(rate * period - 1) < 0.002:

@@ -11,15 +11,9 @@ import numpy as np
 from neurogen.data.cells import is_number
 from neurogen.data.clocks.times import is_time
 from neurogen.data.readers.layout import past_boot
+from neurogen.data.readers.lists import is_reading
 from neurogen.data.readers.logs import on_one_line
-from neurogen.data.readers.pairs import (
-    Labels,
-    Pairs,
-    is_reading,
-    numbered,
-    simple_line,
-    split_pairs,
-)
+from neurogen.data.readers.pairs import Labels, Pairs, numbered, simple_line, split_pairs
 
 _PARTED = re.compile(r"(?m)^[^\W\d][^:=\n]*+[:=] *+\n(?= *[-+]?\d[^:=,;\t\n]*+$)")
 _Kind = tuple[str, Labels]
@@ -81,11 +75,9 @@ def read_blocks(text: str) -> Pairs | None:
 
 
 def _parse(lines: Iterable[str], expected: Sequence[_Kind] = ()) -> Iterator[_Line]:
-    heading, patterns = "", [(labels, simple_line(labels)) for _, labels in expected]
-    following = {
-        labels: patterns[(i + 1) % len(patterns)] for i, (labels, _) in enumerate(patterns)
-    }
-    guess = None
+    turns = pairwise(labels for _, labels in [*expected, *expected[:1]])
+    following = {labels: (after, simple_line(after)) for labels, after in turns}
+    heading, guess = "", None
     for line in lines:
         if guess and (match := guess[1].fullmatch(line)):
             yield _Line(heading, guess[0], list(match.groups()), "")

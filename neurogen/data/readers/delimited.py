@@ -4,6 +4,7 @@ import io
 import re
 import warnings
 from collections.abc import Hashable
+from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -14,17 +15,9 @@ import pandas as pd
 from neurogen.data import files
 from neurogen.data.readers import lists, logs
 from neurogen.data.readers.blocks import read_blocks, with_values_beside_labels
-from neurogen.data.readers.layout import (
-    WHITESPACE,
-    TextLayout,
-    find_layout,
-    find_separator,
-    layout_under,
-    sample_lines,
-    split,
-)
+from neurogen.data.readers.layout import WHITESPACE, TextLayout, find_layout, layout_under, split
 from neurogen.data.readers.pairs import read_pairs
-from neurogen.data.sheet import Account, Layout, Sheet
+from neurogen.data.sheet import Account, Sheet
 from neurogen.errors import InputError
 from neurogen.fixed import Array
 
@@ -52,13 +45,11 @@ def read_delimited(path: Path, text: str, decimal: str | None, separator: str = 
     if not separator and (pairs := read_blocks(text) or read_pairs(name, text)):
         account.notes.append("named the columns by the labels before the values")
         body, messages, lines = pairs.text, pairs.messages, pairs.lines
-        layout = layout_under(pairs.names, name, files.first_lines(body), decimal)
+        layout = layout_under(pairs.names, name, body, decimal)
     else:
         if not separator and (plain := lists.without_brackets(text)):
             text, ended, separator = plain, ended or text[-2] in ")]>}", "," * ("," in plain)
-        sample = sample_lines(text)
-        separator = separator or find_separator(sample) or "\t"
-        layout = find_layout(name, sample, separator, decimal, stamps is not None)
+        layout = find_layout(name, text, separator, decimal, stamps is not None)
         body, messages = logs.without_messages(text.split("\n", layout.start)[-1], layout)
     if layout.titles:
         account.skipped["above the header"] = list(layout.titles)
@@ -152,8 +143,8 @@ def _parse(path: Path, csv: bytes, layout: TextLayout, lines: Array, account: Ac
 
     cells = rows_of(cells)
     overlong = cells.pop(str(layout.width)).notna().to_numpy()
-    own = Layout(layout.separator, layout.decimal)
-    return Sheet(path, layout.header, cells, lines[filled], account, own, {}, as_written, overlong)
+    sheet = Sheet(path, layout.header, cells, lines[filled], account, {}, layout.decimal)
+    return replace(sheet, separator=layout.separator, as_written=as_written, overlong=overlong)
 
 
 def _doubtful_lines(sheet: Sheet) -> list[int]:

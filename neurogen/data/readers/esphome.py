@@ -29,7 +29,6 @@ def read_esphome(path: Path, text: str) -> Sheet | None:
         return None
     cells = pd.DataFrame(rows, columns=[STAMP, "sensor", "value"], dtype=object)
     stamps, sensors = cells.pop(STAMP), cells["sensor"].unique().tolist()
-    header, cells = (
-        (sensors, cells[["value"]]) if len(sensors) == 1 else (["sensor", "value"], cells)
-    )
-    return Sheet(path, header, cells, np.array(lines), account, stamps=stamps)
+    if len(sensors) == 1:
+        cells = cells[["value"]].set_axis(sensors, axis=1)
+    return Sheet(path, cells.columns.tolist(), cells, np.array(lines), account, stamps=stamps)

@@ -16,7 +16,7 @@ from neurogen.data import files
 from neurogen.data.readers import logs
 from neurogen.data.readers.prefixes import TOPIC, read_prefixes, sensor_names
 from neurogen.data.readers.records import find_records, flatten, name_columns
-from neurogen.data.sheet import STAMP, Account, Layout, Sheet
+from neurogen.data.sheet import STAMP, Account, Sheet
 from neurogen.errors import InputError
 
 _DOCUMENT = re.compile(r'\s*(?:\{\s*"|\[\s*[\[{]|\[\s*[-\d.eE]+\s*,)')
@@ -36,12 +36,13 @@ def read_json(path: Path, text: str, decimal: str | None) -> Sheet | None:
     """None if the text is not JSON."""
     if not ("{" in text or _DOCUMENT.match(text)):
         return None
-    text, layout = _HALF_A_CHARACTER.sub(r"\\ufffd", text), Layout(decimal=decimal or ".")
+    text = _HALF_A_CHARACTER.sub(r"\\ufffd", text)
     try:
         is_document = _DOCUMENT.match(text) and sum(map(_stands_alone, _sample(text)[:8])) < 2
-        return (_read_document if is_document else _read_lines)(path, text, layout)
+        sheet = (_read_document if is_document else _read_lines)(path, text)
     except RecursionError:
         raise files.past_limit(path, files.MAX_DEPTH, "levels of nesting") from None
+    return sheet and replace(sheet, decimal=decimal or ".")
 
 
 def _sample(text: str) -> list[str]:
@@ -71,12 +72,12 @@ def _check_values(path: Path, text: str) -> int:
     return commas
 
 
-def _read_document(path: Path, text: str, layout: Layout) -> Sheet | None:
+def _read_document(path: Path, text: str) -> Sheet | None:
     values = _check_values(path, text)
     try:
         document = json.loads(text, strict=False)
     except json.JSONDecodeError as error:
-        sheet = _read_lines(path, text, layout)  # Perhaps a list that was never closed.
+        sheet = _read_lines(path, text)  # Perhaps a list that was never closed.
         if sheet or error.msg == "Extra data" or "{" not in text[:_BLOCK]:
             return sheet
         cause = error.msg.lower().removesuffix(" starting at")
@@ -86,25 +87,23 @@ def _read_document(path: Path, text: str, layout: Layout) -> Sheet | None:
     records = find_records(path, document)
     rows = records.rows or [document]
     cells = flatten(path, pd.Series(rows, np.arange(len(rows)) + 1, object))
-    sheet = _sheet(path, cells, Account(), layout, records.names)
+    sheet = _sheet(path, cells, Account(), records.names)
     sheet.sample_rate = records.sample_rate
     if values - text.count("null") > 2 * cells.count().sum() + 200:
         sheet.account.passed_over = f"{path}: most of its values are outside its longest list"
     return sheet
 
 
-def _sheet(
-    path: Path, cells: pd.DataFrame, account: Account, layout: Layout, given: dict[str, str]
-) -> Sheet:
+def _sheet(path: Path, cells: pd.DataFrame, account: Account, given: dict[str, str]) -> Sheet:
     if cells.empty:
         raise InputError(f"{path} is JSON, but has no readings.")
     header, aliases = name_columns(list(cells.columns), given)  # type: ignore[arg-type]
     lines, cells = cells.index.to_numpy(), cells.reset_index(drop=True)
     cells.columns = pd.RangeIndex(len(header))
-    return Sheet(path, header if any(header) else None, cells, lines, account, layout, aliases)
+    return Sheet(path, header if any(header) else None, cells, lines, account, aliases)
 
 
-def _read_lines(path: Path, text: str, layout: Layout) -> Sheet | None:
+def _read_lines(path: Path, text: str) -> Sheet | None:
     text, continued = logs.on_one_line(_INDENTED, text) if "{\n" in text else (text, [])
     account = Account()
     if not (_has_objects(_sample(text)) and (parts := _parse_lines(path, text, account))):
@@ -113,7 +112,7 @@ def _read_lines(path: Path, text: str, layout: Layout) -> Sheet | None:
     account.blank = np.setdiff1d(account.blank, continued)
     account.passed_over = logs.passed_over(path, text, account.skipped.get("of text", []))
     if prefixes.empty:
-        return _sheet(path, cells, account, layout, {})
+        return _sheet(path, cells, account, {})
     prefixes = prefixes.reindex(cells.index, fill_value="")
     names = sensor_names(Counter(prefixes[TOPIC]))
     if not (wanted := prefixes[TOPIC].isin(names).to_numpy()).all():
@@ -121,8 +120,7 @@ def _read_lines(path: Path, text: str, layout: Layout) -> Sheet | None:
         cells, prefixes = cells[wanted].dropna(axis=1, how="all"), prefixes[wanted]
     if len(names) > 1:  # A long table, then.
         cells.insert(0, (TOPIC,), prefixes[TOPIC].map(names), allow_duplicates=True)
-    sheet = _sheet(path, cells, account, layout, {})
-    return replace(sheet, stamps=prefixes[STAMP].reset_index(drop=True))
+    return replace(_sheet(path, cells, account, {}), stamps=prefixes[STAMP].reset_index(drop=True))
 
 
 def _parse_lines(
@@ -156,13 +154,11 @@ def _parse_lines(
 
 def _blocks(text: str) -> Iterator[tuple[int, list[str]]]:
     """Some lines at a time, with the number of the first. As objects they take far more room."""
-    start, number, stop = 0, 1, len(text) - text.endswith("\n")
-    while start < stop:
-        end = text.find("\n", start + _BLOCK, stop)
-        end = stop if end < 0 else end
-        lines = text[start:end].split("\n")
+    number = 1
+    for block in re.finditer(rf"(?s).{{1,{_BLOCK}}}[^\n]*\n?", text):
+        lines = block[0].removesuffix("\n").split("\n")
         yield number, lines
-        start, number = end + 1, number + len(lines)
+        number += len(lines)
 
 
 def _objects(path: Path, line: str) -> tuple[str, list[Any]]:

@@ -50,7 +50,7 @@ def past_boot(text: str) -> list[str]:
     return [line for line in lines if not BOOT_MESSAGE.match(line)][:SAMPLE_LINES]
 
 
-def sample_lines(text: str) -> list[str]:
+def _sample_lines(text: str) -> list[str]:
     """The first lines and, if those have no numbers, the first that do. Any between are empty."""
     lines = first_lines(text)
     first = _NUMBER_CELL.search(text, 0, _MAX_PREAMBLE)
@@ -79,9 +79,11 @@ def _has_decimal_commas(rows: list[Row]) -> bool:
 
 
 def find_layout(
-    name: str, lines: list[str], separator: str, decimal: str | None, stamped: bool
+    name: str, text: str, separator: str, decimal: str | None, stamped: bool
 ) -> TextLayout:
     """`stamped` says that the rows have lost a leading time, which the header may still name."""
+    lines = _sample_lines(text)
+    separator = separator or find_separator(lines) or "\t"
     rows = _rows(lines, separator)
     width, body = _body(rows)
     if not body:
@@ -103,24 +105,17 @@ def find_layout(
     start = at + 1 if at is not None and header else 0
     if header is None and separator != WHITESPACE:
         header = _late_header(rows, width, body)
-    return TextLayout(
-        separator,
-        decimal or _decimal_mark(name, rows, start),
-        max(width, len(header or ())),
-        header,
-        start,
-        titles=tuple(
-            number + 1 for number in range(start - 1) if any(split(lines[number], separator))
-        ),
-        starts_with_number=all(is_number(row[0]) for row in body[len(body) // 2 :]),
-    )
+    decimal = decimal or _decimal_mark(name, rows, start)
+    titles = tuple(at + 1 for at in range(start - 1) if any(split(lines[at], separator)))
+    number_first = all(is_number(row[0]) for row in body[len(body) // 2 :])
+    width = max(width, len(header or ()))
+    return TextLayout(separator, decimal, width, header, start, titles, number_first)
 
 
-def layout_under(header: Row, name: str, lines: list[str], decimal: str | None) -> TextLayout:
+def layout_under(header: Row, name: str, text: str, decimal: str | None) -> TextLayout:
     """The layout of tab-separated lines whose names are known."""
-    return TextLayout(
-        "\t", decimal or _decimal_mark(name, _rows(lines, "\t"), 0), len(header), header
-    )
+    decimal = decimal or _decimal_mark(name, _rows(first_lines(text), "\t"), 0)
+    return TextLayout("\t", decimal, len(header), header)
 
 
 def split(line: str, separator: str) -> Row:
@@ -263,26 +258,20 @@ def _misfit(name: str, at: int, header: Row, width: int) -> InputError:
 def _decimal_mark(name: str, rows: list[Row], start: int) -> str:
     numbers = [(n, c) for n, row in enumerate(rows[start:], start + 1) for c in row if is_number(c)]
     commas = [(line, cell) for line, cell in numbers if "," in cell]
-    points = sum("." in cell for _, cell in numbers)
     if commas and all(_MAYBE_THOUSANDS.fullmatch(cell) for _, cell in commas):
-        line, cell = commas[0]
-        raise InputError(
-            f"{name} line {line}: is the comma in {cell} a decimal mark? If so, pass --decimal , "
-            "and if not, save the file without thousands separators."
-        )
-    _refuse_thousands_points(name, rows, start)
-    return "," if len(commas) > points else "."
-
-
-def _refuse_thousands_points(name: str, rows: list[Row], start: int) -> None:
-    """Stop at a column with both 987 and 1.234, and no point that is surely a decimal mark."""
+        raise _doubtful_mark(name, *commas[0])
+    # A column may have both 987 and 1.234, and no point that is surely a decimal mark.
     for column in zip_longest(*rows[start:], fillvalue=""):
         points = [cell for cell in column if "." in cell and is_number(cell)]
         hundreds = (re.fullmatch(r"[1-9]\d\d", cell) for cell in column)
         if points and all(map(_MAYBE_THOUSANDS.fullmatch, points)) and any(hundreds):
-            cell = points[0]
-            line = start + column.index(cell) + 1
-            raise InputError(
-                f"{name} line {line}: is the point in {cell} a decimal mark? If so, pass "
-                "--decimal . and if not, save the file without thousands separators."
-            )
+            raise _doubtful_mark(name, start + column.index(points[0]) + 1, points[0])
+    return "," if len(commas) > sum("." in cell for _, cell in numbers) else "."
+
+
+def _doubtful_mark(name: str, line: int, cell: str) -> InputError:
+    word, mark = ("comma", ",") if "," in cell else ("point", ".")
+    return InputError(
+        f"{name} line {line}: is the {word} in {cell} a decimal mark? If so, pass --decimal {mark} "
+        "and if not, save the file without thousands separators."
+    )

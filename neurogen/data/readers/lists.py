@@ -6,6 +6,7 @@ from statistics import mode
 import pandas as pd
 
 from neurogen.data import files
+from neurogen.data.cells import split_unit
 from neurogen.data.sheet import Sheet
 
 _ITEM = r"(?:[-+]?\.?\d[\w.+-]*+|nan|None|True|False|'[^']*+')"
@@ -13,6 +14,10 @@ LIST = re.compile(rf"[(\[<{{] *+{_ITEM}(?:(?:, *+| ++){_ITEM})*+,? *+[)\]>}}]")
 _SEVERAL = re.compile(r'[(\[<{][^,()\[\]<>{}:"]*+,[^()\[\]<>{}]*+[)\]>}]|^\[[-+\d. e]+\]$')
 _BRACKETS = re.compile(r"(?:^ *+|[ ,]{0,4}+)[()\[\]<>{}][ ,()\[\]<>{}]*+")
 _WRAPPED = re.compile(r"(?m)^(?:b'(.*?)(?:\\r)?(?:\\n)?'|\{ ?(\w+ ?[:=].*?) ?\})$")
+
+
+def is_reading(value: str) -> bool:
+    return split_unit(value)[1] is not None or bool(LIST.fullmatch(value))
 
 
 def unwrapped(text: str) -> str:
@@ -57,9 +62,8 @@ def split_lists(sheet: Sheet) -> None:
         files.check_size(sheet.path, len(cells), sheet.cells.shape[1] + width)
         rows = [row if len(row) == width else [None] * width for row in items]
         parts = pd.DataFrame(rows, cells.index, [f"{at}[{i}]" for i in range(width)], object)
-        sheet.cells = pd.concat(
-            [sheet.cells.iloc[:, :at], parts, sheet.cells.iloc[:, at + 1 :]], axis=1
-        )
+        before, after = sheet.cells.iloc[:, :at], sheet.cells.iloc[:, at + 1 :]
+        sheet.cells = pd.concat([before, parts, after], axis=1)
         if sheet.header:
             name = sheet.header[at]
             sheet.header[at : at + 1] = [name and f"{name}[{i}]" for i in range(width)]

@@ -104,9 +104,8 @@ def without_messages(body: str, layout: TextLayout) -> tuple[str, dict[int, str]
         if layout.separator == WHITESPACE and layout.starts_with_number:
             # Spaces cut a sentence into cells too, and `Starting in 9` may make just enough.
             fits &= not all(it.isalpha() and it.casefold() not in NO_VALUE for it in cells[:2])
-        if (not any(cells[:1]) and cells != layout.header) or (
-            fits and not BOOT_MESSAGE.match(line[1])
-        ):
+        starts_empty = not any(cells[:1]) and cells != layout.header
+        if starts_empty or (fits and not BOOT_MESSAGE.match(line[1])):
             continue
         number += text.count("\n", counted, line.end())
         messages[number] = line[1]
@@ -136,12 +135,9 @@ def judge_last_line(body: str, separator: str) -> Literal["whole", "in doubt", "
 def without_last_cell(body: str, separator: str) -> str:
     start = body.rfind("\n", 0, -1) + 1
     line = body[start:].rstrip(" \n")
-    line = (
-        line.rpartition('"')[0]
-        if line.count('"') % 2
-        else line.removesuffix(split(line, separator)[-1])
-    )
-    return f"{body[:start]}{line}\n"
+    if line.count('"') % 2:
+        return body[:start] + line.rpartition('"')[0] + "\n"
+    return body[:start] + line.removesuffix(split(line, separator)[-1]) + "\n"
 
 
 def _shape(cell: str) -> str:

@@ -10,7 +10,7 @@ from string import ascii_letters
 from neurogen.data.cells import split_unit
 from neurogen.data.files import MAX_COLUMNS, check_limit
 from neurogen.data.readers.layout import past_boot
-from neurogen.data.readers.lists import LIST
+from neurogen.data.readers.lists import LIST, is_reading
 from neurogen.fixed import Array
 
 _GAPS = "\t,;| "
@@ -61,19 +61,14 @@ def _readings(value: str) -> list[str]:
     if listed := LIST.match(value):
         return [listed[0]]  # Any unit after it is that of every item.
     parts = _NEXT_NUMBER.split(value)
-    several = not _GROUPED.fullmatch(value.rstrip(ascii_letters + " %°")) or all(
-        "." in part for part in parts
-    )
+    grouped = _GROUPED.fullmatch(value.rstrip(ascii_letters + " %°"))
+    several = not grouped or all("." in part for part in parts)
     return parts if several and all(map(is_reading, parts)) else [value]
 
 
 def simple_line(labels: Labels) -> re.Pattern[str]:
     """Most lines are just their usual labels with a word each, which one match takes apart."""
     return re.compile(f"[{_GAPS}]+".join(rf"{re.escape(label)}[:=] *{_PLAIN}" for label in labels))
-
-
-def is_reading(value: str) -> bool:
-    return split_unit(value)[1] is not None or bool(LIST.fullmatch(value))
 
 
 def numbered(labels: Iterable[str]) -> list[str]:

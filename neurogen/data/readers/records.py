@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -11,8 +12,7 @@ from typing import Any
 import pandas as pd
 
 from neurogen.data import files
-from neurogen.data.clocks.counters import TIME_NAME
-from neurogen.data.names import SENSOR_KEY, is_key_name, is_value_name
+from neurogen.data.names import SENSOR_KEY, TIME_NAME, is_key_name, is_value_name
 
 Keys = tuple[str, ...]
 """The way to a value, from the outside in. A place in a list is such as `[0]`."""
@@ -42,14 +42,10 @@ def find_records(path: Path, node: Any, depth: int = 0) -> Records:
     rows, names = node.get("values", node.get("data")), node.get("sensors", node.get("columns"))
     if isinstance(rows, list) and isinstance(names, list):  # Edge Impulse, InfluxDB or pandas.
         names = [name.get("name", "") if isinstance(name, dict) else name for name in names]
-        interval = node.get("interval_ms")
-        rate = (
-            1000 / interval
-            if isinstance(interval, int | float) and 1e-6 <= interval < 1e12
-            else None
-        )
+        interval = node.get("interval_ms", 0)
+        stated = isinstance(interval, int | float) and 1e-6 <= interval < 1e12
         rows = [row if isinstance(row, list) else [row] for row in rows]
-        return Records(rows, _places(names), rate)
+        return Records(rows, _places(names), 1000 / interval if stated else None)
     if _all(node.get("feeds"), dict) and isinstance(channel := node.get("channel"), dict):
         fields = {key: str(name) for key, name in channel.items() if key.startswith("field")}
         return Records(node["feeds"], fields)  # ThingSpeak.
@@ -97,10 +93,7 @@ def flatten(path: Path, records: "pd.Series[Any]") -> pd.DataFrame:
     for _ in range(files.MAX_DEPTH):
         if not (key := next(_batches(records.iloc[:: len(records) // 20 + 1]), None)):
             break
-        rows = [
-            (at, row) for at, record in records.items() for row in _unbatched(path, record, key)
-        ]
-        records = pd.Series([row for _, row in rows], [at for at, _ in rows], object)
+        records = records.map(partial(_unbatched, path, key)).explode()
     columns, values = {}, 0
     for keys, cells in _leaves(path, (), records.reset_index(drop=True)):
         columns[keys] = cells.copy()  # A view would keep every parsed object alive.
@@ -114,13 +107,12 @@ def _batches(records: "pd.Series[Any]") -> Iterator[str]:
     """The keys of lists whose objects say when, or of what, they are: readings and not parts."""
     for record in records:
         for key, value in record.items() if isinstance(record, dict) else ():
-            if _all(value, dict) and any(
-                TIME_NAME.search(it) or is_key_name(it) for it in value[0]
-            ):
+            inner = value[0] if _all(value, dict) else ()
+            if any(TIME_NAME.search(it) or is_key_name(it) for it in inner):
                 yield key
 
 
-def _unbatched(path: Path, record: Any, key: str) -> list[Any]:
+def _unbatched(path: Path, key: str, record: Any) -> list[Any]:
     if not isinstance(record, dict) or not _all(record.get(key), dict):
         return [record]
     shared = {name: value for name, value in record.items() if name != key}

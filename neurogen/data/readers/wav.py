@@ -16,10 +16,6 @@ _FULL_SCALE = 1 << 15
 _MAX_TAG_BYTES = 1 << 16
 
 
-def is_wav(path: Path) -> bool:
-    return path.suffix.lower() in (".wav", ".wave")
-
-
 def read_wav(path: Path) -> Sheet:
     from scipy.io import wavfile
 

@@ -11,10 +11,6 @@ from neurogen.data.sheet import Sheet
 from neurogen.errors import InputError
 
 
-def is_workbook(path: Path) -> bool:
-    return path.suffix.lower() in (".xlsx", ".xlsm")  # Loggers call plain text .xls.
-
-
 def read_workbook(path: Path, decimal: str | None) -> Sheet:
     """The longest sheet. It may have a title or a row of units, so it is read as text is."""
     files.check_limit(path, path.stat().st_size, files.MAX_WORKBOOK_BYTES, "bytes")
