@@ -3,7 +3,7 @@
 import signal
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 _STOPPING = [it for it in signal.Signals if it.name in ("SIGINT", "SIGTERM", "SIGHUP")]
 _received: list[int] = []
@@ -21,16 +21,12 @@ class Stopped(BaseException):
 def _handled_by(handler: Callable[[int], None], numbers: list[signal.Signals]) -> Iterator[None]:
     # Only the main thread is ever interrupted. A signal that is ignored, as under nohup, stays so.
     ours = threading.current_thread() is threading.main_thread()
-    before = {
-        number: signal.signal(number, lambda number, _: handler(number))
-        for number in numbers
-        if ours and signal.getsignal(number) not in (signal.SIG_IGN, None)
-    }
-    try:
+    with ExitStack() as undo:
+        for number in numbers:
+            if ours and signal.getsignal(number) not in (signal.SIG_IGN, None):
+                before = signal.signal(number, lambda number, _: handler(number))
+                undo.callback(signal.signal, number, before)
         yield
-    finally:
-        for number, previous in before.items():
-            signal.signal(number, previous)
 
 
 @contextmanager

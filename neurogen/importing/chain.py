@@ -1,6 +1,5 @@
 """A network read one operation at a time. Whatever is linear folds into the next layer."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -47,15 +46,6 @@ class Chain:
         if activation == LINEAR:
             return self
         return Chain.of(self.size, (*self.layers, self._layer(activation)))
-
-    def joins(self, other: "Chain") -> bool:
-        return self.layers is other.layers
-
-    @classmethod
-    def joined(cls, parts: Sequence["Chain"]) -> "Chain":
-        """Put side by side what `joins`."""
-        weights = np.vstack([part.matrix for part in parts])
-        return cls(parts[0].layers, weights, np.concatenate([part.bias for part in parts]))
 
     def _layer(self, activation: Activation) -> FloatDense:
         return FloatDense(np.column_stack([self.matrix, self.bias]), activation)

@@ -115,10 +115,8 @@ def _narrowest(
     trained: Trained, test_set: Dataset, wanted: Array, knows_truth: bool, title: str
 ) -> tuple[ModelSpec, Array]:
     """Return the model with its answers. `wanted` are the source's."""
-    most, in_float = (
-        _most_gap(test_set, wanted),
-        _gaps(test_set, trained.predict(test_set.inputs), wanted),
-    )
+    most = _most_gap(test_set, wanted)
+    in_float = _gaps(test_set, trained.predict(test_set.inputs), wanted)
     if not (in_float <= most).all():
         raise InputError(
             f"{title} does not answer as the dense network read from it does: "

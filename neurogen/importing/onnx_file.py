@@ -52,6 +52,7 @@ class OnnxFile:
         self.width = sum(each.width for each in self.inputs)
         if not 0 < self.width <= MAX_INPUTS:
             raise InputError(f"{path} has {self.width:,} inputs. Give it 1 to {MAX_INPUTS:,}.")
+        self.batch = self.inputs[0].batch
 
     @contextmanager
     def blamed(self) -> Iterator[None]:
@@ -103,10 +104,6 @@ class OnnxFile:
             part = onnx.helper.make_graph(nodes, "answer", [], [], graph.initializer)
             opsets = {each.domain: each.version for each in self._model.opset_import}
             self._evaluator = ReferenceEvaluator(part, opsets=opsets)
-
-    @property
-    def batch(self) -> int | None:
-        return self.inputs[0].batch
 
     def values(self, rows: Reals) -> dict[str, Array]:
         """Run one batch, and return every value in the graph."""

@@ -139,9 +139,10 @@ def _cast(op: _Operation) -> Chain:
 
 def _join(op: _Operation) -> Chain:
     parts = [op.chains[name] for name in op.node.input if name in op.chains]
-    if len(parts) < len(op.node.input) or not all(map(parts[0].joins, parts)):
+    if len(parts) < len(op.node.input) or any(it.layers is not parts[0].layers for it in parts):
         raise _UnsupportedError("of two branches")
-    return Chain.joined(parts)
+    weights = np.vstack([part.matrix for part in parts])
+    return Chain(parts[0].layers, weights, np.concatenate([part.bias for part in parts]))
 
 
 _READERS: dict[str, Callable[[_Operation], Chain]] = {

@@ -43,9 +43,8 @@ def read_estimator(estimator: Any) -> Source:
         raise InputError(f"This {title} has only one class. A classifier needs two or more.")
 
     def outputs(rows: Reals) -> Array:
-        answers = np.asarray(
-            estimator.predict(pd.DataFrame(rows, columns=names) if names else rows)
-        )
+        table = pd.DataFrame(rows, columns=names) if names else rows
+        answers = np.asarray(estimator.predict(table))
         if len(classes) and answers.ndim > 1:
             raise InputError(f"This {title} is multilabel. A model gives one class for each row.")
         return np.asarray(answers[:, None] == classes) if len(classes) else answers
@@ -88,18 +87,14 @@ def _scaling(step: Any) -> tuple[Reals, Reals]:
         raise _unsupported(f"{name}(clip=True)")
     if isinstance(step, StandardScaler):
         centre, spread = step.mean_ if step.with_mean else None, step.scale_
-    elif isinstance(step, RobustScaler):
-        centre, spread = step.center_, step.scale_
-    elif isinstance(step, MaxAbsScaler):
-        centre, spread = None, step.scale_
+    elif isinstance(step, RobustScaler | MaxAbsScaler):
+        centre, spread = getattr(step, "center_", None), step.scale_
     elif isinstance(step, MinMaxScaler):
         centre, spread = -step.min_ / step.scale_, 1 / step.scale_
     else:
         raise _unsupported(name)
-    return (
-        np.asarray(0 if centre is None else centre, float),
-        np.asarray(1 if spread is None else spread, float),
-    )
+    centre, spread = 0 if centre is None else centre, 1 if spread is None else spread
+    return np.asarray(centre, float), np.asarray(spread, float)
 
 
 def _predicted(chain: Chain, model: Any) -> Chain:
