@@ -13,7 +13,7 @@ from neurogen.data import guards
 from neurogen.data.choosing import choose_inputs, default_task
 from neurogen.data.labels import index_labels, is_among
 from neurogen.data.marks import Marks
-from neurogen.data.rows import Columns, Rows, by_position, notes_on, read_table_rows
+from neurogen.data.rows import Columns, Rows, by_position, read_table_rows, reading_notes
 from neurogen.data.selection import FILE_NAME as FILE_NAME
 from neurogen.data.selection import Selection as Selection
 from neurogen.data.selection import Task
@@ -204,7 +204,7 @@ def _gather(tables: list[Table], wanted: Columns, model_rate: float | None = Non
     dataset.unnamed_columns = None if tables[0].sheet.header else len(dataset.header)
     dataset.timed = _in_time_order(parts, wanted.by_file)
     dataset.sample_rate, rate_notes = _common_rate(parts, model_rate)
-    dataset.notes = [*notes_on(parts, wanted), *rate_notes, *wanted.notes]
+    dataset.notes = [*reading_notes(parts, wanted), *rate_notes, *wanted.notes]
     return dataset
 
 

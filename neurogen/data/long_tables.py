@@ -17,6 +17,8 @@ from neurogen.fixed import Array
 
 _TOPIC = re.compile(r"[^\W\d][\w-]*(/[\w.-]+)+|(binary_)?sensor\.\w+")
 _MIN_READINGS = 2
+_Groups = dict[str, Array]
+"""Each sensor's rows."""
 
 
 def widened(table: Table, wanted: Sequence[str]) -> Table:
@@ -132,8 +134,8 @@ def _take_turns(table: Table, key: int, first_value: int) -> bool:
     return bool(min(np.mean(keys[count:] == keys[:-count]), np.mean(keys[1:] != keys[:-1])) > 0.9)
 
 
-def _groups(table: Table, keys: list[int], clock: Times | None) -> dict[str, Array]:
-    """Each sensor's rows. It may take a tag, such as the room, to tell two sensors apart."""
+def _groups(table: Table, keys: list[int], clock: Times | None) -> _Groups:
+    """It may take a tag, such as the room, to tell two sensors apart."""
     names = table.texts(keys[0])
     for tag in keys[1:] if clock else ():
         rows = pd.DataFrame({"time": clock and clock.values, "key": names})
@@ -148,11 +150,7 @@ def _groups(table: Table, keys: list[int], clock: Times | None) -> dict[str, Arr
 
 
 def _joined(
-    table: Table,
-    groups: dict[str, Array],
-    columns: dict[str, list[int]],
-    clocks: Clocks,
-    shared: list[str],
+    table: Table, groups: _Groups, columns: dict[str, list[int]], clocks: Clocks, shared: list[str]
 ) -> Table | None:
     times = clocks.times.values if clocks.times else _turns(table, groups)
     sensors = [
@@ -166,7 +164,7 @@ def _joined(
     return wide
 
 
-def _turns(table: Table, groups: dict[str, Array]) -> Array:
+def _turns(table: Table, groups: _Groups) -> Array:
     """With no clock, the sensors must take turns, and a turn starts with the first of them."""
     most = max(map(len, groups.values()))
     firsts = min((rows for rows in groups.values() if len(rows) > most / 2), key=min)

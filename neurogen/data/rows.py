@@ -1,4 +1,4 @@
-"""One table's usable rows, in the order of time, and the recordings that they make."""
+"""Each table's usable rows, in the order of time and in recordings, and how they were read."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -88,30 +88,36 @@ def read_table_rows(table: Table, wanted: Columns) -> Rows:
     return Rows(table, inputs, targets[rows], lines, starts, timeline, numbers, skipped)
 
 
-def notes_on(parts: Sequence[Rows], wanted: Columns) -> list[str]:
-    """What was done to the files, saying each thing once. A column must have one unit in all."""
-    places, changed = defaultdict(list), defaultdict[str, dict[str, None]](dict)
-    first: dict[str, tuple[str, Table]] = {}
+def reading_notes(parts: Sequence[Rows], wanted: Columns) -> list[str]:
+    """What was done to the files and their columns, saying each thing once."""
+    places = defaultdict(list)
     for part in parts:
-        table, of_clock = part.table, part.timeline.notes if part.timeline else []
-        blank = ["passed over empty lines"] * bool(len(table.account.blank))
-        for note in table.account.notes + blank + of_clock:
-            places[note].append(table.path.name)
+        account, of_clock = part.table.account, part.timeline.notes if part.timeline else []
+        blank = ["passed over empty lines"] * bool(len(account.blank))
+        for note in account.notes + blank + of_clock:
+            places[note].append(part.table.path.name)
+    where = {note: it[0] if len(it) == 1 else f"{len(it):,} files" for note, it in places.items()}
+    return [f"{note} (in {files})" for note, files in where.items()] + _conversions(parts, wanted)
+
+
+def _conversions(parts: Sequence[Rows], wanted: Columns) -> list[str]:
+    """Say how the columns became numbers. Each must have the same unit in every table."""
+    first: dict[str, tuple[str, Table]] = {}
+    changed: dict[str, dict[str, None]] = defaultdict(dict)
+    for part in parts:
         for name, column in zip(wanted.inputs + wanted.targets, part.numbers, strict=False):
             if column.truths:
                 changed["read true and false as 1 and 0 in"][name] = None
             if not column.unit:
                 continue
             changed[f"removed the unit {column.unit} from"][name] = None
-            unit, other = first.setdefault(name, (column.unit, table))
+            unit, other = first.setdefault(name, (column.unit, part.table))
             if unit != column.unit:
                 raise InputError(
                     f"{name!r} is in {unit} in {other.path}, but in {column.unit} in "
-                    f"{table.path}. Convert it to one unit."
+                    f"{part.table.path}. Convert it to one unit."
                 )
-    where = {note: it[0] if len(it) == 1 else f"{len(it):,} files" for note, it in places.items()}
-    notes = [f"{note} (in {files})" for note, files in where.items()]
-    return notes + [f"{change} {', '.join(names)}" for change, names in changed.items()]
+    return [f"{change} {', '.join(own)}" for change, own in changed.items()]
 
 
 def _ask_for_positions(table: Table, names: list[str]) -> InputError:

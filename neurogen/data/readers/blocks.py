@@ -10,10 +10,10 @@ import numpy as np
 
 from neurogen.data.cells import is_number
 from neurogen.data.clocks.times import is_time
+from neurogen.data.readers import pairs
 from neurogen.data.readers.layout import past_boot
-from neurogen.data.readers.lists import is_reading
 from neurogen.data.readers.logs import on_one_line
-from neurogen.data.readers.pairs import Labels, Pairs, numbered, simple_line, split_pairs
+from neurogen.data.readers.pairs import Labels, Pairs, is_reading
 
 _PARTED = re.compile(r"(?m)^[^\W\d][^:=\n]*+[:=] *+\n(?= *[-+]?\d[^:=,;\t\n]*+$)")
 _Kind = tuple[str, Labels]
@@ -76,14 +76,14 @@ def read_blocks(text: str) -> Pairs | None:
 
 def _parse(lines: Iterable[str], expected: Sequence[_Kind] = ()) -> Iterator[_Line]:
     turns = pairwise(labels for _, labels in [*expected, *expected[:1]])
-    following = {labels: (after, simple_line(after)) for labels, after in turns}
+    following = {labels: (after, pairs.simple_line(after)) for labels, after in turns}
     heading, guess = "", None
     for line in lines:
         if guess and (match := guess[1].fullmatch(line)):
             yield _Line(heading, guess[0], list(match.groups()), "")
             guess = following[guess[0]]
             continue
-        (labels, values), time = split_pairs(line), ""
+        (labels, values), time = pairs.split_pairs(line), ""
         if labels[:1] == ("",):
             time, labels, values = values[0].strip("[] "), labels[1:], values[1:]
             labels = labels if labels and (is_time(time) or is_number(time)) else ()
@@ -150,4 +150,4 @@ def _names(kinds: list[_Kind]) -> list[str]:
     for heading, labels in kinds:
         title = heading or labels[0].rpartition(" ")[0] or labels[0]
         names += [f"{title} {it}" if uses[it] > 1 and it != title else it for it in labels]
-    return numbered(names)
+    return pairs.numbered(names)

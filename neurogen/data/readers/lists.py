@@ -6,7 +6,6 @@ from statistics import mode
 import pandas as pd
 
 from neurogen.data import files
-from neurogen.data.cells import split_unit
 from neurogen.data.sheet import Sheet
 
 _ITEM = r"(?:[-+]?\.?\d[\w.+-]*+|nan|None|True|False|'[^']*+')"
@@ -14,10 +13,6 @@ LIST = re.compile(rf"[(\[<{{] *+{_ITEM}(?:(?:, *+| ++){_ITEM})*+,? *+[)\]>}}]")
 _SEVERAL = re.compile(r'[(\[<{][^,()\[\]<>{}:"]*+,[^()\[\]<>{}]*+[)\]>}]|^\[[-+\d. e]+\]$')
 _BRACKETS = re.compile(r"(?:^ *+|[ ,]{0,4}+)[()\[\]<>{}][ ,()\[\]<>{}]*+")
 _WRAPPED = re.compile(r"(?m)^(?:b'(.*?)(?:\\r)?(?:\\n)?'|\{ ?(\w+ ?[:=].*?) ?\})$")
-
-
-def is_reading(value: str) -> bool:
-    return split_unit(value)[1] is not None or bool(LIST.fullmatch(value))
 
 
 def unwrapped(text: str) -> str:

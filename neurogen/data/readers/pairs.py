@@ -10,7 +10,7 @@ from string import ascii_letters
 from neurogen.data.cells import split_unit
 from neurogen.data.files import MAX_COLUMNS, check_limit
 from neurogen.data.readers.layout import past_boot
-from neurogen.data.readers.lists import LIST, is_reading
+from neurogen.data.readers.lists import LIST
 from neurogen.fixed import Array
 
 _GAPS = "\t,;| "
@@ -69,6 +69,10 @@ def _readings(value: str) -> list[str]:
 def simple_line(labels: Labels) -> re.Pattern[str]:
     """Most lines are just their usual labels with a word each, which one match takes apart."""
     return re.compile(f"[{_GAPS}]+".join(rf"{re.escape(label)}[:=] *{_PLAIN}" for label in labels))
+
+
+def is_reading(value: str) -> bool:
+    return split_unit(value)[1] is not None or bool(LIST.fullmatch(value))
 
 
 def numbered(labels: Iterable[str]) -> list[str]:
