@@ -17,20 +17,17 @@ from neurogen.codegen.folder import write_folder
 from neurogen.codegen.history import History, model_file
 from neurogen.data.dataset import Dataset, Selection, read_rows
 from neurogen.data.frames import Frames
-from neurogen.data.labels import index_labels
 from neurogen.data.marks import joined, parse_marks
 from neurogen.data.states import one_hot, source_columns, state_numbers
 from neurogen.errors import InputError
 from neurogen.files import write_files
 from neurogen.fixed import Array, Reals
 from neurogen.flags import flags
-from neurogen.heads.classifier import Doubting
 from neurogen.model import reference
 from neurogen.model.loading import load
 from neurogen.model.predictions import Predictions, clamped
 from neurogen.model.spec import ModelSpec
 from neurogen.network import Network, Neuron
-from neurogen.stages.adaptive_filter import AdaptiveFilter
 from neurogen.tensors import MISSING
 from neurogen.training.arrays import input_names, target_names
 from neurogen.training.evaluation.validation import Validation
@@ -126,11 +123,9 @@ class Model:
         """Return the classifier that gives no class when less sure than this. 0 is never."""
         if percent is None:
             return self
-        if not isinstance(self.spec.head, Doubting):
-            raise InputError("--unsure is for classifiers.")
-        unsure = check_unsure(percent, self.spec.labels)
-        scores = self.spec.evaluation if unsure == self.spec.head.unsure else None
-        return Model(self.spec.with_unsure(unsure).replace(evaluation=scores))
+        head = self.spec.head.with_unsure(check_unsure(percent, self.spec.labels))
+        scores = self.spec.evaluation if head == self.spec.head else None
+        return Model(self.spec.replace(head=head, evaluation=scores))
 
     def read(
         self,
@@ -186,10 +181,7 @@ class Model:
         spec, rows = self.spec, self._rows(X)
         if y is None:
             return self._framed(Dataset(spec.sensors.names, [], rows, rows[:, :0], spec.labels))
-        if spec.labels:
-            targets = index_labels(np.ravel(y).astype(str).astype(object), spec.labels)[1]
-        else:
-            targets = np.c_[np.asarray(y, np.float64)]
+        targets = spec.head.truths_of(y)
         if targets.shape != (len(rows), len(spec.targets)):
             raise InputError(f"y must have, for each row of X: {', '.join(spec.targets)}.")
         return self._framed(Dataset(spec.sensors.names, spec.targets, rows, targets, spec.labels))
@@ -228,8 +220,7 @@ class Model:
         data = self.spec.framed(data)
         codes = self.spec.codes(data.inputs)
         predictions = Predictions.of(self.spec, data, reference.frozen(self.spec, codes))
-        if isinstance(last := self.spec.layers[-1], AdaptiveFilter) and not any(last.weights):
-            predictions.warnings.append("This filter has learned nothing yet. Try `replay`.")
+        predictions.warnings.extend(self.spec.layers[-1].cautions)
         return predictions
 
     def replay(self, data: Dataset, reference_every: int = 1, on: str | None = None) -> Predictions:

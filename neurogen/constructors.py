@@ -13,12 +13,12 @@ from neurogen.data.giveaways import without_giveaways
 from neurogen.data.labels import sorted_labels
 from neurogen.data.marks import joined
 from neurogen.data.states import source_columns
-from neurogen.errors import InputError
 from neurogen.sizing import Sizer
 from neurogen.training import pipeline
 from neurogen.training.checks import both_bits, count_weights
 from neurogen.training.from_ranges import from_ranges
 from neurogen.training.options import Options
+from neurogen.training.tasks import task_of
 
 
 def new(
@@ -72,8 +72,7 @@ def train(
             states=data.states,
             sample_rate=data.sample_rate,
         )
-        if data.task in ("anomaly", "cluster"):
-            raise InputError(f"--task {data.task} takes no --test. Try other files with `predict`.")
+        task_of(data).check_test_file(data)
         test_set = read_rows([Path(test)], columns, data.labels or None, complete=True)
         test_set = without_error_codes(replace(test_set, task=data.task), ranges, keep_inputs=True)
         data.missing = joined(data.missing, test_set.missing)

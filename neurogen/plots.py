@@ -83,15 +83,13 @@ def replay(model: Model, data: Dataset, learning: Predictions, ax: Axes | None =
         ax.plot(values, "." if classes else "-")
         ax.set_ylabel("class" if classes else spec.outputs.names[0], parse_math=False)
         return ax
-    rows, truths = max(len(data) // 50, min(len(data), 5)), pd.Series(data.targets[:, 0])
+    rows, truths = max(len(data) // 50, min(len(data), 5)), data.targets[:, 0]
+
+    def mean(values: Reals) -> Reals:
+        return pd.Series(values).rolling(rows, min_periods=1).mean().to_numpy(float)
+
     for name, style, answers in (("frozen", "C7--", model.run(data)), ("learning", "C0", learning)):
-        given = pd.Series(answers.values[:, 0])
-        if spec.labels:
-            right = given.map({label: i for i, label in enumerate(spec.labels)}) == truths
-            known = right.astype(float).mask(truths.isna())
-            score = 100 * known.rolling(rows, min_periods=1).mean()
-        else:
-            score = ((given - truths) ** 2).rolling(rows, min_periods=1).mean() ** 0.5
+        score = spec.head.metric.running(answers.values[:, 0], truths, spec.labels, mean)
         ax.plot(score, style, label=name)
     measure = spec.head.metric.heading.format(spec.targets[0])
     ax.set_ylabel(f"{measure}, over {rows:,} rows", parse_math=False)

@@ -53,11 +53,6 @@ def import_model(
 
 def _add_agreement(summary: "Summary", imported: "Imported", network: Path) -> None:
     spec = imported.model.spec
-    facts = summary.facts["source"] = {"file": str(network), "rows": imported.rows}
-    if spec.labels:
-        facts["agreement"] = agreement = 100 * (1 - imported.gaps[0])
-        lines = [f"the same class on {agreement:.2f}%"]
-    else:
-        facts["rms_difference"] = gaps = dict(zip(spec.targets, imported.gaps, strict=True))
-        lines = [f"{name} differs by {gap:.2g} RMS" for name, gap in gaps.items()]
+    facts, lines = spec.head.metric.agreement(imported.gaps, spec.targets)
+    summary.facts["source"] = {"file": str(network), "rows": imported.rows} | facts
     summary.say("Source", f"{network.name}, compared on {imported.rows:,} rows", *lines[:8])

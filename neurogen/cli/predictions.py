@@ -36,7 +36,7 @@ def _write_csv(spec: ModelSpec, data: Dataset, predictions: Predictions) -> None
     # Answers repeat, so each distinct one is turned into text only once.
     distinct, which = np.unique(predictions.values, return_inverse=True)
     cells = distinct.astype(str).tolist()
-    texts = np.array(list(map(_inert, cells)) if spec.labels else cells, object)
+    texts = np.array(list(map(_inert, cells)) if distinct.dtype.kind == "U" else cells, object)
     files = [_inert(str(file)) for file in data.files]
     which = which.reshape(len(data), len(spec.targets))
     for start in range(0, len(data), _BLOCK):
@@ -82,9 +82,6 @@ def add_predictions(
     summary.facts["scores"] = predictions.scores
     for target, scores in predictions.scores.items():
         summary.say("Score", *_score_lines(spec.head.metric, target, scores))
-    if not spec.head.truths:
-        summary.facts["removed_rms"] = removed = float((data.inputs - predictions.values).std())
-        summary.say("Removed", f"{removed:.4g} counts RMS, of {data.inputs.std():.4g}")
-    if predictions.novelty is not None:
-        summary.facts["anomalies"] = found = int((predictions.novelty >= 1).sum())
-        summary.say("Anomalies", f"{found:,} of {len(data):,} score 1 or more")
+    for found in spec.head.findings(data.inputs, predictions.values, predictions.novelty):
+        summary.facts[found.key] = found.figure
+        summary.say(found.heading, found.line)

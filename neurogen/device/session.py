@@ -188,13 +188,9 @@ class Device:
 
     def _check_model(self) -> DeviceCheck:
         spec = self._spec
-        inputs, truths = (
-            port.decode(typical_codes(port, _GOLDEN_ROWS)) for port in (spec.inputs, spec.outputs)
-        )
+        inputs = spec.inputs.decode(typical_codes(spec.inputs, _GOLDEN_ROWS))
         inputs[-2:] = spec.inputs.decode(np.array([[spec.inputs.low], [spec.inputs.high]]))
-        if spec.labels:
-            truths = np.arange(_GOLDEN_ROWS)[:, None] % len(spec.labels)
-        truths = truths[:, : spec.head.truths]
+        truths = spec.head.example_truths(typical_codes(spec.outputs, _GOLDEN_ROWS))
         self._greet_current()
         if not spec.rule:
             return self._compare(Interpreter(), inputs, truths)

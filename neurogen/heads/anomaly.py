@@ -6,9 +6,9 @@ from typing import Any, Self
 import numpy as np
 
 from neurogen.data.dataset import Dataset
-from neurogen.fixed import INT16, Array, Codes
+from neurogen.fixed import INT16, Array, Codes, Reals
 from neurogen.heads.classifier import Classifier, best_class, class_tensor
-from neurogen.heads.head import Answer
+from neurogen.heads.head import Answer, Finding
 from neurogen.ir.elementwise import Subtract, fit, variable
 from neurogen.ir.linear import SumOfSquares
 from neurogen.ir.node import Node, number
@@ -64,6 +64,11 @@ class Anomaly(Classifier):
 
     def cautions(self, results: Codes, clamped: str, log: Dataset) -> Iterator[str]:
         return iter(())  # A value beyond the limits is just what is looked for.
+
+    def findings(self, inputs: Reals, values: Array, novelty: Any) -> list[Finding]:
+        found = int((novelty >= THRESHOLD).sum())
+        line = f"{found:,} of {len(novelty):,} score 1 or more"
+        return [Finding("anomalies", found, "Anomalies", line)]
 
     def faults(self, seen: Evaluation) -> list[str]:
         alarms = 100 - seen.frozen[0].fixed_point

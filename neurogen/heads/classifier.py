@@ -5,9 +5,11 @@ from dataclasses import replace
 from typing import ClassVar, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from pydantic import Field, model_validator
 
 from neurogen.data.dataset import Dataset
+from neurogen.data.labels import index_labels
 from neurogen.fixed import INT16, INT32, UINT8, Array, Codes, Reals, reaches_zero
 from neurogen.heads.head import Answer, Head
 from neurogen.ir.arranging import Gather
@@ -166,6 +168,24 @@ class Classifier(Head):
     def values(self, answers: Array) -> Array:
         return np.asarray(np.array([*self.labels, "unsure" if self.unsure_below else ""])[answers])
 
+    def truths_of(self, given: ArrayLike) -> Reals:
+        return index_labels(np.ravel(given).astype(str).astype(object), self.labels)[1]
+
+    def example_truths(self, outputs: Codes) -> Array:
+        return np.arange(len(outputs))[:, None] % len(self.labels)
+
+    def made_up_truths(self, outputs: Codes, results: Codes) -> tuple[Array, Codes]:
+        """The surer half: made-up rows crowd the borders between classes, as real ones do not."""
+        sureness = np.abs(outputs - sum(self.level_codes) // 2).min(axis=1)
+        return sureness >= np.median(sureness), np.maximum(results, 0)
+
+    def spread(self, outputs: Reals) -> Reals:
+        return np.ones(1)
+
+    def learning_errors(self, results: Array, truths: Codes) -> Reals:
+        """The share of classes that are wrong."""
+        return np.asarray(np.mean(results != truths, axis=(0, 2)))
+
     def encode_truths(self, truths: Array) -> Codes:
         return np.nan_to_num(truths, nan=-1 if self.unsupervised else 0).astype(np.int64)
 
@@ -197,6 +217,9 @@ class Doubting(Classifier):
     @property
     def no_class(self) -> str:
         return "unsure" * bool(self.unsure)
+
+    def with_unsure(self, percent: int | None) -> Self:
+        return self.replace(unsure=percent)
 
     def doubted(self, outputs: Reals, classes: Codes) -> Codes:
         """Apply `unsure` to a float network's classes."""

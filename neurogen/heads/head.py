@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from neurogen.data.dataset import Dataset
-from neurogen.fixed import Array, Codes, Integer
+from neurogen.errors import InputError
+from neurogen.fixed import Array, Codes, Integer, Reals, clamp, to_reals
 from neurogen.ir.elementwise import variable
 from neurogen.ir.function import Function
 from neurogen.ir.node import Node, Parameter
@@ -21,6 +23,8 @@ from neurogen.stages.layer import Layer, Neurons
 from neurogen.tensors import TensorSpec
 
 _LIVE = "The model as it is now."
+_NOISE = 0.1
+"""A share of a quantity's spread."""
 UPDATE = EntryPoint(
     "learner_update",
     "void",
@@ -36,6 +40,13 @@ class Answer:
     net: Node
     output: Node
     label: Node | None = None
+
+
+class Finding(NamedTuple):
+    key: str
+    figure: float
+    heading: str
+    line: str
 
 
 class Head(Tagged):
@@ -133,6 +144,9 @@ class Head(Tagged):
     def unsupervised(self) -> bool:
         return bool(self.hit)
 
+    def with_unsure(self, percent: int | None) -> Self:
+        raise InputError("--unsure is for classifiers.")
+
     def identity(self) -> list[object]:
         return [None, [], False]
 
@@ -161,6 +175,29 @@ class Head(Tagged):
         """What a learner must beat, beside a constant. `first` are its own answers."""
         return {"the last reference": last_references(truths, taught, first)}
 
+    def truths_of(self, given: ArrayLike) -> Reals:
+        """A row of true answers for each that a user gives."""
+        return np.asarray(np.c_[np.asarray(given, np.float64)])
+
+    def example_truths(self, outputs: Codes) -> Array:
+        """Some true answers, one for each row of typical outputs."""
+        return self.outputs.decode(outputs)[:, : self.truths]
+
+    def made_up_truths(self, outputs: Codes, results: Codes) -> tuple[Array, Codes]:
+        """Which made-up rows are like real ones, and encoded truths like its own answers."""
+        tensor, random = self.outputs, np.random.default_rng(1)
+        noise = random.normal(0, _NOISE * 2.0**tensor.frac_bits, outputs.shape).astype(np.int64)
+        return np.ones(len(outputs), bool), clamp(outputs + noise, tensor.low, tensor.high)
+
+    def spread(self, outputs: Reals) -> Reals:
+        """What an error in each output is small beside."""
+        return np.asarray(outputs.std(axis=0))
+
+    def learning_errors(self, results: Array, truths: Codes) -> Reals:
+        """For each learner, along the middle axis, the RMS error of a run in real numbers."""
+        misses = results - to_reals(truths, self.outputs.frac_bits)
+        return np.asarray(np.sqrt(np.mean(misses**2, axis=(0, 2))))
+
     def encode_truths(self, truths: Array) -> Codes:
         """Take quantities or class indices, and NaN where there is none."""
         return self.outputs.encode(truths)[0]
@@ -176,6 +213,10 @@ class Head(Tagged):
         limits = self.outputs.integer.low, self.outputs.integer.high
         if saturated := np.isin(results, limits).sum():
             yield f"{saturated:,} prediction(s) saturated at the output's limits."
+
+    def findings(self, inputs: Reals, values: Array, novelty: Array | None) -> list[Finding]:
+        """What it shows of a log, other than by a score."""
+        return []
 
     def clamping(self, columns: str) -> str:
         return f"Values beyond the model's limits were clamped: {columns}. {self.widening}."

@@ -6,8 +6,8 @@ from typing import ClassVar
 
 from neurogen.data.dataset import Dataset
 from neurogen.errors import InputError
-from neurogen.fixed import INT16, Array, Codes
-from neurogen.heads.head import UPDATE, Answer, Head
+from neurogen.fixed import INT16, Array, Codes, Reals
+from neurogen.heads.head import UPDATE, Answer, Finding, Head
 from neurogen.ir.function import Function
 from neurogen.ir.interpreter import Interpreter
 from neurogen.ir.node import Parameter
@@ -88,3 +88,8 @@ class Cleaned(Signal):
         "Takes the next sample, and returns it without the hum. Any DC offset stays. "
         "Call it evenly, ${NAME}_SAMPLE_RATE times a second."
     )
+
+    def findings(self, inputs: Reals, values: Array, novelty: Array | None) -> list[Finding]:
+        removed = float((inputs - values).std())
+        line = f"{removed:.4g} counts RMS, of {inputs.std():.4g}"
+        return [Finding("removed_rms", removed, "Removed", line)]

@@ -16,7 +16,8 @@ from neurogen.quantising.calibration import Statistics, standardise
 from neurogen.stages.dense import FloatDense
 from neurogen.training.fitting.fit import Fit
 from neurogen.training.options import Options
-from neurogen.training.trained import Trained, describe
+from neurogen.training.scaling import describe
+from neurogen.training.trained import Trained
 
 _PEAK = 4
 """What an unbounded hidden neuron's net input reaches on the sample."""

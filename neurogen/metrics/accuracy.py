@@ -1,6 +1,6 @@
 """The percentage of classes that are right."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -32,6 +32,18 @@ class Accuracy:
 
     def gaps(self, answers: Array, others: Array) -> Reals:
         return np.asarray(np.mean(answers != others, axis=0))
+
+    def agreement(self, gaps: Sequence[float], names: Sequence[str]) -> tuple[Any, list[str]]:
+        """Those gaps as facts, and in words."""
+        same = 100 * (1 - gaps[0])
+        return {"agreement": same}, [f"the same class on {same:.2f}%"]
+
+    def running(
+        self, values: Array, truths: Reals, labels: Sequence[str], mean: Callable[[Reals], Reals]
+    ) -> Reals:
+        """Of a column of answers as a user reads them. `mean` is a running one, that skips NaN."""
+        right = values == np.array(labels)[np.nan_to_num(truths).astype(int)]
+        return 100 * mean(np.where(np.isnan(truths), np.nan, right))
 
     def is_close(self, in_fixed: Array, in_float: Array, truths: Reals, slack: float) -> bool:
         """With no `slack`, no class may change."""

@@ -1,6 +1,6 @@
 """The root mean square error of each quantity, in its own units."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -34,6 +34,15 @@ class Rmse:
 
     def gaps(self, answers: Array, others: Array) -> Reals:
         return rms(answers - others)
+
+    def agreement(self, gaps: Sequence[float], names: Sequence[str]) -> tuple[Any, list[str]]:
+        each = dict(zip(names, gaps, strict=True))
+        return {"rms_difference": each}, [f"{k} differs by {v:.2g} RMS" for k, v in each.items()]
+
+    def running(
+        self, values: Array, truths: Reals, labels: Sequence[str], mean: Callable[[Reals], Reals]
+    ) -> Reals:
+        return np.sqrt(mean((values - truths) ** 2))
 
     def is_close(self, in_fixed: Array, in_float: Array, truths: Reals, slack: float) -> bool:
         return all(rms(in_fixed - in_float) <= MAX_ROUNDING_NOISE * rms(in_float - truths))

@@ -189,7 +189,7 @@ def _check_answers(source: ModelSpec, converted: ModelSpec) -> None:
         spec.outputs.decode(Interpreter().call(spec.program.functions["predict"], it[inside]))
         for spec, it in ((source, codes), (converted, moved.astype(np.int64)))
     )
-    spread = 1 if source.labels else old.std(axis=0)
+    spread = source.head.spread(old)
     allowed = 5 * _TOLERANCE * spread + 4 * (source.outputs.steps + converted.outputs.steps)
     # Made-up rows reach further than real ones, and a step's output flips at its edge.
     if np.mean(np.abs(new - old) > allowed, axis=0).max() > 0.05:

@@ -156,7 +156,7 @@ class ModelSpec(Context):
 
     def with_unsure(self, percent: int | None) -> "ModelSpec":
         same = percent == self.head.unsure_below
-        return self if same else self.replace(head=self.head.replace(unsure=percent))
+        return self if same else self.replace(head=self.head.with_unsure(percent))
 
     def framed(self, data: Dataset) -> Dataset:
         """The rows that any front end makes of a log."""

@@ -1,16 +1,20 @@
 """Least mean squares in an adaptive filter, which makes the update in its own way."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, Literal
 
+import numpy as np
+
 from neurogen.errors import InputError
-from neurogen.fixed import INT16
+from neurogen.fixed import INT16, Codes, to_reals
 from neurogen.heads.head import Answer, Head
 from neurogen.heads.signal import Signal
 from neurogen.ir.node import Node, Parameter
 from neurogen.records import Words
 from neurogen.rules.rate import Rate
 from neurogen.rules.rule import Learner, Rule
+
+_LOUD_RMS = 0.25
 
 
 class Filtering(Rule):
@@ -35,9 +39,13 @@ class Filtering(Rule):
         if self.rate > layers[-1].max_rate:
             raise InputError(f"This filter's --rate is at most {layers[-1].max_rate:.3g}.")
 
-    def overshoot(self, layer: Any, power: float, signal: str) -> str | None:
-        """`power` is the input's mean square, with full scale as 1."""
-        if self.normalised or self.rate < (limit := layer.lms_limit(power)):
+    def divergence(
+        self, layers: Sequence[Any], inputs: Codes | None, by_trial: Callable[[], str | None]
+    ) -> str | None:
+        power, signal = _LOUD_RMS**2, "a reference of a quarter of full scale"
+        if inputs is not None:
+            power, signal = float(np.mean(to_reals(inputs, 15) ** 2)), "a reference this loud"
+        if self.normalised or self.rate < (limit := layers[-1].lms_limit(power)):
             return None
         advice = f"Use nlms, or a --rate well below {limit:.2g}."
         return f"lms diverges at --rate {self.rate:g} on {signal}. {advice}"

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Literal, Self
 from pydantic import Field
 
 from neurogen.errors import InputError
-from neurogen.fixed import Reals
+from neurogen.fixed import Codes, Reals
 from neurogen.heads.classifier import Classifier
 from neurogen.heads.head import Answer, Head
 from neurogen.heads.threshold import Threshold
@@ -139,6 +139,12 @@ class Rule(Tagged):
     def stable_limit(self, layers: Sequence[Any], energy: Callable[[], float]) -> float:
         """Below this rate no update makes its own error grow. `energy` gives the most of z.z."""
         return 2.0
+
+    def divergence(
+        self, layers: Sequence[Any], inputs: Codes | None, by_trial: Callable[[], str | None]
+    ) -> str | None:
+        """How its rate fails, if it does: on these inputs, or with None on any that are likely."""
+        return by_trial()
 
     def surely_stable_below(self, limit: float) -> float:
         return limit

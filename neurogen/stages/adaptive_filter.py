@@ -48,6 +48,10 @@ class AdaptiveFilter(Layer):
     def samples_per_second(self) -> float | None:
         return self.sample_rate
 
+    @property
+    def cautions(self) -> list[str]:
+        return [] if any(self.weights) else ["This filter has learned nothing yet. Try `replay`."]
+
     def _words(self, title: str, option: str) -> Words:
         facts = {"filter": self.model_dump(exclude={"weights"})}
         return Words(title, smaller=f"fewer {option}", facts=facts)

@@ -74,6 +74,11 @@ class Layer(Stage):
         """The rate that it was designed for."""
         return None
 
+    @property
+    def cautions(self) -> list[str]:
+        """For one who runs it without learning."""
+        return []
+
     def weights_identity(self, frozen: bool) -> list[object]:
         """Its entry, if it has one, in the identity's list of weighted layers."""
         return []

@@ -15,20 +15,15 @@ from neurogen.limits import (
     MAX_WEIGHTS,
 )
 from neurogen.network import Network
-from neurogen.rules.baseline import Baseline
 from neurogen.rules.prototype import Competitive
 from neurogen.stages.cascade import FloatCascaded
 from neurogen.stages.polynomial import count_terms
 from neurogen.training.options import Options, check_unsure
+from neurogen.training.tasks import task_of
 
 
 def count_weights(data: Dataset, options: Options) -> int:
-    outputs = len(data.labels or data.target_names)
-    inputs = options.first_layer_inputs(len(data.input_names), outputs)
-    if data.task == "anomaly":
-        return inputs**2
-    hidden = [size * options.copies for size in options.hidden]
-    return options.topology.count_weights(inputs, hidden, outputs)
+    return task_of(data).count_weights(data, options)
 
 
 def both_bits(labels: list[str], options: Options) -> list[str]:
@@ -57,7 +52,7 @@ def check_size(data: Dataset, options: Options) -> None:
     if options.expand > 1 and not options.scaled and np.abs(data.inputs).max(initial=0) > 2:
         raise InputError("--expand with --no-scale needs inputs between -2 and 2.")
     if (weights := count_weights(data, options)) > MAX_WEIGHTS:
-        advice = "Use fewer --inputs or --lags" if data.task == "anomaly" else "Cut --hidden"
+        advice = task_of(data).smaller
         raise InputError(f"{weights:,} weights are over the limit, {MAX_WEIGHTS:,}. {advice}.")
 
 
@@ -79,32 +74,14 @@ def check_network(network: Network, title: str) -> None:
 
 def for_task(data: Dataset, options: Options) -> Options:
     """Refuse options that the task has no use for, and fill in those that it implies."""
-    if options.unsure and (not data.labels or data.task == "anomaly"):
+    if options.unsure and not data.labels:
         raise InputError("--unsure is for classifiers.")
     check_unsure(options.unsure, data.labels)
     if options.members != Options.members and not options.topology.has_members:
         raise InputError("--members goes with --network ensemble.")
-    if options.clusters and data.task != "cluster":
-        raise InputError("--clusters finds its own classes, so takes no --target or other --task.")
-    if "competitive" in (options.rule, options.learn) or data.task == "cluster":
+    if "competitive" in (options.rule, options.learn):
         options = replace(options, rate=options.rate or Competitive.usual_rate)
-    if data.task not in ("anomaly", "cluster"):
-        return options
-    special = options.hidden or options.activation or options.stepwise or options.expand > 1
-    usual = options.bias and not (options.products or options.topology.own_fit)
-    rules = (None, "competitive") if data.task == "cluster" else (None,)
-    if special or not usual or options.rule not in rules or not (options.scaled or rules[-1]):
-        raise InputError(f"--task {data.task} has one kind of model. Leave out --hidden and such.")
-    options = replace(options, auto=False)
-    if data.task == "cluster":
-        if options.learn not in rules:
-            raise InputError("Clusters go on learning by --learn competitive.")
-        return replace(options, learn="competitive")
-    if options.learn not in (None, "lms", "nlms"):
-        raise InputError("An anomaly model adapts by --learn lms.")
-    if not options.learner:
-        return options
-    return replace(options, learn="lms", adapt="bias", rate=options.rate or Baseline.usual_rate)
+    return task_of(data).options(data, options)
 
 
 def check_job(data: Dataset, options: Options) -> list[str]:
@@ -118,8 +95,4 @@ def check_job(data: Dataset, options: Options) -> list[str]:
         warnings.append("--weights apply to standardised values. For raw units, add --no-scale.")
     if options.activation not in (None, "linear") and not (options.hidden or rule or options.auto):
         warnings.append("--activation had no effect. Add --hidden 8, or --rule delta.")
-    if data.labels and len(data) >= 50 and data.task != "cluster":
-        counts = np.bincount(data.targets[:, 0].astype(int))
-        if rare := [repr(data.labels[i]) for i in np.flatnonzero(counts <= 2)[:9]]:
-            warnings.append(f"Classes with only a row or two may be slips: {', '.join(rare)}.")
-    return warnings
+    return warnings + task_of(data).doubts(data)

@@ -20,8 +20,9 @@ from neurogen.training.fitting.fit import Fit
 from neurogen.training.fitting.initialisation import untrained
 from neurogen.training.framing import Framing, plain_windows
 from neurogen.training.options import LIMITS, Options
+from neurogen.training.scaling import scales_targets
 from neurogen.training.selection.widths import candidates
-from neurogen.training.trained import Trained, scales_targets
+from neurogen.training.trained import Trained
 
 Ranges = dict[str, tuple[float, float]]
 _RATES = {"nlms": 0.25}

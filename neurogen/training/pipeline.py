@@ -14,14 +14,13 @@ from neurogen.model.spec import ModelSpec
 from neurogen.training.checks import check_job, for_task
 from neurogen.training.evaluation.folds import Fold, Split, can_split, in_time_order, strata_of
 from neurogen.training.evaluation.validation import Validation
-from neurogen.training.fitting.clusters import with_clusters
 from neurogen.training.fitting.fit import Fit
-from neurogen.training.fitting.novelty import MIN_NORMAL_ROWS
 from neurogen.training.framing import Framing
 from neurogen.training.options import Options
 from neurogen.training.outliers import without_glitches
 from neurogen.training.provenance import with_provenance
 from neurogen.training.selection.sizes import Candidate, Weigh, compare, sizes_to_try, winner
+from neurogen.training.tasks import task_of
 from neurogen.training.trained import Trained
 
 _ENOUGH_ROWS, _ENOUGH_LATER_ROWS, _MIN_SPLIT_ROWS, _MAX_SPLIT_ROWS = 1000, 50, 12, 200_000
@@ -49,7 +48,7 @@ def train(
     joined = weigh and (lambda spec: weigh(framing.joined(spec)))
     # Small matrices are faster on one thread, and their sums then never depend on the core count.
     with threadpool_limits(1):
-        data = with_clusters(data, options) if data.task == "cluster" else data
+        data = task_of(data).labelled(data, options)
         sizes = sizes_to_try(options)
         first = replace(options, hidden=sizes[0], auto=False)
         doubts = check_job(data, options if len(sizes) > 1 else first)
@@ -86,7 +85,7 @@ def _folds(
     if can_split(data, MIN_ROWS if by_rule and not isinstance(data, Frames) else _MIN_SPLIT_ROWS):
         if not options.feedback:
             rows = data[sample(len(data), _MAX_SPLIT_ROWS, strata_of(data))]
-        least = MIN_NORMAL_ROWS if data.task == "anomaly" else 0
+        least = task_of(data).min_rows
         # The start of a log may hold nothing to learn, and then later rows cannot be the test.
         for split in (Split.of(rows, options, it) for it in dict.fromkeys([in_order, False])):
             folds = split.folds(1, 1) if by_rule else split.folds(_ENOUGH_ROWS, _ENOUGH_LATER_ROWS)

@@ -2,12 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import cycle
 
 import numpy as np
 
 from neurogen.data.dataset import Dataset
-from neurogen.data.frames import Frames
 from neurogen.data.subsets import at_most, sample
 from neurogen.errors import InputError
 from neurogen.fixed import Array, Reals
@@ -19,53 +17,18 @@ from neurogen.network import Network
 from neurogen.quantising.calibration import Statistics, byte_tensor, standard_tensor, standardise
 from neurogen.quantising.layers import quantise
 from neurogen.quantising.thresholds import keep_decisions
-from neurogen.rules.baseline import Baseline
-from neurogen.stages.activations import Linear
 from neurogen.stages.formats import Width
 from neurogen.stages.polynomial import Polynomial, expand_rows
 from neurogen.stages.recurrent import Recurrent, context_names
 from neurogen.training.fitting.fit import Fit, Patterns
 from neurogen.training.fitting.initialisation import untrained
 from neurogen.training.fitting.methods import fit
-from neurogen.training.fitting.novelty import fit_normal
 from neurogen.training.fitting.recurrence import MAX_STEPS, context_size, with_context
 from neurogen.training.options import Options
-from neurogen.training.outliers import outliers
+from neurogen.training.scaling import describe
+from neurogen.training.tasks import task_of
 
 _MEASURED_ROWS, _MEASURED_STEPS, _PROBED_ROWS = 20_000, 2000, 200
-
-
-def scales_targets(network: Network, options: Options) -> bool:
-    """Only a linear sum can take on any scale and offset."""
-    last = network.layers[-1]
-    return options.scaled and isinstance(last.activation, Linear) and last.scales_outputs
-
-
-def describe_inputs(data: Dataset, options: Options, scale: bool) -> list[Statistics]:
-    usual = ~outliers(data.inputs, data.input_names, options.range) | (not data.labels)
-    # The lags of a channel share one scale, since the board moves codes from one to the next.
-    channels = (isinstance(data, Frames) and data.channels) or len(data.input_names)
-    measured = [
-        Statistics.of(name, data.inputs[:, i::channels][usual[:, i::channels]], options)
-        for i, name in enumerate(data.input_names[:channels])
-    ]
-    return [
-        replace(column.scaled(scale, options.bias), name=name)
-        for name, column in zip(data.input_names, cycle(measured))
-    ]
-
-
-def describe(
-    data: Dataset, network: Network, options: Options
-) -> tuple[list[Statistics], list[Statistics]]:
-    """Measure the inputs and any numeric targets, and choose the units that the network sees."""
-    inputs = describe_inputs(data, options, options.scaled and network.layers[0].scales_inputs)
-    scale = scales_targets(network, options)
-    outputs = [
-        Statistics.of(name, data.targets[:, i], options).scaled(scale, options.bias)
-        for i, name in enumerate([] if data.labels else data.target_names)
-    ]
-    return inputs, outputs
 
 
 @dataclass(frozen=True)
@@ -85,8 +48,8 @@ class Trained:
     @classmethod
     def on(cls, data: Dataset, options: Options, penalty: float | None = None) -> "Trained":
         start = cls.of(untrained(data, options, options.host_rule), data, options)
-        if data.task == "anomaly":
-            return replace(start, fit=Fit(fit_normal(_clipped(data, start.inputs))))
+        if own_fit := task_of(data).own_fit:
+            return replace(start, fit=Fit(own_fit(_clipped(data, start.inputs))))
         activation = start.network.activations[-1]
         for column in start.outputs:
             if (activation.bound and max(column.high, -column.low) > activation.bound) or (
@@ -181,7 +144,7 @@ class Trained:
             inputs = byte_tensor(columns, width.reach, options)
         else:
             inputs = standard_tensor(columns, bits, width.reach, options)
-        rule = options.learning(Baseline if data.task == "anomaly" else None)
+        rule = options.learning(task_of(data).rule)
         if data.labels:
             kind = rule.classifier if rule and rule.must_train_on_host else network.classifier
             head: Head = kind.quantise(data.target_names[0], data.labels, last)

@@ -13,6 +13,7 @@ from neurogen.fixed import Array, Reals
 from neurogen.metrics.evaluation import ScoredOn
 from neurogen.training.options import Options
 from neurogen.training.outliers import outliers
+from neurogen.training.tasks import task_of
 
 PARTS = 5
 _LAST, _NEVER = PARTS - 1, -1
@@ -91,7 +92,7 @@ class Split:
             if held.any() and self._can_train(kept):
                 folds.append(self._fold(kept, held))
             tested = self.data.targets[self.parts >= part, 0]
-            varied = self.data.task == "anomaly" or len(np.unique(tested)) > 1
+            varied = task_of(self.data).one_class or len(np.unique(tested)) > 1
             if varied and sum(len(fold.rows) for fold in folds) >= enough:
                 break
         return folds
@@ -110,7 +111,7 @@ class Split:
 
 
 def can_split(data: Dataset, rows: int) -> bool:
-    return len(data) >= rows and data.task != "cluster" and not is_truth_table(data.inputs)
+    return len(data) >= rows and task_of(data).holds_out and not is_truth_table(data.inputs)
 
 
 def strata_of(data: Dataset) -> Array:
@@ -180,7 +181,7 @@ def _has_repeats(data: Dataset, recording_ids: Array, several_files: bool) -> bo
     """Whether each recording is of one class, and some class has several."""
     if not data.labels or np.diff(data.targets[:, 0])[np.diff(recording_ids) == 0].any():
         return False
-    if data.task == "anomaly":
+    if task_of(data).one_class:
         return several_files
     own = (recording_ids[data.targets[:, 0] == label] for label in np.unique(data.targets))
     return any(map(_are_several, own)) or len(np.unique(_files(data))) > len(data.labels)

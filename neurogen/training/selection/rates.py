@@ -10,13 +10,12 @@ import numpy as np
 from neurogen.data.dataset import Dataset
 from neurogen.data.subsets import at_most, sample
 from neurogen.errors import InputError
-from neurogen.fixed import Array, clamp, to_reals
+from neurogen.fixed import Array, to_reals
 from neurogen.ir.interpreter import Interpreter
 from neurogen.limits import MIN_RATE
 from neurogen.model.probing import plausible_codes
 from neurogen.model.reference import Samples, frozen, replay
 from neurogen.model.spec import ModelSpec
-from neurogen.rules.filtering import Filtering
 from neurogen.training.evaluation.scoring import REPLAYED_ROWS
 from neurogen.training.fitting.recurrence import MAX_STEPS
 from neurogen.training.options import Options
@@ -24,9 +23,8 @@ from neurogen.training.options import Options
 _RATES = np.array([float(f"{d}e{power}") for power in range(0, -7, -1) for d in (5, 3, 2, 1)])
 _DECADE = 1, 1.5, 2, 3, 4, 5, 7
 _FINE_RATES = np.array([float(f"{d}e{power}") for power in range(-6, 3) for d in _DECADE])[:-1]
-_NOISE, _HARMLESS_ERROR = 0.1, 0.05
-"""Shares of a target's spread, or of the labels."""
-_LOUD_RMS = 0.25
+_HARMLESS_ERROR = 0.05
+"""A share of a target's spread, or of the labels."""
 _TRIED = 10
 _MAX_EXTRA_ERROR = 1.02
 _MAX_POINTS_LOST = 0.3
@@ -88,36 +86,30 @@ def choose_rate(spec: ModelSpec, samples: Samples, limit: float) -> float:
 
 
 def check_without_data(spec: ModelSpec) -> None:
-    """Go by what training found or, where the model does not say, by made-up rows."""
     assert spec.rule
-    rule, rate, max_rate = spec.rule.name, spec.rule.rate, spec.rule.max_rate
-    fault = None
-    if isinstance(spec.rule, Filtering):
-        signal = "a reference of a quarter of full scale"
-        fault = spec.rule.overshoot(spec.layers[-1], _LOUD_RMS**2, signal)
-    elif max_rate is None:
-        fault = divergence(spec, _made_up_samples(spec), "rows like its own")
-    elif rate > max_rate:
-        fault = (
-            f"{rule} diverges at --rate {rate:g}, or comes close to it, on the rows that it was "
-            f"trained on. Use at most {max_rate:g}, or leave --rate out."
-        )
-    if fault:
+    if fault := spec.rule.divergence(spec.layers, None, lambda: _fault_without_data(spec)):
         raise InputError(fault)
 
 
+def _fault_without_data(spec: ModelSpec) -> str | None:
+    """Go by what training found or, where the model does not say, by made-up rows."""
+    assert spec.rule
+    rule, rate, max_rate = spec.rule.name, spec.rule.rate, spec.rule.max_rate
+    if max_rate is None:
+        return divergence(spec, _made_up_samples(spec), "rows like its own")
+    if rate <= max_rate:
+        return None
+    return (
+        f"{rule} diverges at --rate {rate:g}, or comes close to it, on the rows that it was "
+        f"trained on. Use at most {max_rate:g}, or leave --rate out."
+    )
+
+
 def _made_up_samples(spec: ModelSpec) -> Samples:
-    """The targets are the model's own answers: quantities with noise, or its surer classes."""
-    inputs, tensor = plausible_codes(spec, 2 * REPLAYED_ROWS), spec.outputs
-    targets = Interpreter(spec.program.state).call(spec.program.functions["predict"], inputs)
-    if spec.labels:  # Made-up rows crowd the borders between classes, as real ones do not.
-        sureness = np.abs(targets - np.mean(spec.head.target_codes(np.array([-1])))).min(axis=1)
-        inputs = inputs[sureness >= np.median(sureness)]
-        targets = np.maximum(frozen(spec, inputs), 0)
-    else:
-        noise = np.random.default_rng(1).normal(0, _NOISE * 2.0**tensor.frac_bits, targets.shape)
-        targets = clamp(targets + noise.astype(np.int64), tensor.low, tensor.high)
-    return Samples(inputs, targets, np.ones(len(inputs), bool))
+    inputs = plausible_codes(spec, 2 * REPLAYED_ROWS)
+    outputs = Interpreter(spec.program.state).call(spec.program.functions["predict"], inputs)
+    likely, truths = spec.head.made_up_truths(outputs, frozen(spec, inputs))
+    return Samples(inputs, truths, np.ones(len(inputs), bool))[likely]
 
 
 def divergence(spec: ModelSpec, samples: Samples, rows: str = "these rows") -> str | None:
@@ -125,9 +117,11 @@ def divergence(spec: ModelSpec, samples: Samples, rows: str = "these rows") -> s
     assert spec.rule
     if not spec.rate or not samples.taught.any():
         return None
-    if isinstance(spec.rule, Filtering):
-        power = float(np.mean(to_reals(samples.inputs, 15) ** 2))
-        return spec.rule.overshoot(spec.layers[-1], power, "a reference this loud")
+    return spec.rule.divergence(spec.layers, samples.inputs, lambda: _by_trial(spec, samples, rows))
+
+
+def _by_trial(spec: ModelSpec, samples: Samples, rows: str) -> str | None:
+    assert spec.rule
     rule, rate, limit = spec.rule.name, spec.rule.rate, stable_limit(spec, samples.inputs)
     if rate < spec.rule.surely_stable_below(limit):
         return None
@@ -148,17 +142,13 @@ def _converges(spec: ModelSpec, samples: Samples, rates: Array, max_rows: int) -
     taught = samples[samples.taught]
     taught = taught[np.arange(min(max(len(taught), REPLAYED_ROWS), max_rows)) % len(taught)]
     errors = _errors(spec, taught, np.r_[0.0, rates])
-    spread = 1 if spec.labels else to_reals(taught.targets, spec.outputs.frac_bits).std(0).max()
+    spread = spec.head.spread(to_reals(taught.targets, spec.outputs.frac_bits)).max()
     return np.asarray(errors[1:] <= 2 * errors[0] + _HARMLESS_ERROR * (spread or 1))
 
 
 def _errors(spec: ModelSpec, samples: Samples, rates: Array) -> Array:
-    """While learning at each rate: the share of classes that are wrong, or the RMS error."""
-    outputs, targets = replay(spec, samples, _interpreter(spec, rates)), samples.targets[:, None]
-    if spec.labels:
-        return np.asarray(np.mean(outputs != targets, axis=(0, 2)))
-    misses = outputs - to_reals(targets, spec.outputs.frac_bits)
-    return np.asarray(np.sqrt(np.mean(misses**2, axis=(0, 2))))
+    results = replay(spec, samples, _interpreter(spec, rates))
+    return spec.head.learning_errors(results, samples.targets[:, None])
 
 
 def _max_rate(spec: ModelSpec, samples: Samples, limit: float) -> float | None:
@@ -191,7 +181,7 @@ def _interpreter(spec: ModelSpec, rates: Array) -> Interpreter:
 
 
 def _points_lost(spec: ModelSpec, samples: Samples, rates: Array) -> Array:
-    """The most accuracy that correct lessons cost, in the log's order or a class at a time."""
+    """The most accuracy that correct samples cost, in the log's order or a class at a time."""
     samples = Samples(samples.inputs, samples.targets, np.ones(len(samples), bool))
     test_set = samples[sample(len(samples), CHECKED_ROWS)]
     questions = to_reals(test_set.inputs, spec.inputs.frac_bits)[:, None]

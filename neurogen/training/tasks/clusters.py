@@ -10,14 +10,30 @@ from neurogen.data.dataset import Dataset
 from neurogen.data.subsets import sample
 from neurogen.errors import InputError
 from neurogen.quantising.calibration import standardise
+from neurogen.rules.prototype import Competitive
 from neurogen.training.options import Options
-from neurogen.training.trained import describe_inputs
+from neurogen.training.scaling import describe_inputs
+from neurogen.training.tasks.task import Unsupervised
 
 _TRIED, _MAX_ROWS, _JUDGED_ROWS = range(2, 11), 20_000, 2000
 _DISTINCT, _MAX_SHOWN = 0.35, 10
 
 
-def with_clusters(data: Dataset, options: Options) -> Dataset:
+class Clustering(Unsupervised):
+    holds_out = False
+
+    def options(self, data: Dataset, options: Options) -> Options:
+        names = None, Competitive.kind
+        options = self._for_its_model(data, options, suited=options.rule in names)
+        if options.learn not in names:
+            raise InputError("Clusters go on learning by --learn competitive.")
+        return replace(options, learn=Competitive.kind, rate=options.rate or Competitive.usual_rate)
+
+    def labelled(self, data: Dataset, options: Options) -> Dataset:
+        return _with_clusters(data, options)
+
+
+def _with_clusters(data: Dataset, options: Options) -> Dataset:
     """Label each row with its cluster. With no count given, take the one of best silhouette."""
     from sklearn.cluster import KMeans
     from sklearn.metrics import silhouette_score
