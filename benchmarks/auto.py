@@ -57,10 +57,10 @@ def main(folder: Path) -> None:
     )
     for name, (file, target, task, *tests) in TABLES.items():
         selection = Selection([target] * bool(target), task=task)
-        data, *exams = (read_training([folder / name / it], selection) for it in (file, *tests))
-        if not exams:
+        data, *test_sets = (read_training([folder / name / it], selection) for it in (file, *tests))
+        if not test_sets:
             held = np.arange(len(data)) % 4 == 3
-            data, exams = data[~held], [data[held]]
+            data, test_sets = data[~held], [data[held]]
         peers = (
             LogisticRegression(max_iter=3000),
             MLPClassifier(16, random_state=0, max_iter=3000),
@@ -80,7 +80,7 @@ def main(folder: Path) -> None:
         ]
         cells = [
             " and ".join(
-                f"{score(it.predict(test_set.inputs), test_set):.4g}" for test_set in exams
+                f"{score(it.predict(test_set.inputs), test_set):.4g}" for test_set in test_sets
             )
             for it in models
         ]

@@ -205,11 +205,11 @@ def _taught_classes(source: MLPClassifier, x: np.ndarray, labels: np.ndarray) ->
         y = 1 / (1 + np.exp(-(hidden @ w2 + b2)))
         classes.append([y.argmax()])
         step = RATE * ((np.arange(len(y)) == label) - y) * y * (1 - y)
-        blame = w2 @ step * hidden * (1 - hidden)
+        hidden_step = w2 @ step * hidden * (1 - hidden)
         w1, w2, b1, b2 = (
-            w1 + np.outer(row, blame),
+            w1 + np.outer(row, hidden_step),
             w2 + np.outer(hidden, step),
-            b1 + blame,
+            b1 + hidden_step,
             b2 + step,
         )
     return np.int16(classes)

@@ -173,7 +173,7 @@ def centred(log):
 
 def held_out_accuracy(log, window: int) -> tuple[float, Model]:
     """Train without every fourth recording, and push those through the C."""
-    held = log.takes % 4 == 3
+    held = log.recording_ids % 4 == 3
     model = Model(train(log[~held], Options(window=window)).spec)
     recordings = log[held].recordings()
     answers = streamed(model, [log[held].inputs[it] for it in recordings])
@@ -204,12 +204,13 @@ def anomalies(folder: Path) -> None:
     }
     normal, columns = "fan_0_low_0_weight", []
     for prepare in (lambda log: log, centred):
-        exams = {name: prepare(log) for name, log in logs.items()}
-        first = exams[normal].takes <= 30
-        model = Model(train(exams[normal][first], Options(window=200)).spec)
-        exams[normal] = exams[normal][~first]
+        test_sets = {name: prepare(log) for name, log in logs.items()}
+        first = test_sets[normal].recording_ids <= 30
+        model = Model(train(test_sets[normal][first], Options(window=200)).spec)
+        test_sets[normal] = test_sets[normal][~first]
         flags = (
-            streamed(model, [log.inputs[it] for it in log.recordings()]) for log in exams.values()
+            streamed(model, [log.inputs[it] for it in log.recordings()])
+            for log in test_sets.values()
         )
         columns.append([f"{it.sum():.0f} of {len(it)}" for it in flags])
     print("\n| Flagged | As saved | Mean removed |\n|---|---|---|")

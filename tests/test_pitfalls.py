@@ -80,10 +80,10 @@ def test_tiny_huge_offset_and_constant_columns_all_count(task, make):
 
 @pytest.mark.filterwarnings("ignore:1 row.s. with a value far from all others")
 @pytest.mark.parametrize("task", ["regress", "classify"])
-def test_one_wild_row_coarsens_nothing(task, make):
-    wild, y = Z.copy(), Z.sum(axis=1) if task == "regress" else (Z.sum(axis=1) > 0).astype(int)
-    wild[17, 0] = 1e9
-    model = make(wild, y, task, clean=Z)
+def test_one_glitched_row_coarsens_nothing(task, make):
+    glitched, y = Z.copy(), Z.sum(axis=1) if task == "regress" else (Z.sum(axis=1) > 0).astype(int)
+    glitched[17, 0] = 1e9
+    model = make(glitched, y, task, clean=Z)
     assert model.spec.inputs.columns[0].step < 0.05
     answers = compiled_answers(model, Z).astype(float)
     assert np.mean(np.abs(answers - y) < 0.005) > 0.98

@@ -62,6 +62,7 @@ def add_model(summary: Summary, spec: ModelSpec, verification: Verification | No
     _add_tensor(summary, "Inputs", spec.sensors)
     unsure = f"; none if under {spec.head.unsure_below}% sure" * bool(spec.head.unsure_below)
     summary.detail("Classes", *[", ".join(spec.labels) + unsure] * bool(spec.labels))
+    summary.detail("Output", *filter(None, [spec.head.words.summary]))
     for outputs in spec.head.quantities:
         _add_tensor(summary, "Outputs", outputs)
     add_boards(summary, spec, () if verification is None else verification.checks)

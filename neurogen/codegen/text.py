@@ -79,6 +79,7 @@ def limits(column: Column, tensor: TensorSpec) -> str:
     float_step = float(np.spacing(np.float32(abs(column.origin))))
     step = max(column.step, float_step)
     digits = max(math.ceil(math.log10(max(abs(low), abs(high)) / (high - low))), 0) + 4
+    digits += step == 1  # Counts are shown whole.
     low, high = (0 if abs(end) < column.step / 100 else end for end in (low, high))
     return f"{_figure(low, digits)} to {_figure(high, digits)} in steps of {step:.3g}"
 

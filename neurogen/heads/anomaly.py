@@ -51,7 +51,8 @@ class Anomaly(Classifier):
 
     @property
     def words(self) -> Words:
-        return Words("an anomaly detector on {inputs} inputs", facts={"threshold": THRESHOLD})
+        title, facts = "an anomaly detector on {inputs} inputs", {"threshold": THRESHOLD}
+        return Words(title, summary="a score; the threshold for an anomaly is 1", facts=facts)
 
     def novelty(self, results: Codes) -> Array:
         return self.outputs.decode(results)[:, 0]

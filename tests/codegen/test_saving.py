@@ -29,7 +29,7 @@ def learner(kind, **changes):
     return train(data, Options(**options | changes)).spec
 
 
-def after_lessons(spec, kind, rows):
+def after_updates(spec, kind, rows):
     """The reference's state after some wrong answers."""
     data, interpreter = LEARNERS[kind][0][:rows], Interpreter(spec.program.state)
     data.targets = (data.targets + 1) % 3 if data.labels else data.targets + 1
@@ -77,7 +77,7 @@ def firmware(host, shell, tmp_path_factory):
 
 def three_states(kind, firmware):
     spec = learner(kind)
-    states = [state.pack(spec, after_lessons(spec, kind, rows)) for rows in (3, 9, 27)]
+    states = [state.pack(spec, after_updates(spec, kind, rows)) for rows in (3, 9, 27)]
     assert len(set(states)) == 3
     return firmware(spec), states
 
@@ -193,7 +193,7 @@ def test_state_survives_another_rate_and_board_and_takes_the_new_rate(kind, firm
 @pytest.mark.parametrize("kind", LEARNERS)
 def test_a_model_that_starts_from_learned_weights_is_the_same_model(kind, host, tmp_path):
     spec = learner(kind)
-    memory = after_lessons(spec, kind, 50)
+    memory = after_updates(spec, kind, 50)
     Model(state.starting_from(spec, memory)).save(tmp_path / "model.json")
     pulled = Model.load(tmp_path)
     assert state.identity(pulled.spec) == state.identity(spec)

@@ -86,7 +86,7 @@ def test_filters_and_streams_on_the_board(kind, built, cli, shell, tmp_path):
     pulled = Model.load("pulled.json").spec
     assert state.identity(pulled) == state.identity(model.spec)
     unchanged = pulled.to_json() == model.spec.replace(evaluation=None).to_json()
-    assert unchanged == (kind == "gesture")  # That one was sure of each lesson, and right.
+    assert unchanged == (kind == "gesture")  # That one was sure of each sample, and right.
 
     if kind == "echo":
         with board(Path("co")) as (device, _):

@@ -36,31 +36,31 @@ void loop() { Serial.print(millis()); delay(300); console.poll(); }
 
 
 def test_garbage_long_and_half_lines_change_no_weight_and_never_hang(project):
-    lesson, noise = f"{LINE},30,40".encode(), random.Random(0)
+    sample, noise = f"{LINE},30,40".encode(), random.Random(0)
     with board(project("nlms")) as (device, port):
         before = device.weights().spec
         device._link.request("B")
         for bad in (
-            *(b"hello", b"save me", lesson[:-3], lesson + b",1", b"x" + lesson, lesson + b"\0"),
-            *(lesson[:-2] + b"inf", lesson[:-2] + b"4 0", lesson + b"0" * 40, b"1," * 3000),
-            lesson[:9] + lesson,
+            *(b"hello", b"save me", sample[:-3], sample + b",1", b"x" + sample, sample + b"\0"),
+            *(sample[:-2] + b"inf", sample[:-2] + b"4 0", sample + b"0" * 40, b"1," * 3000),
+            sample[:9] + sample,
         ):
             assert answer(port, bad + b"\n").startswith("?")
-        assert "missing" in answer(port, lesson[:-2] + b"\n")
-        # The start of a lesson, whose end comes only much later.
-        assert "did not end" in answer(port, lesson[:-1])
+        assert "missing" in answer(port, sample[:-2] + b"\n")
+        # The start of a sample, whose end comes only much later.
+        assert "did not end" in answer(port, sample[:-1])
         assert answer(port, b"\n").startswith("? Send")
         for _ in range(20):
             port.write(noise.randbytes(200) + b"\x02" + noise.randbytes(20).hex().encode() + b"\n")
-        port.write(lesson[:-1])  # The link must not complete this one.
+        port.write(sample[:-1])  # The link must not complete this one.
         assert device.weights().spec == before
 
         device._link.request("B")
-        assert not answer(port, lesson + b"\r\n").startswith("?")
+        assert not answer(port, sample + b"\r\n").startswith("?")
         assert device.weights().spec != before
 
 
-def test_lines_that_overflowed_the_buffer_are_not_spliced_into_a_lesson(project):
+def test_lines_that_overflowed_the_buffer_are_not_spliced_into_a_sample(project):
     folder = project("nlms")
     (folder / "src/main.cpp").write_text(SLOW_AND_CHATTY)
     with board(folder) as (device, port):

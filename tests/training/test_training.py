@@ -84,10 +84,10 @@ def test_columns_of_any_magnitude_share_a_model():
 
 
 @pytest.mark.parametrize("make", [quantities, classes])
-def test_one_wild_row_coarsens_nothing(make):
-    clean, wild = make(), make()
-    wild.inputs[17, 0] = 1e9
-    specs = [train(data, Options(hidden=[8])).spec for data in (clean, wild)]
+def test_one_glitched_row_coarsens_nothing(make):
+    clean, glitched = make(), make()
+    glitched.inputs[17, 0] = 1e9
+    specs = [train(data, Options(hidden=[8])).spec for data in (clean, glitched)]
     assert specs[1].inputs.bits == specs[0].inputs.bits
     assert specs[1].inputs.columns[0].step == pytest.approx(
         specs[0].inputs.columns[0].step, rel=0.1
