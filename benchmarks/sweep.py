@@ -7,7 +7,6 @@ import argparse
 import sys
 from collections.abc import Callable
 from functools import partial
-from itertools import pairwise
 
 import numpy as np
 from measuring import UNITS, chosen, measure, print_heading, print_row
@@ -34,7 +33,7 @@ def network(shape: str, width: Width, call: str = "", **options: object) -> Coun
         y = x @ random.normal(size=sizes[0]) + random.normal(0, 0.1, 200)
     rows = table(x, y, classes)
     spec = Trained.on(rows, Options(hidden=sizes[1:-1], **options)).to_fixed_point(width)
-    layers = [a * b for a, b in pairwise([sizes[0], *(len(it.bias) for it in spec.layers)])]
+    layers = [layer.terms for layer in spec.layers]
     terms = {
         None: sum(layers),
         "backprop": 2 * sum(layers) + sum(layers[1:]),
