@@ -100,8 +100,8 @@ class Model:
         """
         if not (old := self.spec.rule):
             raise InputError("This model does not learn. Train it with --learn nlms.")
-        if adapt and adapt not in get_args(type(old).model_fields["adapt"].annotation):
-            raise InputError(f"--adapt {adapt} does not suit this model: {old.words.summary}.")
+        if adapt and adapt not in (parts := get_args(type(old).model_fields["adapt"].annotation)):
+            raise InputError(f"This model cannot --adapt {adapt}. Use --adapt {parts[0]}.")
         same_part = adapt in (None, old.adapt)
         if rate is None and same_part:
             return self

@@ -19,8 +19,17 @@ class Record(BaseModel):
 
     def replace(self, **changes: Any) -> Self:
         """Return a copy with other fields, checked anew."""
-        own = {name: getattr(self, name) for name in type(self).model_fields}
-        return type(self)(**own | changes)
+        return type(self)(**self._fields() | changes)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Leave out what is cached. A program holds closures, which cannot be pickled or copied."""
+        return super().__getstate__() | {"__dict__": self._fields()}
+
+    def __deepcopy__(self, memo: object = None) -> Self:
+        return self
+
+    def _fields(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in type(self).model_fields}
 
 
 @dataclass(frozen=True)

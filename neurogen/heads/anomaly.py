@@ -15,7 +15,7 @@ from neurogen.ir.node import Node, number
 from neurogen.metrics.accuracy import Accuracy
 from neurogen.metrics.evaluation import Evaluation
 from neurogen.records import Words
-from neurogen.stages.activations import Activation
+from neurogen.stages.activations import LINEAR, Activation
 from neurogen.stages.formats import NARROW
 from neurogen.stages.layer import FloatLayer
 
@@ -45,6 +45,11 @@ class Anomaly(Classifier):
     @property
     def levels(self) -> tuple[float, float]:
         return 2 * THRESHOLD, 0.0
+
+    def check(self, layers: Sequence[Any], has_frontend: bool) -> None:
+        super().check(layers, has_frontend)
+        if layers[-1].function != LINEAR:
+            raise ValueError("an anomaly's score is of linear neurons")
 
     def lower(self, last: Any, bits: int, nets: Sequence[Node]) -> list[Answer]:
         return [_answer(net) for net in nets]

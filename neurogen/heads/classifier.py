@@ -32,7 +32,7 @@ class Classifier(Head):
     answer_calls, learn_calls = ("classify",), ("learner_teach",)
     examples: ClassVar[tuple[str, ...]] = "Predict", "TeachClasses"
     number_length: ClassVar[int] = 0
-    meaning: ClassVar[str]
+    meaning: ClassVar[str] = "An output is a class's score"
     """Of the outputs, for the header."""
     exception: ClassVar[str] = ""
     """To learning with no label."""
@@ -226,7 +226,7 @@ class Doubting(Classifier):
         percents = Interpreter(real=True).call(self._confidence(), outputs, classes)
         return np.where(percents < (self.unsure or 0), -1, classes)
 
-    def _unless_unsure(self, best: Node, output: Node) -> Node:
+    def unless_unsure(self, best: Node, output: Node) -> Node:
         """Compare the lead with the least code that is sure enough, which takes no division."""
         if not self.unsure:
             return best

@@ -61,7 +61,7 @@ class Softmax(Doubting):
         scores = Parameter("scores", nets[0].size, nets[0].frac_bits, nets[0].storage, bounds)
         function = define("softmax", "Scores to probabilities.", scores, softmax(scores))
         pairs = ((net, Call(function, net)) for net in nets)
-        return [Answer(net, it, self._unless_unsure(best_class(net), it)) for net, it in pairs]
+        return [Answer(net, it, self.unless_unsure(best_class(net), it)) for net, it in pairs]
 
     def decisions(self, answer: Answer) -> Node:
         lead = Subtract(answer.net, Largest(answer.net).named("highest", "the best score"))

@@ -51,5 +51,5 @@ class Threshold(Doubting):
                 logits = net
             elif net.size == 1:
                 logits = activation.above_midway(output)
-            answers.append(Answer(net, output, self._unless_unsure(best_class(logits), output)))
+            answers.append(Answer(net, output, self.unless_unsure(best_class(logits), output)))
         return answers

@@ -19,17 +19,20 @@ def load(path: Path) -> ModelSpec:
     if (size := path.stat().st_size) > MAX_BYTES:
         raise InputError(f"{path} has {size:,} bytes. A model has at most {MAX_BYTES:,}.")
     text: str | bytes = path.read_bytes().removeprefix(BOM_UTF8)
+    form = ""
     try:
         document = _DOCUMENT.validate_json(text)
-        if (found := document.get("format", 1)) in range(FORMAT + 1, 1000):
+        found = document.get("format", FORMAT if "head" in document else 1)
+        if found in range(FORMAT + 1, 1000):
             known = f"this neurogen reads up to format {FORMAT}"
             raise InputError(f"{path} has format {found}, and {known}. Upgrade neurogen.")
         if found == 1:
-            text = json.dumps(migrated(document))
+            text, form = json.dumps(migrated(document)), f", read as format {FORMAT}"
         return ModelSpec.model_validate_json(text, strict=True)
     except ValidationError as error:
         advice = "Restore it from a copy, or make it again."
-        raise InputError(f"{path} is not a usable model: {_fault(error)}. {advice}") from error
+        fault = f"is not a usable model{form}: {_fault(error)}"
+        raise InputError(f"{path} {fault}. {advice}") from error
 
 
 def _fault(error: ValidationError) -> str:

@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 from itertools import takewhile
 from typing import Any, ClassVar, Self
 
+from neurogen.heads.classifier import Doubting
 from neurogen.heads.head import Answer, Head
 from neurogen.heads.quantities import Quantities
 from neurogen.heads.softmax import Softmax
-from neurogen.heads.threshold import Threshold
 from neurogen.ir.elementwise import Multiply, Subtract, fit, variable
 from neurogen.ir.node import Load, Node, Parameter
 from neurogen.ir.reductions import Ratio
@@ -44,7 +44,7 @@ Errors = list[tuple[Pass, Node]]
 
 
 class ErrorCorrection(Rule):
-    heads: ClassVar[tuple[type[Head], ...]] = Quantities, Softmax, Threshold
+    heads: ClassVar[tuple[type[Head], ...]] = Quantities, Doubting
     boosts: ClassVar[bool] = False
     """Whether a softmax that is surprised raises its rate."""
     part: ClassVar[str] = "the last layer"
@@ -65,6 +65,9 @@ class ErrorCorrection(Rule):
         super().check(layers, head)
         if not (dense := _last_dense(layers)):
             raise ValueError(f"the rule {self.kind} teaches only dense layers")
+        trainable = layers[self.first_trainable(layers) :]
+        if any(it.is_frozen for it in dense[-len(trainable) :]):
+            raise ValueError("its weights are in a frozen layer's format, which no rule can teach")
         self.check_network([it.function for it in dense], type(head))
 
     def first_trainable(self, layers: Sequence[Layer]) -> int:

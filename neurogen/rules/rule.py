@@ -82,7 +82,7 @@ class Rule(Tagged):
 
     @classmethod
     def called(cls) -> str:
-        return cls.__name__.lower()
+        return cls.kind
 
     @classmethod
     def solved(cls, layer: Any, inputs: Reals, goals: Reals, bias: bool) -> Any:

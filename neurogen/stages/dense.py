@@ -20,9 +20,17 @@ class Dense(Neurons):
 
     def net(self, x: Node, number: int, rounding: int = 0) -> Node:
         if self.bias_frac_bits != self.weight_frac_bits + x.frac_bits:
-            raise ValueError(f"the bias of layer {number} is not in the units of its sum")
+            raise ValueError(
+                f"no rule teaches layer {number}, so its bias_frac_bits must be those of its sum, "
+                f"{self.weight_frac_bits + x.frac_bits}"
+            )
         weights, bias = self.arrays(x)
         return weighted_sum(x, weights, self.weight_frac_bits, bias + rounding, number)
+
+    @property
+    def is_frozen(self) -> bool:
+        """A learner's bias has fewer fraction bits than its weights."""
+        return self.bias_frac_bits >= self.weight_frac_bits
 
     @property
     def words(self) -> Words:

@@ -8,6 +8,7 @@ import pytest
 
 from neurogen import Model
 from neurogen.fixed import INT16
+from neurogen.heads.classifier import Doubting, best_class
 from neurogen.heads.quantities import Quantities
 from neurogen.ir.elementwise import Clamp, Multiply, Select, fit, times, variable
 from neurogen.ir.function import Function
@@ -46,7 +47,17 @@ class AtLeastTheMean(Quantities):
         return [replace(it, output=clamped(it.output)) for it in super().lower(last, bits, nets)]
 
 
-class SignLms(ErrorCorrection):
+class Winner(Doubting):
+    kind = "winner"
+
+    def lower(self, last, bits, nets):
+        answers = super().lower(last, bits, nets)
+        return [
+            replace(it, label=self.unless_unsure(best_class(it.net), it.output)) for it in answers
+        ]
+
+
+class SignError(ErrorCorrection):
     kind, selectable = "sign_lms", False
 
     def errors(self, passes, head, live, target):
@@ -71,7 +82,7 @@ class SignLms(ErrorCorrection):
 def project(tmp_path):
     plain = Model.load(TESTS / "fixtures/format-1/lms.json").spec
     layers, head = [Magnitudes(), *plain.layers], AtLeastTheMean(outputs=plain.outputs)
-    Model(plain.replace(layers=layers, head=head, rule=SignLms(rate=0.01))).generate(tmp_path)
+    Model(plain.replace(layers=layers, head=head, rule=SignError(rate=0.01))).generate(tmp_path)
     return tmp_path
 
 
@@ -92,6 +103,7 @@ def test_a_new_function_reaches_the_header_the_class_and_the_verifier(project, a
     model = Model.load(project)
     verification = model.verify(project, on=["host", "avr"])
     assert verification
+    assert "learns by sign_lms" in (project / "lib/model/src/model.h").read_text()
     assert "learner_nudge" in verification.checks[1].costs
 
     source = project / "lib/model/src"
@@ -102,6 +114,12 @@ def test_a_new_function_reaches_the_header_the_class_and_the_verifier(project, a
     code = (source / "model.c").read_text()
     (source / "model.c").write_text(code.replace("(sixteenths, -16, 16)", "(sixteenths, -16, 17)"))
     assert "learner_nudge" in model.verify(project, on=["host"]).checks[0].detail
+
+
+def test_the_rules_there_are_teach_a_new_classifier(host):
+    plain = Model.load(TESTS / "fixtures/format-1/backprop.json").spec
+    head = Winner(outputs=plain.outputs, target=plain.head.target, labels=plain.labels)
+    assert Model(plain.replace(head=head)).verify(on=["host"])
 
 
 def test_a_filter_need_have_no_state(host):

@@ -1,6 +1,8 @@
 """A model.json may have been damaged, edited by hand, or written by a later release."""
 
+import copy
 import json
+import pickle
 from itertools import product
 from pathlib import Path
 
@@ -156,6 +158,34 @@ def test_parts_of_different_models_are_refused_or_work_together(tmp_path):
             assert model.predict(rows).ndim
             assert source_files(model.spec)
     assert outcomes == {True, False}
+
+
+@pytest.mark.parametrize(
+    ("name", "edit", "cause"),
+    [
+        ("lags", lambda m: m["stream"]["channels"]["columns"][0].update(gain=3), "their channels"),
+        ("elman", lambda m: m["stream"]["channels"].update(low=-5), "their channels"),
+        ("lms", lambda m: m["learning"].update(rate=None), "learning.rate"),
+        ("lags", lambda m: m.update(stream={}), "stream.kind"),
+        ("lms", lambda m: m["layers"][0].pop("weight_fraction"), "layers.0.weight_fraction"),
+        ("perceptron", lambda m: m["layers"][0].update(activation=None), "layers.0.activation"),
+        ("lms", lambda m: m.update(softmax=True), "read as format 2"),
+        ("anomaly", lambda m: m["layers"][0].update(activation="tanh"), "linear neurons"),
+        ("deep_tanh", lambda m: m.update(learning={"rule": "nlms"}), "frozen layer's format"),
+        ("lms", lambda m: m.pop("learning"), "no rule teaches layer 1"),
+    ],
+)
+def test_an_edit_that_would_change_the_answers_is_refused(name, edit, cause, tmp_path):
+    edit(document := released(name))
+    assert cause in load(json.dumps(document), tmp_path)
+
+
+@pytest.mark.parametrize("path", sorted(STORED.iterdir()), ids=lambda path: path.stem)
+def test_a_model_can_be_pickled_and_copied(path):
+    model = Model.load(path)
+    for other in (pickle.loads(pickle.dumps(model)), copy.deepcopy(model)):
+        assert other.spec.to_json() == model.spec.to_json()
+        assert list(other.spec.program.entry_points) == list(model.spec.program.entry_points)
 
 
 def test_an_editors_byte_order_mark_and_line_ends_do_no_harm(tmp_path):

@@ -21,6 +21,10 @@ class Solve(WidrowHoff):
     in_one_go = True
 
     @classmethod
+    def called(cls) -> str:
+        return "solve"
+
+    @classmethod
     def solved(cls, layer: Any, inputs: Reals, goals: Reals, bias: bool) -> Any:
         matrix = least_squares(inputs, net_goals(layer.activation, goals), bias)
         return replace(layer, matrix=matrix)
