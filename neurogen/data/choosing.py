@@ -11,7 +11,7 @@ from neurogen.data.clocks.counters import counts_rows, has_exact_steps, is_count
 from neurogen.data.clocks.times import is_time
 from neurogen.data.names import has_counter_name, has_quantity_name
 from neurogen.data.rows import Columns
-from neurogen.data.selection import Selection, Task
+from neurogen.data.selection import Selection, TaskName
 from neurogen.data.states import States, describes_the_log, find_states, is_switch
 from neurogen.data.table import Table
 from neurogen.errors import InputError
@@ -21,7 +21,7 @@ COUNTER, TIME, TEXT = "a counter or clock", "dates or times", "not numbers"
 
 
 def choose_inputs(
-    tables: Sequence[Table], selection: Selection, targets: list[int], task: Task | None
+    tables: Sequence[Table], selection: Selection, targets: list[int], task: TaskName | None
 ) -> Columns:
     first = tables[0]
     own_past = targets if selection.history and task == "regress" else []
@@ -147,7 +147,7 @@ def _sweeps(
     return counters
 
 
-def default_task(table: Table, targets: list[int]) -> Task:
+def default_task(table: Table, targets: list[int]) -> TaskName:
     if len(targets) > 1:
         return "regress"
     (column,) = targets

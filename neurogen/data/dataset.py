@@ -16,7 +16,7 @@ from neurogen.data.marks import Marks
 from neurogen.data.rows import Columns, Rows, by_position, read_table_rows, reading_notes
 from neurogen.data.selection import FILE_NAME as FILE_NAME
 from neurogen.data.selection import Selection as Selection
-from neurogen.data.selection import Task
+from neurogen.data.selection import TaskName
 from neurogen.data.sources import read_tables, without_ignored
 from neurogen.data.states import States, one_hot
 from neurogen.data.table import Table
@@ -56,7 +56,7 @@ class Dataset:
     """Every column of the first file."""
     unnamed_columns: int | None = None
     """How many those are, if it has no header."""
-    task: Task | None = None
+    task: TaskName | None = None
 
     by_row: ClassVar[tuple[str, ...]] = "inputs", "targets", "origins", "recording_ids"
 

@@ -9,7 +9,7 @@ from neurogen.data.cells import as_number
 from neurogen.data.clocks.times import is_time
 from neurogen.data.labels import is_among
 from neurogen.data.marks import EVERY_COLUMN, MAX_MARKS, marks_of
-from neurogen.data.selection import Selection, Task
+from neurogen.data.selection import Selection, TaskName
 from neurogen.data.table import Table
 from neurogen.errors import InputError
 
@@ -53,7 +53,7 @@ def refuse_passed_over(tables: Sequence[Table], selection: Selection) -> None:
             )
 
 
-def check_marks(table: Table, targets: list[int], task: Task, selection: Selection) -> None:
+def check_marks(table: Table, targets: list[int], task: TaskName, selection: Selection) -> None:
     """Stop at a `--missing` that has too many values, or that was meant for one column."""
     for name in table.missing:
         if name != EVERY_COLUMN:
@@ -84,7 +84,11 @@ def check_marks(table: Table, targets: list[int], task: Task, selection: Selecti
 
 
 def check_labels(
-    tables: list[Table], targets: list[int], task: Task, files: list[str], ignored: Sequence[str]
+    tables: list[Table],
+    targets: list[int],
+    task: TaskName,
+    files: list[str],
+    ignored: Sequence[str],
 ) -> None:
     """Stop at classes that are readings or splits, or at ignoring one that is not there."""
     first, labels = tables[0], files

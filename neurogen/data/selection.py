@@ -10,7 +10,7 @@ if TYPE_CHECKING:  # `--help` reads this file, and must not wait for pandas.
     from neurogen.data.marks import Marks
     from neurogen.data.states import States
 
-Task = Literal["classify", "regress", "anomaly", "cluster"]
+TaskName = Literal["classify", "regress", "anomaly", "cluster"]
 FILE_NAME = "class"
 """What the target is called when each file or folder is a class."""
 
@@ -26,7 +26,7 @@ class Selection:
     inputs: Sequence[str] = option(
         (), "A,B", "Input columns. Default: all but clocks, ids and text.")
     ignore: Sequence[str] = option((), "A,B", "Columns to leave out.")
-    task: Task | None = option(
+    task: TaskName | None = option(
         None, "", "Default: text, 0/1 and -1/1 are classes. The last two need no target.")
     missing: "str | Sequence[str] | Marks | None" = option(
         None, "[COL=]VALUE", "Treat this value as empty. Repeatable.", given_as=list[str])

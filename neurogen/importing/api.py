@@ -9,7 +9,7 @@ from warnings import warn
 from numpy.typing import ArrayLike
 
 from neurogen.api import Location, Model
-from neurogen.data.selection import Task
+from neurogen.data.selection import TaskName
 from neurogen.errors import InputError
 from neurogen.flags import flags
 from neurogen.importing.arrays import from_arrays
@@ -49,7 +49,7 @@ def from_onnx(
     X: ArrayLike,
     y: ArrayLike | None = None,
     *,
-    task: Task | None = None,
+    task: TaskName | None = None,
     labels: Sequence[object] = (),
     **options: Any,
 ) -> Model:

@@ -8,7 +8,7 @@ import numpy as np
 from neurogen.data.cells import as_number
 from neurogen.data.dataset import Dataset
 from neurogen.data.labels import sorted_labels
-from neurogen.data.selection import Task
+from neurogen.data.selection import TaskName
 from neurogen.errors import InputError
 from neurogen.fixed import Array, Reals
 from neurogen.heads.softmax import Softmax
@@ -50,7 +50,7 @@ class Source:
     def targets(self) -> int:
         return 1 if self.classifies else self.chain.size
 
-    def for_task(self, task: Task | None, labels: Sequence[object] = ()) -> "Source":
+    def for_task(self, task: TaskName | None, labels: Sequence[object] = ()) -> "Source":
         """Settle what a bare network leaves open: whether its outputs are classes, and which."""
         if task not in (None, "classify", "regress"):
             raise InputError("--task must be classify or regress.")

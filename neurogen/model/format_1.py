@@ -9,10 +9,21 @@ from typing import Any, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
 from neurogen.stages.activations import activation_named
+from neurogen.stages.dense import Dense
 
 Fields = dict[str, Any]
 _NAMES = {"least_motion": "min_motion", "fraction": "frac_bits"}
 _NAMES |= {f"{it}_fraction": f"{it}_frac_bits" for it in ("weight", "bias", "output")}
+
+
+class _SummedExponents(Dense):
+    """A learner of format 1 summed its last layer, even one that was fitted as product units."""
+
+    kind, unit = "summed_exponents", "product"
+
+    @property
+    def is_frozen(self) -> bool:
+        return False
 
 
 class _Part(BaseModel):
@@ -100,6 +111,8 @@ class _Document(_Part):
     def migrated(self) -> Fields:
         layers = [] if self.degree is None else [{"kind": "polynomial", "degree": self.degree}]
         layers += [it.migrated() for it in self.layers]
+        if self.learning and self.layers and self.layers[-1].unit == "product":
+            layers[-1]["kind"] = _SummedExponents.kind
         layers += [self.filter.fields()] if self.filter else []
         parts = {"layers": layers, "head": self._head(), "rule": self._rule()} | self._sensors()
         return (self.model_extra or {}) | {"format": 2} | parts

@@ -121,7 +121,7 @@ class ErrorCorrection(Rule):
 
 
 def _last_dense(layers: Sequence[Any]) -> list[Dense]:
-    return list(takewhile(lambda it: type(it) is Dense, layers[::-1]))[::-1]
+    return list(takewhile(lambda it: it.is_dense, layers[::-1]))[::-1]
 
 
 def _forward(layers: Sequence[TrainableLayer], x: Node, bits: int, *, starting: bool) -> list[Pass]:

@@ -15,7 +15,7 @@ from neurogen.stages.layer import Layer
 
 
 class Cascaded(Dense):
-    kind = "cascaded"
+    kind, is_dense = "cascaded", False
 
     def lower(self, x: Node, number: int) -> Node:
         own = super().lower(x, number)

@@ -16,7 +16,7 @@ from neurogen.stages.layer import FloatLayer, Layer, Neurons
 
 
 class Dense(Neurons):
-    kind, unit = "dense", "sum"
+    kind, unit, is_dense = "dense", "sum", True
 
     def net(self, x: Node, number: int, rounding: int = 0) -> Node:
         if self.bias_frac_bits != self.weight_frac_bits + x.frac_bits:

@@ -37,6 +37,8 @@ class Layer(Stage):
     """Where its outputs are clipped, as part of its mathematics."""
     weight_limit: ClassVar[int] = 1 << 31
     """How far a learner's weights can go."""
+    is_dense: ClassVar[bool] = False
+    """Whether its outputs are those of weighted sums alone, so that errors can correct it."""
 
     def lower(self, x: Node, number: int) -> Node:
         """Build its outputs. Its `number`, from 1, keeps names apart."""

@@ -87,7 +87,7 @@ def test_the_identity_is_what_the_manual_specifies(name):
         if "bias" in it:
             formats = [it[f"{part}_frac_bits"] for part in ("weight", "bias", "output")]
             values = None if i > last - held else [it["weights"], it["bias"]]
-            unit = "product" if it["kind"] == "product" else "sum"
+            unit = "product" if it["kind"] in ("product", "summed_exponents") else "sum"
             weighted.append([it["activation"], unit, formats, values])
         elif it["kind"] == "prototypes":
             weighted.append(["linear", "distance", [it["frac_bits"], 0, 14], None])

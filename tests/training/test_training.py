@@ -170,3 +170,8 @@ def test_a_glitch_in_a_resting_column_is_left_out_and_repeated_events_are_not():
     outcome = train(data, Options())
     assert not outcome.data.skipped
     assert rmse(outcome.spec, data) < 0.01
+
+
+def test_a_lone_product_unit_is_not_made_a_learner():
+    with pytest.raises(InputError, match="No rule trains product units"):
+        train(quantities(), Options(unit="product", adapt="bias"))

@@ -75,8 +75,8 @@ def _check(rule: type[Rule] | None, labels: Sequence[str], options: Options) -> 
     if learner and learner.trains is not (rule or Rule).trains:
         raise InputError("Prototypes go on learning only by --learn prototype or competitive.")
     if options.products:
-        if rule or (learner and options.learn and (not options.hidden or learner.trains_hidden)):
-            raise InputError("No rule trains product units. Leave out --rule and its options.")
+        if rule or (learner and (not options.hidden or learner.trains_hidden)):
+            raise InputError("No rule trains product units. Leave out --rule, --learn and --adapt.")
         if labels and not options.hidden:
             raise InputError("Product units classify through output weights. Use --hidden 1.")
 
