@@ -9,7 +9,7 @@ from neurogen.codegen.kernels import FlashTable, kernel_name
 from neurogen.codegen.naming import Names, kernel_facts
 from neurogen.codegen.schedule import Schedule, expression
 from neurogen.codegen.text import literal
-from neurogen.fixed import INT16, INT32, Integer
+from neurogen.fixed import INT16, INT32, INT64, Integer, narrowest
 from neurogen.ir.elementwise import Broadcast, Elementwise, Lookup, Rescale, Select
 from neurogen.ir.function import Call, Function
 from neurogen.ir.linear import Accumulate, Attract, MatVec, Store, Sum, Update
@@ -108,10 +108,13 @@ class Scope(Schedule):
         if isinstance(node, Select):
             return max(INT32, *map(self.type_of, node.operands[1:]))
         assert isinstance(node, Elementwise)
-        operands = map(self.type_of, node.operands) if self.has_operator(node) else ()
-        return max(node.work, INT32, *operands)
+        # A left operand is cast to the working type, except in 16-bit arithmetic on two.
+        uncast = node.operands[(node.work, len(node.operands)) != (INT16, 2) :]
+        return max(node.work, INT32, *map(self.type_of, uncast if self.has_operator(node) else ()))
 
     def type_of(self, node: Node) -> Integer:
+        if isinstance(node, Constant) and not node.shape:  # C types a literal by its value.
+            return narrowest(node.low, node.high, among=(INT16, INT32, INT64))
         return node.storage if node.is_stored else self._computed_type(node)
 
     def narrows(self, node: Node, to: Integer) -> bool:
@@ -122,7 +125,8 @@ class Scope(Schedule):
         """Whether arithmetic on `node` needs a cast to be done in `to`, with a 16-bit `int`."""
         by_int = isinstance(node, Elementwise) and (node.work == INT16 or node.kind == "select")
         by_int = by_int and self.is_infix(node)
-        return to != INT16 and (by_int or self.type_of(node).bits != to.bits)
+        bits = self.type_of(node).bits
+        return bits == 64 if to == INT16 else by_int or bits != to.bits
 
     def assignment_narrows(self, node: Node) -> bool:
         computed = self._computed_type(node)

@@ -47,7 +47,8 @@ from neurogen.ir.linear import (
 from neurogen.ir.node import Constant, Load, Node, Parameter, Role, StateField
 from neurogen.ir.reductions import Argmax, Largest, Ratio, Total
 
-SEEDS = range(*map(int, os.environ.get("NEUROGEN_SEEDS", "0:10").split(":")))
+FOUND_FAULTS = [1142, 1383, 2271]
+SEEDS = [*range(*map(int, os.environ.get("NEUROGEN_SEEDS", "0:10").split(":"))), *FOUND_FAULTS]
 NAMES = "a", "a", "a_v2", "a_gain", "x0", "most_yet", "i", "c", "out", "divide", "times_a", "old_z0"
 SMALL = (), (1,), (2,), (3,), (3,), (6,), (2, 3), (3, 3), (2, 1, 3)
 LARGE = (), (3,), (33,), (33,), (11, 3)
