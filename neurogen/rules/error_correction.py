@@ -61,12 +61,11 @@ class ErrorCorrection(Rule):
         part = f"the bias of {self.part}" if self.adapt == "bias" else self.part
         return Words(summary=f"{part} learns by {self.name} at rate {self.rate:g}")
 
-    def check(self, layers: Sequence[Layer], head: Head) -> None:
+    def check(self, layers: Sequence[Any], head: Head) -> None:
         super().check(layers, head)
         if not (dense := _last_dense(layers)):
             raise ValueError(f"the rule {self.kind} teaches only dense layers")
-        trainable = layers[self.first_trainable(layers) :]
-        if any(it.is_frozen for it in dense[-len(trainable) :]):
+        if any(it.is_frozen for it in layers[self.first_trainable(layers) :]):
             raise ValueError("its weights are in a frozen layer's format, which no rule can teach")
         self.check_network([it.function for it in dense], type(head))
 

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -52,7 +52,8 @@ def weighted_sum(
 
 @dataclass(frozen=True)
 class FloatDense(FloatLayer):
-    quantised_as, scales_outputs = Dense, True
+    quantised_as: ClassVar[type[Dense]] = Dense
+    scales_outputs = True
 
     def net(self, x: Array) -> Array:
         return np.asarray(self.weights @ x + self.matrix[:, -1:])

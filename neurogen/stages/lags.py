@@ -30,7 +30,7 @@ class Lags(Stream):
 
     def output(self, channels: TensorSpec) -> TensorSpec:
         pairs = zip(channels.columns * self.length, self._names(channels.names), strict=True)
-        return channels.replace(columns=[it.model_copy(update={"name": n}) for it, n in pairs])
+        return channels.replace(columns=[it.named(name) for it, name in pairs])
 
     def _lagged(self, samples: Array) -> Array:
         count, starts = max(len(samples) - self.length + 1, 0), reversed(range(self.length))

@@ -172,7 +172,6 @@ class FloatLayer:
 
     matrix: Array
     activation: Activation
-    quantised_as: ClassVar[type[Layer]]
     scales_inputs: ClassVar[bool] = True
     """Whether its inputs may be standardised."""
     scales_outputs: ClassVar[bool] = False

@@ -99,7 +99,7 @@ class ProductUnits(Neurons):
 class FloatProductUnits(FloatLayer):
     """The formula stands here again, in polar form, because a gradient needs its two factors."""
 
-    quantised_as, scales_inputs = ProductUnits, False
+    scales_inputs = False
 
     def _polar(self, x: Array) -> tuple[Array, Array, Array]:
         logs = np.log(np.maximum(np.abs(x), SMALLEST))

@@ -92,8 +92,6 @@ class Points:
 class FloatPrototypes(FloatLayer):
     """Each row of its matrix is a mean, and then how many samples that is of."""
 
-    quantised_as = Prototypes
-
     @property
     def counts(self) -> Array:
         return self.matrix[:, -1]

@@ -24,13 +24,13 @@ class SampleFilter(Stage):
 
 def chained(filters: Sequence[SampleFilter], channels: int) -> Program:
     """One function for them all, or none. Its state is part of the stream's struct."""
+    if not filters:
+        return Program({})
     source, writes = Parameter("codes", channels, 0, INT16), list[Node]()
     x: Node = source
     for place, it in enumerate(filters, 1):
         x, own = it.lower(x, place)
         writes += own
-    if not filters:
-        return Program({})
     result = variable(fit(x, 0, INT16), "out", "the filtered sample", INT16)
     function = Function(_NAME, (source,), result, (x, *writes))
     state = tuple(write.writes for write in writes if write.writes)

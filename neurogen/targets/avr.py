@@ -1,6 +1,5 @@
 """The AVR, where a wide product is made of 8 x 8-bit multiplications. It runs under simavr."""
 
-import math
 import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,7 +12,7 @@ from neurogen.ir.elementwise import Lookup
 from neurogen.ir.function import Call
 from neurogen.ir.linear import Attract, Distances, MatVec, SumOfSquares, TrainableMatVec, Update
 from neurogen.ir.node import Node
-from neurogen.targets.target import Cycles, Kernel, Target
+from neurogen.targets.target import Cycles, Kernel, Target, evenly
 from neurogen.toolchains.cross import SECTIONS, Cross
 from neurogen.toolchains.host import ToolError, UnavailableError, host_compiler, run_tool
 
@@ -210,7 +209,7 @@ def _plan(node: Node) -> DotProduct | Row | None:
     accumulator_bytes = 3 if _INT24.holds(node.low, node.high) else 4
     # Four partial products a row: more than two rows would put the loop out of a branch's reach.
     most = 2 if weight.bytes * x.bytes == 4 else len(_ACCUMULATORS) // accumulator_bytes
-    rows = math.ceil(node.size / math.ceil(node.size / most))
+    rows = evenly(node.size, most).by
     skips_zeros = _often_zero(inputs) and rows * weight.bytes * x.bytes > 1
     return DotProduct(count, x, weight, accumulator_bytes, dropped, rows, skips_zeros)
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from neurogen.fixed import INT16, Integer
 from neurogen.ir.linear import Distances
 from neurogen.ir.node import Node
-from neurogen.targets.generic32 import Generic32, Strided, Tiling, evenly, skips_zeros, unroll
-from neurogen.targets.target import Cycles, Feature, Kernel, Unrolled
+from neurogen.targets.generic32 import Generic32, Strided, Tiling, skips_zeros, unroll
+from neurogen.targets.target import Cycles, Feature, Kernel, Unrolled, evenly
 
 
 def _assign(register: str, value: int) -> list[str]:

@@ -5,9 +5,9 @@ import numpy as np
 from neurogen.fixed import INT8, Codes, Integer
 from neurogen.ir.linear import Distances, MatVec
 from neurogen.ir.node import Node
-from neurogen.targets.generic32 import Generic32, Strided, Tiling, evenly, has_bytes, unroll
+from neurogen.targets.generic32 import Generic32, Strided, Tiling, has_bytes, unroll
 from neurogen.targets.packing import Packing
-from neurogen.targets.target import Cycles, Feature, Kernel
+from neurogen.targets.target import Cycles, Feature, Kernel, evenly
 
 _DSP = "defined(__ARM_FEATURE_DSP) && defined(__ARM_FEATURE_UNALIGNED)"
 HALVES, BYTES, STACKED = Packing("HALVES", 1, 2), Packing("BYTES", 2, 2), Packing("STACKED", 2, 2)

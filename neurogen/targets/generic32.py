@@ -1,13 +1,12 @@
 """What the 32-bit CPUs share: kernels in C, how far each is unrolled, and its addresses."""
 
-import math
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from neurogen.fixed import INT8, INT16, INT32, Integer
 from neurogen.ir.linear import Attract, Distances, MatVec, SumOfSquares, TrainableMatVec, Update
 from neurogen.ir.node import Node
-from neurogen.targets.target import Kernel, Target, Unrolled
+from neurogen.targets.target import Kernel, Target, Unrolled, evenly
 from neurogen.toolchains.emulated import Core, Emulated
 from neurogen.toolchains.host import Host
 
@@ -85,12 +84,6 @@ class WrittenOut:
 
 def shifted(product: str, shift: int) -> str:
     return f"({product}) >> {shift}" if shift else product
-
-
-def evenly(count: int, most: int, multiple: int = 1) -> Unrolled:
-    """Take several at a time, so that the last pass is not left nearly empty."""
-    share = math.ceil(count / math.ceil(count / most))
-    return Unrolled(count, min(math.ceil(share / multiple) * multiple, count))
 
 
 def unroll(count: int, most: int, multiple: int = 1) -> Unrolled:

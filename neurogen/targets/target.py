@@ -1,5 +1,6 @@
 """What neurogen must know of a CPU. The defaults are those of any CPU that runs plain C."""
 
+import math
 import sys
 from dataclasses import dataclass
 from enum import Enum
@@ -41,6 +42,12 @@ class Unrolled:
     def looped(self) -> int:
         """How many need a real loop. A single turn does not."""
         return self.whole if self.whole > self.by else 0
+
+
+def evenly(count: int, most: int, multiple: int = 1) -> Unrolled:
+    """Take several at a time, so that the last pass is not left nearly empty."""
+    share = math.ceil(count / math.ceil(count / most))
+    return Unrolled(count, min(math.ceil(share / multiple) * multiple, count))
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from neurogen.ir.linear import MatVec
 from neurogen.targets import generic32
 from neurogen.targets.generic32 import Generic32, Tiling
 from neurogen.targets.packing import Packing
-from neurogen.targets.target import Feature, Kernel
+from neurogen.targets.target import Feature, Kernel, evenly
 from neurogen.toolchains.cross import NO_LIBRARY, SECTIONS, Cross
 from neurogen.toolchains.host import ToolError, UnavailableError, host_compiler, run_tool
 
@@ -37,7 +37,7 @@ class Xtensa(Generic32):
     def frozen(self, node: MatVec) -> Kernel:
         # Raised bytes cost a pass to total the inputs, which a few rows would not repay.
         packing = RAISED if generic32.has_bytes(node) and node.size > RAISED.rows else HALVES
-        rows = generic32.evenly(node.size, self.accumulators, packing.rows)
+        rows = evenly(node.size, self.accumulators, packing.rows)
         inputs = generic32.unroll(node.operands[0].size, generic32.TERMS_A_TURN // rows.by)
         plan = Tiling(node, rows, inputs, generic32.skips_zeros(node, rows))
         return Kernel("xtensa", "packed_matvec", plan, packing, node.weights.codes[..., None])
