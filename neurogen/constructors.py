@@ -13,11 +13,12 @@ from neurogen.data.giveaways import without_giveaways
 from neurogen.data.labels import sorted_labels
 from neurogen.data.marks import joined
 from neurogen.data.states import source_columns
-from neurogen.sizing import Sizer
+from neurogen.sizing import Sizer, suits_boards
 from neurogen.training import pipeline
 from neurogen.training.checks import both_bits, count_weights
 from neurogen.training.from_ranges import from_ranges
-from neurogen.training.options import Options
+from neurogen.training.options import AUTO, Options
+from neurogen.training.selection.learners import with_best_rule
 from neurogen.training.tasks import task_of
 
 
@@ -29,6 +30,7 @@ def new(
 ) -> Model:
     """Make an untrained learner. `options.range` says what each column can reach."""
     options = options or Options()
+    options = replace(options, learn=None) if options.learn == AUTO else options
     spec = from_ranges(inputs, sorted_labels(labels), targets, options)
     model = Model(spec.replace(sample_rate=options.sample_rate)).learning_by(options.rate)
     if options.boards:
@@ -78,8 +80,12 @@ def train(
         data.missing = joined(data.missing, test_set.missing)
         data.skipped += test_set.skipped
         data.notes += test_set.notes
-    sizer = Sizer(options, data.sample_rate)
-    training = Training(**vars(pipeline.train(data, options.for_columns(data), test_set, sizer)))
+
+    def by(chosen: Options) -> Training:
+        sizer = Sizer(chosen, data.sample_rate)
+        return Training(**vars(pipeline.train(data, chosen, test_set, sizer)))
+
+    training = with_best_rule(data, options.for_columns(data), by, lambda it: suits_boards(it.spec))
     if boards:
         training.model.check_fit()
     return training

@@ -89,8 +89,8 @@ class Declarations:
         None, "", "Print each step of a rule as CSV.", ESTIMATOR, given_as=bool)
     learn: str | None = option(
         None, "RULE",
-        "Go on learning on the device, by nlms, lms, delta, perceptron, backprop, madaline, "
-        "prototype, competitive or reward.", NEW, IMPORT)
+        "Go on learning on the device: auto, or by rls, nlms, lms, delta, perceptron, backprop, "
+        "madaline, prototype, competitive or reward.", NEW, IMPORT)
     rate: float | None = option(
         None, "R", "Learning rate, in standardised units. Default: a stable one.",
         NEW, IMPORT, ESTIMATOR, limits=(limits.MIN_RATE, limits.MAX_RATE))

@@ -43,6 +43,11 @@ def _excess(spec: ModelSpec) -> str | None:
     return None
 
 
+def suits_boards(spec: ModelSpec) -> bool:
+    """Whether it fits its boards, by default an Uno, and they can save what it learns."""
+    return not _excess(spec)
+
+
 def _drawback(spec: ModelSpec) -> str | None:
     return _excess(spec) or (None if budget.console_fits(spec) else "leaves no room for a console")
 

@@ -1,6 +1,7 @@
 """From a source and sample rows to the narrowest fixed point that keeps the source's answers."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -17,12 +18,14 @@ from neurogen.metrics.accuracy import ACCURACY, MAX_DISAGREEMENT
 from neurogen.metrics.rmse import MAX_ROUNDING_NOISE, RMSE, rms
 from neurogen.model.spec import ModelSpec
 from neurogen.report.verdict import shortcomings
+from neurogen.sizing import suits_boards
 from neurogen.stages.formats import Width
 from neurogen.training.evaluation import scoring
 from neurogen.training.evaluation.scoring import REPLAYED_ROWS, Comparison
 from neurogen.training.evaluation.validation import evaluated
 from neurogen.training.options import Options
 from neurogen.training.provenance import with_provenance
+from neurogen.training.selection.learners import with_best_rule
 from neurogen.training.selection.rates import with_rate
 from neurogen.training.selection.widths import narrowest
 from neurogen.training.trained import Trained
@@ -56,7 +59,8 @@ def convert(source: Source, data: Dataset, options: Options) -> Imported:
         raise InputError("--rate is for a model that goes on learning. Add --learn nlms.")
     try:
         with threadpool_limits(1), np.errstate(over="raise", invalid="raise"):
-            imported = _convert(source, data, options)
+            make = partial(_convert, source, data)
+            imported = with_best_rule(data, options, make, lambda it: suits_boards(it.model.spec))
     except FloatingPointError:
         raise InputError(
             f"{source.title} overflows on the sample. Check that it has the units that the model "

@@ -16,12 +16,13 @@ from neurogen.rules.backprop import Backprop, Delta
 from neurogen.rules.madaline import Madaline
 from neurogen.rules.perceptron import Perceptron
 from neurogen.rules.rule import Rule
-from neurogen.rules.widrow_hoff import Lms
+from neurogen.rules.widrow_hoff import Lms, Nlms
 from neurogen.stages.activations import LINEAR, activation_named
 from neurogen.stages.polynomial import count_terms
 from neurogen.training.fitting.solve import Solve
 from neurogen.training.topologies import TOPOLOGIES, Topology
 
+AUTO = "auto"
 LIMITS = "max_flash", "max_ram", "max_time"
 BY_COLUMN = "resolution", "scale", "range"
 
@@ -37,7 +38,7 @@ class Options(Declarations):
         if named or (self.topology.own_fit and not len(self.hidden)):
             object.__setattr__(self, "hidden", ())
             object.__setattr__(self, "auto", True)
-        for name, rules in (("rule", _host_rules()), ("learn", Rule.by_name())):
+        for name, rules in (("rule", _host_rules()), ("learn", [AUTO, *Rule.by_name()])):
             if getattr(self, name) not in (None, *rules):
                 raise InputError(f"--{name} must be one of: {', '.join(rules)}.")
         counts = *self.hidden, self.seed, self.epochs or 0, self.patience or 0
@@ -152,9 +153,9 @@ class Options(Declarations):
 
     @property
     def learner(self) -> type[Rule] | None:
-        """The rule on the device, named or implied."""
+        """The rule on the device, named or implied. Until one is chosen, nlms stands for it."""
         if self.learn:
-            return Rule.by_name()[self.learn]
+            return Rule.by_name().get(self.learn, Nlms)
         if (named := self.named_rule) and named.has_own_layers:
             return named
         return (Delta if named and named.follows_slope else Lms) if self.adapt == "bias" else None
