@@ -3,6 +3,7 @@
 import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any, Literal, get_args
@@ -28,11 +29,13 @@ from neurogen.model.loading import load
 from neurogen.model.predictions import Predictions, clamped
 from neurogen.model.spec import ModelSpec
 from neurogen.network import Network, Neuron
+from neurogen.sizing import suits_boards
 from neurogen.tensors import MISSING
 from neurogen.training.arrays import input_names, target_names
 from neurogen.training.evaluation.validation import Validation
 from neurogen.training.options import LIMITS, Options, check_unsure
 from neurogen.training.selection import rates
+from neurogen.training.selection.learners import with_best_rule
 from neurogen.training.trained import Trained
 from neurogen.verifying import native
 from neurogen.verifying.deadlines import check_deadlines
@@ -223,17 +226,28 @@ class Model:
         predictions.warnings.extend(self.spec.layers[-1].cautions)
         return predictions
 
-    def replay(self, data: Dataset, reference_every: int = 1, on: str | None = None) -> Predictions:
+    def replay(
+        self,
+        data: Dataset,
+        reference_every: int = 1,
+        on: str | None = None,
+        *,
+        recalibrate: bool = False,
+    ) -> Predictions:
         """Predict, then learn, row by row. A row with no target is only predicted.
 
-        `on` names a CPU, such as "avr", whose simulator is to run the compiled C.
+        `on` names a CPU, such as "avr", whose simulator is to run the compiled C. With
+        `recalibrate`, the learner is first told that its sensors have changed.
         """
         spec = self.learning_by().spec
+        if recalibrate:
+            self.check_recalibrates()
         data = spec.framed(data)
         samples = self._samples(data, reference_every)
         if not len(samples):
             return Predictions.of(self.spec, data, np.zeros((0, len(spec.targets)), int))
-        results = native.compiled_replay(spec, samples, on) if on else native.replay(spec, samples)
+        run = partial(native.compiled_replay, cpu=on) if on else native.replay
+        results = run(spec, samples, recalibrate=recalibrate)
         predictions = Predictions.of(self.spec, data, results, samples.taught)
         beyond = (clamped(it, data.targets) for it in spec.head.quantities if data.target_names)
         predictions.warnings.extend(spec.head.clamping(it) for it in beyond if it)
@@ -249,6 +263,13 @@ class Model:
         spec = self.learning_by().spec
         if fault := rates.divergence(spec, self._samples(spec.framed(data), reference_every)):
             raise InputError(fault)
+
+    def check_recalibrates(self) -> None:
+        if not self.learning_by().spec.can_recalibrate:
+            raise InputError(
+                "This model learns by the plain rule, which cannot recalibrate. Train it with "
+                "--learn auto, and no --rate."
+            )
 
     def check_fit(self) -> None:
         """Refuse a model that is too big for one of its boards to run, or to save."""
@@ -322,8 +343,12 @@ def _in_users_names(spec: ModelSpec, inputs: list[str], selection: Selection) ->
 def model_of(trained: Trained) -> Model:
     """Convert a float network to fixed point, judging the formats on its own rows."""
     trained.options.refuse("lags", "window", "clusters", *LIMITS)
-    trained = trained.with_options(trained.options.for_columns(trained.data))
-    spec, warnings = Validation.on_itself(trained).finish()
+
+    def by(options: Options) -> tuple[ModelSpec, list[str]]:
+        return Validation.on_itself(trained.with_options(options)).finish()
+
+    options = trained.options.for_columns(trained.data)
+    spec, warnings = with_best_rule(trained.data, options, by, lambda it: suits_boards(it[0]))
     for warning in warnings:
         warn(warning, stacklevel=3)
     return Model(spec).unsure_below(trained.options.unsure)

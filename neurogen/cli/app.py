@@ -135,6 +135,7 @@ def replay(
     rate: float | None = a.optional("R", "Try another rate."),
     adapt: a.Adapt,
     reference_every: a.ReferenceEvery,
+    recalibrate: a.Recalibrate = False,
     plot: Path | None = a.optional("FILE", "Draw frozen against learning: PNG, SVG or PDF."),
     summary: a.PlainSummary,
 ) -> None:
@@ -147,7 +148,7 @@ def replay(
     rows = loaded.read(data, selection, targets=True)
     if rate or adapt:
         loaded.check_rate(rows, reference_every)
-    predictions = loaded.replay(rows, reference_every)
+    predictions = loaded.replay(rows, reference_every, recalibrate=recalibrate)
     if plot:
         save_plot(plot, loaded, rows, predictions)
     add_predictions(summary, loaded.spec, rows, predictions)

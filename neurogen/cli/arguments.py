@@ -148,6 +148,9 @@ Data = Annotated[
 ]
 ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A model.json, or a project folder.")]
 NewModel = Annotated[Path, Option("--output", "-o", help="The model.json to write.")]
+Recalibrate = Annotated[
+    bool, Option("--recalibrate", help="The sensor has changed: trust these rows over the model.")
+]
 Force = Annotated[bool, Option("--force", help="Replace files that would otherwise be refused.")]
 
 

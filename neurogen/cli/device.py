@@ -98,6 +98,7 @@ def teach(
     selection: a.Rows,
     reference_every: a.ReferenceEvery,
     summary: a.PlainSummary,
+    recalibrate: a.Recalibrate = False,
 ) -> None:
     """Stream rows to the board, which predicts, learns and then saves. Prints CSV."""
     from neurogen.cli.predictions import add_predictions
@@ -105,7 +106,7 @@ def teach(
     model = neurogen.Model.load(project).learning_by()
     rows = model.read(data, selection, targets=True)
     with line.connect(project, summary) as device:
-        predictions = device.teach(rows, reference_every)
+        predictions = device.teach(rows, reference_every, recalibrate=recalibrate)
     _say(summary, f"learned{_and_saved(device)}")
     add_predictions(summary, model.spec, rows, predictions)
 

@@ -72,7 +72,7 @@ class Schedule:
         copies = _working_copy(function)
         self.result = result = _answer(copies[function.result])
         return_value = function.return_value and _answer(copies[function.return_value])
-        self.returned = return_value if result.shape else result
+        self.returned = return_value if result.shape or result.writes else result
         answers = result, self.returned or result
         effects = [copies[it] for it in function.effects]
         needed = set(ordered(*(it for it in effects if it.writes), *answers))
@@ -84,10 +84,12 @@ class Schedule:
         self.variables = [it for it in self.statements if not it.writes and it is not in_out]
 
     def _overwrites(self, node: Node) -> set[Place]:
+        if node.writes:
+            return {node.writes}
         if node is self.result and node.shape and self.is_entry:
             arrays = (it for it in self.nodes if isinstance(it, Parameter) and it.shape)
             return {it for it in arrays if (it.storage, it.size) == (node.storage, node.size)}
-        return {node.writes} if node.writes else set()
+        return set()
 
     def _order(self, statements: list[Node]) -> None:
         """Keep the order given, but let a store wait for its readers. In a cycle, one cannot."""

@@ -11,7 +11,7 @@ from neurogen.model.spec import ModelSpec
 BAUD = 115200
 BYTES_PER_SECOND = BAUD / 10
 _USUAL = "encode", "stream_push", "stream_filter", "predict", "label"
-_LEARNING = "init", "update", "adapt", "save", "resume", "storage_erase"
+_LEARNING = "init", "update", "adapt", "recalibrate", "save", "resume", "storage_erase"
 _GUESSED_STREAM_RATE, _GUESSED_FILTER_RATE = 100, 1000
 _MIN_FIELD_BYTES = 32
 _MAX_PERIOD = 2**31

@@ -225,13 +225,18 @@ class Device:
         means = {name: float(np.mean(each)) for name, each in times.items()}
         return DeviceCheck(next(iter(differences), None), sum(map(len, times.values())), means)
 
-    def teach(self, data: Dataset, reference_every: int = 1) -> Predictions:
+    def teach(
+        self, data: Dataset, reference_every: int = 1, *, recalibrate: bool = False
+    ) -> Predictions:
         """Have the board predict, then learn, each row as `Model.replay` does. Then it saves."""
         self.model.check_rate(data, reference_every)  # That would ruin what it has learned.
         spec, data = self.model.spec, self.model.spec.framed(data)
         samples = Samples.of(spec, spec.encode(data.inputs)[0], data.targets, reference_every)
         truths = samples.targets if spec.labels else data.targets
         self._greet_learner()
+        if recalibrate:
+            self.model.check_recalibrates()
+            self._link.request("C")
         if isinstance(data, Frames):  # The board makes its own inputs, so needs only the truths.
             rows, values = self._stream().rows(data), truths
             predict, learn = "p", "l"

@@ -28,6 +28,7 @@ class Function:
 
     Their order changes no value; the C follows it where it can, and computes any other node that
     is listed there at that point. A `return_value` is a scalar, given beside an array result.
+    A function whose `result` is one of its writes gives nothing.
     """
 
     name: str
@@ -41,7 +42,7 @@ class Function:
         name, nodes = self.name, self.nodes
         check_distinct([it.name for it in self.parameters], f"{name} has two parameters called")
         check_distinct([it.writes.name for it in nodes if it.writes], f"{name} has two writes to")
-        used = {self.result, self.return_value, *(x for node in nodes for x in node.operands)}
+        used = {self.return_value, *(x for node in nodes for x in node.operands)}
         for node in nodes:
             if isinstance(node, Parameter) and node not in self.parameters:
                 raise ValueError(f"{name} reads {node.name}, which is not one of its parameters")
@@ -97,6 +98,11 @@ class Call(Node):
         bounds = result.lows, result.highs
         super().__init__(arguments, result.shape, result.frac_bits, bounds, result.storage)
         self.named(result.name)
+
+
+def writing(name: str, *writes: Node) -> Function:
+    """A function that takes nothing and gives nothing, but changes the state."""
+    return Function(name, (), writes[-1], writes)
 
 
 def define(name: str, note: str, parameter: Parameter, result: Node) -> Function:

@@ -24,6 +24,14 @@ INIT = EntryPoint(
     (SELF.written,),
     "Starts, or starts again, from the weights and the rate that the host chose.",
 )
+RECALIBRATE = EntryPoint(
+    "learner_recalibrate",
+    "void",
+    (SELF.written,),
+    "Says that a sensor has changed, as when it is replaced or put on again. The next few samples "
+    "that are taught count for more than all that is known.",
+    method="recalibrate",
+)
 STORAGE = [
     EntryPoint(
         "learner_save",

@@ -1,12 +1,13 @@
 """From a pipeline to the program that the C, the reference and the proof all share."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from neurogen.ir.elementwise import variable
-from neurogen.ir.function import Call, Function, define, ordered
+from neurogen.ir.function import Call, Function, define, ordered, writing
 from neurogen.ir.node import Node, Parameter
-from neurogen.ir.program import Program
-from neurogen.model.interface import INIT, STORAGE, UNITS
+from neurogen.ir.program import EntryPoint, Program
+from neurogen.model.interface import INIT, RECALIBRATE, STORAGE, UNITS
 from neurogen.rules.rule import Learner
 
 if TYPE_CHECKING:
@@ -30,7 +31,7 @@ def lower(spec: "ModelSpec") -> Program:
         learner = rule.lower(source, x, layers, head)
         frozen, state = learner.frozen, sorted(learner.state, key=lambda it: it.role.value)
         own = head.learner_entry_points(learner.live, _update(source, learner))
-        learning = [INIT, *own, *learner.entry_points, *STORAGE]
+        learning = [INIT, *own, *learner.entry_points, *_recalibrate(learner), *STORAGE]
     else:
         (frozen,) = head.lower(layers[-1], inputs.bits, [layers[-1].net(x, len(layers))])
         state, learning = [], []
@@ -51,6 +52,12 @@ def lower(spec: "ModelSpec") -> Program:
         {it.name: it for it in entry_points},
         {name: Function(name, (source,), node) for name, node in probes.items()},
     )
+
+
+def _recalibrate(learner: Learner) -> list[EntryPoint]:
+    if not learner.recalibration:
+        return []
+    return [replace(RECALIBRATE, function=writing(RECALIBRATE.name, *learner.recalibration))]
 
 
 def _update(source: Parameter, learner: Learner) -> Function:

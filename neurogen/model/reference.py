@@ -6,6 +6,7 @@ import numpy as np
 
 from neurogen.fixed import Array, Codes, clamp, to_reals
 from neurogen.ir.interpreter import Interpreter
+from neurogen.model.interface import RECALIBRATE
 from neurogen.model.spec import ModelSpec
 from neurogen.progress import progress
 from neurogen.tensors import TensorSpec
@@ -67,6 +68,13 @@ class Samples:
 
     def __len__(self) -> int:
         return len(self.inputs)
+
+
+def recalibrated(spec: ModelSpec) -> Interpreter:
+    """A learner that starts by being told that its sensors have changed."""
+    interpreter = Interpreter(spec.program.state)
+    interpreter.call(spec.program.functions[RECALIBRATE.name])
+    return interpreter
 
 
 def replay(spec: ModelSpec, samples: Samples, interpreter: Interpreter | None = None) -> Array:

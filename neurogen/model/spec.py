@@ -18,6 +18,7 @@ from neurogen.heads.head import Head
 from neurogen.ir.node import Role
 from neurogen.ir.program import Program
 from neurogen.metrics.evaluation import Evaluation
+from neurogen.model.interface import RECALIBRATE
 from neurogen.model.lowering import lower
 from neurogen.model.names import check_name
 from neurogen.records import Record, Tagged
@@ -130,6 +131,10 @@ class ModelSpec(Context):
     def rate(self) -> Rate | None:
         """How its learner holds a rate, if it has one."""
         return next(map(Rate, self.program.fields(Role.SETTING)), None)
+
+    @property
+    def can_recalibrate(self) -> bool:
+        return RECALIBRATE.name in self.program.entry_points
 
     @property
     def must_save(self) -> bool:

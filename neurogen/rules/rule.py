@@ -35,6 +35,8 @@ class Learner:
     state: Sequence[StateField]
     entry_points: Sequence[EntryPoint] = ()
     """Its own, beside those of the head."""
+    recalibration: Sequence[Node] = ()
+    """The writes after which it trusts the next samples over what it knows, if it can."""
 
 
 class Rule(Tagged):

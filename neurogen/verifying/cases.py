@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import astuple, dataclass, replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from neurogen.fixed import INT32, Array, Codes, Integer, clamp
 from neurogen.ir.interpreter import Interpreter
 from neurogen.ir.linear import MatVec
 from neurogen.ir.program import IN, SELF, Argument, EntryPoint
+from neurogen.model.interface import RECALIBRATE
 from neurogen.model.reference import Samples, typical_codes
 from neurogen.model.spec import ModelSpec
 from neurogen.tensors import TensorSpec
@@ -21,6 +22,8 @@ from neurogen.verifying.streams import stream_batches, typical_signals
 MAX_ROWS, _MIN_ROWS, _TERMS = 1000, 40, 400_000
 """Rows of each kind: fewer for a larger model, so that simulating it takes about as long."""
 _TYPES = {"int": "int16", "float": "float32", "char": "S1"}
+_SETTINGS = "learner_set_rate", RECALIBRATE.name
+"""Called between runs of rows, not for each."""
 _RESULT = Argument("result", "int")
 
 
@@ -32,6 +35,9 @@ class _Rows:
     labels: Codes
     places: Sequence[str] = ()
     ordinary: bool = False
+
+    def first(self, count: int, kind: str) -> "_Rows":
+        return _Rows(kind, self.inputs[:count], self.targets[:count], self.labels[:count])
 
 
 class Cases:
@@ -129,7 +135,7 @@ class Cases:
         """Every function that takes the `learner` in this way, and that Python can compute."""
         for entry in self.spec.program.entry_points.values():
             structs = [it for it in entry.arguments if it not in _read(entry) and not it.length]
-            computable = (entry.function or entry.reference) and entry.name != "learner_set_rate"
+            computable = (entry.function or entry.reference) and entry.name not in _SETTINGS
             if structs != [learner] * bool(learner) or not computable:
                 continue
             if learner or IN in entry.arguments:
@@ -208,16 +214,25 @@ class Cases:
             for rows in groups:
                 yield from self._calls(rows, SELF.written)
                 yield from self._calls(rows, SELF)
+            yield from self._recalibrated(ordinary.first(12, "recalibrated"), ordinary=not rates)
 
         # A stable rule never takes the weights to their limits, so put them there. The rates
         # reach each size of step, for which kernels have separate loops.
-        few = _Rows("saturated", *(a[:24] for a in astuple(scattered)[1:4]))
+        few = scattered.first(24, "saturated")
         for millionths in (least, math.isqrt(least * most), most):
             yield self._saturate()
             if rate:
                 yield self._set_rates([millionths])
             yield from self._calls(replace(extreme, kind="saturated"), SELF)
             yield from self._calls(few, SELF.written)
+            yield from self._recalibrated(few.first(2, "recalibrated"))
+
+    def _recalibrated(self, rows: _Rows, *, ordinary: bool = False) -> Iterator[Batch]:
+        if self.spec.can_recalibrate:
+            self.spec.program.entry_points[RECALIBRATE.name].run(self.interpreter)
+            state = self._state([self._snapshot()])
+            yield Batch(RECALIBRATE.name, rows.kind, state=state, ordinary=ordinary)
+            yield from self._calls(rows, SELF.written)
 
     def _saturate(self) -> Batch:
         limit = self.spec.layers[-1].weight_limit

@@ -17,16 +17,18 @@ from neurogen.verifying.protocol import Field, pack
 _WORTH_COMPILING = 1500
 
 
-def replay(spec: ModelSpec, samples: Samples) -> Codes:
+def replay(spec: ModelSpec, samples: Samples, *, recalibrate: bool = False) -> Codes:
     if len(samples) >= _WORTH_COMPILING:
         try:
-            return compiled_replay(spec, samples)
+            return compiled_replay(spec, samples, recalibrate=recalibrate)
         except (UnavailableError, ToolError):
             pass  # The reference needs no compiler.
-    return reference.replay(spec, samples)
+    return reference.replay(spec, samples, reference.recalibrated(spec) if recalibrate else None)
 
 
-def compiled_replay(spec: ModelSpec, samples: Samples, cpu: str = "host") -> Codes:
+def compiled_replay(
+    spec: ModelSpec, samples: Samples, cpu: str = "host", *, recalibrate: bool = False
+) -> Codes:
     output = spec.outputs.integer.name
     rows = pack(
         [
@@ -41,7 +43,7 @@ def compiled_replay(spec: ModelSpec, samples: Samples, cpu: str = "host") -> Cod
         library.mkdir()
         for name, code in source_files(spec, core_only=True).items():
             (library / name.replace(".c", ".inc")).write_bytes(code.encode())
-        request = len(samples).to_bytes(4, "little") + rows
+        request = bytes([recalibrate]) + len(samples).to_bytes(4, "little") + rows
         _, board = places(spec, [cpu])[0]
         tools = toolchain(cpu, board.chip if board else "", Path(scratch))
         replies = tools.run(library, render("verify/replay.c", spec), request)
