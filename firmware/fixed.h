@@ -8,6 +8,9 @@ INLINE int64_t clamp64(int64_t x, int64_t low, int64_t high) { return min64(max6
 #define clamp16(x, low, high) shift_and_clamp16(x, 0, low, high)
 INLINE int64_t shift_right64(int64_t x, uint8_t count) { return x >> count; }
 
+/* The same as a function, for where it is long and time matters less. */
+static inline int32_t multiply_high(int32_t a, int32_t b) { return multiply_high_here(a, b); }
+
 /* A table's value between two entries, which are 2^gap positions apart. */
 INLINE int32_t interpolate16(const int16_t *table, int32_t position, uint8_t gap)
 {

@@ -24,12 +24,12 @@ from neurogen.flags import flags
 from neurogen.network import Network, TraceStep
 from neurogen.options import ESTIMATOR
 from neurogen.quantising.calibration import standardise
+from neurogen.rules.least_squares import Solve
 from neurogen.training.arrays import input_names, target_names
 from neurogen.training.checks import both_bits, check_network
 from neurogen.training.evaluation.folds import in_time_order
 from neurogen.training.fitting.initialisation import untrained
 from neurogen.training.fitting.methods import fit_further
-from neurogen.training.fitting.solve import Solve
 from neurogen.training.options import Options
 from neurogen.training.selection.sizes import compare, sizes_to_try, winner
 from neurogen.training.trained import Trained

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from neurogen.fixed import Codes, Integer
+from neurogen.ir.kalman import KalmanStep
 from neurogen.ir.linear import Attract, MatVec, SumOfSquares, TransposedMatVec, Update
 from neurogen.ir.node import Node
 from neurogen.targets import TARGETS
@@ -38,6 +39,8 @@ def kernel_name(node: Node) -> str:
 
 def signature(node: Node, packed: bool = False, attribute: str = "") -> str:
     """A kernel's, which is the same on every CPU but for `packed` weights."""
+    if isinstance(node, KalmanStep):
+        return f"void {kernel_name(node)}({node.parameters})"
     x, out = f"const {node.operands[-1].storage.name}_t *x", f"{node.storage.name}_t"
     if isinstance(node, SumOfSquares):
         return f"{out} {kernel_name(node)}({x})"

@@ -12,6 +12,7 @@ from neurogen.codegen.text import literal
 from neurogen.fixed import INT16, INT32, INT64, Integer, narrowest
 from neurogen.ir.elementwise import Broadcast, Elementwise, Lookup, Rescale, Select
 from neurogen.ir.function import Call, Function
+from neurogen.ir.kalman import KalmanStep
 from neurogen.ir.linear import Accumulate, Attract, MatVec, Store, Sum, Update
 from neurogen.ir.node import Constant, Load, Node, StateField
 from neurogen.ir.program import Program
@@ -24,7 +25,7 @@ _OPERATORS = "add", "subtract", "multiply", "divide", "select", "wrap"
 
 def _can_share_loop(node: Node) -> bool:
     """Whether each element of a statement needs only the same element of other arrays."""
-    moves = any(each.kind in ("gather", "broadcast") for each in expression(node))
+    moves = any(each.kind in ("gather", "slice", "broadcast") for each in expression(node))
     # avr-gcc writes out a short loop of two turns, but not once it has been joined to another.
     return node.size > 2 and isinstance(node, Elementwise | Accumulate) and not moves
 
@@ -103,7 +104,7 @@ class Scope(Schedule):
         """The type of the expression that computes `node`, where C's `int` counts as 32 bits."""
         if isinstance(node, Lookup):
             return Integer(2 * node.table.storage.bits) if node.gap else node.table.storage
-        if node.kind in ("copy", "broadcast", "gather"):
+        if node.kind in ("copy", "broadcast", "gather", "slice"):
             return self.type_of(node.operands[0])
         if isinstance(node, Select):
             return max(INT32, *map(self.type_of, node.operands[1:]))
@@ -169,7 +170,7 @@ class Listing:
             node.tables = tuple(self._table(it, node) if it.shape else it for it in node.tables)
             if isinstance(node, Call):
                 node.function = self._helper(node.function)
-            elif isinstance(node, Sum | Update | Attract):
+            elif isinstance(node, Sum | Update | Attract | KalmanStep):
                 facts = kernel_facts(node), *(table.name for table in node.tables)
                 node.kernel = self._names.claim(kernel_name(node), facts)
                 self._kernels[node.kernel] = node

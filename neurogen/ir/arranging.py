@@ -47,6 +47,24 @@ class Gather(Elementwise):
         return np.take_along_axis(x, indices.astype(np.int64), -1)
 
 
+class Slice(Elementwise):
+    """`count` neighbours in a vector, or with None one element."""
+
+    kind = "slice"
+    whole = slice(1)
+
+    def __init__(self, x: Node, start: int, count: int | None = None) -> None:
+        check_shape(x, (x.size,))
+        self.start, self._part = start, slice(start, start + (count or 1))
+        if not 0 <= start < self._part.stop <= x.size:
+            raise OverflowError("a slice reaches outside its vector")
+        bounds = x.lows[self._part], x.highs[self._part]
+        super().__init__(x, bounds=bounds, shape=(count,) if count else ())
+
+    def exact(self, x: Array) -> Array:
+        return np.broadcast_to(x, (*x.shape[:-1], self.operands[0].size))[..., self._part]
+
+
 class Concatenate(Node):
     kind = "concatenate"
     whole = slice(0)

@@ -70,6 +70,22 @@ class Multiply(Elementwise):
         super().__init__(a, b, frac_bits=a.frac_bits + b.frac_bits)
 
 
+def multiply_high(a: Array, b: Array) -> Array:
+    return np.asarray(a * b + half(32) >> 32)
+
+
+class HighProduct(Elementwise):
+    """The top word of the product of two int32s, rounded. The C needs no 64-bit type for it."""
+
+    kind = "high_product"
+    least_work = INT32
+    exact, real = staticmethod(multiply_high), staticmethod(operator.mul)
+
+    def __init__(self, a: Node, b: Node) -> None:
+        narrowest(min(a.low, b.low), max(a.high, b.high), among=(INT32,))
+        super().__init__(a, b, frac_bits=a.frac_bits + b.frac_bits - 32)
+
+
 class Divide(Elementwise):
     """How many whole times a positive constant goes into x, which is never negative."""
 

@@ -11,5 +11,6 @@ from neurogen.rules import (  # noqa: F401
     perceptron,
     prototype,
     reward,
+    rls,
     widrow_hoff,
 )

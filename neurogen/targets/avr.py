@@ -12,7 +12,7 @@ from neurogen.ir.elementwise import Lookup
 from neurogen.ir.function import Call
 from neurogen.ir.linear import Attract, Distances, MatVec, SumOfSquares, TrainableMatVec, Update
 from neurogen.ir.node import Node
-from neurogen.targets.target import Cycles, Kernel, Target, evenly
+from neurogen.targets.target import Cycles, Kalman, Kernel, Target, evenly
 from neurogen.toolchains.cross import SECTIONS, Cross
 from neurogen.toolchains.host import ToolError, UnavailableError, host_compiler, run_tool
 
@@ -269,6 +269,9 @@ class Avr(Target):
 
     def toolchain(self, chip: str, scratch: Path) -> Simavr:
         return Simavr(scratch, chip=chip)
+
+    def kalman(self, terms: int) -> Kalman:
+        return Kalman(template="avr_kalman")
 
     def tuned(self, node: Node) -> Kernel | None:
         plan = _plan(node)

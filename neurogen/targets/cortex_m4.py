@@ -7,7 +7,7 @@ from neurogen.ir.linear import Distances, MatVec
 from neurogen.ir.node import Node
 from neurogen.targets.generic32 import Generic32, Strided, Tiling, has_bytes, unroll
 from neurogen.targets.packing import Packing
-from neurogen.targets.target import Cycles, Feature, Kernel, evenly
+from neurogen.targets.target import Cycles, Feature, Kalman, Kernel, evenly
 
 _DSP = "defined(__ARM_FEATURE_DSP) && defined(__ARM_FEATURE_UNALIGNED)"
 HALVES, BYTES, STACKED = Packing("HALVES", 1, 2), Packing("BYTES", 2, 2), Packing("STACKED", 2, 2)
@@ -70,6 +70,10 @@ class CortexM4(CortexM3):
         if isinstance(node, Distances) or node.product_shift > 16:
             return super().strided(node)
         return Kernel("cortex_m4", "matvec", self.tiling(node))
+
+    def kalman(self, terms: int) -> Kalman:
+        """Up to nine inputs, or elements of the gain, stay in registers."""
+        return Kalman(True, template="cortex_m4_kalman") if terms <= 9 else super().kalman(terms)
 
     def update(self, x: Node) -> Kernel:
         return Kernel("cortex_m4", "update", unroll(x.size, 4, 4))

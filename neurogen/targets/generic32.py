@@ -6,7 +6,7 @@ from pathlib import Path
 from neurogen.fixed import INT8, INT16, INT32, Integer
 from neurogen.ir.linear import Attract, Distances, MatVec, SumOfSquares, TrainableMatVec, Update
 from neurogen.ir.node import Node
-from neurogen.targets.target import Kernel, Target, Unrolled, evenly
+from neurogen.targets.target import Kalman, Kernel, Target, Unrolled, evenly
 from neurogen.toolchains.emulated import Core, Emulated
 from neurogen.toolchains.host import Host
 
@@ -167,6 +167,9 @@ class Generic32(Target, Core):
         most = max(min(TERMS_A_TURN // rows.by, self.load_reach // input_bytes), 1)
         inputs = unroll(count, count if few else most)
         return Tiling(node, rows, inputs, skips_zeros(node, rows) and not few, few, far)
+
+    def kalman(self, terms: int) -> Kalman:
+        return Kalman(unrolled=terms <= 16, written_out=terms <= 10)
 
     def update(self, x: Node) -> Kernel:
         plan = replace(unroll(x.size, 16), in_registers=2 * x.size <= self.accumulators)

@@ -7,6 +7,7 @@ from enum import Enum
 from pathlib import Path
 
 from neurogen.fixed import Codes
+from neurogen.ir.kalman import KalmanStep
 from neurogen.ir.node import Node
 from neurogen.stages.fir import Filter
 from neurogen.targets.packing import Packing
@@ -48,6 +49,18 @@ def evenly(count: int, most: int, multiple: int = 1) -> Unrolled:
     """Take several at a time, so that the last pass is not left nearly empty."""
     share = math.ceil(count / math.ceil(count / most))
     return Unrolled(count, min(math.ceil(share / multiple) * multiple, count))
+
+
+@dataclass(frozen=True)
+class Kalman:
+    """How the steps of rls are laid out."""
+
+    unrolled: bool = False
+    """Whether the loops over the weights are."""
+    written_out: bool = False
+    """Whether the product with the covariance is."""
+    template: str = "kalman"
+    """Of any parts that the CPU has its own of."""
 
 
 @dataclass(frozen=True)
@@ -105,7 +118,12 @@ class Target:
         """Plan a kernel, or return None where the portable one serves."""
         return None
 
+    def kalman(self, terms: int) -> Kalman:
+        return Kalman()
+
     def kernel(self, node: Node) -> Kernel:
         if isinstance(node, Filter):
             return Kernel(self.fir[0], "fir", Unrolled(node.taps, self.fir[1]))
+        if isinstance(node, KalmanStep):
+            return Kernel("kalman", node.kind, self.kalman(node.terms))
         return self.tuned(node) or Kernel("portable", node.kind)

@@ -13,13 +13,13 @@ from neurogen.limits import MAX_LAYERS, MAX_NEURONS
 from neurogen.model.names import check_name
 from neurogen.options import Declarations
 from neurogen.rules.backprop import Backprop, Delta
+from neurogen.rules.least_squares import Solve
 from neurogen.rules.madaline import Madaline
 from neurogen.rules.perceptron import Perceptron
 from neurogen.rules.rule import Rule
 from neurogen.rules.widrow_hoff import Lms, Nlms
 from neurogen.stages.activations import LINEAR, activation_named
 from neurogen.stages.polynomial import count_terms
-from neurogen.training.fitting.solve import Solve
 from neurogen.training.topologies import TOPOLOGIES, Topology
 
 AUTO = "auto"

@@ -83,6 +83,18 @@ INLINE uint32_t high_word(uint32_t a, uint32_t b, uint32_t c)
     return c;
 }
 
+INLINE int32_t multiply_high_here(int32_t a, int32_t b)
+{
+    /* Taken as unsigned, a negative factor adds 2^32 times the other. */
+    uint32_t product = high_word((uint32_t)a, (uint32_t)b, UINT32_C(0x80000000));
+    __asm__("sbrs %D1, 7\n rjmp 1f\n sub %A0, %A2\n sbc %B0, %B2\n sbc %C0, %C2\n sbc %D0, %D2\n"
+            "1: sbrs %D2, 7\n rjmp 2f\n sub %A0, %A1\n sbc %B0, %B1\n sbc %C0, %C1\n sbc %D0, %D1\n"
+            "2:"
+            : "+&r"(product)
+            : "r"(a), "r"(b));
+    return (int32_t)product;
+}
+
 INLINE int32_t coarsen(int32_t x)
 {
     __asm__("mov r0, %B0\n lsl r0\n sbc r0, r0\n cp r0, %C0\n cpc r0, %D0\n breq 1f\n clr %A0\n"

@@ -20,6 +20,15 @@ INLINE int32_t add_checking(int32_t a, int32_t b)
 }
 #define add_saturating add_checking
 
+INLINE int32_t multiply_high_at_once(int32_t a, int32_t b)
+{
+    int32_t product;
+    __asm__("smmulr %0, %1, %2" : "=r"(product) : "r"(a), "r"(b));
+    return product;
+}
+#define multiply_high multiply_high_at_once
+#define multiply_high_here multiply_high_at_once
+
 /* The weights of two neurons, a and b, for two inputs. As 16 bits, a stacked pair is a + 256 b. */
 #define BYTES(a0, b0, a1, b1) HALVES((uint8_t)(a0) + (b0) * 256, (uint8_t)(a1) + (b1) * 256)
 #define STACKED(a0, b0, a1, b1) HALVES((a0) + (b0) * 256, (a1) + (b1) * 256)

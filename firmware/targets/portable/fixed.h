@@ -29,6 +29,19 @@ INLINE uint32_t high_word(uint32_t a, uint32_t b, uint32_t c)
 #endif
 }
 
+/* a * b / 2^32, rounded. */
+INLINE int32_t multiply_high_here(int32_t a, int32_t b)
+{
+#ifdef NEUROGEN_SHORT_MULTIPLY
+    const int32_t a0 = a & 0xFFFF, a1 = a >> 16, b0 = b & 0xFFFF, b1 = b >> 16;
+    const int32_t middle = a1 * b0 + (int32_t)((uint32_t)a0 * (uint32_t)b0 >> 16);
+    return a1 * b1 + (middle >> 16) + ((((a0 * b1 + (middle & 0xFFFF)) >> 15) + 1) >> 1);
+#else
+    const int64_t product = (int64_t)a * b;
+    return (int32_t)(product >> 32) + (int32_t)((uint32_t)product >> 31);
+#endif
+}
+
 INLINE int fits_16_bits(int32_t x) { return (int16_t)x == x; }
 INLINE int fits_24_bits(int32_t x) { return (int8_t)(x >> 16) == (int16_t)(x >> 16); }
 

@@ -6,9 +6,9 @@ import numpy as np
 
 from neurogen.fixed import Reals
 from neurogen.network import Network
+from neurogen.rules.least_squares import least_squares
 from neurogen.stages.activations import Tanh
 from neurogen.training.fitting.fit import Patterns
-from neurogen.training.fitting.solve import least_squares
 
 _TIMES = np.geomspace(1, 1000, 49)
 """Time constants to try, in samples."""

@@ -10,6 +10,7 @@ from neurogen.errors import InputError
 from neurogen.fixed import Reals
 from neurogen.network import Network
 from neurogen.rules.backprop import Backprop
+from neurogen.rules.least_squares import Solve, least_squares
 from neurogen.rules.rule import Rule
 from neurogen.stages.product_unit import SMALLEST
 from neurogen.training.fitting.descent import descend
@@ -17,7 +18,6 @@ from neurogen.training.fitting.epochs import default_rate, loss, run_epochs
 from neurogen.training.fitting.fit import Fit, Patterns
 from neurogen.training.fitting.initialisation import untrained
 from neurogen.training.fitting.online import Learners
-from neurogen.training.fitting.solve import Solve, least_squares
 from neurogen.training.options import Options
 
 _FEW_ROWS, _FEW_NEURONS = 100, 8
