@@ -131,6 +131,16 @@ INLINE int32_t times_power(int32_t x, int power)
     return x > (INT32_MAX >> power) ? INT32_MAX : x << power;
 }
 
+/* Each square loses its lowest `shift` bits. */
+NOT_INLINE int32_t sum_of_squares(const int16_t *x, small_t count, uint8_t shift)
+{
+    int32_t sum = 0;
+    for (small_t i = 0; i < count; i++) {
+        sum += shift_right32(multiply16(x[i], x[i]), shift);
+    }
+    return sum;
+}
+
 /* x * 2^bits, saturating. */
 INLINE int32_t scaled_up(int32_t x, uint8_t bits)
 {

@@ -7,8 +7,8 @@ variance, so one format suits it however much is known.
 
 import numpy as np
 
-from neurogen.fixed import INT32, Array, Codes, Integer, clamp, half, narrowest
-from neurogen.ir.elementwise import multiply_high
+from neurogen.fixed import INT16, INT32, Array, Codes, Integer, clamp, half, narrowest
+from neurogen.ir.elementwise import Elementwise, multiply_high
 from neurogen.ir.linear import Write
 from neurogen.ir.node import Load, Node, StateField
 from neurogen.ir.validation import check_shape
@@ -49,6 +49,24 @@ def _inverse_root(x: Array) -> Array:
 
 def _scaled_up(x: Array, bits: int) -> Array:
     return clamp(x, INT32.low >> bits, INT32.high >> bits) << bits
+
+
+class Energy(Elementwise):
+    """x . x, in Q7. It is an expression, so the C computes it only where a `Select` needs it."""
+
+    kind = "energy"
+    whole = slice(1)
+
+    def __init__(self, x: Node) -> None:
+        narrowest(x.storage.low, x.storage.high, among=(INT16,))
+        self.shift = 2 * x.frac_bits - 7
+        super().__init__(x, frac_bits=7, bounds=(0, x.size << 30 >> self.shift), shape=())
+
+    def exact(self, x: Array) -> Array:
+        return np.asarray((x * x >> self.shift).sum(axis=-1, keepdims=True))
+
+    def real(self, x: Array) -> Array:
+        return np.asarray((x * x).sum(axis=-1, keepdims=True))
 
 
 class KalmanStep(Node):

@@ -17,21 +17,20 @@ from neurogen.ir.elementwise import (
     Subtract,
     fit,
     rescale,
-    saturate,
     times,
     variable,
 )
-from neurogen.ir.kalman import COVARIANCE_FRAC_BITS, MAX_VARIANCE
+from neurogen.ir.kalman import COVARIANCE_FRAC_BITS, MAX_VARIANCE, Energy
 from neurogen.ir.linear import Store
 from neurogen.ir.node import Constant, Load, Node, Role, StateField, number
 from neurogen.ir.reductions import Largest, Ratio, Total
 from neurogen.records import Record
 
 UNTAUGHT_ERROR = 0.25
-_SIZE_BITS, _DRIFT_BITS, _DOUBT_BITS = 13, 20, 8
-_TOLERANCE = 10
-"""In usual errors."""
-_NONE, _YES, _NO = number(0, COVARIANCE_FRAC_BITS), number(0, 0), number(-1, 0)
+_SIZE_BITS, _DRIFT_BITS = 13, 20
+_TOLERANCE, _PATIENCE = 6, 3
+"""In usual errors, and in outliers."""
+_YES, _NO = number(0, 0), number(-1, 0)
 
 
 @dataclass(frozen=True)
@@ -62,10 +61,9 @@ class Plan:
     """Zero or more if the sample is to be learned."""
     noise: Node
     """The variance that a weight gains."""
-    bias_noise: Node = _NONE
-    """How much more the bias does."""
-    doubt: Node = _NONE
-    """More for all, which also lifts their ceiling."""
+    ceiling: Node
+    """Up to here. Else a weight that no input exercises would be thrown by the next that did."""
+    bias_noise: Node
     fresh_variance: Node = number(16, COVARIANCE_FRAC_BITS)
     """Of each weight, once the sensor has changed."""
     state: Sequence[StateField] = ()
@@ -74,7 +72,9 @@ class Plan:
 
     @classmethod
     def steady(cls, seen: Innovations, rate: Node) -> "Plan":
-        return cls(variable(_less_a_code(rate), "taken", "-1 at a rate of 0", INT32), rate)
+        taken = variable(_less_a_code(rate), "taken", "-1 at a rate of 0", INT32)
+        noise = variable(_variance(rate), "noise", "the rate, as a variance", INT32)
+        return cls(taken, noise, Add(_variance(noise, 6), number(2, COVARIANCE_FRAC_BITS)), noise)
 
 
 class Watch(Record):
@@ -84,47 +84,53 @@ class Watch(Record):
     """How far from its middle a true target can be, if that is known."""
 
     def plan(self, seen: Innovations, rate: Node) -> Plan:
-        """A sample far out is set aside, and adds doubt. Enough doubt, and the next is believed."""
+        """An outlier is set aside. Several close together are a change, and raise P."""
         usual = _field("usual_error", "the mean size of recent innovations", self.error, _SIZE_BITS)
-        doubt = _field("doubt", "the variance that an outlier adds", 0, _DOUBT_BITS)
+        strikes = _field("strikes", "the recent outliers, less the other samples", 0, 0)
         rounding = number(max(4 * seen.step, 2.0**-10), _SIZE_BITS)
-        half = Add(Multiply(Load(usual), number(_TOLERANCE / 2, 0)), rounding)
-        half.named("half_limit", f"{_TOLERANCE // 2} usual errors, and what rounding makes")
-        within = Subtract(Add(half, half), _size(seen.error))
-        trusted = Select(within, _YES, self._is_new(seen))
-        trusted.named("trusted", "0 if the error is usual or the input is of a new kind, else -1")
-        taken = Select(_less_a_code(rate), trusted, _NO)
+        limit = Add(Multiply(Load(usual), number(_TOLERANCE, 0)), rounding)
+        limit.named("limit", f"{_TOLERANCE} usual errors, and what rounding makes")
+        room = Subtract(limit, _size(seen.error)).named("room", "how far the error is within that")
+        expected = Select(room, _YES, self._is_new(seen))
+        expected.named("expected", "0 if it is, or if the input is of a new kind; else -1")
+        near = Select(Add(room, limit), _YES, _NO).named("near", "0 up to twice the limit")
+        taken = Select(_less_a_code(rate), Select(expected, _YES, near), _NO)
 
-        more = Add(Multiply(Load(doubt), number(32, 0)), Constant(1, _DOUBT_BITS))
-        added = Select(trusted, number(0, _DOUBT_BITS), Clamp(more, 0, UINT16.high))
-        added.named("added", "32 times the doubt for an outlier, else none")
-        size = _size(seen.weighted)
-        gap = Subtract(Select(Subtract(half, size), size, half), Load(usual))
+        count = Add(Load(strikes), Select(expected, _NO, number(1, 0)))
+        count.named("count", "the strikes, with this sample's")
+        changed = Subtract(count, number(_PATIENCE + 1, 0))
+        small, large, none = (number(it, COVARIANCE_FRAC_BITS) for it in (4, 256, 0))
+        doubt = Select(changed, Select(near, small, large), none)
+        doubt.named("doubt", "the variance that a change adds")
+
+        size = Select(expected, _size(seen.weighted), Multiply(Load(usual), number(3, 0)))
+        gap = rescale(Scale(Subtract(size, Load(usual)), -3), _SIZE_BITS, rounded=False)
         telling = Subtract(seen.weight, number(1 / 4, seen.weight.frac_bits))
-        gap = Select(telling, gap, number(0, _SIZE_BITS))  # Of the unknown, any error is usual.
-        moved = Add(Load(usual), rescale(Scale(gap, -3), _SIZE_BITS, rounded=False))
+        moved = Select(telling, Add(Load(usual), gap), Load(usual))
         drift = _Drift(seen.error)
-        noise = Add(rescale(rate, _DRIFT_BITS), drift.now)
+        pace = Add(rescale(rate, _DRIFT_BITS), drift.now).named("pace", "rate + drift")
         writes = [
-            _store(usual, moved, "usual_error moves 1/8 of the way to this one's size"),
-            _store(doubt, added),
+            _store(usual, moved, "usual_error moves 1/8 of the way, unless little is known of z"),
+            _store(strikes, Select(changed, _YES, Clamp(count, 0))),
             *drift.writes,
         ]
         return Plan(
-            variable(taken, "taken", "the same, unless the rate is 0", INT32),
-            noise,
-            saturate(rescale(Scale(noise, 4), COVARIANCE_FRAC_BITS), 0, 1 << 26),
-            rescale(added, COVARIANCE_FRAC_BITS),
+            variable(taken, "taken", "0 if it is expected or near, unless the rate is 0", INT32),
+            Add(_variance(pace), doubt),
+            Add(Add(_variance(pace, 8, 2), doubt), number(1 / 32, COVARIANCE_FRAC_BITS)),
+            Add(_variance(pace, 4), _variance(doubt, 2)),
             _as_unsure_as(Add(Load(usual), Constant(1, _SIZE_BITS))),
-            [usual, doubt, *drift.state],
+            [usual, strikes, *drift.state],
             writes,
             [_store(usual, number(UNTAUGHT_ERROR, _SIZE_BITS), "Expect large errors")],
         )
 
     def _is_new(self, seen: Innovations) -> Node:
         """Whether P is over 16 along z. A wild input makes z P z large too, but so it does z z."""
-        x = fit(seen.x, 7, INT16, rounded=False)
-        energy = Add(Total(rescale(Multiply(x, x), 7, rounded=False)), number(1, 7))
+        x = seen.x
+        if x.storage != INT16:
+            x = variable(fit(x, 7, INT16, rounded=False), "coarse", "z, in 16 bits", INT16)
+        energy = Add(Energy(x), number(1, 7))
         known = HighProduct(HighProduct(seen.weight, seen.weight), energy)
         is_new = Select(Subtract(number(1 / 16, known.frac_bits), known), _YES, _NO)
         if not self.reach:
@@ -158,6 +164,12 @@ def _field(
 
 def _store(field: StateField, value: Node, note: str = "") -> Node:
     return Store(field, fit(value, field.frac_bits, field.storage)).named(field.name, note)
+
+
+def _variance(x: Node, doublings: int = 0, most: float = MAX_VARIANCE / 8) -> Node:
+    scaled = rescale(Scale(x, doublings), COVARIANCE_FRAC_BITS, rounded=False)
+    limit = round(most * 2**COVARIANCE_FRAC_BITS)
+    return scaled if scaled.high <= limit else Clamp(scaled, 0, limit)
 
 
 def _less_a_code(x: Node) -> Node:

@@ -22,8 +22,6 @@ from neurogen.ir.elementwise import (
     Scale,
     Select,
     fit,
-    rescale,
-    saturate,
     variable,
 )
 from neurogen.ir.kalman import COVARIANCE_FRAC_BITS, MAX_VARIANCE, Correct, Gain, Propagate
@@ -94,7 +92,7 @@ class Rls(Solve):
             )
             for it, first in zip(fields, (0, x.size), strict=False)
         ]
-        drift = Propagate(covariance, gain, plan.taken, *_noises(plan, gain.terms, self.rate))
+        drift = Propagate(covariance, gain, plan.taken, *_noises(plan, gain.terms))
         drift.named(covariance.name, "P -= gain gain, and then the weights may drift")
         diagonal = Constant(kalman.triangle(np.eye(gain.terms)), 0).named("diagonal", "P's")
         doubt = Store(covariance, Multiply(diagonal, plan.fresh_variance))
@@ -138,19 +136,11 @@ def _inputs(at: Pass) -> tuple[Node, bool]:
     return x, layer.adapts_weights and layer.adapts_bias
 
 
-def _noises(plan: Plan, terms: int, rate: float) -> list[Node]:
-    """Weights that no input exercises stop gaining variance, or the next that did would throw them.
-
-    The bias is always exercised. Each gains at least what rounding may take from P, which
-    therefore stays positive.
-    """
-    ceiling = number(min(2 + 64 * rate, MAX_VARIANCE / 4), COVARIANCE_FRAC_BITS)
-    noise = saturate(
-        rescale(plan.noise, COVARIANCE_FRAC_BITS, rounded=False), (terms + 1) // 2, ceiling.high
-    )
-    noise = variable(Add(noise, plan.doubt), "noise", "the variance that a weight gains", INT32)
+def _noises(plan: Plan, terms: int) -> list[Node]:
+    """Each variance also gains what rounding may take from P, which therefore stays positive."""
+    rounding = Constant((terms + 1) // 2, COVARIANCE_FRAC_BITS)
     return [
-        noise,
-        variable(Add(ceiling, plan.doubt), "ceiling", "up to this", INT32),
-        variable(Add(noise, plan.bias_noise), "bias_noise", "what the bias gains", INT32),
+        variable(Add(plan.noise, rounding), "gained", "the variance that a weight gains", INT32),
+        variable(plan.ceiling, "ceiling", "up to this", INT32),
+        variable(Add(plan.bias_noise, rounding), "bias_gained", "what the bias gains", INT32),
     ]

@@ -1,5 +1,7 @@
 """The Cortex-M3, and the cores that add ARM's DSP extension to it: Cortex-M4, M7 and M33."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from neurogen.fixed import INT8, Codes, Integer
@@ -73,7 +75,8 @@ class CortexM4(CortexM3):
 
     def kalman(self, terms: int) -> Kalman:
         """Up to nine inputs, or elements of the gain, stay in registers."""
-        return Kalman(True, template="cortex_m4_kalman") if terms <= 9 else super().kalman(terms)
+        plan = super().kalman(terms)
+        return replace(plan, template="cortex_m4_kalman") if terms <= 9 else plan
 
     def update(self, x: Node) -> Kernel:
         return Kernel("cortex_m4", "update", unroll(x.size, 4, 4))
