@@ -72,6 +72,7 @@ class Energy(Elementwise):
 class KalmanStep(Node):
     """Its kernel is in templates/targets/kalman.j2."""
 
+    helpers = "kalman.h"
     terms: int
     parameters: str
     """The kernel's."""

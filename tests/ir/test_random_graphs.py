@@ -11,12 +11,13 @@ from harness import first_difference, prepared, program_of
 
 from neurogen.fixed import INT16, INT32, STORAGE_TYPES, UINT16, narrowest
 from neurogen.ir import arranging, elementwise, linear, reductions
-from neurogen.ir.arranging import Concatenate, Gather, Reshape
+from neurogen.ir.arranging import Concatenate, Gather, Reshape, Slice
 from neurogen.ir.elementwise import (
     Add,
     Clamp,
     Coarsen,
     Divide,
+    HighProduct,
     Log2,
     Lookup,
     Multiply,
@@ -162,6 +163,8 @@ class Graph:
     def binary(self, shape, depth):
         a, b = self.value(shape, depth), self.beside(shape, depth)
         kind = self.pick(Add, Subtract, Multiply)
+        if kind is Multiply and self.chance(0.2):
+            return HighProduct(*(self.within(it, INT32.low, INT32.high) for it in (a, b)))
         b = b if kind is Multiply else Scale(b, b.frac_bits - a.frac_bits)
         return kind(*self.pick((a, b), (b, a)))
 
@@ -177,6 +180,8 @@ class Graph:
 
     def gather(self, shape, depth):
         x = self.value((max(self.vector()[0], 2),), depth)
+        if self.chance(0.3) and (spare := x.size - math.prod(shape)) >= 0:
+            return Slice(x, self.pick(0, spare), *shape)
         indices = self.constant(shape, 0, x.size - 1)
         return Gather(
             x, self.pick(indices, Clamp(Wrap(self.value(shape, depth), 3), 0, x.size - 1))
