@@ -154,6 +154,7 @@ class Model:
             targets=() if targets is False else selection.targets or spec.targets,
             width=None if selection.inputs else width,
             sample_rate=spec.sample_rate,
+            keep_missing=spec.inputs.missing_code is not None,
         )
         files, labels, complete = as_paths(paths), spec.labels or None, spec.head.needs_every_row
         data = read_rows(files, selection, labels, complete=complete, targets_optional=not targets)
@@ -190,8 +191,8 @@ class Model:
         return self._framed(Dataset(spec.sensors.names, spec.targets, rows, targets, spec.labels))
 
     def _framed(self, data: Dataset) -> Dataset:
-        if not self.spec.frontend:
-            return data
+        if not self.spec.frontend or self.spec.inputs.missing_code is not None:
+            return self.spec.framed(data)
         lost = (self.spec.sensors.encode(data.inputs)[1] == MISSING).any(axis=1)
         return self.spec.framed(replace(data, recording_ids=lost.cumsum())[~lost])
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Literal
 
 from neurogen.api import Location, Model, as_paths
 from neurogen.boards import find_board
@@ -13,10 +14,11 @@ from neurogen.data.giveaways import without_giveaways
 from neurogen.data.labels import sorted_labels
 from neurogen.data.marks import joined
 from neurogen.data.states import source_columns
+from neurogen.errors import InputError
 from neurogen.sizing import Sizer, suits_boards
 from neurogen.training import pipeline
 from neurogen.training.checks import both_bits, count_weights
-from neurogen.training.from_ranges import from_ranges
+from neurogen.training.from_ranges import anomalies_from_ranges, from_ranges
 from neurogen.training.options import AUTO, Options
 from neurogen.training.selection.learners import with_best_rule
 from neurogen.training.tasks import task_of
@@ -27,11 +29,18 @@ def new(
     labels: Sequence[str] = (),
     targets: Sequence[str] = (),
     options: Options | None = None,
+    *,
+    task: Literal["anomaly"] | None = None,
 ) -> Model:
     """Make an untrained learner. `options.range` says what each column can reach."""
     options = options or Options()
     options = replace(options, learn=None) if options.learn == AUTO else options
-    spec = from_ranges(inputs, sorted_labels(labels), targets, options)
+    if task is None:
+        spec = from_ranges(inputs, sorted_labels(labels), targets, options)
+    elif task == "anomaly" and not (labels or targets):
+        spec = anomalies_from_ranges(inputs, options)
+    else:
+        raise InputError("The one --task of `new` is anomaly, which has no --labels or --target.")
     model = Model(spec.replace(sample_rate=options.sample_rate)).learning_by(options.rate)
     if options.boards:
         model.check_fit()

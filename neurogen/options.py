@@ -97,6 +97,9 @@ class Declarations:
     adapt: Literal["all", "bias"] = option("all", "", "With bias, learn only the offset.", IMPORT)
     reference_every: int = option(
         1, "N", "Learn from every Nth row only.", IMPORT, least=1, shows_default=True)
+    warm_up: int | None = option(
+        None, "N", "For `new --task anomaly`: learn until N readings show no new state.", NEW,
+        limits=range(1, 30_001))
     boards: Sequence[str] = option(
         (), "ID", "A PlatformIO board id. Repeatable. Default: the model's, else uno.", NEW, IMPORT,
         spelling="--board")

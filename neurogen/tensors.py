@@ -86,6 +86,8 @@ class TensorSpec(Record):
     high: int = Field(le=2**29)
     missing: Mark | None = None
     """One that all the columns have."""
+    missing_code: int | None = None
+    """What a missing value gives, if not its column's typical code. It can only be `low`."""
     shape: list[Annotated[int, Field(ge=1)]] | None = Field(
         default=None, min_length=1, max_length=8
     )
@@ -132,6 +134,8 @@ class TensorSpec(Record):
         codes = [self.low, self.high, *(column.typical for column in self.columns)]
         if self.low >= self.high or not self.integer.holds(min(codes), max(codes)):
             raise ValueError(f"its codes do not fit {self.integer.name}")
+        if self.missing_code not in (None, self.low):
+            raise ValueError("the code of a missing value must be the lowest")
         _ = self.encoders
         return self
 
@@ -174,7 +178,11 @@ class TensorSpec(Record):
     def _finish(self, codes: Codes, missing: Array) -> tuple[Codes, Codes]:
         kept = clamp(codes, self.low, self.high)
         flags = np.where(missing, MISSING, CLAMPED * (kept != codes))
-        return np.where(missing, self._each("typical", np.int64), kept), flags
+        return np.where(missing, [self.stand_in(it) for it in self.columns], kept), flags
+
+    def stand_in(self, column: Column) -> int:
+        """The code for a missing value."""
+        return column.typical if self.missing_code is None else self.missing_code
 
     def decode(self, codes: Codes) -> Array:
         with np.errstate(over="ignore"):

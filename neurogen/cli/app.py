@@ -4,7 +4,7 @@ import io
 import sys
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from typer import Argument, Context, Exit, Option
 
@@ -92,6 +92,7 @@ def new(
     ),
     labels: list[str] | None = a.optional("A,B", "The classes."),
     target: list[str] | None = a.optional("COL", "What is predicted."),
+    task: Literal["anomaly"] | None = Option(None, help="Learn what is normal, with no labels."),
     given: a.ForNew,
     force: a.Force = False,
     summary: a.FullSummary,
@@ -101,7 +102,7 @@ def new(
 
     a.refuse_to_overwrite(output, force)
     options = a.options(given | {"range": read_ranges("--range", ranges or ())}, output.stem)
-    model = neurogen.new(names(inputs), names(labels), names(target), options)
+    model = neurogen.new(names(inputs), names(labels), names(target), options, task=task)
     describing.add_model(summary, model.spec)
     summary.save(model, output)
     describing.add_next_step(summary, model.spec, output, is_project=False)

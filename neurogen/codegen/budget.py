@@ -5,11 +5,13 @@ from dataclasses import dataclass, replace
 from neurogen.boards import Board
 from neurogen.codegen.listing import Listing, listing_of
 from neurogen.codegen.render import avr_table_bytes, boards_of
+from neurogen.codegen.schedule import expression
 from neurogen.codegen.sketch import TypedLines, linked_functions
 from neurogen.errors import InputError
 from neurogen.ir.elementwise import Elementwise
 from neurogen.ir.function import Call
 from neurogen.ir.linear import MatVec, Sum, Update
+from neurogen.ir.rows import RowMaxima, SquaredNorms
 from neurogen.model.spec import ModelSpec
 from neurogen.model.state import learned_bytes, state_bytes
 from neurogen.stages.stream import Costs
@@ -90,8 +92,8 @@ def estimate_cycles(spec: ModelSpec, board: Board) -> float:
     listing, cycles = listing_of(spec.program), 0.0
     name = "learner_update" if spec.rule else spec.head.answer_calls[0]
     entry = next(scope for scope in listing.entries if scope.function.name == name)
-    called = {node.function for node in entry.statements if isinstance(node, Call)}
-    scopes = entry, *(scope for scope in listing.helpers if scope.function in called)
+    called = [node.function for node in entry.statements if isinstance(node, Call)]
+    scopes = entry, *(scope for it in called for scope in listing.helpers if scope.function is it)
     for node in (node for scope in scopes for node in scope.statements):
         x = node.operands[-1]
         if isinstance(node, MatVec):
@@ -100,6 +102,8 @@ def estimate_cycles(spec: ModelSpec, board: Board) -> float:
             cycles += node.size * x.size * each * (6 if x.storage.bits > 16 else 1)
         elif isinstance(node, Sum | Update):
             cycles += node.operands[0].size * per.trainable_term * (6 if x.storage.bits > 16 else 1)
+        elif isinstance(node, RowMaxima | SquaredNorms):
+            cycles += x.size * len(expression(node)) * per.element
         cycles += per.element * node.shape[0] if node.shape else per.element
     return cycles
 

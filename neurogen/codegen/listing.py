@@ -25,7 +25,7 @@ _OPERATORS = "add", "subtract", "multiply", "divide", "select", "wrap"
 
 def _can_share_loop(node: Node) -> bool:
     """Whether each element of a statement needs only the same element of other arrays."""
-    moves = any(each.kind in ("gather", "slice", "broadcast") for each in expression(node))
+    moves = any(each.kind in ("gather", "slice", "row", "broadcast") for each in expression(node))
     # avr-gcc writes out a short loop of two turns, but not once it has been joined to another.
     return node.size > 2 and isinstance(node, Elementwise | Accumulate) and not moves
 
@@ -104,7 +104,7 @@ class Scope(Schedule):
         """The type of the expression that computes `node`, where C's `int` counts as 32 bits."""
         if isinstance(node, Lookup):
             return Integer(2 * node.table.storage.bits) if node.gap else node.table.storage
-        if node.kind in ("copy", "broadcast", "gather", "slice"):
+        if node.kind in ("copy", "broadcast", "gather", "slice", "row"):
             return self.type_of(node.operands[0])
         if isinstance(node, Select):
             return max(INT32, *map(self.type_of, node.operands[1:]))

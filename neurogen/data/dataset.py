@@ -168,6 +168,7 @@ def read_rows(
         )
     states, rate = selection.states or {}, selection.sample_rate
     wanted = Columns(inputs, targets, labels, by_file, complete, states, selection.ignore_labels)
+    wanted = replace(wanted, keep_missing=selection.keep_missing)
     if (targets and not targets_optional) or by_file:
         return _gather(tables, wanted, rate)
     unscored = {}
@@ -178,7 +179,7 @@ def read_rows(
         except InputError as error:  # Targets only serve to score, so predict all the same.
             unscored = {", ".join(targets): str(error)}
     wanted = Columns(inputs, complete=complete, states=states, left_out=unscored)
-    return _gather(tables, wanted, rate)
+    return _gather(tables, replace(wanted, keep_missing=selection.keep_missing), rate)
 
 
 def _gather(tables: list[Table], wanted: Columns, model_rate: float | None = None) -> Dataset:

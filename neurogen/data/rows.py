@@ -34,6 +34,7 @@ class Columns:
     left_out: dict[str, str] = field(default_factory=dict)
     """Why each other column is not among them."""
     notes: Sequence[str] = ()
+    keep_missing: bool = False
 
 
 @dataclass(frozen=True)
@@ -55,8 +56,11 @@ def read_table_rows(table: Table, wanted: Columns) -> Rows:
     count, states = len(wanted.inputs), wanted.states
     columns = _locate(table, wanted.inputs, [] if wanted.by_file else wanted.targets)
     named = zip(wanted.inputs + wanted.targets * (wanted.labels is None), columns, strict=False)
+    spared = columns[:count] * wanted.keep_missing
     numbers = [
-        screening.states(table, c, states[name]) if name in states else screening.numbers(table, c)
+        screening.states(table, c, states[name])
+        if name in states
+        else screening.numbers(table, c, may_be_empty=c in spared)
         for name, c in named
     ]
     values = np.array([it.values for it in numbers]).T
@@ -70,6 +74,9 @@ def read_table_rows(table: Table, wanted: Columns) -> Rows:
         absent = targets == ""
         unwanted = unwanted_rows(targets, wanted.ignore_labels, wanted.labels)
     lacking = np.asarray(np.isnan(values[:, :count]).any(axis=1) | (absent & wanted.complete))
+    if wanted.keep_missing:
+        lacking[:-1] = False
+        lacking &= table.account.cut & table.short
     keep, skipped = screening.usable_rows(table, numbers, lacking, unwanted)
 
     timeline = read_clock(table, columns)

@@ -15,10 +15,10 @@ _SCALED_UNIT = re.compile(r"[numµμckhM]?(V|A|W|g|m|s|Pa|Hz|Ω|[Oo]hms?)")
 _TOTAL = re.compile(r"(?i)(grand )?totals?:?|sum|average|mean")
 
 
-def numbers(table: Table, column: int) -> Numbers:
+def numbers(table: Table, column: int, *, may_be_empty: bool = False) -> Numbers:
     """A column that is to be used as numbers. A few odd cells are skipped, but many are refused."""
     found = table.numbers(column)
-    if np.isnan(found.values).all() and not found.unreadable.any():
+    if np.isnan(found.values).all() and not (found.unreadable.any() or may_be_empty):
         raise InputError(f"{table.path} has no values in {table.names[column]!r}.")
     odd = found.unreadable
     if odd.any() and table.is_numeric(column):

@@ -43,6 +43,8 @@ class Selection:
     """The words in the columns that have them. None is to find out."""
     sample_rate: float | None = None
     """A model's own, in hertz. A file whose header states another is refused."""
+    keep_missing: bool = False
+    """Whether a row that lacks a reading is kept, with NaN for it."""
 
     def __post_init__(self) -> None:
         for name in ("targets", "inputs", "ignore", "ignore_labels"):

@@ -1,4 +1,4 @@
-"""One output, the sum of the squared net inputs. From 1 up, the input is an anomaly."""
+"""One output, a score. From 1 up, the input is an anomaly."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any, Self
@@ -16,10 +16,10 @@ from neurogen.metrics.accuracy import Accuracy
 from neurogen.metrics.evaluation import Evaluation
 from neurogen.records import Words
 from neurogen.stages.activations import LINEAR, Activation
-from neurogen.stages.formats import NARROW
 from neurogen.stages.layer import FloatLayer
+from neurogen.stages.normality import SCORE_FRAC_BITS, Normality
 
-THRESHOLD, _FRAC_BITS = 1.0, 8
+THRESHOLD = 1.0
 _MAX_FALSE_ALARMS = 5
 """In percent."""
 
@@ -28,31 +28,19 @@ class _TakenAsNormal(Accuracy):
     heading = "Taken as normal, %"
 
 
-class Anomaly(Classifier):
-    kind, template, metric, hit = "anomaly", "heads/anomaly", _TakenAsNormal(), "taken as normal"
-    result, returns_result, widths, examples = "predict", False, (NARROW,), ("Predict",)
+class _Scoring(Classifier):
+    template, metric, hit = "heads/anomaly", _TakenAsNormal(), "taken as normal"
+    result, returns_result, examples = "predict", False, ("Predict",)
     meaning, number_length = "The score says which", len("127.99")
     exception = ", unless it is an anomaly"
 
     @classmethod
-    def logits(cls, activation: Activation, net: Array) -> Array:
-        return np.asarray((net.T**2).sum(axis=1, keepdims=True) - THRESHOLD)
-
-    @classmethod
-    def quantise(cls, target: str, labels: list[str], last: FloatLayer) -> Self:
-        return cls(target=target, labels=labels, outputs=class_tensor(["score"], _FRAC_BITS))
+    def of(cls, target: str, labels: list[str]) -> Self:
+        return cls(target=target, labels=labels, outputs=class_tensor(["score"], SCORE_FRAC_BITS))
 
     @property
     def levels(self) -> tuple[float, float]:
         return 2 * THRESHOLD, 0.0
-
-    def check(self, layers: Sequence[Any], has_frontend: bool) -> None:
-        super().check(layers, has_frontend)
-        if layers[-1].function != LINEAR:
-            raise ValueError("an anomaly's score is of linear neurons")
-
-    def lower(self, last: Any, bits: int, nets: Sequence[Node]) -> list[Answer]:
-        return [_answer(net) for net in nets]
 
     @property
     def words(self) -> Words:
@@ -87,14 +75,49 @@ class Anomaly(Classifier):
         return "" if seen.is_on_itself else tested
 
 
+class Novelty(_Scoring):
+    """The score of a layer of normal states."""
+
+    kind, follows = "novelty", Normality
+
+    @classmethod
+    def logits(cls, activation: Activation, net: Array) -> Array:
+        return np.asarray(net.T - THRESHOLD)
+
+    @classmethod
+    def quantise(cls, target: str, labels: list[str], last: FloatLayer) -> Self:
+        return cls.of(target, labels)
+
+    def lower(self, last: Any, bits: int, nets: Sequence[Node]) -> list[Answer]:
+        return [_answer(net, net, "that, as an array") for net in nets]
+
+
+class Anomaly(_Scoring):
+    """The sum of the squared net inputs. Stored models have it, and training no longer makes it."""
+
+    kind = "anomaly"
+
+    def check(self, layers: Sequence[Any], has_frontend: bool) -> None:
+        super().check(layers, has_frontend)
+        if layers[-1].function != LINEAR:
+            raise ValueError("an anomaly's score is of linear neurons")
+
+    def lower(self, last: Any, bits: int, nets: Sequence[Node]) -> list[Answer]:
+        return [_answer(net, _squared(net), "that sum") for net in nets]
+
+
 def residuals(net: Node) -> Node:
     return fit(net, 11, INT16)
 
 
-def _answer(net: Node) -> Answer:
+def _squared(net: Node) -> Node:
     rounded = variable(residuals(net), "residuals", f"{net.name}, rounded", INT16)
     squares = SumOfSquares(rounded, max((net.size - 1).bit_length(), 8))
     squares.named("squares_sum", "residuals . residuals")
-    score = variable(fit(squares, _FRAC_BITS, INT16, rounded=False), "score", "that sum", INT16)
+    return fit(squares, SCORE_FRAC_BITS, INT16, rounded=False)
+
+
+def _answer(net: Node, level: Node, note: str) -> Answer:
+    score = variable(level, "score", note, INT16)
     score.shape = (1,)  # Outputs are an array.
-    return Answer(net, score, best_class(Subtract(score, number(THRESHOLD, _FRAC_BITS))))
+    return Answer(net, score, best_class(Subtract(score, number(THRESHOLD, SCORE_FRAC_BITS))))

@@ -87,11 +87,11 @@ class HighProduct(Elementwise):
 
 
 class Divide(Elementwise):
-    """How many whole times a positive constant goes into x, which is never negative."""
+    """How many whole times a positive divisor goes into x, which is never negative."""
 
     kind = "divide"
 
-    def __init__(self, x: Node, divisor: Constant) -> None:
+    def __init__(self, x: Node, divisor: Node) -> None:
         _same_frac_bits(x, divisor)
         if x.low < 0 or divisor.low < 1:
             raise OverflowError("a division needs x >= 0 and a positive divisor")

@@ -44,7 +44,7 @@ def _converted(source: ModelSpec, target: ModelSpec) -> ModelSpec:
     both = (it.layers[_first(it) :] for it in (source, target))
     theirs, ours = ([it for it in layers if isinstance(it, Dense)] for layers in both)
     if not ours:
-        raise UnconvertibleError("the filters differ")
+        raise UnconvertibleError(f"the {'normal states' if source.labels else 'filters'} differ")
 
     old, new = _features(source, target)
     layers = [_in_reals(source, layer) for layer in theirs]

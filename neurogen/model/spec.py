@@ -24,6 +24,7 @@ from neurogen.model.names import check_name
 from neurogen.records import Record, Tagged
 from neurogen.rules.rate import Rate
 from neurogen.rules.rule import Rule
+from neurogen.stages.dead_samples import cut_with_dead_samples
 from neurogen.stages.layer import Layer, Stage
 from neurogen.stages.stream import Stream
 from neurogen.tensors import TensorSpec
@@ -167,6 +168,8 @@ class ModelSpec(Context):
         """The rows that any front end makes of a log."""
         if not self.frontend or isinstance(data, Frames):
             return data
+        if self.inputs.missing_code is not None:
+            return cut_with_dead_samples(self.frontend, data, self.sensors, self.program)
         return self.frontend.cut(data, self.sensors, self.program)
 
     def frames(self, codes: Codes) -> tuple[Codes, Codes]:

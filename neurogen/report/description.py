@@ -22,4 +22,4 @@ def description(spec: ModelSpec) -> str:
     verb = spec.head.verb or ("forecasts" if spec.forecasts else "predicts")
     targets = ", ".join(f'"{target}"' for target in spec.targets)
     remarks = "".join(it.remark for it in words)
-    return _own_title(spec) or f"a {adjective} {noun} that {verb} {targets}{remarks}"
+    return (_own_title(spec) or f"a {adjective} {noun} that {verb} {targets}") + remarks

@@ -6,11 +6,13 @@ The host trains by these same definitions, read in real numbers.
 from neurogen.rules import (  # noqa: F401
     backprop,
     baseline,
+    drift,
     filtering,
     madaline,
     perceptron,
     prototype,
     reward,
     rls,
+    warm_up,
     widrow_hoff,
 )

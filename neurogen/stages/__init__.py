@@ -2,8 +2,10 @@
 
 from neurogen.stages import (  # noqa: F401
     biquad,
+    boxes,
     cascade,
     dense,
+    ellipsoids,
     fir,
     hum,
     lags,

@@ -72,6 +72,8 @@ class Stream(Stage):
             "Takes one sample in sensor units. Returns true when it has filled `in`, which is "
             "otherwise untouched. A missing value starts the stream afresh."
         )
+        if self.output(channels).missing_code is not None:
+            push += " Each further one, until the next answer, fills `in` with an anomaly."
         units = [Argument("units", it.type, it.length) for it in (floats, ints)]
         return [
             EntryPoint("stream_init", "void", (STREAM,), start),

@@ -77,6 +77,8 @@ def for_task(data: Dataset, options: Options) -> Options:
     if options.unsure and not data.labels:
         raise InputError("--unsure is for classifiers.")
     check_unsure(options.unsure, data.labels)
+    if options.warm_up and (len(data) or data.task != "anomaly"):
+        raise InputError("--warm-up is for `new --task anomaly`.")
     if options.members != Options.members and not options.topology.has_members:
         raise InputError("--members goes with --network ensemble.")
     if "competitive" in (options.rule, options.learn):

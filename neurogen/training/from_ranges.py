@@ -6,7 +6,7 @@ from itertools import cycle
 
 import numpy as np
 
-from neurogen.data.dataset import FILE_NAME, Dataset
+from neurogen.data.dataset import FILE_NAME, VERDICTS, Dataset
 from neurogen.errors import InputError
 from neurogen.model.spec import ModelSpec
 from neurogen.quantising.calibration import Statistics
@@ -23,6 +23,7 @@ from neurogen.training.options import LIMITS, Options
 from neurogen.training.scaling import scales_targets
 from neurogen.training.selection.widths import candidates
 from neurogen.training.trained import Trained
+from neurogen.training.untrained_anomalies import untrained_anomalies
 
 Ranges = dict[str, tuple[float, float]]
 _RATES = {"nlms": 0.25}
@@ -41,8 +42,7 @@ def from_ranges(
     if (not labels and not targets) or (labels and len(targets) > 1):
         raise InputError("Give --labels a,b for a classifier, or --target NAME for each quantity.")
     ranged = [*inputs, *([] if labels else targets)]
-    if not inputs or len({*inputs, *targets}) < len(inputs) + len(targets):
-        raise InputError("Give --inputs, and a distinct name to each input and target.")
+    _check_names(inputs, targets)
     name = options.learn or ("backprop" if options.hidden else "prototype" if labels else "nlms")
     if not (rule := Rule.by_name()[name]).trains_hidden and options.hidden:
         raise InputError(f"{name} would leave --hidden layers untrained. Use --learn backprop.")
@@ -50,13 +50,7 @@ def from_ranges(
     data = Dataset(list(inputs), list(targets or [FILE_NAME]), *empty, list(labels))
     check_size(data, for_task(data, options))
 
-    # A range with no column stands for every column that has none of its own.
-    ranges = dict(options.range)
-    common = ranges.pop("", None)
-    options = replace(options, learn=name, range=ranges).for_columns(data)
-    ranges = (dict.fromkeys(ranged, common) if common else {}) | dict(options.range)
-    if lacking := [name for name in ranged if name not in ranges]:
-        raise InputError(f"Say what {lacking[0]!r} can reach, as in --range {lacking[0]}=0:1023.")
+    options, ranges = _with_ranges(data, replace(options, learn=name), ranged)
 
     windows = None
     if options.window:
@@ -80,6 +74,33 @@ def from_ranges(
     options = replace(options, rate=options.rate or rate)
     spec = next(candidates(Trained(data, options, Fit(network), given, wanted)))[1]
     return Framing(data, options, windows=windows).joined(spec)
+
+
+def anomalies_from_ranges(inputs: Sequence[str], options: Options) -> ModelSpec:
+    options.refuse("lags", "auto", *LIMITS)
+    if options.trigger or options.motion:
+        raise InputError("This model takes every window. Leave out --trigger and --motion.")
+    _check_names(inputs, ())
+    empty = np.empty((0, len(inputs))), np.empty((0, 1))
+    data = Dataset(list(inputs), [FILE_NAME], *empty, VERDICTS, task="anomaly")
+    options, ranges = _with_ranges(data, for_task(data, options), inputs)
+    return untrained_anomalies([Statistics.spanning(it, *ranges[it]) for it in inputs], options)
+
+
+def _check_names(inputs: Sequence[str], targets: Sequence[str]) -> None:
+    if not inputs or len({*inputs, *targets}) < len(inputs) + len(targets):
+        raise InputError("Give --inputs, and a distinct name to each input and target.")
+
+
+def _with_ranges(data: Dataset, options: Options, names: Sequence[str]) -> tuple[Options, Ranges]:
+    """A range with no column stands for every column that has none of its own."""
+    ranges = dict(options.range)
+    common = ranges.pop("", None)
+    options = replace(options, range=ranges).for_columns(data)
+    ranges = (dict.fromkeys(names, common) if common else {}) | dict(options.range)
+    if lacking := [name for name in names if name not in ranges]:
+        raise InputError(f"Say what {lacking[0]!r} can reach, as in --range {lacking[0]}=0:1023.")
+    return options, ranges
 
 
 def _untrained_windows(

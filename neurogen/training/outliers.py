@@ -10,7 +10,7 @@ from neurogen.fixed import Array, Reals
 Ranges = Mapping[str, tuple[float, float]]
 _SPANS = 5
 """An outlier lies this many times the span of the other 98% beyond them."""
-_MIN_EVENT_ROWS, _FITTED_ROWS, _ON_THE_LINE = 2, 20_000, 4
+_MIN_EVENT_ROWS, _MIN_STATE_ROWS, _FITTED_ROWS, _ON_THE_LINE = 2, 8, 20_000, 4
 
 
 def outliers(values: Reals, names: Sequence[str], ranges: Ranges, spans: float = _SPANS) -> Array:
@@ -37,6 +37,8 @@ def without_glitches(data: Dataset, ranges: Ranges) -> Dataset:
     far = outliers(values, names, ranges)
     if far.any() and not data.labels:
         far[_are_events(data, values, far)] = False
+    elif far.any():  # A machine that stays there is in a rare state.
+        far[_in_long_runs(np.asarray(far.any(axis=1)))] = False
     if not far.any():
         return data
     (row, column), kept = np.argwhere(far)[0], data.parted(~np.asarray(far.any(axis=1)))
@@ -47,6 +49,11 @@ def without_glitches(data: Dataset, ranges: Ranges) -> Dataset:
         "if those are real, give their --range",
     ]
     return kept
+
+
+def _in_long_runs(marked: Array) -> Array:
+    runs = np.cumsum(~marked)
+    return np.asarray(np.bincount(runs, marked)[runs] >= _MIN_STATE_ROWS)
 
 
 def _are_events(data: Dataset, values: Reals, far: Array) -> Array:

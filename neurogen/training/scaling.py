@@ -19,7 +19,8 @@ def scales_targets(network: Network, options: Options) -> bool:
 
 
 def describe_inputs(data: Dataset, options: Options, scale: bool) -> list[Statistics]:
-    usual = ~outliers(data.inputs, data.input_names, options.range) | (not data.labels)
+    has_glitches = bool(data.labels) and data.task != "anomaly"  # Others have lost theirs by now.
+    usual = ~outliers(data.inputs, data.input_names, options.range) | (not has_glitches)
     # The lags of a channel share one scale, since the board moves codes from one to the next.
     channels = (isinstance(data, Frames) and data.channels) or len(data.input_names)
     measured = [

@@ -165,6 +165,7 @@ class Trained:
             head=head,
             rule=rule,
         )
+        spec = task_of(data).finished(spec, options)
         return keep_decisions(spec, network, rows, measured.inputs)
 
 

@@ -179,7 +179,7 @@ class Cases:
         else:
             between = codes + self.random.choice([0, 0.25, 0.5, -0.5, -1, 1], codes.shape)
             values = between / [c.gain for c in tensor.columns] + [c.origin for c in tensor.columns]
-        scaled = np.rint(values * [column.scale for column in tensor.columns])
+        scaled = np.rint(np.nan_to_num(values) * [column.scale for column in tensor.columns])
         ints = clamp(scaled, INT32.low, INT32.high).astype(np.int64)
         if rows.kind == "extreme":
             odd = [np.nan, np.inf, -np.inf, 3e38, -3e38, -0.0, 1e-42, 0]

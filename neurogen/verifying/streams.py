@@ -8,6 +8,7 @@ from neurogen.data.frames import Frames
 from neurogen.fixed import INT16, INT32, Array, Codes, clamp
 from neurogen.model.reference import typical_codes
 from neurogen.model.spec import ModelSpec
+from neurogen.stages.dead_samples import dead_samples
 from neurogen.tensors import MISSING
 from neurogen.verifying.protocol import Batch, Field
 
@@ -42,6 +43,8 @@ def _recordings(spec: ModelSpec, data: Frames | None) -> Iterator[tuple[str, Arr
     codes = random.integers(tensor.low, tensor.high, (count, len(tensor.columns))) >> sizes
     bursts = tensor.decode(codes)
     bursts[length // 5, -1] = np.nan
+    if spec.inputs.missing_code is not None:
+        bursts[-2:, 0] = np.nan
     yield "random", bursts
     ends = tensor.decode(np.array([[tensor.low], [tensor.high]]))
     steps = np.arange(length if length > 1 else 30)
@@ -61,6 +64,9 @@ def _answers(spec: ModelSpec, codes: Codes, flags: Codes) -> tuple[Array, Codes]
         if stop - start >= spec.frontend.length:
             ends, rows = spec.frames(codes[start:stop])
             filled[start + ends], inputs[start + ends] = True, rows
+    if (code := spec.inputs.missing_code) is not None:
+        dead = dead_samples(gaps, np.flatnonzero(filled))
+        filled[dead], inputs[dead] = True, code
     return filled, inputs
 
 

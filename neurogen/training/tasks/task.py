@@ -8,6 +8,7 @@ import numpy as np
 from neurogen.data.dataset import Dataset
 from neurogen.errors import InputError
 from neurogen.fixed import Reals
+from neurogen.model.spec import ModelSpec
 from neurogen.network import Network
 from neurogen.rules.rule import Rule
 from neurogen.training.options import Options
@@ -38,6 +39,10 @@ class Task:
 
     def labelled(self, data: Dataset, options: Options) -> Dataset:
         return data
+
+    def finished(self, spec: ModelSpec, options: Options) -> ModelSpec:
+        """Add the settings that are its own to a model in fixed point."""
+        return spec
 
     def count_weights(self, data: Dataset, options: Options) -> int:
         outputs = len(data.labels or data.target_names)
