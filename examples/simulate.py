@@ -19,16 +19,24 @@ def pulse_with_hum(seconds=10):
 
 
 def gesture(name, random, samples=64):
-    """An accelerometer, in g, that is shaken, circled or left at rest, with a slight tilt."""
+    """An accelerometer, in g, that is shaken, circled, chopped or at rest, with a slight tilt."""
     turn = 2 * np.pi * np.linspace(0, random.uniform(0.9, 1.1), samples)
     moves = {
         "shake": [np.sin(5 * turn), 0 * turn, 0.2 * np.sin(5 * turn)],
         "circle": [0.6 * np.sin(turn), 0.6 * np.sin(turn + 1.5), 0 * turn],
+        "chop": [0 * turn, 0.3 * np.sin(2 * turn), 1.5 * np.sin(2 * turn)],
         "rest": [0 * turn] * 3,
     }
     motion = random.uniform(0.7, 1.3) * np.transpose(moves[name])
     gravity = random.normal([0, 0, 1], 0.1)
     return pd.DataFrame(motion + gravity + random.normal(0, 0.01, motion.shape), columns=AXES)
+
+
+def thermistor():
+    """Seven points of an NTC in a divider, on a 10-bit ADC."""
+    celsius = np.array([-10, 5, 20, 40, 60, 80, 100])
+    ratio = np.exp(3950 / (celsius + 273.15) - 3950 / 298.15)
+    return pd.DataFrame({"adc": (1023 / (1 + ratio)).round().astype(int), "celsius": celsius})
 
 
 def greenhouse(rows=600):
@@ -56,6 +64,8 @@ def write(folder):
         "greenhouse": [greenhouse()],
         "motor": [motor(10_000, random)],
         "worn_motor": [motor(1000, random, rattle=0.05)],
+        "chop": [gesture("chop", random) for _ in range(5)],
+        "thermistor": [thermistor()],
     }
     folder.mkdir(parents=True, exist_ok=True)
     for name, recordings in logs.items():

@@ -8,3 +8,5 @@ MAX_VALUES = 200_000_000
 MAX_DEGREE = 8
 MAX_LAGS, MIN_WINDOW, MAX_WINDOW = 1024, 4, 16_384
 MIN_RATE, MAX_RATE = 1e-6, 500.0
+MAX_POINTS = 40
+"""Of a calibration curve. More are enough to train a network."""

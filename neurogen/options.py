@@ -63,8 +63,8 @@ class Declarations:
         None, "HZ", "A stream's. Default: from the log's clock.", NEW,
         limits=(math.ulp(0), 1e9), problem="is a number of samples a second, above zero")
     unsure: int | None = option(
-        None, "PERCENT", "Give no class below this confidence, such as 60.", NEW,
-        limits=range(101), problem="is a whole percentage, from 0 to 100")
+        None, "PERCENT", "Give no class below this confidence, such as 60, or if unlike them all.",
+        NEW, IMPORT, limits=range(101), problem="is a whole percentage, from 0 to 100")
     seed: int = option(
         0, "N", "The same seed, the same model.", NEW, ESTIMATOR, least=0, shows_default=True)
     rule: str | None = option(

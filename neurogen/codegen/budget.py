@@ -8,6 +8,7 @@ from neurogen.codegen.render import avr_table_bytes, boards_of
 from neurogen.codegen.schedule import expression
 from neurogen.codegen.sketch import TypedLines, linked_functions
 from neurogen.errors import InputError
+from neurogen.ir.centres import NearestCentre
 from neurogen.ir.elementwise import Elementwise
 from neurogen.ir.function import Call
 from neurogen.ir.linear import MatVec, Sum, Update
@@ -104,6 +105,8 @@ def estimate_cycles(spec: ModelSpec, board: Board) -> float:
             cycles += node.operands[0].size * per.trainable_term * (6 if x.storage.bits > 16 else 1)
         elif isinstance(node, RowMaxima | SquaredNorms):
             cycles += x.size * len(expression(node)) * per.element
+        elif isinstance(node, NearestCentre):
+            cycles += node.count * node.operands[0].size * per.trainable_term
         cycles += per.element * node.shape[0] if node.shape else per.element
     return cycles
 

@@ -16,7 +16,7 @@ from neurogen.data.states import States, describes_the_log, find_states, is_swit
 from neurogen.data.table import Table
 from neurogen.errors import InputError
 
-_FEW_VALUES, _MAX_SWEEPS = 20, 8
+_FEW_VALUES, _MAX_SWEEPS, _IN_STEP = 20, 8, 0.9
 COUNTER, TIME, TEXT = "a counter or clock", "dates or times", "not numbers"
 
 
@@ -157,9 +157,26 @@ def default_task(table: Table, targets: list[int]) -> TaskName:
     distinct = np.unique(table.numbers(column).known)
     if set(distinct) <= {0, 1} or set(distinct) <= {-1, 1}:
         return "classify"
-    if len(distinct) <= _FEW_VALUES and (distinct % 1 == 0).all():
+    if (
+        len(distinct) <= _FEW_VALUES
+        and (distinct % 1 == 0).all()
+        and not _are_points(table, column)
+    ):
         raise InputError(
             f"{table.names[column]!r} has only {len(distinct)} distinct whole numbers. Say whether "
             "they are classes (--task classify) or a quantity (--task regress)."
         )
     return "regress"
+
+
+def _are_points(table: Table, target: int) -> bool:
+    """Whether whole numbers are a calibration's references. Classes repeat, and are numbered."""
+    references = table.numbers(target).known
+    distinct, one_input = len(np.unique(references)), len(table.names) == 2
+    spaced = np.ptp(references) >= 2 * distinct
+    if 2 * distinct > len(references):
+        return bool(spaced or one_input)
+    if distinct < 3 or not (spaced and one_input):
+        return False
+    both = pd.DataFrame({i: table.numbers(i).values for i in range(2)})
+    return bool(abs(both.corr("spearman").to_numpy()[0, 1]) > _IN_STEP)

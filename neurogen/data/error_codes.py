@@ -15,6 +15,7 @@ from neurogen.data.giveaways import without_inputs
 from neurogen.data.marks import joined
 from neurogen.errors import InputError
 from neurogen.fixed import Array, Reals
+from neurogen.limits import MAX_POINTS
 
 Sign = Literal["notorious", "negative", "far"]
 """What makes a value look like a code, from the surest to the least sure."""
@@ -132,6 +133,8 @@ def _is_explained(data: Dataset, columns: list[Reals], own: int, value: float, s
         return bool(shares.max() > max(least, 5 * shares.min()))
     if sign == "notorious":
         return False
+    if not data.labels and len(columns) == 2 and _is_a_point(columns[1 - own], rows, data.targets):
+        return True
     if data.labels:
         others = columns[:own] + columns[own + 1 :]
     elif own < count:
@@ -140,6 +143,12 @@ def _is_explained(data: Dataset, columns: list[Reals], own: int, value: float, s
         others = columns[:count]
     cases = int(rows.sum()) if sign == "far" and rows.mean() < 0.02 else outages
     return any(_shows_in(it, rows, value, cases) for it in others[:256])
+
+
+def _is_a_point(other: Reals, rows: Array, references: Reals) -> bool:
+    """Whether these rows are one of a curve's few points, with readings that no others have."""
+    shared = (other[~rows] >= other[rows].min()) & (other[~rows] <= other[rows].max())
+    return not shared.any() and len(np.unique(references)) <= MAX_POINTS
 
 
 def _unexplained(data: Dataset, own: int) -> Reals:

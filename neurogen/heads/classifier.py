@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,6 +12,7 @@ from neurogen.data.dataset import Dataset
 from neurogen.data.labels import index_labels
 from neurogen.fixed import INT16, INT32, UINT8, Array, Codes, Reals, reaches_zero
 from neurogen.heads.head import Answer, Head
+from neurogen.heads.regions import Familiarity, Regions
 from neurogen.ir.arranging import Gather
 from neurogen.ir.elementwise import Add, Clamp, Divide, Multiply, Select, Subtract, variable
 from neurogen.ir.function import Function
@@ -22,7 +23,7 @@ from neurogen.ir.reductions import Argmax, Largest
 from neurogen.limits import MAX_CLASSES
 from neurogen.metrics.accuracy import ACCURACY
 from neurogen.stages.activations import Activation
-from neurogen.stages.layer import FloatLayer
+from neurogen.stages.layer import FloatLayer, Neurons
 from neurogen.tensors import Column, TensorSpec
 
 
@@ -198,7 +199,7 @@ class Classifier(Head):
         if clamped:
             yield self.clamping(clamped)
         if self.unsure_below and (none := np.count_nonzero(results < 0)):
-            under = f"under {self.unsure_below}% sure"
+            under = f"under {self.unsure_below}% sure, or of inputs unlike any class's"
             yield f"{none:,} answer(s) were {under}. Any score counts them as wrong."
         elif results.size and (results < 0).all():
             yield "This model has been taught nothing yet, so it gives no class."
@@ -209,6 +210,24 @@ class Doubting(Classifier):
 
     unsure: int | None = Field(default=None, ge=1, le=100)
     """The least confidence, in percent, for a class."""
+    regions: Regions | None = None
+    """With them, `unsure` also refuses an input that is unlike the class that it would get."""
+
+    @property
+    def takes_regions(self) -> bool:
+        return self.follows is Neurons  # Class means show by themselves what is far.
+
+    def familiarity(self, source: Parameter) -> Familiarity | None:
+        if not (regions := self.regions):
+            return None
+        if (len(regions.radii), len(regions.origins)) != (len(self.labels), source.size):
+            raise ValueError("its regions are not of its classes and its inputs")
+        return Familiarity(regions, source, bool(self.unsure), sum(self.level_codes) // 2)
+
+    def with_parameters(self, values: Iterator[Any]) -> Self:
+        if not self.regions:
+            return self
+        return self.replace(regions=self.regions.replace(learned_radii=next(values)))
 
     @property
     def unsure_below(self) -> int | None:

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from neurogen.data.dataset import Dataset
 from neurogen.errors import InputError
 from neurogen.fixed import Array, Codes, Integer, Reals, clamp, to_reals
+from neurogen.heads.regions import Familiarity
 from neurogen.ir.elementwise import variable
 from neurogen.ir.function import Function
 from neurogen.ir.node import Node, Parameter
@@ -146,6 +147,18 @@ class Head(Tagged):
 
     def with_unsure(self, percent: int | None) -> Self:
         raise InputError("--unsure is for classifiers.")
+
+    @property
+    def takes_regions(self) -> bool:
+        return False
+
+    def familiarity(self, source: Parameter) -> Familiarity | None:
+        """What tells it that inputs are unlike its classes, if it knows where those lie."""
+        return None
+
+    def with_parameters(self, values: Iterator[Any]) -> Self:
+        """Start from what is left of a learner's `values`, once the rule has taken its own."""
+        return self
 
     def identity(self) -> list[object]:
         return [None, [], False]

@@ -23,8 +23,9 @@ from neurogen.stages.formats import Width
 from neurogen.training.evaluation import scoring
 from neurogen.training.evaluation.scoring import REPLAYED_ROWS, Comparison
 from neurogen.training.evaluation.validation import evaluated
-from neurogen.training.options import Options
+from neurogen.training.options import Options, check_unsure
 from neurogen.training.provenance import with_provenance
+from neurogen.training.regions import with_regions
 from neurogen.training.selection.learners import with_best_rule
 from neurogen.training.selection.rates import with_rate
 from neurogen.training.selection.widths import narrowest
@@ -87,9 +88,12 @@ def _convert(source: Source, data: Dataset, options: Options) -> Imported:
     warnings = _changed_by_clamping(source, spec, glitches, _most_gap(data, wanted))
     if spec.rule:
         spec = with_rate(spec, data if knows_truth else with_drawn_classes(trained), options)
+    spec = with_regions(spec, data, options.unsure)
+    spec = spec.with_unsure(check_unsure(options.unsure, spec.labels))
     if knows_truth:
         constant = spec.head.metric.best_constant(test_set.targets)
-        frozen = Comparison.of(test_set, wanted, answers, constant)
+        given = scoring.answers(spec, test_set) if options.unsure else answers
+        frozen = Comparison.of(test_set, wanted, given, constant)
         scores = frozen.judged(spec, None, unseen=len(test_set) >= _FEW_ROWS)
         every = options.reference_every
         runs = [Comparison.adapting(spec, test_set[:REPLAYED_ROWS], every)] if spec.rule else []

@@ -14,6 +14,7 @@ ScoredOn = Literal[
     "held-out recordings",
     "held-out files",
     "later rows",
+    "rows left out in turn",
     "the test file",
     "its own training rows",
     "the sample",
@@ -74,6 +75,11 @@ class Evaluation(Record):
     curve: Curve | None = None
     signals: list[Annotated[list[tuple[float, float]], Field(min_length=1)]] | None = None
     """For a stream's first channels, the least and the greatest value in each stretch."""
+
+    def unscored(self) -> "Evaluation":
+        """Keep only what it says of the data."""
+        kept = {it: getattr(self, it) for it in ("scored_on", "ranges", "curve", "signals")}
+        return Evaluation(rows=0, frozen=[], **kept)
 
     @property
     def is_on_itself(self) -> bool:

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from neurogen.heads.regions import Familiarity
 from neurogen.ir.elementwise import variable
 from neurogen.ir.function import Call, Function, define, ordered, writing
 from neurogen.ir.node import Node, Parameter
@@ -27,13 +28,17 @@ def lower(spec: "ModelSpec") -> Program:
         else inner
     )
 
+    familiarity = head.familiarity(source)
     if rule:
         learner = rule.lower(source, x, layers, head)
+        learner = _with_regions(learner, familiarity) if familiarity else learner
         frozen, state = learner.frozen, sorted(learner.state, key=lambda it: it.role.value)
         own = head.learner_entry_points(learner.live, _update(source, learner))
         learning = [INIT, *own, *learner.entry_points, *_recalibrate(learner), *STORAGE]
     else:
         (frozen,) = head.lower(layers[-1], inputs.bits, [layers[-1].net(x, len(layers))])
+        if familiarity:
+            frozen = replace(frozen, label=familiarity.unless_strange(frozen.label))
         state, learning = [], []
     output, wanted = frozen.output, head.outputs
     given = output.size, output.storage, output.frac_bits
@@ -58,6 +63,17 @@ def _recalibrate(learner: Learner) -> list[EntryPoint]:
     if not learner.recalibration:
         return []
     return [replace(RECALIBRATE, function=writing(RECALIBRATE.name, *learner.recalibration))]
+
+
+def _with_regions(learner: Learner, familiarity: Familiarity) -> Learner:
+    frozen, live = learner.frozen, learner.live
+    return replace(
+        learner,
+        frozen=replace(frozen, label=familiarity.unless_strange(frozen.label)),
+        live=replace(live, label=familiarity.unless_strange(live.label, learned=True)),
+        writes=[*learner.writes, familiarity.learn(learner.target)],
+        state=[*learner.state, familiarity.field],
+    )
 
 
 def _update(source: Parameter, learner: Learner) -> Function:

@@ -91,4 +91,5 @@ def starting_from(spec: ModelSpec, memory: Memory) -> ModelSpec:
     assert spec.rule
     values = (memory[field].tolist() for field in spec.program.fields(Role.PARAMETER))
     rule, layers = spec.rule.resumed(spec.layers, values)
-    return spec.replace(layers=layers, rule=rule, evaluation=None)
+    head = spec.head.with_parameters(values)
+    return spec.replace(layers=layers, head=head, rule=rule, evaluation=None)

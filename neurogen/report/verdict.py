@@ -48,6 +48,8 @@ def _no_better(spec: ModelSpec, seen: Evaluation, score: Score) -> str:
 def verdict(spec: ModelSpec) -> list[str]:
     """Nothing, for a model that has no evaluation or one that was not judged."""
     seen = spec.evaluation
+    if seen and seen.is_on_itself and not seen.frozen:
+        return ["Untested. It has no score, as no row could be spared."]
     if not seen or not seen.frozen:
         return []
     if faults := shortcomings(spec):

@@ -3,16 +3,27 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+import numpy as np
 from threadpoolctl import threadpool_limits
 
 from neurogen.data.dataset import Dataset
 from neurogen.data.frames import Frames
-from neurogen.data.subsets import MIN_ROWS, sample
+from neurogen.data.subsets import MIN_ROWS, is_truth_table, sample
 from neurogen.errors import InputError
 from neurogen.metrics.evaluation import ScoredOn
 from neurogen.model.spec import ModelSpec
 from neurogen.training.checks import check_job, for_task
-from neurogen.training.evaluation.folds import Fold, Split, can_split, in_time_order, strata_of
+from neurogen.training.curves import leaves_form_open, points_of, trained_curve
+from neurogen.training.evaluation.folds import (
+    Fold,
+    Split,
+    can_split,
+    each_row,
+    in_time_order,
+    inner_parts,
+    leaving_out,
+    strata_of,
+)
 from neurogen.training.evaluation.validation import Validation
 from neurogen.training.fitting.fit import Fit
 from neurogen.training.framing import Framing
@@ -54,14 +65,18 @@ def train(
         doubts = check_job(data, options if len(sizes) > 1 else first)
         data = without_glitches(data, options.range)
         in_order = in_time_order(data, options)
-        title, folds = _folds(data, first, in_order, test and framing.cut(test))
-        found = compare(folds[0].training, options, joined, in_order)
+        curve = points_of(data) if leaves_form_open(options) else None
+        title, folds = _folds(data, first, in_order, bool(curve), test and framing.cut(test))
+        # A row that is left out in turn is too little to keep from the choice of a size.
+        choosing = data if title == "rows left out in turn" else folds[0].training
+        found = [] if curve else compare(choosing, options, joined, in_order)
+        trainer = trained_curve if curve else Trained.on
         while True:
             chosen, why = winner(found, bool(data.labels)) if found else (None, "")
             sized = replace(first, hidden=chosen.hidden) if chosen else first
             # The first fold's training rows chose the size, and the others' tests are among them.
             tries = len(found) if found and folds[1:] else 1
-            validation = Validation(Trained.on(data, sized), title, folds, tries)
+            validation = Validation(trainer(data, sized), title, folds, tries, trainer)
             spec, warnings = validation.finish()
             size = joined and joined(spec)
             if not chosen or not size or not size.excess:
@@ -70,25 +85,48 @@ def train(
             found[found.index(chosen)] = replace(chosen, size=size, score=None)
     if size and size.excess and options.has_limits:
         raise InputError(f"The model {size.excess}.")
+    if spec.evaluation and spec.evaluation.is_on_itself and not _is_about_its_rows(data, first):
+        spec = spec.replace(evaluation=spec.evaluation.unscored())
+    if curve:
+        data = replace(data, notes=[*data.notes, curve.note(data)])
     spec = with_provenance(framing.joined(spec), log, options.sample_rate)
     fit = validation.final.fit
     return Outcome(spec, fit, [*warnings, *fit.warnings, *doubts], data, found, why)
 
 
 def _folds(
-    data: Dataset, options: Options, in_order: bool, test: Dataset | None
+    data: Dataset, options: Options, in_order: bool, is_curve: bool, test: Dataset | None
 ) -> tuple[ScoredOn, list[Fold]]:
     if test:
         return "the test file", [Fold.of(data, test)]
-    # A small table under a named rule is an exercise, whose own rows are what it is about.
-    by_rule, rows = options.host_rule is not None, data
-    if can_split(data, MIN_ROWS if by_rule and not isinstance(data, Frames) else _MIN_SPLIT_ROWS):
+    is_exercise = _is_exercise(options) and not isinstance(data, Frames)
+    if not is_curve and can_split(data, MIN_ROWS if is_exercise else _MIN_SPLIT_ROWS):
+        rows, by_rule = data, options.host_rule is not None
         if not options.feedback:
             rows = data[sample(len(data), _MAX_SPLIT_ROWS, strata_of(data))]
         least = task_of(data).min_rows
         # The start of a log may hold nothing to learn, and then later rows cannot be the test.
         for split in (Split.of(rows, options, it) for it in dict.fromkeys([in_order, False])):
-            folds = split.folds(1, 1) if by_rule else split.folds(_ENOUGH_ROWS, _ENOUGH_LATER_ROWS)
+            # A rule is slow, so it gets one part, unless that has hardly any rows.
+            one = by_rule and (_is_exercise(options) or len(data) >= MIN_ROWS)
+            folds = split.folds(1, 1) if one else split.folds(_ENOUGH_ROWS, _ENOUGH_LATER_ROWS)
             if folds := [fold for fold in folds if len(fold.training) >= least]:
                 return split.title, folds
+    if not _is_about_its_rows(data, options):
+        points = points_of(data)
+        parts = inner_parts(points.of_rows) if points else each_row(data)
+        if folds := leaving_out(data, parts, bool(options.feedback)):
+            return "rows left out in turn", folds
     return "its own training rows", [Fold.of(data, data)]
+
+
+def _is_exercise(options: Options) -> bool:
+    """Whether it is asked for in a textbook's terms: by a rule, or by a neuron's own settings."""
+    return bool(options.host_rule and (options.rule or options.stepwise or not options.learn))
+
+
+def _is_about_its_rows(data: Dataset, options: Options) -> bool:
+    """Whether how well it fits them is the very question, so that they may give its score."""
+    task, is_logic = task_of(data), bool(data.labels or np.isin(data.targets, (-1, 0, 1)).all())
+    has_truths = task.holds_out and not task.one_class
+    return _is_exercise(options) or not has_truths or (is_logic and is_truth_table(data.inputs))

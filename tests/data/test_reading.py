@@ -141,7 +141,7 @@ def test_a_models_columns_are_never_guessed(write):
         ('a,b,y\n"1,234.5",1.5,0\n"2,345.5",2,1\n', "line 2: '1,234.5' in 'a' .* thousands"),
         ("a;b;y\n2,5;1 234,5;on\n3,5;2 345,5;off\n", "line 2: '1 234,5' in 'b' .* thousands"),
         ("a,y\n" + "1.5,0\n2.5,1\nERR,1\n" * 3, "line 4: 'ERR' in 'a' .* --missing"),
-        ("a,y\n1,3\n2,4\n3,5\n", "--task"),
+        ("a,y\n1,3\n2,4\n3,5\n4,3\n5,4\n6,5\n", "--task"),
         ("a,y,y\n1,2,3\n", "both called"),
         ("a,y\n5,1,0.5\n3,2,0.7\n4,1,0.1\n", "names 2 columns, but the rows have 3"),
         ('a,y\n1,"on\n2,off\n3,on\n4,off\n', "line 2 has a quote that is not closed"),

@@ -198,7 +198,8 @@ def test_a_lone_series_forecasts_itself(cli):
 @pytest.mark.parametrize("options", [{}, {"rule": "delta"}, {"rule": "prototype"}], ids=str)
 def test_unsure_is_exactly_a_confidence_below_the_setting(options, host):
     data = classes(inputs=1, count=2, rows=200, seed=3)
-    sure = Model(pipeline.train(data, Options(**options)).spec)
+    spec = pipeline.train(data, Options(**options)).spec
+    sure = Model(spec.replace(head=spec.head.replace(regions=None)))
     model = sure.unsure_below(75)
     rows = np.linspace(data.inputs.min(), data.inputs.max(), 3000)[:, None]
     out = sure.spec.program.functions["predict"]

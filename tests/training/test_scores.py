@@ -26,11 +26,14 @@ def test_so_is_one_whose_reference_is_noisy(train, random):
     assert (score(training).verdict, score(training).fixed_point < 0.6) == ("useful", True)
 
 
-def test_a_setting_that_was_held_for_many_rows_is_held_out_whole(train, random):
+@pytest.mark.parametrize(
+    ("hidden", "scored_on"), [([], "held-out recordings"), ("auto", "rows left out in turn")]
+)
+def test_a_setting_that_was_held_for_many_rows_is_held_out_whole(hidden, scored_on, train, random):
     grams = np.repeat(np.arange(8) * 50.5, 40)
     adc = 3 * grams + np.repeat(random.normal(0, 30, 8), 40) + random.normal(size=320)
-    training = train({"adc": adc, "y": grams}, hidden="auto")
-    assert training.model.spec.evaluation.scored_on == "held-out recordings"
+    training = train({"adc": adc, "y": grams}, hidden=hidden)
+    assert training.model.spec.evaluation.scored_on == scored_on
     assert (score(training).verdict, score(training).fixed_point > 3) == ("useful", True)
 
 

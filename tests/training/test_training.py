@@ -107,12 +107,12 @@ def test_held_out_rows_are_stretches_of_every_class():
 
 
 @pytest.mark.parametrize(
-    ("rows", "scored_on"), [(9, "its own training rows"), (12, "held-out rows")]
+    ("rows", "scored_on"), [(9, "rows left out in turn"), (12, "held-out rows")]
 )
-def test_only_a_tiny_table_is_scored_on_itself(rows, scored_on):
+def test_every_row_of_a_tiny_table_is_scored_unseen(rows, scored_on):
     evaluation = train(quantities(rows=rows), Options()).spec.evaluation
     assert (evaluation.scored_on, evaluation.rows) == (scored_on, rows)
-    assert evaluation.frozen[0].verdict == ("untested" if rows < 12 else "useful")
+    assert evaluation.frozen[0].verdict == "useful"
 
 
 def test_resolution_is_met_or_refused_with_one_that_is():

@@ -1,5 +1,6 @@
 """Which rows to test on, so that they are as new to a model as what the board will meet."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Self
 
@@ -17,7 +18,7 @@ from neurogen.training.tasks import task_of
 
 PARTS = 5
 _LAST, _NEVER = PARTS - 1, -1
-_MAX_STRETCHES, _MAX_SHARE = 4, 0.75
+_MAX_STRETCHES, _MAX_SHARE, _MAX_LEFT_OUT = 4, 0.75, 12
 _MIN_SETTINGS, _JUDGED_ROWS, _JUDGED_COLUMNS = 4, 20_000, 64
 _ALIKE, _SLOW, _DRIFTING, _IN_STEP = 0.7, 0.9, 0.3, 0.99
 """Rank correlations: of neighbours in most inputs, in one, and in a line's errors; of a sweep."""
@@ -88,26 +89,50 @@ class Split:
             enough = len(self.data)  # Any one may be lucky, however many rows it has.
         for part in range(_LAST, 1 if forward else -1, -1):
             held = self.parts == part
-            kept = (self.parts < part if forward else ~held) & ~_overlapping(self.data, held)
-            if held.any() and self._can_train(kept):
-                folds.append(self._fold(kept, held))
+            kept = self.parts < part if forward else ~held
+            if fold := _fold(self.data, kept, held, self.recurrent):
+                folds.append(fold)
             tested = self.data.targets[self.parts >= part, 0]
             varied = task_of(self.data).one_class or len(np.unique(tested)) > 1
             if varied and sum(len(fold.rows) for fold in folds) >= enough:
                 break
         return folds
 
-    def _can_train(self, kept: Array) -> bool:
-        targets = self.data.targets
-        if self.data.labels:
-            return len(np.unique(targets[kept])) == len(np.unique(targets))
-        return bool(kept.any() and np.ptp(targets[kept], axis=0).all())
 
-    def _fold(self, kept: Array, held: Array) -> Fold:
-        data, rows = self.data, np.flatnonzero(held)
-        if self.recurrent:
-            return Fold(data.parted(kept), with_run_up(data, held), rows)
-        return Fold(data[kept], data[held], rows)
+def _fold(data: Dataset, kept: Array, held: Array, recurrent: bool) -> Fold | None:
+    """None if there is nothing to test, or the rows that are kept lack something to learn."""
+    targets, rows = data.targets, np.flatnonzero(held)
+    kept = kept & ~_overlapping(data, held)
+    if not (held.any() and kept.any()):
+        return None
+    if data.labels and len(np.unique(targets[kept])) < len(np.unique(targets)):
+        return None
+    if not (data.labels or np.ptp(targets[kept], axis=0).all()):
+        return None
+    if recurrent:
+        return Fold(data.parted(kept), with_run_up(data, held), rows)
+    return Fold(data[kept], data[held], rows)
+
+
+def leaving_out(data: Dataset, parts: Iterable[Array], recurrent: bool = False) -> list[Fold]:
+    """Test on each part in turn, by all the other rows."""
+    return [fold for held in parts if (fold := _fold(data, ~held, held, recurrent))]
+
+
+def each_row(data: Dataset) -> list[Array]:
+    """Mark one row at a time, with any others that have its inputs."""
+    kinds = np.unique(data.inputs, axis=0, return_inverse=True)[1].ravel()
+    return [kinds % _MAX_LEFT_OUT == it for it in range(min(kinds.max() + 1, _MAX_LEFT_OUT))]
+
+
+def inner_parts(points: Array) -> list[Array]:
+    """Mark one of a curve's numbered points at a time, or of many, several that lie far apart.
+
+    The outermost are never left out, since the board will stay between them.
+    """
+    inner = (points > 0) & (points < points.max())
+    parts = range(min(points.max() - 1, _MAX_LEFT_OUT))
+    return [inner & ((points - 1) % _MAX_LEFT_OUT == it) for it in parts]
 
 
 def can_split(data: Dataset, rows: int) -> bool:

@@ -131,22 +131,32 @@ class Comparison:
         return Score.model_validate({"target": spec.targets[target], "metric": metric.name} | own)
 
     def judged(
-        self, spec: ModelSpec, last_is: Baseline | None, unseen: bool, tries: int = 1
+        self,
+        spec: ModelSpec,
+        last_is: Baseline | None,
+        unseen: bool,
+        tries: int = 1,
+        few: bool = False,
     ) -> list[Score]:
         """The scores, with whether each beats its baseline. Only `unseen` rows can show that.
 
-        The best of several `tries` on these rows has had as many chances.
+        The best of several `tries` on these rows has had as many chances. A lead that `few` rows
+        cannot tell from chance is untested.
         """
         judged = []
         for i, own in enumerate(self.scores(spec, last_is)):
             if own.baseline is not None:
                 # With one class to test on, or a target that never moves, there is no contest.
-                contest = len(np.unique(self.truths[:, i])) > 1
+                levels = len(np.unique(self.truths[:, i]))
                 leads = spec.head.metric.leads(self.in_fixed, self.truths, own)
-                verdict = "no better" if contest and not leads else "untested"
-                if unseen and contest and verdict != "no better":
+                verdict = "no better" if levels > 1 and not leads else "untested"
+                if unseen and levels > 1 and leads:
                     odds = self._chance(spec, i, own.baseline_is == "the last value")
-                    verdict = "could be chance" if tries * odds > chance.TOO_LIKELY else "useful"
+                    if few and spec.head.quantities and not last_is:
+                        # The chance that an unrelated answer lands so close, at every point.
+                        odds = min(odds, (own.fixed_point / own.baseline) ** levels)
+                    in_doubt = "untested" if few else "could be chance"
+                    verdict = in_doubt if tries * odds > chance.TOO_LIKELY else "useful"
                 own = own.model_copy(update={"verdict": verdict})
             judged.append(own)
         return judged

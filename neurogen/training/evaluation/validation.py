@@ -1,6 +1,6 @@
 """Choose a trained network's formats and rate, and score it by models that had less to go on."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -9,7 +9,7 @@ import numpy as np
 
 from neurogen.data.frames import Frames
 from neurogen.metrics import chance
-from neurogen.metrics.evaluation import Evaluation, Score, ScoredOn
+from neurogen.metrics.evaluation import Baseline, Evaluation, Score, ScoredOn
 from neurogen.model.spec import ModelSpec
 from neurogen.quantising.calibration import standardise
 from neurogen.report.verdict import shortcomings
@@ -17,6 +17,7 @@ from neurogen.stages.formats import Width
 from neurogen.training.evaluation import figures
 from neurogen.training.evaluation.folds import Fold
 from neurogen.training.evaluation.scoring import REPLAYED_ROWS, SLACK, Comparison
+from neurogen.training.regions import with_regions
 from neurogen.training.selection.rates import with_rate
 from neurogen.training.selection.widths import narrowest
 from neurogen.training.trained import Trained
@@ -38,17 +39,28 @@ def evaluated(
     return spec.replace(evaluation=Evaluation(rows=len(test), **found))
 
 
+def _with_own_regions(spec: ModelSpec, trained: Trained) -> ModelSpec:
+    """The rows of a network that was set by hand only give its ranges."""
+    options = trained.options
+    return spec if options.epochs == 0 else with_regions(spec, trained.data, options.unsure)
+
+
 class Validation:
-    """`tries` is how many sizes were compared on rows that are now scored."""
+    """`tries` is how many sizes were compared on rows now scored. `trainer` made `final`."""
 
     def __init__(
-        self, final: Trained, scored_on: ScoredOn, folds: Sequence[Fold], tries: int = 1
+        self,
+        final: Trained,
+        scored_on: ScoredOn,
+        folds: Sequence[Fold],
+        tries: int = 1,
+        trainer: Callable[..., Trained] = Trained.on,
     ) -> None:
         self.final, self.scored_on, self.folds, self.tries = final, scored_on, folds, tries
         # Tracing changes the defaults of training, so the others are traced too, to no one.
         silent = replace(final.options, trace=final.options.trace and (lambda _: None))
         # With another weight penalty they would be another kind of model, more or less sure.
-        alike = partial(Trained.on, options=silent, penalty=final.fit.penalty)
+        alike = partial(trainer, options=silent, penalty=final.fit.penalty)
         self.models = [final if it.training is final.data else alike(it.training) for it in folds]
         """For each fold, one like the final model that saw only its training rows."""
 
@@ -66,15 +78,21 @@ class Validation:
         ] * (not frozen.keeps_promise(spec, bool(final.network.feedback)))
         if options.unsure:
             spec, *specs = (it.with_unsure(options.unsure) for it in (spec, *specs))
-            frozen = self._compared(specs)
+            specs, frozen = self._refusing(specs)
         found: dict[str, Any] = {"scored_on": self.scored_on, "frozen": self._judged(spec, frozen)}
         if spec.rule:
             spec = with_rate(spec, final.data, options, self.folds[0].training)
-            found |= self._while_learning([it.replace(rule=spec.rule) for it in specs])
+            if not self._leaves_one_out:  # A learner shows nothing on a lone row.
+                found |= self._while_learning([it.replace(rule=spec.rule) for it in specs])
+        spec = _with_own_regions(spec, final)
         spec = evaluated(spec, frozen, **found, **figures.of_training(spec, final))
         # An untrained network is not meant to be useful, and a rule may have said why it is not.
         explained = options.epochs == 0 or final.fit.warnings
         return spec, warnings if explained else [*shortcomings(spec), *warnings]
+
+    @property
+    def _leaves_one_out(self) -> bool:
+        return self.scored_on == "rows left out in turn"
 
     def _narrowest(self) -> tuple[ModelSpec, list[ModelSpec], Comparison]:
         """The first formats that are as good as float, or else the last."""
@@ -97,10 +115,18 @@ class Validation:
         order = np.argsort(np.concatenate([fold.rows for fold in self.folds]))
         return Comparison.joined(list(parts))[order]
 
+    def _refusing(self, specs: Sequence[ModelSpec]) -> tuple[list[ModelSpec], Comparison]:
+        """Give each its regions. They have no float form, so both readings lose the same rows."""
+        before = self._compared(specs)
+        after = self._compared(specs := list(map(_with_own_regions, specs, self.models)))
+        in_float = np.where(after.in_fixed == before.in_fixed, before.in_float, -1)
+        return specs, replace(after, in_float=in_float)
+
     def _judged(self, spec: ModelSpec, frozen: Comparison) -> list[Score]:
         forecasts = isinstance(data := self.final.data, Frames) and data.forecasts
         unseen = self.scored_on != "its own training rows"
-        scores = frozen.judged(spec, "the last value" if forecasts else None, unseen, self.tries)
+        last_is: Baseline | None = "the last value" if forecasts else None
+        scores = frozen.judged(spec, last_is, unseen, self.tries, few=self._leaves_one_out)
         if self.scored_on == "later rows" and scores[0].verdict == "useful" and self._may_drift():
             return [scores[0].model_copy(update={"verdict": "could be chance"})]
         return scores

@@ -19,6 +19,7 @@ from neurogen.training.evaluation.folds import Fold, Split, can_split, strata_of
 from neurogen.training.evaluation.scoring import SLACK, answers
 from neurogen.training.evaluation.validation import as_good
 from neurogen.training.options import Options
+from neurogen.training.regions import with_regions
 from neurogen.training.selection.widths import narrowest
 from neurogen.training.trained import Trained
 
@@ -83,7 +84,8 @@ def _judge(options: Options, folds: Sequence[Fold], weigh: Weigh | None) -> Cand
     options = options if options.learner else replace(options, rate=None)
     first = Trained.on(folds[0].training, options)
     width, spec = narrowest(first, lambda _, spec: as_good(first, spec, SLACK))
-    candidate = Candidate(tuple(options.hidden), spec.shape, spec.terms, weigh and weigh(spec))
+    whole = with_regions(spec, first.data, options.unsure) if options.unsure else spec
+    candidate = Candidate(tuple(options.hidden), spec.shape, spec.terms, weigh and weigh(whole))
     if candidate.size and candidate.size.excess:
         return candidate
     specs = [spec, *(Trained.on(it.training, options).to_fixed_point(width) for it in folds[1:])]
