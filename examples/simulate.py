@@ -8,6 +8,8 @@ import pandas as pd
 from scipy.signal import lfilter
 
 AXES = ["ax", "ay", "az"]
+GRIPS = {"fist": [9, 6, 2, 1], "open": [2, 8, 6, 1], "point": [1, 2, 7, 6], "rest": [1, 1, 1, 1]}
+COLOURS = {"apple": [600, 250, 200], "banana": [550, 520, 220], "lime": [300, 500, 210]}
 
 
 def pulse_with_hum(seconds=10):
@@ -54,6 +56,19 @@ def motor(samples, random, rattle=0.0):
     return pd.DataFrame(shaking + random.normal([0, 0, 1], 0.02, turn.shape), columns=AXES)
 
 
+def band(grip, random, windows, turn=0):
+    """Muscle noise at four electrodes round an arm, in counts. The band may be turned by some."""
+    effort = np.repeat(random.lognormal(0, 0.15, (windows, 4)), 100, axis=0)
+    counts = 512 + 10 * np.roll(GRIPS[grip], turn) * effort * random.normal(size=effort.shape)
+    return pd.DataFrame(counts.round(), columns=["e1", "e2", "e3", "e4"])
+
+
+def fruit(name, random, rows):
+    """A colour sensor's counts, in light that varies."""
+    counts = random.normal(1, 0.08, (rows, 1)) * random.normal(COLOURS[name], 15, (rows, 3))
+    return pd.DataFrame(counts.round(), columns=["red", "green", "blue"])
+
+
 def write(folder):
     """Write each log as FOLDER/NAME.csv, with a blank line between recordings."""
     random = np.random.default_rng(0)
@@ -66,9 +81,15 @@ def write(folder):
         "worn_motor": [motor(1000, random, rattle=0.05)],
         "chop": [gesture("chop", random) for _ in range(5)],
         "thermistor": [thermistor()],
+        "apple": [fruit("apple", random, 100)],
+        "banana": [fruit("banana", random, 100)],
+        "lime": [fruit("lime", random, 10)],
     }
-    folder.mkdir(parents=True, exist_ok=True)
+    for grip in GRIPS:
+        logs[f"band/{grip}"] = [band(grip, random, 10) for _ in range(3)]
+        logs[f"band_again/{grip}"] = [band(grip, random, 5, turn=1)]
     for name, recordings in logs.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
         texts = (it.round(3).to_csv(index=False, header=not i) for i, it in enumerate(recordings))
         (folder / f"{name}.csv").write_bytes("\n".join(texts).encode())
     return folder

@@ -31,6 +31,7 @@ from neurogen.model.spec import ModelSpec
 from neurogen.network import Network, Neuron
 from neurogen.sizing import suits_boards
 from neurogen.tensors import MISSING
+from neurogen.training.added_labels import with_added_labels
 from neurogen.training.arrays import input_names, target_names
 from neurogen.training.evaluation.validation import Validation
 from neurogen.training.options import LIMITS, Options, check_unsure
@@ -346,7 +347,8 @@ def model_of(trained: Trained) -> Model:
     trained.options.refuse("lags", "window", "clusters", *LIMITS)
 
     def by(options: Options) -> tuple[ModelSpec, list[str]]:
-        return Validation.on_itself(trained.with_options(options)).finish()
+        spec, warnings = Validation.on_itself(trained.with_options(options)).finish()
+        return with_added_labels(spec, options), warnings
 
     options = trained.options.for_columns(trained.data)
     spec, warnings = with_best_rule(trained.data, options, by, lambda it: suits_boards(it[0]))

@@ -17,6 +17,7 @@ from neurogen.data.states import source_columns
 from neurogen.errors import InputError
 from neurogen.sizing import Sizer, suits_boards
 from neurogen.training import pipeline
+from neurogen.training.added_labels import with_added_labels
 from neurogen.training.checks import both_bits, count_weights
 from neurogen.training.from_ranges import anomalies_from_ranges, from_ranges
 from neurogen.training.options import AUTO, Options
@@ -34,6 +35,7 @@ def new(
 ) -> Model:
     """Make an untrained learner. `options.range` says what each column can reach."""
     options = options or Options()
+    options.refuse("add_labels")
     options = replace(options, learn=None) if options.learn == AUTO else options
     if task is None:
         spec = from_ranges(inputs, sorted_labels(labels), targets, options)
@@ -79,6 +81,7 @@ def train(
             selection,
             inputs=source_columns(data.input_names, data.states),
             targets=data.target_names,
+            ignore_labels=[*selection.ignore_labels, *options.add_labels],
             missing=data.missing,
             states=data.states,
             sample_rate=data.sample_rate,
@@ -92,7 +95,8 @@ def train(
 
     def by(chosen: Options) -> Training:
         sizer = Sizer(chosen, data.sample_rate)
-        return Training(**vars(pipeline.train(data, chosen, test_set, sizer)))
+        training = Training(**vars(pipeline.train(data, chosen, test_set, sizer)))
+        return replace(training, spec=with_added_labels(training.spec, chosen))
 
     training = with_best_rule(data, options.for_columns(data), by, lambda it: suits_boards(it.spec))
     if boards:

@@ -10,7 +10,16 @@ from functools import partial
 from typing import TYPE_CHECKING, Literal
 
 from neurogen import limits
-from neurogen.flags import amount, by_column, interval, layer_sizes, numbers, option, positive
+from neurogen.flags import (
+    amount,
+    by_column,
+    interval,
+    layer_sizes,
+    names,
+    numbers,
+    option,
+    positive,
+)
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
@@ -90,7 +99,10 @@ class Declarations:
     learn: str | None = option(
         None, "RULE",
         "Go on learning on the device: auto, or by rls, nlms, lms, delta, perceptron, backprop, "
-        "madaline, prototype, competitive or reward.", NEW, IMPORT)
+        "madaline, means, prototype, competitive or reward.", NEW, IMPORT)
+    add_labels: Sequence[str] = option(
+        (), "A,B", "Classes that the data lacks, to be taught on the device.", IMPORT,
+        read=lambda _, texts: names(texts))
     rate: float | None = option(
         None, "R", "Learning rate, in standardised units. Default: a stable one.",
         NEW, IMPORT, ESTIMATOR, limits=(limits.MIN_RATE, limits.MAX_RATE))

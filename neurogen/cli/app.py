@@ -56,6 +56,7 @@ def train_or_build(
 ) -> None:
     from neurogen.cli import describing
     from neurogen.cli.trace import TracePrinter
+    from neurogen.training.selection.learners import why
 
     builds = context.info_name == "build"
     if "trace" in given:
@@ -77,6 +78,7 @@ def train_or_build(
         summary.save(model, output)
     summary.add_data(training.data)
     describing.add_model(summary, model.spec, verification)
+    summary.say("Model", *why(model.spec, options))
     describing.add_fit(summary, training.fit, options.scaled)
     describing.add_candidates(summary, training.candidates, training.why, model.spec)
     describing.add_next_step(summary, model.spec, output, builds)

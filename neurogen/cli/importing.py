@@ -35,6 +35,7 @@ def import_model(
     from neurogen.importing.api import read_file
     from neurogen.importing.conversion import convert
     from neurogen.importing.tables import from_tables
+    from neurogen.training.selection.learners import why
 
     a.refuse_to_overwrite(output, force)
     options, selection = a.options(given, output.stem), replace(selection, task=task)
@@ -44,6 +45,7 @@ def import_model(
     summary.warnings += imported.warnings
     summary.add_data(sample)
     describing.add_model(summary, imported.model.spec)
+    summary.say("Model", *why(imported.model.spec, options))
     _add_agreement(summary, imported, file)
     if not (task or sample.targets.size or source.targets == 1):
         summary.say("Source", "if its outputs are the scores of classes, add --task classify")

@@ -12,6 +12,7 @@ from neurogen.ir.centres import NearestCentre
 from neurogen.ir.elementwise import Elementwise
 from neurogen.ir.function import Call
 from neurogen.ir.linear import MatVec, Sum, Update
+from neurogen.ir.points import RowDistances
 from neurogen.ir.rows import RowMaxima, SquaredNorms
 from neurogen.model.spec import ModelSpec
 from neurogen.model.state import learned_bytes, state_bytes
@@ -101,7 +102,7 @@ def estimate_cycles(spec: ModelSpec, board: Board) -> float:
             of_bytes = x.storage.bits == node.weights.storage.bits == 8
             each = per.byte_term if of_bytes else per.word_term
             cycles += node.size * x.size * each * (6 if x.storage.bits > 16 else 1)
-        elif isinstance(node, Sum | Update):
+        elif isinstance(node, Sum | Update | RowDistances):
             cycles += node.operands[0].size * per.trainable_term * (6 if x.storage.bits > 16 else 1)
         elif isinstance(node, RowMaxima | SquaredNorms):
             cycles += x.size * len(expression(node)) * per.element

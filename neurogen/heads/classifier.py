@@ -215,7 +215,7 @@ class Doubting(Classifier):
 
     @property
     def takes_regions(self) -> bool:
-        return self.follows is Neurons  # Class means show by themselves what is far.
+        return self.follows is Neurons  # Prototypes show by themselves what is far.
 
     def familiarity(self, source: Parameter) -> Familiarity | None:
         if not (regions := self.regions):

@@ -3,6 +3,7 @@
 from neurogen.heads.softmax import Softmax
 from neurogen.metrics.evaluation import Evaluation
 from neurogen.records import Words
+from neurogen.stages.class_means import ClassMeans
 from neurogen.stages.prototypes import Prototypes
 
 
@@ -27,3 +28,11 @@ class Clusters(ByDistance):
 
     def verdict(self, seen: Evaluation) -> str:
         return "Clusters have no right answer. Judge them by where they lie." * seen.is_on_itself
+
+
+class NetworkOrNearest(Softmax):
+    kind, follows = "network_or_nearest", ClassMeans
+
+    @property
+    def takes_regions(self) -> bool:
+        return True

@@ -27,6 +27,7 @@ from neurogen.ir.node import Constant, Load, Node, Parameter, Role, StateField, 
 from neurogen.ir.reductions import Argmax
 from neurogen.records import Record
 from neurogen.stages.layer import Matrix, Row
+from neurogen.stages.prototypes import Order, spread_out
 
 MAX_RADIUS = 1 << 28
 _GROWTH_BITS, _FADING_BITS = 2, 4
@@ -60,6 +61,12 @@ class Regions(Record):
             if min(codes) < low or max(codes) > high:
                 raise ValueError(f"it has a number that is not from {low} to {high}")
         return self
+
+    def with_classes(self, order: Order) -> Self:
+        """A class that is added may lie anywhere."""
+        centres = np.reshape(self.centres, (len(self.radii), -1, len(self.origins)))
+        rows = np.vstack(spread_out(list(centres), order, 0 * centres[0]))
+        return self.replace(centres=rows.tolist(), radii=spread_out(self.radii, order, MAX_RADIUS))
 
 
 def placed(x: Node, origins: list[int], gains: list[int], shift: int) -> Node:

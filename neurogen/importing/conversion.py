@@ -20,6 +20,7 @@ from neurogen.model.spec import ModelSpec
 from neurogen.report.verdict import shortcomings
 from neurogen.sizing import suits_boards
 from neurogen.stages.formats import Width
+from neurogen.training.added_labels import with_added_labels
 from neurogen.training.evaluation import scoring
 from neurogen.training.evaluation.scoring import REPLAYED_ROWS, Comparison
 from neurogen.training.evaluation.validation import evaluated
@@ -99,7 +100,7 @@ def _convert(source: Source, data: Dataset, options: Options) -> Imported:
         runs = [Comparison.adapting(spec, test_set[:REPLAYED_ROWS], every)] if spec.rule else []
         spec = evaluated(spec, frozen, runs, scored_on="the sample", frozen=scores)
         warnings += shortcomings(spec)
-    spec = with_provenance(spec, data)
+    spec = with_provenance(with_added_labels(spec, options), data)
     return Imported(Model(spec), len(test_set), _gaps(test_set, answers, wanted).tolist(), warnings)
 
 

@@ -9,6 +9,7 @@ from neurogen.model.probing import plausible_codes
 from neurogen.model.spec import ModelSpec
 from neurogen.model.state import identity
 from neurogen.stages.dense import Dense
+from neurogen.stages.layer import Layer
 from neurogen.stages.prototypes import Prototypes
 from neurogen.stages.rounding import guard_bits_for, stored_weights
 from neurogen.tensors import TensorSpec
@@ -44,7 +45,7 @@ def _converted(source: ModelSpec, target: ModelSpec) -> ModelSpec:
     both = (it.layers[_first(it) :] for it in (source, target))
     theirs, ours = ([it for it in layers if isinstance(it, Dense)] for layers in both)
     if not ours:
-        raise UnconvertibleError(f"the {'normal states' if source.labels else 'filters'} differ")
+        raise UnconvertibleError("the frozen parts differ")
 
     old, new = _features(source, target)
     layers = [_in_reals(source, layer) for layer in theirs]
@@ -169,12 +170,12 @@ def _stored(spec: ModelSpec, layer: Dense, reals: Affine) -> Dense:
     return layer.model_copy(update={"weights": weights.tolist(), "bias": bias.tolist()})
 
 
-def _moved_prototypes(theirs: Prototypes, source: ModelSpec, target: ModelSpec) -> Prototypes:
+def _moved_prototypes(theirs: Prototypes, source: ModelSpec, target: ModelSpec) -> Layer:
     """The same points in sensor units. Distances between them take the new scaling."""
     moved = _as_inputs_of(target, to_reals(np.array(theirs.means), theirs.frac_bits), source)
     frac_bits = theirs.frac_bits - source.inputs.frac_bits + target.inputs.frac_bits
-    codes = _fitted(np.ldexp(moved * (np.array(theirs.counts) > 0)[:, None], frac_bits))
-    return theirs.replace(means=codes.tolist(), frac_bits=frac_bits)
+    codes = _fitted(np.ldexp(moved * (np.array(theirs.counts) != 0)[:, None], frac_bits))
+    return target.layers[-1].replace(means=codes.tolist(), counts=theirs.counts)
 
 
 def _check_answers(source: ModelSpec, converted: ModelSpec) -> None:

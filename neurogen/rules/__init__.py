@@ -9,6 +9,7 @@ from neurogen.rules import (  # noqa: F401
     drift,
     filtering,
     madaline,
+    means,
     perceptron,
     prototype,
     reward,

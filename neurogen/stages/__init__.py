@@ -4,6 +4,7 @@ from neurogen.stages import (  # noqa: F401
     biquad,
     boxes,
     cascade,
+    class_means,
     curve,
     dense,
     ellipsoids,

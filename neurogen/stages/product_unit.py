@@ -45,6 +45,10 @@ def _sampled(function: Callable[[Array], Array], span: int, name: str, note: str
     )
 
 
+def log2_table() -> Constant:
+    return _sampled(lambda x: np.log2(1 + x), 1, "log2_table", "log2, from 1 to 2")
+
+
 def _cos_pi(turns: Array) -> Array:
     return np.asarray(np.cos(np.pi * turns))
 
@@ -57,8 +61,7 @@ def _net(x: Node, exponents: Codes, frac_bits: int, bias: Codes, layer: int) -> 
     zeros = Constant(np.zeros_like(bias), 0, INT32).named("zeros", "No bias within the product")
     size = saturate(Select(x, x, times(x, -1)), 0, INT32.high)
     size = Clamp(size, max(round(SMALLEST * 2.0**x.frac_bits), 1))
-    table = _sampled(lambda x: np.log2(1 + x), 1, "log2_table", "log2, from 1 to 2")
-    logs = variable(Log2(size, table), "logs", f"log2 |{x.name}|", INT32)
+    logs = variable(Log2(size, log2_table()), "logs", f"log2 |{x.name}|", INT32)
     negative = Select(x, number(0, _FRAC_BITS), number(1, _FRAC_BITS))
     signs = variable(negative, "negative", f"1 where {x.name} is negative", INT32)
 

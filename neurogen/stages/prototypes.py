@@ -1,24 +1,44 @@
 """Classes as points, of which the nearest wins. They are in RAM, where their rules move them."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import numpy as np
 from pydantic import Field, model_validator
 
-from neurogen.fixed import INT32, Array, Reals
+from neurogen.fixed import INT16, INT32, Array, Reals
 from neurogen.ir.elementwise import Clamp, Select, Subtract, times, variable
 from neurogen.ir.linear import Accumulate, Attract, Distances
-from neurogen.ir.node import Constant, Load, Node, Role, StateField, number
+from neurogen.ir.node import Constant, Load, Node, Parameter, Role, StateField, number
 from neurogen.ir.reductions import Largest
 from neurogen.records import Words
 from neurogen.stages.formats import NEAR, Calibration, Encoded, Width
 from neurogen.stages.layer import FloatLayer, Layer, Matrix, Row, check_rows
 from neurogen.stages.rounding import stored_weights
 
-_MAX_TRAINED_COUNT = 255
+MAX_COUNT = 255
 """Few enough that samples on the device still count."""
+STALE = -1
+"""The count of a mean that still answers, but that the next sample of its class replaces."""
+REACH_BITS = 3
+"""A class reaches to 2^this times the usual squared distance of a sample from its mean."""
+
+
+Order = Sequence[int | None]
+"""For each class, its number before some were added, or None for one of those."""
+_Item = TypeVar("_Item")
+
+
+def spread_out(items: Sequence[_Item], order: Order, added: _Item) -> list[_Item]:
+    return [added if old is None else items[old] for old in order]
+
+
+def has_mean(counts: StateField) -> Node:
+    """Negative for a class that has never had a sample."""
+    count = Clamp(Load(counts), STALE, 1)
+    return Select(Load(counts), Subtract(count, number(1, 0)), number(0, 0))
 
 
 class Prototypes(Layer):
@@ -27,6 +47,10 @@ class Prototypes(Layer):
     counts: Row
     """How many samples each mean is of."""
     frac_bits: int = Field(ge=0, le=46)
+    reach: int | None = Field(default=None, ge=INT32.low, le=INT32.high)
+    """As a squared distance, beyond which a sample is an outlier. With none, no sample is."""
+    by_scatter: bool | None = None
+    """Whether confidence goes by how the samples scatter, since no rows gave the inputs a scale."""
 
     @model_validator(mode="after")
     def _rectangular(self) -> Self:
@@ -50,8 +74,17 @@ class Prototypes(Layer):
     def weights_identity(self, frozen: bool) -> list[object]:
         return [["linear", "distance", (self.frac_bits, 0, 14), None]]
 
+    @property
+    def unscreened(self) -> Self:
+        return self.replace(reach=None, by_scatter=None)
+
+    def with_classes(self, order: Order) -> Self:
+        means = spread_out(self.means, order, [0] * len(self.means[0]))
+        return self.replace(means=means, counts=spread_out(self.counts, order, 0))
+
     def with_parameters(self, values: Iterator[Any]) -> Self:
-        return self.replace(means=next(values), counts=next(values))
+        learned = self.replace(means=next(values), counts=next(values))
+        return learned if self.reach is None else learned.replace(reach=next(values)[0])
 
 
 class Points:
@@ -64,7 +97,8 @@ class Points:
         self.x = x
         self.means = StateField("means", "a row per class", means, layer.frac_bits, INT32, role)
         self.counts = StateField("counts", "each class's samples", counts, 0, INT32, role)
-        self.taught = Subtract(Clamp(Load(self.counts), 0, 1), number(1, 0))
+        has_samples = Subtract(Clamp(Load(self.counts), 0, 1), number(1, 0))
+        self.taught = has_samples if layer.reach is None else has_mean(self.counts)
         """0 for a class that has samples, else -1."""
         self.distances = Distances(Load(self.means), x).named("distances", f"|{x.name} - mean|^2")
 
@@ -82,10 +116,12 @@ class Points:
         any_taught = Largest(taught).named("any", "0 if there is such a class")
         return Select(any_taught, best, number(-1, 0)).named("nearest", "the best class, or -1")
 
-    def move(self, chosen: Node, share: Node) -> list[Node]:
+    def move(self, share: Node) -> Node:
         move = Attract(self.means, share, self.x)
-        move.named("means", f"means += share ({self.x.name} - means)")
-        return [move, Accumulate(self.counts, chosen).named("counts", "counts += chosen")]
+        return move.named("means", f"means += share ({self.x.name} - means)")
+
+    def count(self, chosen: Node) -> Node:
+        return Accumulate(self.counts, chosen).named("counts", "counts += chosen")
 
 
 @dataclass(frozen=True)
@@ -113,5 +149,17 @@ class FloatPrototypes(FloatLayer):
     def quantise(self, calibration: Calibration) -> tuple[Layer, Encoded]:
         x, frac_bits = calibration.x, calibration.x.frac_bits + 16
         means = stored_weights((self.weights - x.zero) / x.unit, frac_bits, x.integer.bits)
-        counts = np.minimum(self.counts, _MAX_TRAINED_COUNT).astype(int)
-        return Prototypes(means=means.tolist(), counts=counts.tolist(), frac_bits=frac_bits), x
+        counts = np.minimum(self.counts, MAX_COUNT).astype(int)
+        layer = Prototypes(means=means.tolist(), counts=counts.tolist(), frac_bits=frac_bits)
+        given = Parameter("x", means.shape[1], x.frac_bits, INT16)
+        reach = np.ldexp(self._reach(calibration), Points(layer, given).distances.frac_bits)
+        by_scatter = None if calibration.inputs.size else True
+        return layer.replace(reach=int(min(reach, INT32.high)), by_scatter=by_scatter), x
+
+    def _reach(self, calibration: Calibration) -> float:
+        """With no rows, a guess that takes in a broad class, but not one input at its limit."""
+        if not calibration.inputs.size:
+            return 2 * math.sqrt(self.weights.shape[1])
+        counts, rows = self.counts, calibration.inputs
+        between = counts @ ((self.weights - rows.mean(axis=1)) ** 2).sum(axis=1) / counts.sum()
+        return math.ldexp(max(rows.var(axis=1).sum() - between, 0), REACH_BITS)

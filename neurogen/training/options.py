@@ -8,7 +8,7 @@ from typing import Any, Literal
 from neurogen.data.dataset import Dataset
 from neurogen.data.names import find_column
 from neurogen.errors import InputError
-from neurogen.flags import flags
+from neurogen.flags import flags, names
 from neurogen.limits import MAX_LAYERS, MAX_NEURONS
 from neurogen.model.names import check_name
 from neurogen.options import Declarations
@@ -31,13 +31,22 @@ BY_COLUMN = "resolution", "scale", "range"
 class Options(Declarations):
     """Each field is the command-line option of the same name, which docs/cli.md describes."""
 
+    names_rate: bool | None = None
+    """Whether the user gave `rate`, which defaults fill in later. It is found out, not given."""
+
     def __post_init__(self) -> None:
+        if self.names_rate is None:
+            object.__setattr__(self, "names_rate", self.rate is not None)
         for name, flag in flags(Declarations).items():
             flag.check(getattr(self, name))
         named = isinstance(self.hidden, str) and self.hidden == "auto"
         if named or (self.topology.own_fit and not len(self.hidden)):
             object.__setattr__(self, "hidden", ())
             object.__setattr__(self, "auto", True)
+        added = [self.add_labels] if isinstance(self.add_labels, str) else self.add_labels
+        object.__setattr__(self, "add_labels", tuple(names([*map(str, added)])))
+        if self.add_labels and not self.learn:
+            object.__setattr__(self, "learn", AUTO)
         for name, rules in (("rule", _host_rules()), ("learn", [AUTO, *Rule.by_name()])):
             if getattr(self, name) not in (None, *rules):
                 raise InputError(f"--{name} must be one of: {', '.join(rules)}.")

@@ -17,9 +17,12 @@ from neurogen.network import Network
 from neurogen.quantising.calibration import Statistics, byte_tensor, standard_tensor, standardise
 from neurogen.quantising.layers import quantise
 from neurogen.quantising.thresholds import keep_decisions
+from neurogen.rules.means import Means
 from neurogen.stages.formats import Width
 from neurogen.stages.polynomial import Polynomial, expand_rows
+from neurogen.stages.prototypes import Prototypes
 from neurogen.stages.recurrent import Recurrent, context_names
+from neurogen.training.class_means import with_class_means
 from neurogen.training.fitting.fit import Fit, Patterns
 from neurogen.training.fitting.initialisation import untrained
 from neurogen.training.fitting.methods import fit
@@ -132,7 +135,15 @@ class Trained:
         ]
 
     def to_fixed_point(self, width: Width) -> ModelSpec:
-        data, options, network = self.data, self.options, self.network
+        if self.options.learner is not Means:
+            return self._quantised(width, self.options)
+        if self.options.rate or self.options.adapt != "all" or self.network.feedback:
+            raise InputError("means takes no --rate, --adapt or context. Use --learn nlms.")
+        frozen = replace(self.options, learn=None, add_labels=(), reference_every=1)
+        return with_class_means(self._quantised(width, frozen), self.data, self.options)
+
+    def _quantised(self, width: Width, options: Options) -> ModelSpec:
+        data, network = self.data, self.network
         bits, last, feedback = width.activations, network.layers[-1], network.feedback
         fed_back = context_names(context_size(network) if feedback else 0)
         sensors = [column.stretched(width.stretch) for column in self.inputs]
@@ -155,13 +166,16 @@ class Trained:
         far = rows[:0] if probes is None or options.learner else standardise(probes, sensors)
         tensors, count = ((inputs, columns), (head.outputs, self.outputs)), len(data.input_names)
         terms = [Polynomial(degree=options.expand)] if options.expand > 1 else []
+        layers = quantise(network, rows, width, *tensors, rule, far)
+        if options.names_rate and isinstance(points := layers[-1], Prototypes):
+            layers[-1] = points.unscreened  # As in the textbooks.
         spec = ModelSpec(
             name=options.name,
             boards=list(options.boards),
             unnamed_columns=data.unnamed_columns,
             sensors=inputs.first(data.input_names) if fed_back else inputs,
             frontend=feedback and Recurrent(feedback=feedback, context=inputs.columns[count:]),
-            layers=[*terms, *quantise(network, rows, width, *tensors, rule, far)],
+            layers=[*terms, *layers],
             head=head,
             rule=rule,
         )

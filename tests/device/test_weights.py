@@ -15,6 +15,7 @@ from neurogen.device import ports
 from neurogen.device.session import Device
 from neurogen.device.simulator import Simulation
 from neurogen.ir.interpreter import Interpreter
+from neurogen.ir.node import Role
 from neurogen.model import reference
 from neurogen.training.pipeline import train
 
@@ -34,8 +35,8 @@ def test_a_board_goes_on_after_a_power_cut_as_if_there_had_been_none(kind, proje
     model, pulled = Model.load(folder), Model.load("learned.json").spec
     interpreter = Interpreter(model.spec.program.state)
     reference.replay(model.spec, samples(model.spec, model.read(files)), interpreter)
-    *_, weights, bias = (v.tolist() for field, v in interpreter.memory.items() if field.shape)
-    assert pulled.layers[-1] == pulled.layers[-1].with_parameters(iter([weights, bias]))
+    learned = (interpreter.memory[it].tolist() for it in model.spec.program.fields(Role.PARAMETER))
+    assert pulled.layers[-1] == pulled.layers[-1].with_parameters(learned)
     assert pulled.layers != model.spec.layers
 
 

@@ -8,7 +8,9 @@ from pydantic import ValidationError
 from neurogen.errors import InputError
 from neurogen.model.spec import ModelSpec
 from neurogen.quantising.calibration import TooNarrowError, check_resolution
+from neurogen.rules.means import Means
 from neurogen.stages.formats import FAR, NARROW, NEAR, WIDE, Width
+from neurogen.training.class_means import MAX_INPUTS
 from neurogen.training.trained import Trained
 
 
@@ -22,7 +24,9 @@ def _widths(trained: Trained) -> Sequence[Width]:
     near = NARROW if learner else Width(16, 16, 4, NEAR)
     widths = [replace(NARROW, stretch=FAR), near, replace(WIDE, stretch=FAR)]
     first_learns = learner and (len(network.layers) == 1 or learner.trains_hidden)
-    if first_learns or not trained.data.labels or trained.options.unsure:
+    # A sensor that has changed goes beyond what a byte holds, and the means must still see it.
+    means_see_inputs = learner is Means and len(trained.inputs) <= MAX_INPUTS
+    if first_learns or means_see_inputs or not trained.data.labels or trained.options.unsure:
         return widths
     margin = 1.0 if learner else 0.25
     return [Width(8, 8, margin, FAR), Width(16, 8, margin, FAR), *widths]
