@@ -5,12 +5,12 @@ Usage: python benchmarks/signals.py [FOLDER]   (FOLDER holds the public data)
 
 import sys
 import tempfile
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 from scipy.linalg import solve_triangular
-from scipy.signal import lfilter
+from scipy.signal import detrend, lfilter
 
 import neurogen
 from neurogen import Model, Options, Selection
@@ -145,6 +145,63 @@ def filter_quality() -> None:
     )
 
 
+@dataclass(frozen=True)
+class Pickup:
+    """Two simulated ADC inputs: noise alone, and a tone with some of that noise."""
+
+    reference: np.ndarray
+    desired: np.ndarray
+    wanted: np.ndarray
+    noise: np.ndarray
+
+    @classmethod
+    def of(
+        cls,
+        swing: float | np.ndarray,
+        offsets: tuple = (512, 512),
+        samples: int = 10_000,
+        tone: float | None = None,
+    ) -> "Pickup":
+        """`swing` is the reference's RMS. The tone's amplitude is half its most, unless given."""
+        source = np.random.default_rng(0).normal(0, swing, samples)
+        noise = lfilter([0.1, 0.55, -0.35, 0.15], 1, source)
+        wanted = (tone or np.max(swing) / 2) * np.sin(2 * np.pi * np.arange(samples) / 170)
+        return cls(counts(source + offsets[0]), counts(wanted + noise + offsets[1]), wanted, noise)
+
+    def score(self, model: Model, part: slice = slice(-5000, None)) -> tuple[float, float]:
+        """The share of the tone that survives, and the change in the noise in dB."""
+        cleaned = (self.desired - filtered(model, self.reference, self.desired))[part]
+        wanted = self.wanted[part]
+        return np.polyfit(wanted, cleaned, 1)[0], decibels(
+            detrend(cleaned - wanted), self.noise[part]
+        )
+
+    def centred(self) -> "Pickup":
+        """As the textbook's filter needs it: with no offsets, and at a quarter of full scale."""
+        reference, desired = detrend([self.reference, self.desired])
+        signals = np.array([reference, desired, self.wanted, self.noise]) * 8192 / reference.std()
+        return Pickup(*counts(signals))
+
+
+RAW = {
+    "10 bits, swing 60": Pickup.of(60),
+    "12 bits, swing 4, unlike offsets": Pickup.of(4, (2048, 700)),
+    "16 bits, swing 20, near both ends": Pickup.of(20, (32000, -32000)),
+    "16 bits, swing 7,000": Pickup.of(7000, (3000, -3000)),
+    "10 bits, swing 30, both drifting by 100": Pickup.of(
+        30, np.linspace([400, 600], [500, 500], 10_000).T
+    ),
+}
+
+
+def raw_counts() -> None:
+    default, textbook = neurogen.adaptive_filter(32), neurogen.adaptive_filter(32, "nlms", 0.1)
+    print("\n| Inputs | Default | nlms 0.1 | nlms 0.1, centred and scaled |\n|---|---|---|---|")
+    for name, log in RAW.items():
+        scores = log.score(default), log.score(textbook), log.centred().score(textbook)
+        print(f"| {name} |", *(f"{share:.0%}, {noise:.1f} dB |" for share, noise in scores))
+
+
 def band_change(before: np.ndarray, after: np.ndarray, low: float, high: float) -> float:
     """At 1,000 samples a second, once two seconds have passed."""
     spectra = [
@@ -228,5 +285,6 @@ def forecast(folder: Path) -> None:
 
 if __name__ == "__main__":
     filter_quality()
+    raw_counts()
     for part in (hum, windows, anomalies, forecast) if sys.argv[1:] else ():
         part(Path(sys.argv[1]))

@@ -38,7 +38,9 @@ def _workload(name: str) -> Workload:
 
 
 def _beside_goal(name: str, cpu: str, ours: int, *rest: int | None) -> None:
-    peer, target = dict(zip(_COLUMNS, _GOALS[name], strict=True)).get(cpu, (None, None))
+    peer, target = dict(zip(_COLUMNS, _GOALS[name.removesuffix("-raw")], strict=True)).get(
+        cpu, (None, None)
+    )
     verdict = target and ("met" if ours <= target else f"{ours / target:.2f}x over")
     print_row(name, cpu, peer, target, ours, verdict, *rest)
 
@@ -66,7 +68,7 @@ def show_ours(names: list[str], cpus: list[str], flags: str) -> bool:
 def show_peers(names: list[str], cpus: list[str]) -> bool:
     print_heading("Workload", "CPU", "Peer, run on this machine", "Count", "At its best level")
     right = True
-    for name in names:
+    for name in (it for it in names if not it.endswith("-raw")):
         for cpu in cpus:
             if name in ("lms32", "nlms32"):
                 rivals = filter_rivals(name == "nlms32", cpu)

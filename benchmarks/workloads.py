@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 from joblib import Memory
+from signals import Pickup
 from sklearn.datasets import load_digits, load_iris
 from sklearn.model_selection import train_test_split
 from sklearn.neural_network import MLPClassifier
@@ -73,9 +74,16 @@ def adaptive_filter(rule: str, taps: int = TAPS) -> Workload:
     return Workload(neurogen.adaptive_filter(taps=taps, rule=rule, name="co"), "filter")
 
 
+def _on_raw_counts(rule: str) -> Workload:
+    model, log = adaptive_filter(rule).model, Pickup.of(60)
+    return Workload(model, "filter", model.dataset(log.reference, log.desired))
+
+
 WORKLOADS: dict[str, Callable[[], Workload]] = {
     "lms32": partial(adaptive_filter, "lms"),
     "nlms32": partial(adaptive_filter, "nlms"),
+    "lms32-raw": partial(_on_raw_counts, "lms"),
+    "nlms32-raw": partial(_on_raw_counts, "nlms"),
     "digits": partial(_imported, "digits", 16, "relu"),
     "iris": partial(_imported, "iris", 8, "logistic"),
     "learn-small": partial(_learner, "iris", 8),

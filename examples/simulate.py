@@ -20,6 +20,13 @@ def pulse_with_hum(seconds=10):
     return pd.DataFrame({"clean": clean, "adc": clean + hum}).round().astype(int)
 
 
+def pickup(samples=5000):
+    """Two 10-bit inputs: noise alone, and a slow wave that has picked some of it up."""
+    noise = np.random.default_rng(0).normal(0, 40, samples)
+    noisy = 480 + 25 * np.sin(np.arange(samples) / 25) + lfilter([0, 0.7, -0.3], 1, noise)
+    return pd.DataFrame({"noise": 512 + noise, "noisy": noisy}).round().astype(int)
+
+
 def gesture(name, random, samples=64):
     """An accelerometer, in g, that is shaken, circled, chopped or at rest, with a slight tilt."""
     turn = 2 * np.pi * np.linspace(0, random.uniform(0.9, 1.1), samples)
@@ -74,6 +81,7 @@ def write(folder):
     random = np.random.default_rng(0)
     logs = {
         "pulse": [pulse_with_hum()[["adc"]]],
+        "pickup": [pickup()],
         "shake": [gesture("shake", random) for _ in range(20)],
         "circle": [gesture("circle", random) for _ in range(20)],
         "greenhouse": [greenhouse()],

@@ -3,8 +3,6 @@
 import math
 from collections.abc import Sequence
 
-import numpy as np
-
 from neurogen.api import Model
 from neurogen.errors import InputError
 from neurogen.heads.signal import Cleaned, Estimate, Signal, counts
@@ -13,6 +11,7 @@ from neurogen.model.names import check_name
 from neurogen.model.spec import ModelSpec
 from neurogen.rules.filtering import Filtering
 from neurogen.stages.adaptive_filter import AdaptiveFilter
+from neurogen.stages.autoranging import AutorangingFir
 from neurogen.stages.fir import MAX_LIMIT, MAX_RATE, MAX_TAPS, MIN_LIMIT, Fir
 from neurogen.stages.hum import MAX_HARMONICS, Hum
 from neurogen.training.selection.rates import check_without_data
@@ -31,13 +30,16 @@ def adaptive_filter(
     rate: float | None = None,
     *,
     leak: float = 0,
-    epsilon: int = 256,
+    epsilon: int | None = None,
     max_weight: float = MIN_LIMIT,
     sample_rate: float | None = None,
     name: str = "model",
     boards: Sequence[str] = (),
 ) -> Model:
-    """Make an LMS or NLMS filter on int16 samples. docs/signals.md describes the options."""
+    """Make an LMS or NLMS filter on int16 samples. docs/signals.md describes the options.
+
+    With no `rate` it finds each signal's offset and scale. With one, it is the textbook's.
+    """
     _within("--taps", taps, 1, MAX_TAPS)
     if rule not in ("lms", "nlms"):
         raise InputError("A filter's --learn is lms or nlms.")
@@ -45,15 +47,18 @@ def adaptive_filter(
     usual = 0.1 if rule == "nlms" else float(f"{0.6 / taps:.1g}")
     _within("--rate", usual if rate is None else rate, MIN_RATE, MAX_RATE)
     _within("--leak", leak or 1e-9, 1e-9, 0.25 / taps)
-    _within("--epsilon", epsilon, 1, 16384)
+    _within("--epsilon", 1 if epsilon is None else epsilon, 1, 16384)
     _within("--max-weight", max_weight, 0, MAX_LIMIT)
     _within("--sample-rate", 1 if sample_rate is None else sample_rate, 1e-3, 1e9)
     frac_bits = 30 - math.ceil(math.log2(max(max_weight / MIN_LIMIT, 1)))
-    design = Fir(
+    if rate is None:  # Its sum must have room for an offset.
+        _within("With this --max-weight, --taps", taps, 1, 1 << frac_bits - 16)
+    kind = AutorangingFir if rate is None else Fir
+    design = kind(
         weights=[0] * taps,
         weight_frac_bits=frac_bits,
         leak=leak,
-        epsilon=epsilon,
+        epsilon=epsilon or kind.model_fields["epsilon"].default,
         sample_rate=sample_rate,
     )
     learning = Filtering(normalised=rule == "nlms", rate=rate or usual)
@@ -74,14 +79,12 @@ def hum_canceller(
     _within("--sample-rate", sample_rate, 1e-3, 1e9)
     _within("--harmonics", harmonics, 1, MAX_HARMONICS)
     usual = float(f"{min(2 / (_SETTLING_SECONDS * sample_rate), 0.1, 0.5 / harmonics):.2g}")
+    weights = [0] * 2 * harmonics
+    hum = Hum(
+        frequency=frequency, sample_rate=sample_rate, weights=weights, clips_errors=rate is None
+    )
     rate = max(usual, MIN_RATE) if rate is None else rate
-    hum = Hum(frequency=frequency, sample_rate=sample_rate, weights=[0] * 2 * harmonics)
     _within("--rate", rate, MIN_RATE, hum.max_rate)
-    if (still := np.minimum(hum.turns, 1 - hum.turns) < rate / 8).any():
-        raise InputError(
-            f"At --sample-rate {sample_rate:g}, {frequency * (still.argmax() + 1):g} Hz looks "
-            "constant. Sample at another rate, or use fewer --harmonics or a lower --rate."
-        )
     learning = Filtering(normalised=False, rate=rate)
     return _filter(name, hum, Cleaned(outputs=counts("cleaned")), learning, boards)
 

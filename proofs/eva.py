@@ -29,8 +29,8 @@ MODELS = {
     "frozen, 16-bit tanh": stored("deep_tanh"),
     "learner, nlms": stored("nlms"),
     "learner, backprop": stored("backprop"),
-    "filter, lms": neurogen.adaptive_filter(32, "lms"),
-    "filter, nlms with a leak": neurogen.adaptive_filter(32, "nlms", leak=1e-4),
+    "filter, lms": neurogen.adaptive_filter(32, "lms", 0.02),
+    "filter, nlms with a leak": neurogen.adaptive_filter(32, "nlms", 0.1, leak=1e-4),
     "hum canceller": neurogen.hum_canceller(50, 1000, 3),
 }
 BROKEN = "frozen, 16-bit tanh", r"(bias_1\[[^=]*= \{\s*)-?\d+", r"\g<1>2147000000"

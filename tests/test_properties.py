@@ -55,7 +55,7 @@ def random_filter(random):
     return adaptive_filter(
         taps,
         pick(random, "lms", "nlms"),
-        10 ** random.uniform(-6, 0.29),
+        pick(random, None, 10 ** random.uniform(-6, 0.29)),
         leak=pick(random, 0, 10 ** random.uniform(-7, -0.61) / taps),
         epsilon=pick(random, 1, 256, 16384),
         max_weight=pick(random, 1, 3, 7),

@@ -13,10 +13,10 @@ from neurogen.flags import option
 class _Design:
     taps: int = option(None, "N", "An adaptive filter's length.")
     rule: Literal["nlms", "lms"] = option(None, "", "Default: nlms.", spelling="--learn")
-    rate: float = option(None, "R", "With full scale as 1. Default: a stable one.")
+    rate: float = option(None, "R", "For the textbook rule. Default: one that suits raw counts.")
     leak: float = option(None, "SHARE", "What each weight loses in a sample.")
     epsilon: int = option(
-        None, "COUNTS", "nlms slows down on a reference below this RMS. Default 256."
+        None, "COUNTS", "It slows down on a reference below this RMS. Default 1; 256 with --rate."
     )
     max_weight: float = option(None, "W", "The largest weight: 1.75 (default), 3.5 or 7.")
     hum: float = option(None, "HZ", "Cancel hum of this frequency.")

@@ -42,6 +42,8 @@ class Filtering(Rule):
     def divergence(
         self, layers: Sequence[Any], inputs: Codes | None, by_trial: Callable[[], str | None]
     ) -> str | None:
+        if fault := layers[-1].fault_at(self.rate):
+            return str(fault)
         power, signal = _LOUD_RMS**2, "a reference of a quarter of full scale"
         if inputs is not None:
             power, signal = float(np.mean(to_reals(inputs, 15) ** 2)), "a reference this loud"
@@ -56,6 +58,5 @@ class Filtering(Rule):
         target, rate = Parameter("target", 1, 0, INT16), Rate.starting_at(self.rate, boosted=False)
         made = layers[-1].adapt(x, target, rate.field, self.normalised)
         answer, state = Answer(made.output, made.output), [*made.state, rate.field]
-        return Learner(
-            answer, answer, target, made.writes, state, [rate.entry_point(made.held_over)]
-        )
+        set_rate = rate.entry_point(made.held_over)
+        return Learner(answer, answer, target, made.writes, state, [set_rate], made.recalibration)

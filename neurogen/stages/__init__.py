@@ -1,6 +1,7 @@
 """What a model's inputs go through. Importing a stage's module here registers its kind."""
 
 from neurogen.stages import (  # noqa: F401
+    autoranging,
     biquad,
     boxes,
     cascade,

@@ -4,9 +4,11 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
 from pydantic import Field
 
-from neurogen.ir.node import Node, StateField
+from neurogen.fixed import INT32, Array, Integer
+from neurogen.ir.node import Node, Role, StateField
 from neurogen.records import Words
 from neurogen.stages.layer import Layer
 
@@ -20,6 +22,13 @@ class Adaptation:
     state: Sequence[StateField]
     held_over: Sequence[StateField] = ()
     """An update that is still to be made, which a rate of zero cancels."""
+    recalibration: Sequence[Node] = ()
+
+
+def stream_field(
+    name: str, note: str, integer: Integer = INT32, start: int | Array = 0, frac_bits: int = 0
+) -> StateField:
+    return StateField(name, note, np.array(start), frac_bits, integer, Role.STREAM)
 
 
 class AdaptiveFilter(Layer):
@@ -36,6 +45,10 @@ class AdaptiveFilter(Layer):
     def lms_limit(self, power: float) -> float:
         """The rate from which it diverges on an input of this mean square."""
         return math.inf
+
+    def fault_at(self, rate: float) -> str | None:
+        """Why it would spoil any signal at this rate, if it would."""
+        return None
 
     @property
     def terms(self) -> int:

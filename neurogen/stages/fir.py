@@ -12,10 +12,10 @@ from typing import Any, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from neurogen.fixed import INT16, INT32, UINT16, Array, Codes, Integer, clamp, half
+from neurogen.fixed import INT16, INT32, UINT16, Array, Codes, clamp, half
 from neurogen.ir.node import Load, Memory, Node, Procedure, Role, StateField
 from neurogen.records import Words
-from neurogen.stages.adaptive_filter import Adaptation, AdaptiveFilter
+from neurogen.stages.adaptive_filter import Adaptation, AdaptiveFilter, stream_field
 
 MAX_TAPS, MIN_LIMIT, MAX_LIMIT = 8192, 1.75, 7.0
 MAX_RATE, STEP_BITS = 1.99, 13
@@ -54,7 +54,7 @@ class Fir(AdaptiveFilter):
         return 2 / (self.terms * power + 1e-30)
 
     def adapt(self, x: Node, desired: Node, rate: StateField, normalised: bool) -> Adaptation:
-        procedure = Filter(self, normalised, rate, x, desired)
+        procedure = TextbookFilter(self, normalised, rate, x, desired)
         return Adaptation(procedure, (), procedure.state, (procedure.step,))
 
     def without_learning(self, codes: Codes) -> Codes:
@@ -80,69 +80,80 @@ class Filter(Procedure):
 
     kind = "filter"
 
-    def __init__(
-        self, taps: Fir, normalised: bool, rate: StateField, reference: Node, desired: Node
-    ) -> None:
-        self.taps, self.normalised, self.rate = len(taps.weights), normalised, rate
+    def __init__(self, taps: Fir, rate: StateField, reference: Node, desired: Node) -> None:
+        self.taps, self.rate = len(taps.weights), rate
         self.sum_shift = taps.weight_frac_bits - 16
-        self.product_shift = (self.taps - 1).bit_length()
-        # A square loses less than 1 in dropping its bits, so the energy is never too small.
-        least_energy = (self.taps * taps.epsilon**2 >> self.product_shift) + self.taps
-        self.step_shift = rate.frac_bits + 30 - taps.weight_frac_bits
-        self.step_shift += self.product_shift if normalised else -1
-        """From error * gain to a step in counts. nlms takes off the energy's leading zeros."""
-        self.shifts = (
-            self.step_shift - (32 - least_energy.bit_length()) * normalised,
-            self.step_shift,
-        )
+        self.sum_start = half(self.sum_shift)
+        """A power of two, up to 2^29. This one rounds the sum."""
+        self.tap_bits = (self.taps - 1).bit_length()
         mantissa, exponent = math.frexp(1 - (1 - taps.leak) ** self.taps)
         self.leak, self.leak_shift = int(mantissa * 2**14), -2 - exponent
         if self.leak_shift < 0:
             self.leak, self.leak_shift = self.leak << -self.leak_shift, 0
 
-        def field(
-            name: str, note: str, start: int | Array = 0, integer: Integer = INT32
-        ) -> StateField:
-            return StateField(name, note, np.array(start), 0, integer, Role.STREAM)
-
         start = np.array(taps.weights[::-1])
         self.weights = StateField(
             "weights", "the oldest tap first", start, taps.weight_frac_bits, INT32, Role.PARAMETER
         )
-        self.head = field("head", "where the next sample goes", 0, UINT16)
-        self.step = field("step", "the update that is still to be made")
-        self.moved = field("moved", "what has been spent of the budget", BUDGET << 16)
-        self.energy = field("energy", "epsilon, plus the squares in the line", least_energy)
-        self.line = field("line", "the last samples, twice", np.zeros(2 * self.taps, int), INT16)
-        working = self.head, self.step, self.moved, *[self.energy] * normalised, self.line
-        self.state = self.weights, *working
+        self.head = stream_field("head", "where the next sample goes", UINT16)
+        self.step = stream_field("step", "the update that is still to be made")
+        empty = np.zeros(2 * self.taps, int)
+        self.line = stream_field("line", "the last samples, twice", INT16, empty)
         super().__init__((Load(self.weights), reference, desired), (1,), 0, (INT16.low, INT16.high))
         self.storage = INT16
 
-    def run(self, memory: Memory, *operands: Array) -> Array:
-        weights, reference, desired = operands[0], int(operands[1][0]), int(operands[2][0])
-        head, line, rate = (
-            int(memory[self.head][0]),
-            memory[self.line].copy(),
-            int(memory[self.rate][0]),
-        )
-        oldest = int(line[head])
-        before = line[head : head + self.taps].copy()
-        line[[head, head + self.taps]] = reference
-        weights = weights + (memory[self.step] * before >> 16)
+    def update_and_filter(self, memory: Memory, sample: int) -> int:
+        """Put the sample in the line, make the held-over update, and return the sum."""
+        head, line = int(memory[self.head][0]), memory[self.line].copy()
+        weights = memory[self.weights] + (memory[self.step] * line[head : head + self.taps] >> 16)
+        line[[head, head + self.taps]] = sample
         total = int((weights >> 16) @ line[head + 1 : head + 1 + self.taps])
-        estimate = min(max(total + half(self.sum_shift) >> self.sum_shift, self.low), self.high)
-        if rate:  # One tap a sample leaks for all the samples since its last turn.
-            weights[head] -= (weights[head] >> 16) * self.leak + half(
-                self.leak_shift
-            ) >> self.leak_shift
+        if memory[self.rate][0]:  # One tap a sample leaks for all the samples since its last turn.
+            lost = (weights[head] >> 16) * self.leak
+            weights[head] -= lost + half(self.leak_shift) >> self.leak_shift
+        memory |= {self.weights: weights, self.line: line}
+        memory[self.head] = np.array([(head + 1) % self.taps])
+        return total + self.sum_start >> self.sum_shift
+
+    def clamp_weights(self, memory: Memory, small_steps: int) -> None:
+        """Each small step rounded down, by half a unit on average. Give that back first."""
+        memory[self.weights] = clamp(memory[self.weights] + (small_steps >> 1), -LIMIT, LIMIT)
+
+
+class TextbookFilter(Filter):
+    """LMS or NLMS on the samples as they come."""
+
+    def __init__(
+        self, taps: Fir, normalised: bool, rate: StateField, reference: Node, desired: Node
+    ) -> None:
+        super().__init__(taps, rate, reference, desired)
+        self.normalised = normalised
+        # A square loses less than 1 in dropping its bits, so the energy is never too small.
+        least_energy = (self.taps * taps.epsilon**2 >> self.tap_bits) + self.taps
+        self.step_shift = rate.frac_bits + 30 - taps.weight_frac_bits
+        self.step_shift += self.tap_bits if normalised else -1
+        """From error * gain to a step in counts. nlms takes off the energy's leading zeros."""
+        self.shifts = (
+            self.step_shift - (32 - least_energy.bit_length()) * normalised,
+            self.step_shift,
+        )
+        self.moved = stream_field("moved", "what has been spent of the budget", start=BUDGET << 16)
+        note = "epsilon, plus the squares in the line"
+        self.energy = stream_field("energy", note, start=least_energy)
+        working = self.head, self.step, self.moved, *[self.energy] * normalised, self.line
+        self.state = self.weights, *working
+
+    def run(self, memory: Memory, *operands: Array) -> Array:
+        reference, desired = int(operands[1][0]), int(operands[2][0])
+        oldest, rate = int(memory[self.line][memory[self.head][0]]), int(memory[self.rate][0])
+        estimate = saturated(self.update_and_filter(memory, reference))
 
         gain, shift = rate >> 1, self.step_shift
         if self.normalised:
             energy = (
                 int(memory[self.energy][0])
-                + (reference**2 >> self.product_shift)
-                - (oldest**2 >> self.product_shift)
+                + (reference**2 >> self.tap_bits)
+                - (oldest**2 >> self.tap_bits)
             )
             memory[self.energy], zeros = np.array([energy]), 32 - energy.bit_length()
             gain = rate * int(RECIPROCALS[energy << zeros >> 25 & 63]) >> 16
@@ -150,12 +161,14 @@ class Filter(Procedure):
         step, cost = _step((desired - estimate) * gain, shift, reference)
         moved = int(memory[self.moved][0]) + cost
         if moved > BUDGET << 16:
-            # Each small step rounded down, by half a unit on average. Give that back.
-            weights, moved = clamp(weights + ((moved & 0xFFFF) >> 1), -LIMIT, LIMIT), cost & ~0xFFFF
-        scalars = {self.head: (head + 1) % self.taps, self.step: step, self.moved: moved}
-        memory |= {field: np.array([value]) for field, value in scalars.items()}
-        memory |= {self.weights: weights, self.line: line}
+            self.clamp_weights(memory, moved & 0xFFFF)
+            moved = cost & ~0xFFFF
+        memory |= {self.step: np.array([step]), self.moved: np.array([moved])}
         return np.array([estimate])
+
+
+def saturated(value: int) -> int:
+    return min(max(value, INT16.low), INT16.high)
 
 
 def _step(scaled: int, shift: int, reference: int) -> tuple[int, int]:

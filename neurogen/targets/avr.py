@@ -263,8 +263,6 @@ class Avr(Target):
     largest_table, table_reach = 32 * 1024 - 1, 60 * 1024
     """avr-gcc's largest array, and how much of flash a 16-bit pointer is sure to reach."""
     fir = "avr", 1
-    words = DotProduct(1, INT16, INT16)
-    """Plans the filter's products."""
     move = staticmethod(move)
 
     def toolchain(self, chip: str, scratch: Path) -> Simavr:

@@ -8,10 +8,11 @@ import padasip
 import pytest
 import signals
 from samples import library
-from signals import counts, decibels, filtered, identification, taught
+from signals import RAW, Pickup, counts, decibels, filtered, identification, taught
 from simulate import pulse_with_hum
 
-from neurogen import Model, adaptive_filter, hum_canceller
+from neurogen import InputError, Model, adaptive_filter, hum_canceller
+from neurogen.ir.interpreter import Interpreter
 from neurogen.verifying.cases import Cases
 from neurogen.verifying.verify import first_difference, run_batches
 
@@ -77,9 +78,9 @@ def test_it_recovers_from_silence_or_full_scale(rule, before):
     assert abs(estimates[4999] - ~before) <= 8 or before == 0
 
 
-def at_any_rate(taps, rule="nlms", rate=None, **design):
+def at_any_rate(taps, rule="nlms", rate=None, textbook=True, **design):
     """A sketch can set a rate that neurogen would refuse."""
-    spec = adaptive_filter(taps, rule, **design).spec
+    spec = adaptive_filter(taps, rule, 1e-4 if textbook else None, **design).spec
     learning = spec.rule.model_copy(update={"rate": rate or spec.rule.rate})
     return Model(spec.replace(rule=learning))
 
@@ -127,13 +128,13 @@ def test_a_predictor_can_have_weights_past_the_usual_limit():
 
 def test_frozen_predictions_are_the_filter_at_rate_zero():
     reference, _, desired = identification(20000, 0, 300)
-    model = taught(adaptive_filter(7, max_weight=7), reference, counts(6 * desired))
+    model = taught(adaptive_filter(7, rate=0.1, max_weight=7), reference, counts(6 * desired))
     still = filtered(model.learning_by(1e-6), reference[:8], desired[:8] * 0)
     assert np.abs(model.predict(reference[:8]) - still).max() <= 1 < np.abs(still).max()
 
 
 DESIGNS = [
-    {"taps": 1, "rule": "lms"},
+    {"taps": 1, "rule": "lms", "rate": 0.6},
     {"taps": 7, "epsilon": 1, "rate": 1.5, "leak": 0.01},
     {"taps": 33, "rule": "lms", "rate": 1.9, "max_weight": 7},
     {"taps": 66, "rate": 1e-5},
@@ -152,6 +153,147 @@ def test_every_cpu_has_the_same_bits(tools, request, tmp_path):
         folder = library(model.spec, tmp_path / str(number))
         replies = run_batches(model.spec, folder, cases.batches(), replace(tools, flags=flags))
         assert first_difference(replies) is None
+
+
+@pytest.mark.parametrize("rule", ["nlms", "lms"])
+@pytest.mark.parametrize("inputs", RAW)
+def test_raw_counts_are_cleaned_as_well_as_centred_ones(inputs, rule):
+    survives, noise = RAW[inputs].score(adaptive_filter(32, rule))
+    assert survives == pytest.approx(1, abs=0.05)
+    assert noise < RAW[inputs].centred().score(adaptive_filter(32, "nlms", 0.1))[1] + 1
+
+
+def test_a_named_rate_keeps_the_textbook_filter_and_its_need_of_centring():
+    assert Pickup.of(60).score(adaptive_filter(32, "nlms", 0.1))[0] < 0.3
+
+
+def test_what_is_kept_rests_at_zero():
+    log = Pickup.of(10, (3000, 100))
+    cleaned = log.desired - filtered(adaptive_filter(32), log.reference, log.desired)
+    assert abs((cleaned - log.wanted)[5000:].mean()) < 0.3
+
+
+@pytest.mark.parametrize("left", [0, 0.4], ids=["dead", "dithering"])
+def test_the_weights_outlast_a_silent_reference(left):
+    log = Pickup.of(np.repeat([60, left, 60], [8000, 100_000, 400]), samples=108_400)
+    assert log.score(adaptive_filter(32), slice(-400, None))[1] < -18
+
+
+@pytest.mark.parametrize("value", [0, 32767])
+@pytest.mark.parametrize("signal", ["reference", "desired"])
+def test_a_glitch_does_no_harm_once_it_has_left_the_line(signal, value):
+    log, after = Pickup.of(60, tone=1), slice(8032, 8500)
+    _, without = log.score(adaptive_filter(32), after)
+    getattr(log, signal)[8000] = value
+    assert log.score(adaptive_filter(32), after)[1] < without + 1 < -30
+
+
+def test_a_glitch_in_the_first_sample_is_forgotten():
+    log = Pickup.of(20, (2048, 2048))
+    log.reference[0] = log.desired[0] = 0
+    assert log.score(adaptive_filter(32))[1] < -20
+
+
+def test_a_change_that_lasts_is_followed():
+    log, sign = Pickup.of(60, samples=30_000, tone=5), np.repeat([1, -1], [20_000, 10_000])
+    flipped = replace(log, reference=512 + sign * (log.reference - 512))
+    assert flipped.score(adaptive_filter(32), slice(24_000, None))[1] < -25
+
+
+def test_clicks_in_a_quiet_reference_are_learned_and_not_clipped():
+    clicks = 600 * (np.arange(40_000) % 300 == 0) + np.random.default_rng(0).normal(size=40_000)
+    noise = np.convolve(clicks, [0.6, 0.3, -0.2])[: len(clicks)]
+    cleaned = counts(noise) - filtered(adaptive_filter(32), counts(512 + clicks), counts(noise))
+    assert decibels(cleaned[-5000:], noise) < -15
+
+
+def test_recalibrating_finds_new_offsets_at_once_and_keeps_the_weights():
+    model, old, new = adaptive_filter(32), Pickup.of(60, tone=1), Pickup.of(6, (3000, 90), tone=0.1)
+    interpreter, entries = Interpreter(model.spec.program.state), model.spec.program.entry_points
+
+    def cleaned(log, count):
+        pairs = np.c_[log.reference, log.desired][:count, :, None].astype(int)
+        return log.desired[:count] - [entries["filter"].run(interpreter, *it)[0] for it in pairs]
+
+    cleaned(old, 2000)
+    entries["learner_recalibrate"].run(interpreter)
+    assert decibels(cleaned(new, 400)[200:], new.noise) < -12
+
+
+def restless(samples, seed):
+    """Two signals that jump between every swing, offset, colour and extreme."""
+    random, parts = np.random.default_rng(seed), []
+    while sum(map(len, parts)) < samples:
+        t = np.arange(random.choice([1, 40, 200, 1500]))[:, None]
+        waves = random.normal(size=t.shape), np.sin(t * random.random() ** 3), (-1) ** t, 0 * t
+        swings = 2 ** random.uniform(-1, 17, 2)
+        offsets = random.choice([0, 512, -32768, 32767, 9000], 2)
+        parts.append(waves[random.integers(4)] * swings + offsets + random.normal(size=(len(t), 2)))
+    return counts(np.vstack(parts)[:samples]).T
+
+
+AUTORANGING = [
+    {"taps": 1, "rate": 1.9},
+    {"taps": 13, "rule": "lms", "max_weight": 7, "leak": 0.001},
+    {"taps": 32},
+    {"taps": 130, "rate": 1e-4, "epsilon": 3000},
+]
+
+
+@pytest.mark.parametrize("number", range(len(AUTORANGING)))
+def test_no_signal_overflows_an_autoranging_filter(number, host, tmp_path):
+    model = at_any_rate(**AUTORANGING[number], textbook=False)
+    stages = [(1, 20_000, *restless(4096, seed)) for seed in range(30)]
+    assert np.abs(weights_after(model, host, tmp_path, *stages)).max() < 2
+
+
+@pytest.mark.parametrize(
+    ("tools", "number"), [("avr", 2), ("avr", 3), ("cortex_m0", 1), ("cortex_m4", 3), ("rv32", 0)]
+)
+def test_autoranging_has_the_same_bits_on_every_cpu(tools, number, request, tmp_path):
+    model = at_any_rate(**AUTORANGING[number], textbook=False)
+    batches = Cases(model.spec, model.dataset(*restless(700, number)), 700).batches()
+    folder, tools = library(model.spec, tmp_path), request.getfixturevalue(tools)
+    assert first_difference(run_batches(model.spec, folder, batches, tools)) is None
+
+
+def test_a_glitch_does_not_set_the_hum_canceller_ringing():
+    t = np.arange(3000)
+    sample = counts(512 + 20 * np.sin(2 * np.pi * t / 20))
+    sample[2000] = 32767
+    default, textbook = hum_canceller(50, 1000), hum_canceller(50, 1000, rate=0.01)
+    assert filtered(default, sample)[2001:].std() < 1 < 50 < filtered(textbook, sample)[2001:].std()
+
+
+@pytest.mark.parametrize(
+    ("design", "cause"),
+    [
+        ((50, 51), "50 Hz folds to 1 Hz"),
+        ((60, 58), "60 Hz folds to 2 Hz"),
+        ((50, 152, 4), "150 Hz folds to 2 Hz.*--harmonics 2"),
+        ((50, 56, 2, 0.15), "50 Hz folds to 6 Hz"),
+    ],
+)
+def test_a_hum_that_folds_onto_slow_signals_is_refused(design, cause):
+    with pytest.raises(InputError, match=cause):
+        hum_canceller(*design)
+
+
+def test_a_folded_notch_cannot_be_widened_later():
+    with pytest.raises(InputError, match="folds to 1 Hz"):
+        hum_canceller(50, 51, rate=0.002).learning_by(0.1)
+
+
+@pytest.mark.parametrize(
+    "design",
+    [(50, 100), (50, 101), (50, 250, 4), (60, 50)],
+    ids=["Nyquist", "near", "met", "clear"],
+)
+def test_other_folds_are_harmless(design):
+    t = np.arange(2000) / design[1]
+    signal, hum = 200 * np.sin(2 * np.pi * 1.2 * t), 100 * np.sin(2 * np.pi * design[0] * t + 1)
+    cleaned = filtered(hum_canceller(*design), counts(512 + signal + hum)) - 512
+    assert decibels((cleaned - signal)[1000:], signal) < -35
 
 
 @pytest.mark.parametrize("offset", [0, 30_000, -32_000])
@@ -200,6 +342,7 @@ def test_the_commands(cli, avr, tmp_path):
         ("--taps 0", "--taps must"),
         ("--taps 400 --board uno", "fewer --taps"),
         ("--taps 8192 --sample-rate 1000", "fewer --taps"),
+        ("--taps 8192 --max-weight 7", "--taps must"),
         ("--taps 8 --rate 2", "--rate must"),
         ("--taps 8 --leak 0.5", "--leak must"),
         ("--taps 8 --rate nan", "--rate must"),
