@@ -56,6 +56,12 @@ def greenhouse(rows=600):
     return pd.DataFrame({"heater": heater, "temperature": 22 + warmth})
 
 
+def probe(rows=300):
+    random = np.random.default_rng(0)
+    celsius = random.uniform(5, 35, rows)
+    return pd.DataFrame({"adc": np.rint(random.normal(100 + 20 * celsius, 2)), "celsius": celsius})
+
+
 def motor(samples, random, rattle=0.0):
     """A motor's vibration in g. A worn bearing adds a rattle."""
     turn = 2 * np.pi * 0.05 * np.arange(samples)[:, None] + [0, 1.5, 0.7]
@@ -85,6 +91,7 @@ def write(folder):
         "shake": [gesture("shake", random) for _ in range(20)],
         "circle": [gesture("circle", random) for _ in range(20)],
         "greenhouse": [greenhouse()],
+        "probe": [probe()],
         "motor": [motor(10_000, random)],
         "worn_motor": [motor(1000, random, rattle=0.05)],
         "chop": [gesture("chop", random) for _ in range(5)],

@@ -112,6 +112,7 @@ class Model:
         flags(Options)["rate"].check(rate)
         max_rate = old.max_rate if same_part else None
         rule = old.replace(rate=rate or old.rate, adapt=adapt or old.adapt, max_rate=max_rate)
+        rule = rule if rule == old else rule.replace(trial=None)
         rule.check(self.spec.layers, self.spec.head)
         spec = self.spec.replace(rule=rule)
         rates.check_without_data(spec)

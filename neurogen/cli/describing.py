@@ -14,7 +14,7 @@ from neurogen.codegen.listing import listing_of
 from neurogen.codegen.render import boards_of
 from neurogen.data.choosing import COUNTER
 from neurogen.data.giveaways import ID, RECODING
-from neurogen.metrics.evaluation import Evaluation
+from neurogen.metrics.evaluation import Evaluation, Trial
 from neurogen.model.spec import ModelSpec
 from neurogen.report.description import description
 from neurogen.report.verdict import recall_line, recalls_of, shortcomings, verdict
@@ -58,6 +58,8 @@ def add_model(summary: Summary, spec: ModelSpec, verification: Verification | No
         summary.say("Model", spec.frontend.words.summary + rate)
     if spec.rule:
         summary.say("Model", spec.rule.words.summary)
+        if spec.rule.trial:
+            summary.say("Model", _tried(spec.rule.trial, bool(spec.labels)))
     summary.detail("Model", f"{spec.inputs.bits}-bit inputs, {bits}-bit weights")
     _add_tensor(summary, "Inputs", spec.sensors)
     unsure = f"; none if under {spec.head.unsure_below}% sure" * bool(spec.head.unsure_below)
@@ -68,6 +70,13 @@ def add_model(summary: Summary, spec: ModelSpec, verification: Verification | No
     add_boards(summary, spec, () if verification is None else verification.checks)
     if verification is not None:
         add_verification(summary, spec, verification)
+
+
+def _tried(trial: Trial, classes: bool) -> str:
+    count = f"{trial.recovers_in:,}" if trial.recovers_in else f"over {trial.tried:,}"
+    unit = " points" if classes else "% of RMSE"
+    effect = f"{'costs' if trial.cost >= 0 else 'gains'} {abs(trial.cost):.1f}{unit}"
+    return f"it recovers from a change in {count} references; with none, learning {effect}"
 
 
 def _sources(spec: ModelSpec) -> str:

@@ -82,6 +82,7 @@ def _code_bytes(spec: ModelSpec, listing: Listing) -> int:
     return (
         _CODE
         + _LEARNER_CODE * bool(spec.rule)
+        + (spec.rule.code_bytes(spec.outputs) if spec.rule else 0)
         + sum(stage.code_bytes for stage in spec.stages)
         + _CODE_PER_KERNEL * len(listing.kernels)
         + sum(_CODE_PER_WIDE_OPERATION if bits > 32 else _CODE_PER_OPERATION for bits in widths)

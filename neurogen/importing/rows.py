@@ -9,10 +9,12 @@ from neurogen.data.dataset import Dataset
 from neurogen.quantising.calibration import standardise
 from neurogen.training.options import Options
 from neurogen.training.outliers import outliers
-from neurogen.training.selection.rates import CHECKED_ROWS
+from neurogen.training.selection.trials import CHECKED_ROWS
 from neurogen.training.trained import Trained
 
 _FEW_STRAYS, _ABSURD_SPANS = 2, 300
+_NOISE = 0.1
+"""A share of a quantity's spread."""
 
 
 def without_glitches(data: Dataset, options: Options) -> tuple[Dataset, Dataset, Options]:
@@ -37,10 +39,12 @@ def with_drawn_classes(trained: Trained) -> Dataset:
     """Draw each row's class by the model's own chances, to choose a rate by.
 
     Its best guesses would never prove it wrong, so would make any rate look safe, or none.
+    For the same reason a quantity gets noise, which also tells a guard what errors to expect.
     """
     data = trained.data
     if not data.labels:
-        return data
+        noise = np.random.default_rng(0).normal(0, _NOISE, data.targets.shape)
+        return replace(data, targets=data.targets + noise * data.targets.std(axis=0))
     # A small sample is repeated, each row with its classes in proportion, so luck counts for less.
     copies, random = max(CHECKED_ROWS // len(data), 1), np.random.default_rng(0)
     draws = (np.arange(copies)[:, None] + random.random((copies, len(data)))) / copies

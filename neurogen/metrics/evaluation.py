@@ -38,6 +38,16 @@ class Score(Record):
     """A quantity's largest error."""
 
 
+class Trial(Record):
+    """How a learner's rate did on the training rows, when nothing changed and when much did."""
+
+    cost: float
+    """Of learning when nothing changes: points of accuracy lost, or percent of RMSE gained."""
+    recovers_in: Count | None = None
+    """The references that it took to recover from a change, unless it needs more than `tried`."""
+    tried: Count
+
+
 class Histogram(Record):
     """Errors, counted in even steps from -reach to reach."""
 

@@ -40,6 +40,9 @@ class Gradient(ErrorCorrection):
             errors.append((below, _times_slope(below, error)))
         return errors
 
+    def max_gain(self, layers: Sequence[Any]) -> float:
+        return float(1 / layers[-1].function.steepest ** 2)
+
     def stable_limit(self, layers: Sequence[Any], energy: Callable[[], float]) -> float:
         if self.adapt == "bias":
             return 2.0
@@ -54,6 +57,9 @@ class Backprop(Gradient):
     kind, trains_hidden, part = "backprop", True, "every layer"
     adapt: Literal["all", "weights"] = "all"
     offsets: None = None
+
+    def max_gain(self, layers: Sequence[Any]) -> float:
+        return super().max_gain(layers) / 2  # Later layers may amplify what an earlier one learns.
 
     def surely_stable_below(self, limit: float) -> float:
         return 0  # Through several layers there is no simple limit.

@@ -1,6 +1,7 @@
 """Rosenblatt's rule: correct the neurons whose decision was wrong."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from neurogen.heads.head import Answer, Head
 from neurogen.heads.softmax import Softmax
@@ -23,6 +24,9 @@ class Perceptron(ErrorCorrection):
                 f"corrects a neuron that decides between classes, not a {last} one",
                 "Use a step activation and classes, or lms or delta",
             )
+
+    def max_gain(self, layers: Sequence[Any]) -> float:
+        return 8  # No gain overshoots a step, so this only has to stop a wild input.
 
     def errors(self, passes: Sequence[Pass], head: Head, live: Answer, target: Node) -> Errors:
         return [(passes[-1], passes[-1].error(target, head.decisions(live)))]

@@ -25,9 +25,11 @@ class Rate:
     field: StateField
 
     @classmethod
-    def starting_at(cls, rate: float, *, boosted: bool) -> "Rate":
+    def starting_at(cls, rate: float, *, boosted: bool, max_pace: float = 0) -> "Rate":
+        """`max_pace` is as far as a guard may boost it."""
         # The format leaves room to raise the rate at run time, as far as can be stable.
         ceiling = 2 * MAX_BOOST * rate if boosted else max(min(32 * rate, 2), 1.001 * rate)
+        ceiling = max(ceiling, min(MAX_BOOST * rate, max_pace))
         frac_bits = 16 - math.ceil(math.log2(ceiling))
         start = np.array(round(math.ldexp(rate, frac_bits)))
         return cls(StateField("rate", "the learning rate", start, frac_bits, UINT16, Role.SETTING))

@@ -28,6 +28,7 @@ from neurogen.ir.node import Constant, Load, Node, Parameter, Role, StateField, 
 from neurogen.ir.program import IN, SELF, Argument, EntryPoint
 from neurogen.ir.reductions import Largest, Total
 from neurogen.rules.error_correction import ErrorCorrection, Errors, Pass
+from neurogen.rules.guard import Guard
 from neurogen.rules.rate import Rate
 from neurogen.rules.rule import Learner
 from neurogen.stages.activations import Activation
@@ -61,6 +62,9 @@ class Reward(ErrorCorrection):
         if not issubclass(head, Softmax):
             problem = "chooses among classes by their probabilities"
             cls.refuse(problem, "Use a classifier, with no other --rule")
+
+    def guarded(self, guard: Guard, layers: Sequence[Any], head: Head) -> Self:
+        return self  # It errs on purpose, by chance, and its steps are bounded and normalised.
 
     def _learn(
         self, learner: Learner, source: Parameter, passes: Sequence[Pass], head: Head

@@ -14,12 +14,16 @@ from neurogen.heads.threshold import Threshold
 from neurogen.ir.node import Node, Parameter, StateField
 from neurogen.ir.program import EntryPoint
 from neurogen.limits import MAX_RATE, MIN_RATE
+from neurogen.metrics.evaluation import Trial
 from neurogen.records import Tagged
+from neurogen.rules.guard import Guard
 from neurogen.stages.activations import Activation, Step
 from neurogen.stages.dense import FloatDense
 from neurogen.stages.layer import FloatLayer, Layer
+from neurogen.tensors import TensorSpec
 
 Adapt = Literal["all", "bias", "weights"]
+_RATES = [float(f"{d}e{power}") for power in range(0, -7, -1) for d in (5, 3, 2, 1)]
 
 
 @dataclass(frozen=True)
@@ -70,6 +74,8 @@ class Rule(Tagged):
     rate: float = Field(default=1.0, ge=MIN_RATE, le=MAX_RATE)
     max_rate: float | None = Field(default=None, gt=0)
     """The highest rate that was found not to diverge on the training rows."""
+    trial: Trial | None = None
+    """How this rate did on the training rows."""
     adapt: Adapt = "all"
     save: bool = True
     """False if the user accepts a board that cannot save what is learned."""
@@ -117,6 +123,23 @@ class Rule(Tagged):
     def must_save(self) -> bool:
         """Whether its boards need storage for it."""
         return self.save
+
+    @property
+    def textbook(self) -> Self:
+        """The same rule with no guard."""
+        return self
+
+    def guarded(self, guard: Guard, layers: Sequence[Any], head: Head) -> Self:
+        """The rule as it is set up by default, to shrug off samples unlike those expected."""
+        return self
+
+    def rates_to_try(self, limit: float) -> list[float]:
+        """For a default, fastest first. A quarter of the stable `limit` allows for wider inputs."""
+        return [it for it in _RATES if it <= limit / 4][:10] or [MIN_RATE]
+
+    def code_bytes(self, outputs: TensorSpec) -> int:
+        """What its C takes on an AVR, beyond the usual for its operations."""
+        return 0
 
     def check(self, layers: Sequence[Layer], head: Head) -> None:
         if not isinstance(head, self.heads):

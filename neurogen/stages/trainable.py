@@ -3,7 +3,7 @@
 import numpy as np
 
 from neurogen.fixed import INT32, Codes, Integer
-from neurogen.ir.elementwise import Add, Coarsen, fit, rescale, variable
+from neurogen.ir.elementwise import Add, Coarsen, fit, rescale, saturate, variable
 from neurogen.ir.linear import Accumulate, SumOfSquares, TrainableMatVec, TransposedMatVec, Update
 from neurogen.ir.node import Constant, Load, Node, Role, StateField, number
 from neurogen.stages.dense import Dense, weighted_sum
@@ -18,6 +18,13 @@ def _product_shift(x: Node, factor: int) -> int:
     room = 61 if x.storage.bits > 16 else 30
     needed = (x.size * factor * max(-x.storage.low, x.storage.high)).bit_length() - room
     return max(needed, 8) if needed > 0 else 0
+
+
+def _plus(change: Node, offset: Node) -> Node:
+    """Each is kept to 31 bits in the units of `change`, so that nothing needs 64."""
+    half, bits = Integer(31), change.frac_bits
+    most = half.high >> max(bits - offset.frac_bits, 0)
+    return Add(fit(change, bits, half), rescale(saturate(offset, -most, most), bits))
 
 
 class TrainableLayer:
@@ -94,16 +101,20 @@ class TrainableLayer:
         )
         return shares.named(f"backpropagated{self.tag}", f"{errors.name} {self.weights.name}")
 
-    def energy(self, x: Node) -> Node:
+    def energy(self, x: Node, frac_bits: int | None = None) -> Node:
         squares = SumOfSquares(x, _product_shift(x, max(-x.storage.low, x.storage.high)))
         squares.named("squares", f"{x.name} . {x.name}")
-        frac_bits = 12 if squares.frac_bits >= 8 else max(squares.frac_bits, 0)
+        if frac_bits is None:
+            frac_bits = 12 if squares.frac_bits >= 8 else max(squares.frac_bits, 0)
         constant = number(max(self.adapts_bias + EPSILON, 2.0**-frac_bits), frac_bits)
         energy = fit(Add(rescale(squares, frac_bits, rounded=False), constant), frac_bits, INT32)
         return energy.named("energy", f"squares{' + 1 for the bias' * self.adapts_bias} + epsilon")
 
-    def adjust(self, x: Node, change: Node) -> list[Node]:
-        """Build the writes that add `change`, which has an element per neuron, times each input."""
+    def adjust(self, x: Node, change: Node, offset: Node | None = None) -> list[Node]:
+        """Build the writes that add `change`, which has an element per neuron, times each input.
+
+        The bias also gains any `offset`.
+        """
         writes: list[Node] = []
         name, note = f"step{self.tag}", "the change per unit of input"
         if self.adapts_weights and self.guard_bits:
@@ -118,6 +129,9 @@ class TrainableLayer:
                 update.named(self.weights.name, f"{self.weights.name} += {name} {x.name}")
             )
         if self.adapts_bias:
-            bias = Accumulate(self.bias, fit(change, self.bias.frac_bits, INT32))
+            change = fit(change, self.bias.frac_bits, INT32)
+            if offset:
+                change, name = _plus(change, offset), f"{name} + {offset.name}"
+            bias = Accumulate(self.bias, change)
             writes.append(bias.named(self.bias.name, f"{self.bias.name} += {name}"))
         return writes

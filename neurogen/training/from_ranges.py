@@ -21,6 +21,7 @@ from neurogen.training.fitting.initialisation import untrained
 from neurogen.training.framing import Framing, plain_windows
 from neurogen.training.options import LIMITS, Options
 from neurogen.training.scaling import scales_targets
+from neurogen.training.selection.rates import guarded_from_nothing
 from neurogen.training.selection.widths import candidates
 from neurogen.training.trained import Trained
 from neurogen.training.untrained_anomalies import untrained_anomalies
@@ -71,8 +72,11 @@ def from_ranges(
     farthest = np.array([[max(c.high - c.origin, c.origin - c.low) / c.unit for c in given]])
     corner = (expand_rows(farthest, options.expand) ** 2).sum() + 1
     rate = _RATES.get(name) or float(f"{default_rate(rule, network, np.array([corner])):.1g}")
-    options = replace(options, rate=options.rate or rate)
-    spec = next(candidates(Trained(data, options, Fit(network), given, wanted)))[1]
+    chosen = replace(options, rate=options.rate or rate)
+    spec = next(candidates(Trained(data, chosen, Fit(network), given, wanted)))[1]
+    if not options.rate:
+        spreads = [c.spread / c.unit for c in wanted]
+        spec = guarded_from_nothing(spec, spreads, corner + sum(options.hidden))
     return Framing(data, options, windows=windows).joined(spec)
 
 

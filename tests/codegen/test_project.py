@@ -119,7 +119,9 @@ def test_the_examples_build_for_an_uno(data, example, shell, tmp_path):
 @arduino
 def test_two_models_and_two_learners_from_a_sketch_and_from_c(shell, serial, tmp_path):
     for name in ("one", "two"):
-        Model(train(quantities(), Options(name=name, learn="nlms")).spec).generate(tmp_path / name)
+        Model(train(quantities(), Options(name=name, learn="nlms", rate=0.1)).spec).generate(
+            tmp_path / name
+        )
         shutil.unpack_archive(tmp_path / name / f"{name}.zip", tmp_path / "libraries")
     sketch = tmp_path / "both"
     sketch.mkdir()

@@ -183,7 +183,8 @@ def test_state_survives_another_rate_and_board_and_takes_the_new_rate(kind, firm
     assert board.load() == slower.raw != first
 
     regenerated = Model(learner(kind)).learning_by(rate=0.003).for_boards(["esp32dev"]).spec
-    for spec in (regenerated, learner(kind, rate=0.003)):
+    retrained = [] if regenerated.rule.guard else [learner(kind, rate=0.003)]
+    for spec in (regenerated, *retrained):
         updated = firmware(spec)
         updated.cells[:] = board.cells
         fresh = state.pack(spec, Interpreter(spec.program.state).memory)

@@ -45,7 +45,7 @@ def teach(cli, folder, rows=30):
 
 
 def retrain(folder):
-    model = Model(train(MODELS["nlms"][0][:100], Options(name="co", learn="nlms")).spec)
+    model = Model(train(MODELS["nlms"][0][:100], Options(name="co", learn="nlms", rate=0.1)).spec)
     with pytest.warns(UserWarning, match="changes the model's identity"):
         model.generate(folder)
 

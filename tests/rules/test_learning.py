@@ -119,11 +119,12 @@ def test_every_command_refuses_a_rate_that_diverges(cli):
     data.inputs += 5 * (data.inputs - data.inputs.mean(axis=0))
     save(data, "wider.csv")
     cli("train", "log.csv", "--target", "y0", "--learn", "lms", "-o", "m.json")
+    cli("train", "log.csv", "--target", "y0", "--learn", "lms", "--rate", "0.05", "-o", "own.json")
     for command in (
         "build log.csv --target y0 --learn lms --rate 1 -o out",
         "generate m.json --rate 1 -o out",
         "replay m.json log.csv --rate 1",
-        "replay m.json wider.csv --rate 0.1",
+        "replay own.json wider.csv --rate 0.1",
         "new --inputs a,b --target y --range 0:9 --rate 3 -o out",
         "filter --taps 64 --learn lms --rate 1 -o out",
     ):

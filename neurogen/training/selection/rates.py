@@ -1,7 +1,4 @@
-"""Choose the learning rate, by replaying the training rows at many rates at once.
-
-A rate that diverges is refused.
-"""
+"""Set a learner up with a guard and the best rate, and refuse a rate that diverges."""
 
 from decimal import ROUND_DOWN, Context
 
@@ -11,24 +8,23 @@ from neurogen.data.dataset import Dataset
 from neurogen.data.subsets import at_most, sample
 from neurogen.errors import InputError
 from neurogen.fixed import Array, to_reals
+from neurogen.heads.classifier import Classifier
 from neurogen.ir.interpreter import Interpreter
-from neurogen.limits import MIN_RATE
 from neurogen.model.probing import plausible_codes
 from neurogen.model.reference import Samples, frozen, replay
 from neurogen.model.spec import ModelSpec
+from neurogen.rules.guard import UNLEARNED, Guard
 from neurogen.training.evaluation.scoring import REPLAYED_ROWS
 from neurogen.training.fitting.recurrence import MAX_STEPS
 from neurogen.training.options import Options
+from neurogen.training.selection.trials import CHECKED_ROWS, learners, try_rates
 
-_RATES = np.array([float(f"{d}e{power}") for power in range(0, -7, -1) for d in (5, 3, 2, 1)])
 _DECADE = 1, 1.5, 2, 3, 4, 5, 7
 _FINE_RATES = np.array([float(f"{d}e{power}") for power in range(-6, 3) for d in _DECADE])[:-1]
 _HARMLESS_ERROR = 0.05
 """A share of a target's spread, or of the labels."""
-_TRIED = 10
-_MAX_EXTRA_ERROR = 1.02
-_MAX_POINTS_LOST = 0.3
-_BURST, _CHECKS, CHECKED_ROWS = 20, 8, 1000
+_AS_GOOD = 1.05
+"""Of rates whose regrets are this near the least, the fastest follows drift best."""
 
 
 def with_rate(
@@ -40,20 +36,54 @@ def with_rate(
     """
     assert spec.rule
 
-    def samples_of(rows: Dataset) -> Samples:
+    def samples_of(rows: Dataset, every: int = 1) -> Samples:
         rows = spec.framed(at_most(rows, MAX_STEPS)) if spec.frontend else rows
-        return Samples.of(spec, spec.encode(rows.inputs)[0], rows.targets, options.reference_every)
+        return Samples.of(spec, spec.encode(rows.inputs)[0], rows.targets, every)
 
-    samples, rate = samples_of(data), options.rate or 1.0
+    every = options.reference_every
+    samples = samples_of(data, every)
+    always = f"{spec.rule.name} diverges on these rows at any rate. Use --learn nlms."
+    spec = spec.with_rule(rate=options.rate or 1.0)
+    if not options.rate and not spec.head.unsupervised:
+        spec = _guarded(spec, samples, every)
     if not spec.rate:
-        return spec.with_rule(rate=rate)
+        return spec
     limit = stable_limit(spec, samples.inputs)
     if not options.rate:
-        rate = choose_rate(spec, samples_of(tried_on or data), limit)
-    always = f"{spec.rule.name} diverges on these rows at any rate. Use --learn nlms."
-    if fault := divergence(spec := spec.with_rule(rate=rate), samples):
+        tried = samples_of(tried_on or data)
+        spec = _with_best_rate(spec, tried[tried.taught], limit, every)
+    if fault := divergence(spec, samples):
         raise InputError(fault if options.rate else always)
-    return spec.with_rule(max_rate=_max_rate(spec, samples, limit))
+    return spec.with_rule(max_rate=_max_rate(_textbook(spec), samples, limit))
+
+
+def _guarded(spec: ModelSpec, samples: Samples, every: int) -> ModelSpec:
+    """Have the rule expect the errors that the model makes on these rows."""
+    assert spec.rule
+    rows, head = samples[sample(len(samples), 5 * CHECKED_ROWS)], spec.head
+    predict = spec.program.functions["predict"]
+    outputs = Interpreter(spec.program.state).call(predict, rows.inputs.astype(np.int64))
+    errors = to_reals(head.target_codes(rows.targets) - outputs, spec.outputs.frac_bits)
+    if isinstance(head, Classifier):
+        guard = Guard.of_classes(errors / np.subtract(*head.levels), every)
+    else:
+        guard = Guard.of_quantities(errors)
+    return spec.replace(rule=spec.rule.guarded(guard, spec.layers, head))
+
+
+def guarded_from_nothing(spec: ModelSpec, spreads: list[float], energy: float) -> ModelSpec:
+    """Errors start as large as any quantities' `spreads`. No z.z up to `energy` is slowed."""
+    assert spec.rule
+    gain = spec.rule.rate * (1 if spec.rule.is_normalised else float(energy))
+    unlearned = [UNLEARNED] * len(spec.labels)
+    guard = Guard(scales=spreads or None, mistakes=unlearned, untrained=True, calm_gain=gain)
+    return spec.replace(rule=spec.rule.guarded(guard, spec.layers, spec.head))
+
+
+def _textbook(spec: ModelSpec) -> ModelSpec:
+    """A rate that a user asks for must hold with no help from a guard."""
+    assert spec.rule
+    return spec.replace(rule=spec.rule.textbook)
 
 
 def stable_limit(spec: ModelSpec, inputs: Array) -> float:
@@ -68,21 +98,15 @@ def stable_limit(spec: ModelSpec, inputs: Array) -> float:
     return spec.rule.stable_limit(spec.layers, energy)
 
 
-@np.errstate(all="ignore")  # The fastest rates may overflow.
-def choose_rate(spec: ModelSpec, samples: Samples, limit: float) -> float:
-    """Take the fastest rate that costs next to nothing, since drift is why a learner exists.
-
-    A quarter of the stable limit leaves room for inputs twice as far out as any seen.
-    """
-    rates = _RATES[limit / 4 >= _RATES][:_TRIED]
-    if not len(rates):
-        return MIN_RATE
-    if spec.labels:
-        harmless = _points_lost(spec, samples, rates) <= _MAX_POINTS_LOST
-    else:
-        errors = _errors(spec, samples[-REPLAYED_ROWS:], rates)
-        harmless = errors <= _MAX_EXTRA_ERROR * errors.min(where=errors >= 0, initial=1e30)
-    return float(rates[harmless.argmax() if harmless.any() else -1])
+def _with_best_rate(spec: ModelSpec, samples: Samples, limit: float, every: int) -> ModelSpec:
+    assert spec.rule
+    rates = spec.rule.rates_to_try(limit)
+    trials = try_rates(spec.with_rule(rate=rates[0]), samples, np.array(rates), every)
+    regrets = np.where(np.isfinite(trials.regrets), trials.regrets, np.inf)
+    if np.isinf(regrets).all():
+        return spec.with_rule(rate=rates[-1])
+    best = int(np.argmax(regrets <= _AS_GOOD * regrets.min()))
+    return spec.with_rule(rate=rates[best], trial=trials[best])
 
 
 def check_without_data(spec: ModelSpec) -> None:
@@ -96,7 +120,7 @@ def _fault_without_data(spec: ModelSpec) -> str | None:
     assert spec.rule
     rule, rate, max_rate = spec.rule.name, spec.rule.rate, spec.rule.max_rate
     if max_rate is None:
-        return divergence(spec, _made_up_samples(spec), "rows like its own")
+        return divergence(_textbook(spec), _made_up_samples(spec), "rows like its own")
     if rate <= max_rate:
         return None
     return (
@@ -147,7 +171,7 @@ def _converges(spec: ModelSpec, samples: Samples, rates: Array, max_rows: int) -
 
 
 def _errors(spec: ModelSpec, samples: Samples, rates: Array) -> Array:
-    results = replay(spec, samples, _interpreter(spec, rates))
+    results = replay(spec, samples, learners(spec, rates))
     return spec.head.learning_errors(results, samples.targets[:, None])
 
 
@@ -168,37 +192,3 @@ def _max_rate(spec: ModelSpec, samples: Samples, limit: float) -> float | None:
 
 def _rounded_down(rate: float) -> float:
     return float(Context(2, ROUND_DOWN).create_decimal(repr(rate)))
-
-
-def _interpreter(spec: ModelSpec, rates: Array) -> Interpreter:
-    """A learner in real numbers for each rate."""
-    interpreter = Interpreter(spec.program.state, real=True)
-    for field, start in interpreter.memory.items():
-        interpreter.memory[field] = np.broadcast_to(start, (len(rates), *start.shape))
-    if spec.rate:
-        interpreter.memory[spec.rate.field] = rates[:, None]
-    return interpreter
-
-
-def _points_lost(spec: ModelSpec, samples: Samples, rates: Array) -> Array:
-    """The most accuracy that correct samples cost, in the log's order or a class at a time."""
-    samples = Samples(samples.inputs, samples.targets, np.ones(len(samples), bool))
-    test_set = samples[sample(len(samples), CHECKED_ROWS)]
-    questions = to_reals(test_set.inputs, spec.inputs.frac_bits)[:, None]
-
-    def accuracy(interpreter: Interpreter) -> Array:
-        answers = interpreter.call(spec.program.functions["learner_classify"], questions)
-        return np.asarray(100 * np.mean(answers[..., 0] == test_set.targets, axis=0))
-
-    interpreter = _interpreter(spec, rates)
-    before, after = accuracy(interpreter), []
-    for part in np.array_split(np.arange(2 * REPLAYED_ROWS) % len(samples), _CHECKS):
-        replay(spec, samples[part], interpreter)
-        after.append(accuracy(interpreter))
-    for label in np.unique(samples.targets)[:_BURST]:
-        members = np.flatnonzero(samples.targets == label)
-        for burst in (members[:_BURST], members[sample(len(members), _BURST)]):
-            interpreter = _interpreter(spec, rates)
-            replay(spec, samples[burst], interpreter)
-            after.append(accuracy(interpreter))
-    return np.asarray(before - np.min(after, axis=0))
