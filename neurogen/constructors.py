@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Literal
 
@@ -21,7 +22,7 @@ from neurogen.training.added_labels import with_added_labels
 from neurogen.training.checks import both_bits, count_weights
 from neurogen.training.from_ranges import anomalies_from_ranges, from_ranges
 from neurogen.training.options import AUTO, Options
-from neurogen.training.selection.learners import with_best_rule
+from neurogen.training.selection.learners import first_that_fits, for_quantities, with_best_rule
 from neurogen.training.tasks import task_of
 
 
@@ -38,7 +39,10 @@ def new(
     options.refuse("add_labels")
     options = replace(options, learn=None) if options.learn == AUTO else options
     if task is None:
-        spec = from_ranges(inputs, sorted_labels(labels), targets, options)
+        is_open = not (labels or options.learn or options.hidden or options.clusters)
+        rules = for_quantities(options) if is_open else [options.learn]
+        make = partial(from_ranges, inputs, sorted_labels(labels), targets)
+        spec = first_that_fits([replace(options, learn=it) for it in rules], make, suits_boards)
     elif task == "anomaly" and not (labels or targets):
         spec = anomalies_from_ranges(inputs, options)
     else:

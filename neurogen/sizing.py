@@ -44,8 +44,13 @@ def _excess(spec: ModelSpec) -> str | None:
 
 
 def suits_boards(spec: ModelSpec) -> bool:
-    """Whether it fits its boards, by default an Uno, and they can save what it learns."""
-    return not _excess(spec)
+    """Whether it fits its boards, by default an Uno, and they can save it and keep up with it."""
+    return not _excess(spec) and _keeps_up(spec, spec.sample_rate)
+
+
+def _keeps_up(spec: ModelSpec, rate: float | None, slack: float = 1) -> bool:
+    boards = (board for board in boards_of(spec) if board.listed and spec.frontend)
+    return not rate or all(keeps_up(spec, board, rate / slack) for board in boards)
 
 
 def _drawback(spec: ModelSpec) -> str | None:
@@ -84,10 +89,6 @@ class Sizer:
         self._options, self._rate = options, options.sample_rate or log_rate
         self._smallest: ModelSpec | None = None
 
-    def _keeps_up(self, spec: ModelSpec, slack: float = 1) -> bool:
-        boards = (board for board in boards_of(spec) if board.listed and spec.frontend)
-        return not self._rate or all(keeps_up(spec, board, self._rate / slack) for board in boards)
-
     def __call__(self, spec: ModelSpec) -> Size:
         self._smallest = self._smallest or spec
         larger = spec.shape != self._smallest.shape
@@ -95,7 +96,8 @@ class Sizer:
             excess = _drawback(spec)
         else:
             excess = _excess(spec) if self._options.boards else None
-        if larger and self._keeps_up(self._smallest, ESTIMATE_MARGIN) and not self._keeps_up(spec):
+        could_keep_up = larger and _keeps_up(self._smallest, self._rate, ESTIMATE_MARGIN)
+        if could_keep_up and not _keeps_up(spec, self._rate):
             excess = excess or "could not keep up with the samples"
         sizes = [_on(spec, board, self._options, excess) for board in boards_of(spec)]
         return replace(sizes[0], excess=next((it.excess for it in sizes if it.excess), None))

@@ -11,6 +11,7 @@ from neurogen.errors import InputError
 from neurogen.ir.centres import NearestCentre
 from neurogen.ir.elementwise import Elementwise
 from neurogen.ir.function import Call
+from neurogen.ir.kalman import Gain
 from neurogen.ir.linear import MatVec, Sum, Update
 from neurogen.ir.points import RowDistances
 from neurogen.ir.rows import RowMaxima, SquaredNorms
@@ -107,6 +108,9 @@ def estimate_cycles(spec: ModelSpec, board: Board) -> float:
             cycles += node.operands[0].size * per.trainable_term * (6 if x.storage.bits > 16 else 1)
         elif isinstance(node, RowMaxima | SquaredNorms):
             cycles += x.size * len(expression(node)) * per.element
+        elif isinstance(node, Gain):
+            wide = 1 if node.operands[1].storage.bits == 16 else 3
+            cycles += (wide + 1) * (node.terms + 1) ** 2 * per.trainable_term
         elif isinstance(node, NearestCentre):
             cycles += node.count * node.operands[0].size * per.trainable_term
         cycles += per.element * node.shape[0] if node.shape else per.element

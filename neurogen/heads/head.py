@@ -19,7 +19,6 @@ from neurogen.metrics.evaluation import Evaluation, Score
 from neurogen.metrics.metric import Metric, last_references
 from neurogen.metrics.rmse import RMSE
 from neurogen.records import Tagged
-from neurogen.stages.formats import Width
 from neurogen.stages.layer import Layer, Neurons
 from neurogen.tensors import TensorSpec
 
@@ -56,8 +55,6 @@ class Head(Tagged):
     template = "heads/head"
     follows: ClassVar[type[Layer]] = Neurons
     metric: ClassVar[Metric] = RMSE
-    widths: ClassVar[Sequence[Width]] = ()
-    """The only ones that suit it, if not all do."""
     hit: ClassVar[str] = ""
     """If it needs no true answers, what it calls a right one."""
     needs_every_row: ClassVar[bool] = False
@@ -157,7 +154,7 @@ class Head(Tagged):
         return None
 
     def with_parameters(self, values: Iterator[Any]) -> Self:
-        """Start from what is left of a learner's `values`, once the rule has taken its own."""
+        """Start from the first of a learner's `values`, if any are its own."""
         return self
 
     def identity(self) -> list[object]:

@@ -15,10 +15,10 @@ from neurogen.ir.elementwise import (
     Add,
     Clamp,
     Multiply,
-    Scale,
     Select,
     Subtract,
     rescale,
+    shifted,
     variable,
 )
 from neurogen.ir.function import Call, define
@@ -123,18 +123,14 @@ class Familiarity:
         label = Argmax(yes).named("taught", "the class that is")
         distance = self._distance(label)
         held = Clamp(Gather(Load(self.field), label), 1, MAX_RADIUS).named("held", "its radius")
-        wanted = Clamp(Add(distance, _shifted(distance, -1)), 0, MAX_RADIUS)
+        wanted = Clamp(Add(distance, shifted(distance, -1)), 0, MAX_RADIUS)
         wanted.named("wanted", "the distance, and half as much again")
-        most = _shifted(held, _GROWTH_BITS)
+        most = shifted(held, _GROWTH_BITS)
         grown = Select(Subtract(most, wanted), wanted, most)
         trained = Gather(self.trained, label).named("least", "its radius in training")
         floor = Select(Subtract(trained, distance), trained, wanted)
-        faded = Subtract(held, _shifted(Clamp(Subtract(held, floor), 0), -_FADING_BITS))
+        faded = Subtract(held, shifted(Clamp(Subtract(held, floor), 0), -_FADING_BITS))
         moved = Clamp(Select(Subtract(held, distance), faded, grown), 1, MAX_RADIUS)
         radius = variable(moved, "radius", "more if the sample lies beyond it, else fading", INT32)
         radii = Select(yes, radius, Load(self.field))
         return Store(self.field, radii).named("radii", "the class that is taught takes that radius")
-
-
-def _shifted(x: Node, bits: int) -> Node:
-    return rescale(Scale(x, bits), x.frac_bits, rounded=False)

@@ -11,6 +11,9 @@ from neurogen.fixed import INT16, INT32, INT64, Array, Integer, clamp, half, nar
 from neurogen.ir.node import Bounds, Constant, Node, number
 from neurogen.ir.validation import check_shape
 
+YES, NO = number(0, 0), number(-1, 0)
+"""As `Select` tests them."""
+
 
 class Elementwise(Node):
     """An operation that is monotonic in each operand, so its extremes lie at the corners."""
@@ -328,6 +331,20 @@ def times(x: Node, factor: float) -> Node:
     if mantissa == 0.5:
         return x if factor == 1 else Scale(x, exponent - 1)
     return Multiply(x, number(factor, 15 - exponent))
+
+
+def shifted(x: Node, bits: int) -> Node:
+    """x * 2^bits in the same format, rounded down."""
+    return rescale(Scale(x, bits), x.frac_bits, rounded=False)
+
+
+def magnitude(x: Node) -> Node:
+    return Select(x, x, times(x, -1))
+
+
+def less_a_code(x: Node) -> Node:
+    """Zero or more only if x is above zero."""
+    return Subtract(x, Constant(1, x.frac_bits))
 
 
 def requantise(x: Node, scales: Array, frac_bits: int) -> Node:

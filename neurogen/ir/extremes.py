@@ -17,10 +17,6 @@ class Minimum(Maximum):
     exact = staticmethod(np.minimum)
 
 
-def magnitude(x: Node) -> Node:
-    return Maximum(x, times(x, -1))
-
-
 def within(x: Node, reach: Node) -> Node:
     """Limit x to [-reach, reach]."""
     return Minimum(Maximum(x, times(reach, -1)), reach)

@@ -72,7 +72,7 @@ def _with_regions(learner: Learner, familiarity: Familiarity) -> Learner:
         frozen=replace(frozen, label=familiarity.unless_strange(frozen.label)),
         live=replace(live, label=familiarity.unless_strange(live.label, learned=True)),
         writes=[*learner.writes, familiarity.learn(learner.target)],
-        state=[*learner.state, familiarity.field],
+        state=[familiarity.field, *learner.state],  # Before any narrower field, to need no padding.
     )
 
 

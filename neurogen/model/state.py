@@ -90,6 +90,6 @@ def starting_from(spec: ModelSpec, memory: Memory) -> ModelSpec:
     """Return the model that starts from these weights. Its identity is the same."""
     assert spec.rule
     values = (memory[field].tolist() for field in spec.program.fields(Role.PARAMETER))
-    rule, layers = spec.rule.resumed(spec.layers, values)
     head = spec.head.with_parameters(values)
+    rule, layers = spec.rule.resumed(spec.layers, values)
     return spec.replace(layers=layers, head=head, rule=rule, evaluation=None)

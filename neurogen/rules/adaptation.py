@@ -3,14 +3,11 @@
 from typing import Literal
 
 from neurogen.heads.anomaly import THRESHOLD, Novelty
-from neurogen.ir.elementwise import Select, Subtract
+from neurogen.ir.elementwise import NO, YES, Select, Subtract
 from neurogen.ir.node import Node, number
 from neurogen.ir.reductions import Largest
 from neurogen.rules.baseline import Baseline
 from neurogen.rules.rule import Rule
-
-YES, NO = number(0, 0), number(-1, 0)
-"""As `Select` tests them."""
 
 
 class Adaptation(Rule):

@@ -9,6 +9,7 @@ from pydantic import Field
 from neurogen.fixed import INT16, INT32
 from neurogen.heads.head import Head
 from neurogen.ir.elementwise import (
+    NO,
     Add,
     Clamp,
     Divide,
@@ -29,7 +30,7 @@ from neurogen.ir.node import Constant, Load, Node, Parameter, Role, StateField, 
 from neurogen.ir.reductions import Argmax
 from neurogen.ir.rows import Row
 from neurogen.records import Words
-from neurogen.rules.adaptation import NO, Adaptation, Reading
+from neurogen.rules.adaptation import Adaptation, Reading
 from neurogen.rules.rate import Rate
 from neurogen.rules.rule import Learner, target_for
 from neurogen.stages.ellipsoids import Ellipsoids, nearest_level, nearness

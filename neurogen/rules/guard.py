@@ -13,8 +13,11 @@ from neurogen.ir.elementwise import (
     Scale,
     Select,
     Subtract,
+    less_a_code,
+    magnitude,
     rescale,
     saturate,
+    shifted,
     times,
     variable,
 )
@@ -112,7 +115,7 @@ class ErrorGuard:
         note = f"beyond, unless {PATIENCE} outliers came before"
         excess = variable(Select(believed, zero, Clamp(beyond, 0)), "excess", note, INT32)
         clipped = variable(saturate(Subtract(size, excess), 0, most), "clipped", "size - excess")
-        least = rescale(Scale(clipped, -3), bits, rounded=False)
+        least = shifted(clipped, -3)
         kept: Node = Add(least, Clamp(Subtract(Subtract(clipped, excess), least), 0))
         note = "clipped - excess, but at least clipped / 8"
         kept = variable(saturate(kept, 0, most), "kept", note, INT32)
@@ -124,7 +127,7 @@ class ErrorGuard:
         mean = rescale(Clamp(Load(scale), 0), bits, rounded=False)
         gap = saturate(Subtract(clipped, mean), -most, most).named("gap", "clipped - scale")
         # Only the first outlier of a streak widens the limit, or the next few would get through.
-        later = Select(Subtract(excess, Constant(1, bits)), zero, gap)
+        later = Select(less_a_code(excess), zero, gap)
         change = Scale(Select(Subtract(so_far, number(1, 0)), later, gap), -_AVERAGED_BITS)
         counted = Store(streak, Select(beyond, Add(so_far, number(1, 0)), number(0, 0)))
         self.writes = (
@@ -136,7 +139,3 @@ class ErrorGuard:
             Store(scale, unknown).named("scale", "Expect large errors"),
             Store(streak, number(PATIENCE, 0)).named("streak", "Believe the next, however large"),
         )
-
-
-def magnitude(x: Node) -> Node:
-    return Select(x, x, times(x, -1))

@@ -21,6 +21,7 @@ from neurogen.ir.elementwise import (
     Subtract,
     rescale,
     saturate,
+    shifted,
     times,
     variable,
 )
@@ -124,7 +125,7 @@ class _Network:
         lowest = Constant(closeness.low // 2, frac_bits, real=-1e29)
         trained = variable(Select(self.neurons, closeness, lowest), "trained", "of its classes")
         best = saturate(Largest(trained).named("best_trained", "the nearest"), lowest.low, 0)
-        level = Add(best, rescale(Scale(best, -2), frac_bits, rounded=False))
+        level = Add(best, shifted(best, -2))
         level.named("level", "that, a quarter further")
         self.scores = Select(self.neurons, Add(level, own), closeness)
 

@@ -13,10 +13,11 @@ from neurogen.ir.elementwise import (
     Add,
     Clamp,
     Multiply,
-    Scale,
     Select,
     Subtract,
+    less_a_code,
     rescale,
+    shifted,
     times,
     variable,
 )
@@ -118,7 +119,7 @@ class Competitive(Attraction):
     def _learn_screened(self, learner: Learner, points: Points, screen: Screen) -> Learner:
         """A point starts as the mean of its labelled samples, until the rate is the faster."""
         rate, chosen = self._rate(), _chosen(learner.target, _bids_of_lone_points(points))
-        is_on = Subtract(Load(rate.field), Constant(1, rate.field.frac_bits))
+        is_on = less_a_code(Load(rate.field))
         sample = Sample.of(variable(Select(is_on, chosen, number(0, 0)), "learns", "if any does"))
         verdict = screen.judge(sample, MAX_COUNT)
         pace = _pace(rate).named("pace", "the rate")
@@ -164,7 +165,7 @@ def _bids_of_lone_points(points: Points) -> Node:
     """A point of one sample may be of a glitch. With none unused, the farthest is taken again."""
     distances, own = points.distances, _bids(points)
     short = Subtract(distances, Constant(distances.high + 1, distances.frac_bits))
-    spare = Add(_unused_bid(points), rescale(Scale(short, -16), short.frac_bits, rounded=False))
+    spare = Add(_unused_bid(points), shifted(short, -16))
     more = Subtract(Clamp(Load(points.counts), 0, 2), number(1, 0))
     is_lone = times(Multiply(more, more), -1)
     return Select(is_lone, Select(Subtract(own, spare), own, spare), own)

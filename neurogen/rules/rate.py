@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from neurogen.fixed import INT32, UINT16, Array
-from neurogen.ir.elementwise import Add, Clamp, Multiply, Scale, Subtract, fit, rescale
+from neurogen.ir.elementwise import Add, Clamp, Multiply, Scale, Subtract, fit, rescale, shifted
 from neurogen.ir.interpreter import Interpreter
 from neurogen.ir.linear import Accumulate
 from neurogen.ir.node import Load, Node, Role, StateField, number
@@ -83,6 +83,6 @@ class Surprise:
         beyond = Subtract(worst, number(31 / 32, error.frac_bits))
         excess = Clamp(beyond, 0, 1 << error.frac_bits - 5)
         gained = rescale(Scale(excess, 5 - 7), self.field.frac_bits)
-        lost = rescale(Scale(Load(self.field), -7), self.field.frac_bits, rounded=False)
+        lost = shifted(Load(self.field), -7)
         write = Accumulate(self.field, Subtract(gained, lost))
         return write.named("surprise", "surprise moves 1/128 of the way to this sample's")

@@ -20,7 +20,7 @@ from neurogen.rules.guard import Guard
 from neurogen.stages.activations import Activation, Step
 from neurogen.stages.dense import FloatDense
 from neurogen.stages.layer import FloatLayer, Layer
-from neurogen.tensors import TensorSpec
+from neurogen.tensors import MAX_VALUES, TensorSpec
 
 Adapt = Literal["all", "bias", "weights"]
 _RATES = [float(f"{d}e{power}") for power in range(0, -7, -1) for d in (5, 3, 2, 1)]
@@ -67,6 +67,10 @@ class Rule(Tagged):
     """If it learns only from mistakes, what to try when some remain."""
     usual_rate: ClassVar[float | None] = None
     """One that suits any inputs."""
+    untaught_rate: ClassVar[float | None] = None
+    """Where starting from nothing calls for another."""
+    max_inputs: ClassVar[int] = MAX_VALUES
+    """Of a neuron that it teaches."""
     is_normalised: ClassVar[bool] = False
     example: ClassVar[str] = ""
     """A sketch, in place of the head's."""
@@ -127,6 +131,10 @@ class Rule(Tagged):
     @property
     def textbook(self) -> Self:
         """The same rule with no guard."""
+        return self
+
+    def untaught(self, reach: float | None) -> Self:
+        """The rule for weights that mean nothing yet. No quantity's range goes beyond `reach`."""
         return self
 
     def guarded(self, guard: Guard, layers: Sequence[Any], head: Head) -> Self:

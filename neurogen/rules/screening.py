@@ -14,16 +14,16 @@ from neurogen.fixed import INT16, INT32, to_codes
 from neurogen.heads.head import Answer, Head
 from neurogen.ir.arranging import Gather
 from neurogen.ir.elementwise import (
+    NO,
     Add,
     Clamp,
     Divide,
     Lookup,
     Multiply,
-    Scale,
     Select,
     Subtract,
     fit,
-    rescale,
+    shifted,
     times,
     variable,
 )
@@ -37,7 +37,7 @@ _MAX_VOTE = 8
 """The most that a count falls by. Where classes overlap, short runs of outliers are common."""
 _RARITY = 3
 """Under exp(-this) of a Gaussian class is unfamiliar, by a loose bound on the chi-squared tail."""
-_ZERO, _ONE, _NO = number(0, 0), number(1, 0), number(-1, 0)
+_ZERO, _ONE = number(0, 0), number(1, 0)
 
 
 @dataclass(frozen=True)
@@ -79,7 +79,7 @@ class Screen:
         self.field = StateField("reach", note, np.array(reach), frac_bits, INT32, Role.PARAMETER)
         self.nearest = Largest(closeness).named("closest", "-distance to the nearest mean")
         self._reach = Clamp(Load(self.field), 0, _MAX_REACH).named("reach", "within its limits")
-        self._usual = _divided(self._reach, REACH_BITS).named("usual", "a sample's usual distance")
+        self._usual = shifted(self._reach, -REACH_BITS).named("usual", "a sample's usual distance")
         least = min(max(round(floor * 2.0**frac_bits), 1), _MAX_REACH)
         self._floor = Constant(least, frac_bits)
         self._limit = Add(self._reach, Constant(-(-least // 8), frac_bits))
@@ -89,14 +89,14 @@ class Screen:
         assert answer.label
         lowest = Constant(-self.closeness.low - 1, self.closeness.frac_bits, real=1e29)
         furthest = self._familiar(size) if head.unsure_below else lowest
-        label = Select(Add(self.nearest, furthest), answer.label, _NO)
+        label = Select(Add(self.nearest, furthest), answer.label, NO)
         note = "that, or -1 with no mean" + " that is near" * bool(head.unsure_below)
         return replace(answer, label=variable(label, "familiar", note, INT16))
 
     def _familiar(self, size: int) -> Node:
         """The more dimensions, the closer a class's samples keep to their usual distance."""
         eighths = number(round(8 * (1 + 2 * (_RARITY / size) ** 0.5 + 2 * _RARITY / size)), 0)
-        return Multiply(_divided(Add(self._reach, self._floor), REACH_BITS + 3), eighths)
+        return Multiply(shifted(Add(self._reach, self._floor), -REACH_BITS - 3), eighths)
 
     def likelihoods(self, size: int) -> Node:
         """The classes' scores, were each a round Gaussian that scatters as the samples do."""
@@ -117,7 +117,7 @@ class Screen:
         own.named("own", "the distance to that mean")
         fits = self._fits(own)
 
-        is_used = Select(is_taught, Select(fits, _ZERO, Subtract(_ONE, count)), _NO)
+        is_used = Select(is_taught, Select(fits, _ZERO, Subtract(_ONE, count)), NO)
         is_used.named("used", "negative unless it fits, or replaces a lone sample")
         kept = Select(fits, count, _ZERO).named("kept", "the samples that it joins")
         shares = Constant(to_codes(1 / np.arange(1, max_count + 2), 15), 15)
@@ -130,16 +130,16 @@ class Screen:
         after = Select(is_used, Add(kept, _ONE), Select(is_taught, doubted, held))
         after.named("after", "the class's new count")
         counts = Store(self.counts, Select(sample.is_own, after, Load(self.counts)))
-        has_samples = Select(is_taught, Subtract(count, _ONE), _NO)
-        is_measured = Select(is_used, has_samples, Select(is_nearest, has_samples, _NO))
+        has_samples = Select(is_taught, Subtract(count, _ONE), NO)
+        is_measured = Select(is_used, has_samples, Select(is_nearest, has_samples, NO))
         reach = self._follow(own, is_measured)
         writes = counts.named("counts", "counts[label] = after"), reach
         return Verdict(Select(is_used, share, number(0, share.frac_bits)), is_used, writes)
 
     def _fits(self, own: Node) -> Node:
         excess = Clamp(Subtract(own, self._usual), 0)
-        is_nearer = Subtract(times(self.nearest, -1), _divided(excess, 1))
-        fits = Select(Subtract(self._limit, own), Select(is_nearer, _ZERO, _NO), _NO)
+        is_nearer = Subtract(times(self.nearest, -1), shifted(excess, -1))
+        fits = Select(Subtract(self._limit, own), Select(is_nearer, _ZERO, NO), NO)
         return fits.named("fits", "-1 if it is beyond reach, or twice as far as from another mean")
 
     def _follow(self, own: Node, is_measured: Node) -> Node:
@@ -153,7 +153,3 @@ class Screen:
         """Each mean still answers, until the next sample of its class replaces it."""
         stale = Select(has_mean(self.counts), number(STALE, 0), _ZERO)
         return Store(self.counts, stale).named("counts", "no mean counts for anything")
-
-
-def _divided(x: Node, bits: int) -> Node:
-    return rescale(Scale(x, -bits), x.frac_bits, rounded=False)

@@ -13,6 +13,7 @@ from neurogen.fixed import INT16, INT32, UINT16
 from neurogen.heads.head import Head
 from neurogen.ir.arranging import Gather, one_hot
 from neurogen.ir.elementwise import (
+    NO,
     Add,
     Clamp,
     Divide,
@@ -21,17 +22,18 @@ from neurogen.ir.elementwise import (
     Select,
     Subtract,
     fit,
+    magnitude,
     rescale,
     times,
     variable,
 )
-from neurogen.ir.extremes import Maximum, Minimum, magnitude, within
+from neurogen.ir.extremes import Maximum, Minimum, within
 from neurogen.ir.linear import Store
 from neurogen.ir.node import Constant, Load, Node, Parameter, Role, StateField, number
 from neurogen.ir.reductions import Argmax, Largest
 from neurogen.ir.rows import Row, StoreRow
 from neurogen.records import Words
-from neurogen.rules.adaptation import NO, Adaptation, Reading
+from neurogen.rules.adaptation import Adaptation, Reading
 from neurogen.rules.rate import Rate
 from neurogen.rules.rule import Learner, target_for
 from neurogen.stages.boxes import (

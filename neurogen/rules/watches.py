@@ -16,13 +16,16 @@ from neurogen.ir.elementwise import (
     Select,
     Subtract,
     fit,
+    less_a_code,
+    magnitude,
     rescale,
     saturate,
+    shifted,
     times,
     variable,
 )
 from neurogen.ir.linear import Accumulate, Store
-from neurogen.ir.node import Constant, Load, Node, Role, StateField, number
+from neurogen.ir.node import Load, Node, Role, StateField, number
 from neurogen.ir.reductions import Largest
 from neurogen.rules.guard import (
     COUNT_FRAC_BITS,
@@ -33,7 +36,6 @@ from neurogen.rules.guard import (
     UNLEARNED,
     ErrorGuard,
     Guard,
-    magnitude,
 )
 from neurogen.rules.rate import MAX_BOOST
 
@@ -105,14 +107,14 @@ class QuantityWatch(Watch):
         changed = Select(Subtract(haste, full), number(0, bits), lasting)
         changed.named("changed", "that, or zero just after recalibrating")
         boost = Select(changed, full, haste).named("boost", f"{MAX_BOOST} on a change, else haste")
-        faded = Subtract(boost, rescale(Scale(boost, -3), 8, rounded=False))
+        faded = Subtract(boost, shifted(boost, -3))
         self.guard, self.rate, self.boost, self.state = guard, rate, boost, (*errors.state, field)
         self.writes = *errors.writes, Store(field, faded).named("haste", "haste = 7/8 boost")
         self.recalibration = *errors.recalibration, Store(field, full).named("haste", "Learn fast")
 
         error, zero = errors.error, number(0, bits)
         if shifts:
-            learns = Subtract(rate, Constant(1, rate.frac_bits))
+            learns = less_a_code(rate)
             self.offset = Select(changed, Select(learns, error, zero), zero)
             self.offset.named("offset", "trusted, on a change, unless the rate is 0")
             error = Select(changed, zero, error)
@@ -134,7 +136,7 @@ class ClassWatch(Watch):
         count = one if guard.sparse else Select(confident, one, number(guard.slip, bits))
         count = Select(mistaken, count, zero)
         count.named("count", f"1 for a confident mistake, and {guard.slip:g} for another")
-        lost = rescale(Scale(mistakes, -COUNTED_BITS), bits, rounded=False)
+        lost = shifted(mistakes, -COUNTED_BITS)
         if guard.sparse:  # A lucky stretch must not put off the next alarm.
             lost = Select(Subtract(Clamp(mistakes, 0), number(guard.usual, bits)), lost, zero)
         write = Accumulate(field, Subtract(count, lost))
@@ -172,7 +174,7 @@ class NewClassWatch(Watch):
         self.rate.named("damped", "rate, or 1/16 of it for a confident mistake among few")
 
         count = Select(yes, Select(mistaken, number(1, bits), zero), zero)
-        write = Accumulate(field, Subtract(count, rescale(Scale(own, -5), bits, rounded=False)))
+        write = Accumulate(field, Subtract(count, shifted(own, -5)))
         self.writes = (write.named("mistakes", "mistakes += 1 for a mistake, less own / 32"),)
         unlearned = Store(field, number(UNLEARNED, bits))
         self.recalibration = (unlearned.named("mistakes", "As if no class were known"),)

@@ -46,7 +46,7 @@ class Lms(WidrowHoff):
 
 
 class Nlms(WidrowHoff):
-    kind, is_normalised, usual_rate = "nlms", True, 0.05
+    kind, is_normalised, usual_rate, untaught_rate = "nlms", True, 0.05, 0.25
 
 
 def net_goals(activation: Activation, goals: Reals) -> Reals:

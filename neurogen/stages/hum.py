@@ -16,8 +16,10 @@ from neurogen.ir.elementwise import (
     Subtract,
     Wrap,
     fit,
+    magnitude,
     rescale,
     saturate,
+    shifted,
     times,
     variable,
 )
@@ -151,11 +153,11 @@ def _clipped(error: Node) -> tuple[Node, list[Node]]:
     held = saturate(Load(usual), 0, INT16.high << 6)
     allowed = Add(rescale(Scale(held, 3), 0, rounded=False), number(8, 0))
     limit = variable(fit(allowed, 0, INT16), "limit", "8 usual + 8", INT16)
-    size = variable(Select(error, error, times(error, -1)), "size", "|error|")
+    size = variable(magnitude(error), "size", "|error|")
     size = saturate(Select(Subtract(size, limit), limit, size), 0, INT16.high)
     size = variable(size, "believed", "size, up to the limit", INT16)
     clipped = variable(Select(error, size, times(size, -1)), "clipped", "error, up to that", INT16)
-    followed = Add(held, Subtract(Scale(size, -6), rescale(Scale(held, -6), 6, rounded=False)))
+    followed = Add(held, Subtract(Scale(size, -6), shifted(held, -6)))
     return clipped, [Store(usual, followed).named("usual", "usual += (believed - usual) / 64")]
 
 

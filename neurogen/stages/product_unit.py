@@ -20,9 +20,9 @@ from neurogen.ir.elementwise import (
     Select,
     Wrap,
     fit,
+    magnitude,
     rescale,
     saturate,
-    times,
     variable,
 )
 from neurogen.ir.linear import MatVec
@@ -59,7 +59,7 @@ def _net(x: Node, exponents: Codes, frac_bits: int, bias: Codes, layer: int) -> 
         f"weights_{layer}", "The exponents, an input at a time"
     )
     zeros = Constant(np.zeros_like(bias), 0, INT32).named("zeros", "No bias within the product")
-    size = saturate(Select(x, x, times(x, -1)), 0, INT32.high)
+    size = saturate(magnitude(x), 0, INT32.high)
     size = Clamp(size, max(round(SMALLEST * 2.0**x.frac_bits), 1))
     logs = variable(Log2(size, log2_table()), "logs", f"log2 |{x.name}|", INT32)
     negative = Select(x, number(0, _FRAC_BITS), number(1, _FRAC_BITS))
@@ -74,7 +74,7 @@ def _net(x: Node, exponents: Codes, frac_bits: int, bias: Codes, layer: int) -> 
     whole = Lookup(rescale(power, 0, rounded=False), octaves, _MIN_POWER, 0, np.exp2)
     table = _sampled(np.exp2, 1, "exp2_table", "2^x, from 0 to 1")
     rest = Lookup(Wrap(power, _FRAC_BITS), table, 0, _GAP, np.ones_like)
-    magnitude = rescale(Multiply(whole, rest), _FRAC_BITS).named("magnitude", "2^power")
+    modulus = rescale(Multiply(whole, rest), _FRAC_BITS).named("magnitude", "2^power")
 
     turns = rescale(
         MatVec(weights, signs, zeros).named("turns", f"{weights.name} negative"), _FRAC_BITS
@@ -82,7 +82,7 @@ def _net(x: Node, exponents: Codes, frac_bits: int, bias: Codes, layer: int) -> 
     table = _sampled(_cos_pi, 2, "cos_table", "cos(pi x), from 0 to 2")
     phase = Lookup(Wrap(turns, _FRAC_BITS + 1), table, 0, _GAP, _cos_pi)
     offsets = Constant(bias, _NET_FRAC_BITS).named(f"bias_{layer}", "Added to the product")
-    net = Add(fit(Multiply(magnitude, phase), _NET_FRAC_BITS, INT64), offsets)
+    net = Add(fit(Multiply(modulus, phase), _NET_FRAC_BITS, INT64), offsets)
     return variable(net, f"net_{layer}", f"magnitude * cos(pi turns) + {offsets.name}", INT64)
 
 

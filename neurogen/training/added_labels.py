@@ -40,9 +40,9 @@ def with_added_labels(spec: ModelSpec, options: Options) -> ModelSpec:
         return spec
     labels = sorted_labels([*spec.labels, *options.add_labels])
     order = [spec.labels.index(it) if it in spec.labels else None for it in labels]
-    *hidden, last = spec.layers
+    (*hidden, last), head = spec.layers, spec.head
     assert isinstance(last, ClassMeans | Prototypes)
-    assert isinstance(head := spec.head, Doubting)
+    assert isinstance(head, Doubting)
     outputs = class_tensor(labels, spec.outputs.frac_bits)
     regions = head.regions and head.regions.with_classes(order)
     return spec.replace(

@@ -27,8 +27,6 @@ from neurogen.training.trained import Trained
 from neurogen.training.untrained_anomalies import untrained_anomalies
 
 Ranges = dict[str, tuple[float, float]]
-_RATES = {"nlms": 0.25}
-"""Where starting from nothing calls for more than the usual."""
 
 
 def from_ranges(
@@ -44,7 +42,7 @@ def from_ranges(
         raise InputError("Give --labels a,b for a classifier, or --target NAME for each quantity.")
     ranged = [*inputs, *([] if labels else targets)]
     _check_names(inputs, targets)
-    name = options.learn or ("backprop" if options.hidden else "prototype" if labels else "nlms")
+    name = options.learn or ("backprop" if options.hidden else "prototype")
     if not (rule := Rule.by_name()[name]).trains_hidden and options.hidden:
         raise InputError(f"{name} would leave --hidden layers untrained. Use --learn backprop.")
     empty = np.empty((0, len(inputs))), np.empty((0, len(targets) or 1))
@@ -69,11 +67,13 @@ def from_ranges(
         for name, scale in zip(ranged, scaled, strict=False)
     ]
     given, wanted = columns[: len(inputs)], columns[len(inputs) :]
-    farthest = np.array([[max(c.high - c.origin, c.origin - c.low) / c.unit for c in given]])
+    farthest = np.array([[*map(_reach, given)]])
     corner = (expand_rows(farthest, options.expand) ** 2).sum() + 1
-    rate = _RATES.get(name) or float(f"{default_rate(rule, network, np.array([corner])):.1g}")
+    rate = rule.untaught_rate or float(f"{default_rate(rule, network, np.array([corner])):.1g}")
     chosen = replace(options, rate=options.rate or rate)
     spec = next(candidates(Trained(data, chosen, Fit(network), given, wanted)))[1]
+    assert spec.rule
+    spec = spec.replace(rule=spec.rule.untaught(max(map(_reach, wanted), default=None)))
     if not options.rate:
         spreads = [c.spread / c.unit for c in wanted]
         spec = guarded_from_nothing(spec, spreads, corner + sum(options.hidden))
@@ -89,6 +89,11 @@ def anomalies_from_ranges(inputs: Sequence[str], options: Options) -> ModelSpec:
     data = Dataset(list(inputs), [FILE_NAME], *empty, VERDICTS, task="anomaly")
     options, ranges = _with_ranges(data, for_task(data, options), inputs)
     return untrained_anomalies([Statistics.spanning(it, *ranges[it]) for it in inputs], options)
+
+
+def _reach(column: Statistics) -> float:
+    """How far from zero the network may see it."""
+    return max(column.high - column.origin, column.origin - column.low) / column.unit
 
 
 def _check_names(inputs: Sequence[str], targets: Sequence[str]) -> None:

@@ -5,8 +5,8 @@ import pytest
 from harness import first_difference, prepared, program_of
 
 from neurogen.fixed import INT8, INT16, INT32, UINT16
-from neurogen.ir.elementwise import Clamp, Subtract, variable
-from neurogen.ir.extremes import magnitude, within
+from neurogen.ir.elementwise import Clamp, Subtract, magnitude, variable
+from neurogen.ir.extremes import within
 from neurogen.ir.function import Function
 from neurogen.ir.interpreter import Interpreter
 from neurogen.ir.node import Load, Parameter, Role, StateField

@@ -1,7 +1,6 @@
 """`--learn auto`: the best rule for the task that also fits the boards."""
 
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import TypeVar
 
@@ -13,13 +12,24 @@ from neurogen.training.options import AUTO, Options
 
 Made = TypeVar("Made")
 _FOR_TASKS = {"anomaly": "lms", "cluster": "competitive"}
+_REASONS = {
+    "rls": "it needs the fewest references, and finds its own pace",
+    "means": "it needs few samples, in any order. For drift, give --reference-every",
+    "nlms": "sparse references are for drift",
+}
 
 
 def rules_for(data: Dataset, options: Options) -> list[str]:
     """The best first."""
     if data.task in _FOR_TASKS:
         return [_FOR_TASKS[data.task]]
-    return _for_classes(options) if data.labels else ["nlms"]
+    return _for_classes(options) if data.labels else for_quantities(options)
+
+
+def for_quantities(options: Options) -> list[str]:
+    """rls needs the fewest references, but its state grows with the square of its inputs."""
+    by_epochs = options.stepwise and options.epochs != 0
+    return ["nlms"] if options.rate or by_epochs else ["rls", "nlms"]
 
 
 def _for_classes(options: Options) -> list[str]:
@@ -38,30 +48,43 @@ def _for_classes(options: Options) -> list[str]:
 
 
 def why(spec: ModelSpec, options: Options) -> list[str]:
-    """The reason that `--learn auto` had for a classifier's rule, as lines of a summary."""
-    if options.learn != AUTO or not (spec.labels and spec.rule) or spec.head.unsupervised:
+    """The reason that `--learn auto` had for its rule, as lines of a summary."""
+    if options.learn != AUTO or not spec.rule or spec.head.unsupervised:
         return []
-    rule, rules = spec.rule.kind, _for_classes(options)
+    rule, rules = spec.rule.kind, (_for_classes if spec.labels else for_quantities)(options)
     if rule != rules[0]:
         reason = f"{rules[0]} would not fit"
     elif options.add_labels:
         reason = "an added class is taught by a few samples"
-    elif rule == "means":
-        reason = "it needs few samples, in any order. For drift, give --reference-every"
     else:
-        reason = "sparse references are for drift" if rules[1:] else "the other options need it"
+        reason = _REASONS[rule] if rules[1:] else "the other options need it"
     return [f"--learn auto chose {rule}, since {reason}"]
 
 
 def with_best_rule(
     data: Dataset, options: Options, make: Callable[[Options], Made], fits: Callable[[Made], bool]
 ) -> Made:
-    """Return what `make` gives for the first rule with which it `fits`, or else for the best."""
     rules = rules_for(data, options) if options.learn == AUTO else []
-    best, *others = [replace(options, learn=rule) for rule in rules] or [options]
-    check_added_labels(data.labels, best)
-    for candidate in [best, *others] * bool(others):
-        with suppress(InputError):  # Such as for going over --max-ram.
-            if fits(made := make(candidate)):
-                return made
-    return make(best)
+    candidates = [replace(options, learn=rule) for rule in rules] or [options]
+    check_added_labels(data.labels, candidates[0])
+    return first_that_fits(candidates, make, fits)
+
+
+def first_that_fits(
+    candidates: Sequence[Options], make: Callable[[Options], Made], fits: Callable[[Made], bool]
+) -> Made:
+    """If none does, return the first that can be made, since it may be for a larger board."""
+    if len(candidates) == 1:
+        return make(candidates[0])
+    made, refusals = [], []
+    for candidate in candidates:
+        try:
+            made.append(make(candidate))
+        except InputError as error:  # Such as for going over --max-ram.
+            refusals.append(error)
+            continue
+        if fits(made[-1]):
+            return made[-1]
+    if not made:
+        raise refusals[-1]
+    return made[0]

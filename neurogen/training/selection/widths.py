@@ -17,7 +17,7 @@ from neurogen.training.trained import Trained
 def _widths(trained: Trained) -> Sequence[Width]:
     """Learners get room to drift, and quantities and confidences at least 16 bits."""
     learner, network = trained.options.learner, trained.network
-    if only := network.layers[0].widths(bool(trained.data)) or network.classifier.widths:
+    if only := network.layers[0].widths(bool(trained.data)):
         return only
     if trained.options.expand > 1 or network.feedback or not trained.data:
         return [NARROW, WIDE]  # Terms and a context share the inputs' format.
@@ -34,6 +34,10 @@ def _widths(trained: Trained) -> Sequence[Width]:
 
 def candidates(trained: Trained) -> Iterator[tuple[Width, ModelSpec]]:
     """Yield the model at each width that holds it. If even the widest does not, say why."""
+    inputs = trained.network.layers[-1].weights.shape[1]
+    if (learner := trained.options.learner) and inputs > learner.max_inputs:
+        problem = f"teaches up to {learner.max_inputs} inputs, and the last layer has {inputs:,}"
+        learner.refuse(problem, "Use --learn nlms")
     for width in _widths(trained):
         try:
             spec = trained.to_fixed_point(width)
