@@ -10,7 +10,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent
 PROGRAMS = ROOT / ".venv" / ("Scripts" if sys.platform == "win32" else "bin")
-EXAMPLE = "build examples/simulated_gas_sensor.csv --target ppm --learn nlms -o build/gas"
+EXAMPLE = "build examples/simulated_gas_sensor.csv --target ppm --learn auto -o build/gas"
 TASKS = {
     "example": (".", [["neurogen", *EXAMPLE.split()]]),
     "test": (".[test]", [["pytest", *sys.argv[2:]]]),

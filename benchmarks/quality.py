@@ -14,6 +14,7 @@ from tables import Split, air_quality, iris, splits
 from neurogen import Classifier, new
 from neurogen.data.dataset import Dataset
 from neurogen.ir.interpreter import Interpreter
+from neurogen.metrics.rmse import rms
 from neurogen.model.reference import Samples, replay
 from neurogen.model.spec import ModelSpec
 from neurogen.training.options import Options
@@ -23,28 +24,62 @@ from neurogen.verifying.native import compiled_replay
 FIRST_ROWS = 1000
 
 
-def float_errors(data: Dataset, rule: str, rate: float) -> np.ndarray:
-    """Least squares on the first rows, then Widrow-Hoff, sharing no code with neurogen."""
+def float_errors(data: Dataset, rule: str, rate: float, every: int) -> np.ndarray:
+    """Least squares on the first rows, then the textbook's rule, sharing no code with neurogen."""
     x, y = data.inputs, data.targets[:, 0]
     z = np.c_[(x - x[:FIRST_ROWS].mean(0)) / x[:FIRST_ROWS].std(0), np.ones(len(x))]
     weights, errors = np.linalg.lstsq(z[:FIRST_ROWS], y[:FIRST_ROWS])[0], []
-    for row, target in zip(z[FIRST_ROWS:], y[FIRST_ROWS:], strict=True):
+    covariance = (unit := np.eye(len(weights))) / 64
+    for index, (row, target) in enumerate(zip(z[FIRST_ROWS:], y[FIRST_ROWS:], strict=True)):
         errors.append(target - weights @ row)
-        weights += rate * errors[-1] * row / (row @ row if rule == "nlms" else 1)
+        if index % every:
+            continue
+        if rule == "rls":
+            gain = covariance @ row / (1 + row @ covariance @ row)
+            covariance = covariance - np.outer(gain, row @ covariance) + rate * unit
+        else:
+            gain = rate * row / (row @ row if rule == "nlms" else 1)
+        weights += gain * errors[-1]
     return np.array(errors)
 
 
 def drift(folder: Path) -> None:
-    print("| Target | Rule | Float MAE | Compiled C |\n|---|---|---|---|")
+    """rls with no rate is what `--learn auto` takes."""
+    print("| Target | Rule | Float MAE | Compiled C | Every 23rd: float | Compiled C |")
+    print("|---|---|---|---|---|---|")
     for target in ("CO(GT)", "NO2(GT)"):
         data = air_quality(folder, target)
         later = data[FIRST_ROWS:]
-        for rule, rate in (("lms", 0.01), ("nlms", 0.3)):
-            spec = train(data[:FIRST_ROWS], Options(learn=rule, rate=rate)).spec
-            outputs = compiled_replay(spec, _samples(spec, later))
-            ours = np.abs(spec.outputs.decode(outputs) - later.targets).mean()
-            theirs = np.abs(float_errors(data, rule, rate)).mean()
-            print(f"| {target} | {rule} {rate} | {theirs:.4g} | {ours:.4g} |")
+        for rule, rate in (("lms", 0.01), ("nlms", 0.3), ("rls", 0.03), ("rls", None)):
+            cells = []
+            for every in (1, 23):
+                options = Options(learn=rule, rate=rate, reference_every=every)
+                spec = train(data[:FIRST_ROWS], options).spec
+                outputs = compiled_replay(spec, _samples(spec, later, every))
+                ours = np.abs(spec.outputs.decode(outputs) - later.targets).mean()
+                theirs = rate and np.abs(float_errors(data, rule, rate, every)).mean()
+                cells += [f"{theirs:.4g}" if theirs else "", f"{ours:.4g}"]
+            print(f"| {target} | {rule}{f' {rate}' * bool(rate)} | {' | '.join(cells)} |")
+
+
+def calibration(folder: Path) -> None:
+    print("| Curve | Degree | Points | Least squares | rls | Worst of 20 other orders |")
+    print("|---|---|---|---|---|---|")
+    for name, degree in (("thermistor", 3), ("infrared", 3), ("line", 1)):
+        points, truth = (
+            pd.read_csv(folder / f"calibration/{name}{it}.csv").to_numpy() for it in ("", "-truth")
+        )
+        ranges = {it: (own.min(), own.max()) for it, own in zip("xy", points.T, strict=True)}
+        model = new(["x"], (), ["y"], Options(expand=degree, range=ranges))
+        random, errors = np.random.default_rng(0), []
+        for order in (points, *(random.permutation(points) for _ in range(20))):
+            rows = _samples(model.spec, model.dataset(*np.vstack([order, truth]).T))
+            rows.taught[len(order) :] = False
+            found = model.spec.outputs.decode(compiled_replay(model.spec, rows))[len(order) :, 0]
+            errors.append(rms(found - truth[:, 1]))
+        best = rms(np.polynomial.Polynomial.fit(*points.T, degree)(truth[:, 0]) - truth[:, 1])
+        cells = " | ".join(f"{it:.3g}" for it in (best, errors[0], max(errors[1:])))
+        print(f"| {name} | {degree} | {len(points)} | {cells} |")
 
 
 def _scikit_learn(data: Dataset, test: Dataset, seed: int) -> float:
@@ -75,8 +110,8 @@ def frozen(tables: dict[str, Split]) -> None:
         print(f"| {name} | {scores[0].metric} | {medians} | {loss} |")
 
 
-def _samples(spec: ModelSpec, data: Dataset) -> Samples:
-    return Samples.of(spec, spec.inputs.encode(data.inputs)[0], data.targets)
+def _samples(spec: ModelSpec, data: Dataset, every: int = 1) -> Samples:
+    return Samples.of(spec, spec.inputs.encode(data.inputs)[0], data.targets, every)
 
 
 def _accuracy_after(spec: ModelSpec, taught: Samples, test_set: Samples) -> float:
@@ -168,7 +203,7 @@ def prototypes(folder: Path) -> None:
 if __name__ == "__main__":
     warnings.simplefilter("ignore")  # scikit-learn's notes on convergence
     data_folder = Path(sys.argv[1])
-    for on_files in (drift, sonar, prototypes):
+    for on_files in (drift, calibration, sonar, prototypes):
         on_files(data_folder)
         print()
     for on_tables in (backprop, teaching, frozen):

@@ -28,6 +28,7 @@ _GOALS = {
     "iris": ((12_287, 1500), (1209, 400), (786, 195), (453, 225)),
     "learn-small": ((100_111, 10_000), (74_929, 2000), (2731, 1000), (68_730, 1700)),
     "learn-large": ((1_231_005, 120_000), (819_708, 20_000), (27_244, 9000), (818_963, 16_000)),
+    "rls": ((51_227, 20_000), (36_564, 6000), (669, 669), (34_555, 2500)),
     _FLASH: ((5656, 2800), (3000, 3000), (2760, 2760), (2584, 2584)),
 }
 
@@ -38,9 +39,8 @@ def _workload(name: str) -> Workload:
 
 
 def _beside_goal(name: str, cpu: str, ours: int, *rest: int | None) -> None:
-    peer, target = dict(zip(_COLUMNS, _GOALS[name.removesuffix("-raw")], strict=True)).get(
-        cpu, (None, None)
-    )
+    goals = _GOALS[name.removesuffix("-raw").removesuffix("-new")]
+    peer, target = dict(zip(_COLUMNS, goals, strict=True)).get(cpu, (None, None))
     verdict = target and ("met" if ours <= target else f"{ours / target:.2f}x over")
     print_row(name, cpu, peer, target, ours, verdict, *rest)
 
@@ -68,7 +68,7 @@ def show_ours(names: list[str], cpus: list[str], flags: str) -> bool:
 def show_peers(names: list[str], cpus: list[str]) -> bool:
     print_heading("Workload", "CPU", "Peer, run on this machine", "Count", "At its best level")
     right = True
-    for name in (it for it in names if not it.endswith("-raw")):
+    for name in (it for it in names if it in ("lms32", "nlms32") or _workload(it).source):
         for cpu in cpus:
             if name in ("lms32", "nlms32"):
                 rivals = filter_rivals(name == "nlms32", cpu)

@@ -70,6 +70,20 @@ def _learner(name: str, hidden: int) -> Workload:
     return Workload(model, "learner_teach", table(x_test, y_test), source)
 
 
+def _least_squares(*, trained: bool) -> Workload:
+    """Eight correlated inputs, whose weights drift."""
+    random = np.random.default_rng(0)
+    x = random.normal(size=(1000, 8)) @ (np.eye(8) + 0.3)
+    weights = random.normal(size=8) + np.cumsum(random.normal(0, 0.01, x.shape), axis=0)
+    log = table(x, (x * weights).sum(axis=1) + random.normal(0, 0.3, len(x)), classes=False)
+    if trained:
+        model = neurogen.Model(train(log[:500], neurogen.Options(learn="rls")).spec)
+    else:
+        options = neurogen.Options(range={"": (-8, 8), "y0": (-30, 30)})
+        model = neurogen.new(log.input_names, targets=log.target_names, options=options)
+    return Workload(model, "learner_update", log[500:])
+
+
 def adaptive_filter(rule: str, taps: int = TAPS) -> Workload:
     return Workload(neurogen.adaptive_filter(taps=taps, rule=rule, name="co"), "filter")
 
@@ -88,4 +102,6 @@ WORKLOADS: dict[str, Callable[[], Workload]] = {
     "iris": partial(_imported, "iris", 8, "logistic"),
     "learn-small": partial(_learner, "iris", 8),
     "learn-large": partial(_learner, "digits", 16),
+    "rls": partial(_least_squares, trained=True),
+    "rls-new": partial(_least_squares, trained=False),
 }

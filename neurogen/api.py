@@ -103,7 +103,7 @@ class Model:
         A rate that diverges is refused.
         """
         if not (old := self.spec.rule):
-            raise InputError("This model does not learn. Train it with --learn nlms.")
+            raise InputError("This model does not learn. Train it with --learn auto.")
         if adapt and adapt not in (parts := get_args(type(old).model_fields["adapt"].annotation)):
             raise InputError(f"This model cannot --adapt {adapt}. Use --adapt {parts[0]}.")
         same_part = adapt in (None, old.adapt)

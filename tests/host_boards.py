@@ -54,7 +54,7 @@ _scratch = tempfile.TemporaryDirectory()
 
 @cache
 def blank(name, inputs=3):
-    options = Options(name=name, range={"": (0, 10)}, boards=["d1_mini"])
+    options = Options(name=name, range={"": (0, 10)}, boards=["d1_mini"], rate=0.25)
     return new([f"x{i}" for i in range(inputs)], targets=["y"], options=options)
 
 

@@ -85,11 +85,11 @@ def random_options(random):
 
     activations = "relu", "sigmoid", "tanh:3", "gaussian:0.5", "linear:0.3", "ramp:1,2", "step:1,-1"
     rules = "lms", "nlms", "delta", "perceptron", "backprop", "backprop", "madaline", "prototype"
-    window = int(random.integers(4, 12))
+    window, rate = int(random.integers(4, 12)), pick(random, None, 10 ** random.uniform(-5, 0.5))
     return Options(
         **some(0.6, hidden=random.integers(1, 19, pick(random, 1, 1, 1, 2, 3)).tolist()),
         **some(0.5, activation=pick(random, *activations)),
-        **some(0.7, learn=pick(random, *rules, "reward"), rate=10 ** random.uniform(-5, 0.5)),
+        **some(0.7, learn=pick(random, *rules, "reward", "rls", "rls", "means"), rate=rate),
         **some(0.25, rule=pick(random, *rules), epochs=1),
         **some(0.2, network=pick(random, "cascade", "ensemble", "elman", "jordan"), members=2),
         **some(0.1, expand=pick(random, 2, 3)),

@@ -109,8 +109,8 @@ def estimate_cycles(spec: ModelSpec, board: Board) -> float:
         elif isinstance(node, RowMaxima | SquaredNorms):
             cycles += x.size * len(expression(node)) * per.element
         elif isinstance(node, Gain):
-            wide = 1 if node.operands[1].storage.bits == 16 else 3
-            cycles += (wide + 1) * (node.terms + 1) ** 2 * per.trainable_term
+            passes = 3 if x.storage.bits == 16 else 7
+            cycles += passes * (node.terms + 3) ** 2 * per.trainable_term
         elif isinstance(node, NearestCentre):
             cycles += node.count * node.operands[0].size * per.trainable_term
         cycles += per.element * node.shape[0] if node.shape else per.element

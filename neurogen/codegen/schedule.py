@@ -145,5 +145,6 @@ class Schedule:
         calls = (
             Schedule(it.function, is_entry=False) for it in self.statements if isinstance(it, Call)
         )
-        deepest = max((call.stack_bytes for call in calls), default=0)
+        kernels = (it.scratch_bytes for it in self.statements)
+        deepest = max((*(call.stack_bytes for call in calls), *kernels), default=0)
         return sum(node.bytes for node in set(self.variables) - set(self.hosts)) + deepest

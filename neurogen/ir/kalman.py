@@ -100,7 +100,7 @@ class Gain(KalmanStep):
         """The fraction bits of z P z."""
         self.factor_bits = 8 - x.frac_bits
         """From the weight to the factor whose high product with P z is a quarter of u."""
-        self.places = places(self.terms)
+        self.places, self.scratch_bytes = places(self.terms), 8 * self.terms
         lows = np.array([INT32.low] * self.terms + [0], object)
         highs = np.array([INT32.high] * self.terms + [1 << WEIGHT_FRAC_BITS], object)
         super().__init__((covariance, x), lows.shape, GAIN_FRAC_BITS, (lows, highs), INT32)

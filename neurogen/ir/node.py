@@ -32,6 +32,8 @@ class Node:
     """The operands that it reads in any order, so that each needs a variable."""
     kernel = ""
     """The C function that computes it, if it has one, once a listing has named that."""
+    scratch_bytes = 0
+    """What that function's own arrays take of the stack."""
     exact: Callable[..., Array]
     """Computes the codes that the C computes, from those of its operands."""
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from itertools import accumulate
 
 from neurogen.fixed import Array
 from neurogen.ir.function import Function
@@ -72,11 +71,6 @@ class Program:
 
     def __post_init__(self) -> None:
         check_distinct([it.name for it in self.state], "the state has two fields called")
-        for offset, it in zip(
-            accumulate((it.bytes for it in self.state), initial=0), self.state, strict=False
-        ):
-            if offset % it.storage.bytes:
-                raise ValueError(f"a C compiler would put padding before {it.name}")
         others = {name for name, it in self.entry_points.items() if FILTERS in it.arguments}
         for function in (it for it in self.functions.values() if it.name not in others):
             if missing := [it.name for it in function.fields if it not in self.state]:

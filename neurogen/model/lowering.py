@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from neurogen.heads.regions import Familiarity
 from neurogen.ir.elementwise import variable
 from neurogen.ir.function import Call, Function, define, ordered, writing
-from neurogen.ir.node import Node, Parameter
+from neurogen.ir.node import Node, Parameter, StateField
 from neurogen.ir.program import EntryPoint, Program
 from neurogen.model.interface import INIT, RECALIBRATE, STORAGE, UNITS
 from neurogen.rules.rule import Learner
@@ -33,6 +33,7 @@ def lower(spec: "ModelSpec") -> Program:
         learner = rule.lower(source, x, layers, head)
         learner = _with_regions(learner, familiarity) if familiarity else learner
         frozen, state = learner.frozen, sorted(learner.state, key=lambda it: it.role.value)
+        _check_unpadded(state)
         own = head.learner_entry_points(learner.live, _update(source, learner))
         learning = [INIT, *own, *learner.entry_points, *_recalibrate(learner), *STORAGE]
     else:
@@ -57,6 +58,15 @@ def lower(spec: "ModelSpec") -> Program:
         {it.name: it for it in entry_points},
         {name: Function(name, (source,), node) for name, node in probes.items()},
     )
+
+
+def _check_unpadded(state: list[StateField]) -> None:
+    """Saved state is the struct's bytes, so every compiler must lay it out alike."""
+    offset = 0
+    for field in state:
+        if offset % field.storage.bytes:
+            raise ValueError(f"a C compiler would put padding before {field.name}")
+        offset += field.bytes
 
 
 def _recalibrate(learner: Learner) -> list[EntryPoint]:

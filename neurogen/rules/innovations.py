@@ -33,7 +33,7 @@ UNTAUGHT_ERROR = 0.25
 """In spreads. It lets through the misfit of a curve, but not a slip of the decimal point."""
 SIZE_BITS, _DRIFT_BITS = 13, 20
 _TOLERANCE, _PATIENCE = 6, 3
-"""In usual errors, and in outliers."""
+"""In usual errors, and in errors beyond that. One that is twice as far out is set aside."""
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ class Innovations:
         integer = error.storage
         miss = fit(error, integer.bits - 6, integer)
         miss = miss if miss is error else variable(miss, "miss", "the error, up to 32", integer)
-        weighted = rescale(HighProduct(rescale(miss, 26), weight), 26)
+        weighted = fit(HighProduct(rescale(miss, 26), weight), 26, INT32)
         return cls(x, target, miss, weight, weighted.named("innovations", "error * weight"))
 
     def is_new(self, reach: float | None) -> Node:
@@ -93,7 +93,7 @@ class Textbook(Plan):
 
 
 class Guarded(Plan):
-    """An outlier is set aside. Several close together are a change, and raise P.
+    """An outlier is set aside. Several large errors close together are a change, and raise P.
 
     `error` is the usual one to start from.
     """
@@ -101,21 +101,22 @@ class Guarded(Plan):
     def __init__(self, seen: Innovations, rate: Node, error: float, reach: float | None) -> None:
         note, most = "the mean size of recent innovations", UINT16.high / 2**SIZE_BITS
         usual = _field("usual_error", note, min(error, most), SIZE_BITS, role=Role.PARAMETER)
-        rounding = number(2.0 ** max(2 - seen.target.frac_bits, -10), SIZE_BITS)
+        rounding = number(2.0 ** max(1 - seen.target.frac_bits, -10), SIZE_BITS)
         limit = Add(Multiply(Load(usual), number(_TOLERANCE, 0)), rounding)
         limit.named("limit", f"{_TOLERANCE} usual errors, and what rounding makes")
-        room = Subtract(limit, _size(seen.error)).named("room", "how far the error is within that")
-        expected = Select(room, YES, seen.is_new(reach))
-        expected.named("expected", "0 if it is, or if the input is of a new kind; else -1")
-        near = Select(Add(room, limit), YES, NO).named("near", "0 up to twice the limit")
+        size = variable(_size(seen.error), "size", "of the largest error")
+        expected = Select(Subtract(limit, size), YES, seen.is_new(reach))
+        expected.named("expected", "0 within the limit, or for an input of a new kind; else -1")
+        near = Select(Subtract(shifted(limit, 1), size), YES, NO)
+        near.named("near", "0 up to twice the limit")
         taken = Select(less_a_code(rate), Select(expected, YES, near), NO)
         self.taken = variable(taken, "taken", "0 for either, unless the rate is 0", INT32)
 
-        strikes = _field("strikes", "the recent outliers, less the other samples", 0, 0)
-        count = Add(Load(strikes), Select(expected, number(-1, 0), number(1, 0)))
+        strikes = _field("strikes", "2 for each large error of late, less 1 for any other", 0, 0)
+        count = Add(Load(strikes), Select(expected, number(-1, 0), number(2, 0)))
         count.named("count", "the strikes, with this sample's")
-        changed = Subtract(count, number(_PATIENCE + 1, 0))
-        small, large, none = (number(it, COVARIANCE_FRAC_BITS) for it in (4, 256, 0))
+        changed = Subtract(count, number(2 * (_PATIENCE + 1), 0))
+        small, large, none = (number(it, COVARIANCE_FRAC_BITS) for it in (1, 256, 0))
         doubt = Select(changed, Select(near, small, large), none)
         doubt.named("doubt", "the variance that a change adds")
 
@@ -126,13 +127,15 @@ class Guarded(Plan):
         self.bias_noise = Add(_variance(pace, 4), _variance(doubt, 2))
         self.ceiling = Add(Add(_variance(pace, 8, 2), doubt), number(1 / 32, doubt.frac_bits))
 
-        size = Select(expected, _size(seen.weighted), Multiply(Load(usual), number(3, 0)))
-        moved = Add(Load(usual), shifted(Subtract(size, Load(usual)), -3))
+        # While there are strikes it stays, or a change would soon pass for noise.
+        moved = Add(Load(usual), shifted(Subtract(_size(seen.weighted), Load(usual)), -3))
         is_telling = Subtract(seen.weight, number(1 / 4, seen.weight.frac_bits))
-        note = "usual_error moves 1/8 of the way, unless little is known of z"
+        is_calm = Select(less_a_code(count), NO, Select(is_telling, YES, NO))
+        doubled = Add(shifted(Load(usual), 1), rounding)
+        note = "usual_error doubles at a change, and in a calm moves 1/8 of the way"
         self.state = usual, strikes, *drift.state
         self.writes = (
-            _store(usual, Select(is_telling, moved, Load(usual)), note),
+            _store(usual, Select(changed, doubled, Select(is_calm, moved, Load(usual))), note),
             _store(strikes, Select(changed, number(0, 0), Clamp(count, 0))),
             *drift.writes,
         )

@@ -60,7 +60,7 @@ class Options(Declarations):
         self._check_stream()
         self._check_network()
         if self.learner is None and self.reference_every > 1:
-            raise InputError("--reference-every needs a learner. Add --learn nlms.")
+            raise InputError("--reference-every needs a learner. Add --learn auto.")
         if self.adapt == "bias" and (not self.bias or self._has_own_layers):
             raise InputError("--adapt bias needs a model that has a bias.")
         if self.adapt == "bias" and self.learner and self.learner.trains_hidden:

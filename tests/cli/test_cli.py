@@ -110,7 +110,7 @@ def test_changing_one_weight_by_one_fails_verify(table, cli, project, host):
 
 
 def test_a_mismatch_names_the_first_row_and_value(cli, project, host):
-    edit("co/lib/co/src/co.c", r"add_saturating\(self->bias\[0\], step\[0\]\)", r"\g<0> + 1")
+    edit("co/lib/co/src/co.c", r"add_saturating\(self->bias\[0\], [^;]*\)", r"\g<0> + 1")
     run = cli("verify", "co", "--data", "log.csv", "--on", "host")
     assert re.search(r"learner_update, log.csv:2: self.bias\[0\] is -?\d+ in C and", run.err)
 

@@ -257,6 +257,7 @@ def test_the_integer_path_links_no_float_code_and_tables_stay_in_flash(avr, shel
     [
         (quantities(8), Options(learn="nlms")),
         (quantities(noise=0), Options(learn="nlms")),
+        (quantities(13), Options(learn="rls")),
         (classes(20, 6), Options(hidden=[12, 8], learn="lms")),
     ],
 )

@@ -65,7 +65,7 @@ def test_the_room_in_a_boards_record_is_its_firmwares(board, boot):
     assert boot(build(board, [blank("co")], FITS)) == [[str(BOARDS[board].storage.room)]]
 
 
-@pytest.mark.parametrize(("board", "inputs"), [("pico", 307), ("bluepill_f103c8", 1009)])
+@pytest.mark.parametrize(("board", "inputs"), [("pico", 310), ("bluepill_f103c8", 1012)])
 def test_the_largest_learner_is_saved_again_and_again(board, inputs, boot):
     model = blank("co", inputs)
     assert 0 <= BOARDS[board].storage.room - learned_bytes(model.spec) < 4

@@ -43,7 +43,8 @@ def assert_converts(old, new, data, data_as_new=None):
     ("data", "options"),
     [
         (quantities(4, 2), {"learn": "nlms"}),
-        (quantities(), {"learn": "lms", "expand": 3}),
+        (quantities(), {"learn": "rls"}),
+        (quantities(), {"learn": "lms", "expand": 3, "rate": 0.001}),
         (quantities(), {"learn": "delta", "activation": "linear:2"}),
         (quantities(), {"learn": "backprop", "hidden": [5, 3], "rate": 0.005}),
         (classes(), {"learn": "nlms", "rate": 0.2}),

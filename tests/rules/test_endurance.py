@@ -42,7 +42,7 @@ PORT_MAIN {
 
 @pytest.mark.parametrize(
     "options",
-    [{"learn": "lms"}, {"learn": "nlms"}, {"learn": "nlms", "labels": True}],
+    [{"learn": "lms"}, {"learn": "nlms"}, {"learn": "nlms", "labels": True}, {"learn": "rls"}],
     ids=str,
 )
 def test_no_wrap_no_creep_and_it_recovers(options, host, tmp_path):

@@ -72,7 +72,7 @@ def train_by_auto(inputs):
     return Model.from_network(network, plane(300, inputs)[0], learn="auto").spec
 
 
-def test_too_many_weights_are_refused_by_name():
+def test_a_layer_of_too_many_weights_is_refused_by_name():
     with pytest.raises(InputError, match=r"rls.* 62 .*nlms"):
         blank(70, learn="rls")
 

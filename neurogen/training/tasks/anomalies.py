@@ -52,16 +52,14 @@ class Anomalies(Unsupervised):
             raise InputError("An anomaly model adapts by --learn auto or lms.")
         if not options.learner:
             return options
-        if options.rate and options.learn != AUTO:  # The textbook's rule is asked for.
-            return replace(options, learn="lms", adapt="bias")
-        return replace(options, learn=AUTO, adapt="bias", rate=options.rate or Drift.usual_rate)
+        return replace(options, learn="lms", adapt="bias", rate=options.rate or Drift.usual_rate)
 
     def count_weights(self, data: Dataset, options: Options) -> int:
         return len(data.input_names) ** 2
 
     def finished(self, spec: ModelSpec, options: Options) -> ModelSpec:
         (layer,), inputs, rule = spec.layers, spec.sensors, spec.rule
-        if rule and options.learn == AUTO and isinstance(layer, Ellipsoids):
+        if rule and not options.names_rate and isinstance(layer, Ellipsoids):
             reach = 1 + _FOLLOWED / math.sqrt(usual_limit(len(inputs.columns)))
             gap = math.ceil(math.ldexp(_MAX_PULL * layer.least_radius, inputs.frac_bits))
             rule = rule.replace(reach=round(reach, 1), max_gap=min(gap, INT16.high))
