@@ -136,19 +136,22 @@ class ClassWatch(Watch):
         count = one if guard.sparse else Select(confident, one, number(guard.slip, bits))
         count = Select(mistaken, count, zero)
         count.named("count", f"1 for a confident mistake, and {guard.slip:g} for another")
+        alarm, slope = guard.usual + PATIENCE - 1 - guard.sparse, 32 if guard.sparse else 8
         lost = shifted(mistakes, -COUNTED_BITS)
         if guard.sparse:  # A lucky stretch must not put off the next alarm.
             lost = Select(Subtract(Clamp(mistakes, 0), number(guard.usual, bits)), lost, zero)
+        else:  # A boost that ended at the alarm would leave the last mistakes to the gentle rate.
+            alarmed = Subtract(Clamp(mistakes, 0), number(alarm, bits))
+            lost = Select(alarmed, shifted(lost, -1), lost)
         write = Accumulate(field, Subtract(count, lost))
 
-        alarm, slope = guard.usual + PATIENCE - 1 - guard.sparse, 32 if guard.sparse else 8
         rise = rescale(times(mistakes, slope), 0, rounded=False)
         excess = Subtract(rise, number(slope * alarm, 0))
         note = f"{slope} for each mistake beyond {alarm:g}, from 1 to {MAX_BOOST}"
         self.boost, self.state = Clamp(excess, 1, MAX_BOOST).named("boost", note), (field,)
-        self.writes = (write.named("mistakes", "mistakes += count - mistakes / 128"),)
-        alarmed = Store(field, number(alarm + MAX_BOOST / 4, bits))
-        self.recalibration = (alarmed.named("mistakes", "As if the classes had changed"),)
+        self.writes = (write.named("mistakes", "mistakes += count, and the oldest fade"),)
+        raised = Store(field, number(alarm + MAX_BOOST / 4, bits))
+        self.recalibration = (raised.named("mistakes", "As if the classes had changed"),)
 
 
 class NewClassWatch(Watch):

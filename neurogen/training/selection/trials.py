@@ -28,7 +28,7 @@ _HARMLESS_RATIO = 1.25
 """What a glitch may do to the RMSE."""
 _GLITCHES, _GLITCH_ROWS, _GLITCH_SPREADS = 48, 3, (-4, 6, -9, 14, -24, 48)
 _BURST, _STAGES = 20, np.linspace(0, REPLAYED_ROWS, 9, dtype=int)
-_HARMLESS, _HARMLESS_IF_WRONG, _SLOW = 0.3, 1.5, 10
+_HARMLESS, _HARMLESS_IF_WRONG, _SLOW = 0.15, 1.5, 10
 """In points of accuracy: what right labels may cost, wrong ones, and the wait for recovery."""
 
 
@@ -133,9 +133,9 @@ def _of_classes(spec: ModelSpec, log: Samples, rows: Samples, rates: Array, ever
     lost, lags = before - changed[0], before - changed[1:]
 
     one_row = 100 / len(test_set)
-    # The worst moment costs about twice the mean. A tenth of a model's own errors is little.
+    # The worst moment costs about twice the mean. A model that often errs can spare more.
     harm = np.maximum(2 * costs, before - np.min(bursts, axis=0))
-    harm /= max(_HARMLESS * min(every, 10), (100 - before[0]) / 10, one_row)
+    harm /= max(_HARMLESS * min(every, _BURST), (100 - before[0]) ** 2 / 100, one_row)
     harm = np.maximum(harm, (before - np.min(wrong, axis=0)) / max(_HARMLESS_IF_WRONG, one_row))
     # What counts is the accuracy that is still missing 100 to 2,000 rows after the change.
     elapsed = _CHECKS * min(every, _BURST)
