@@ -82,7 +82,8 @@ class ErrorCorrection(Rule):
         # A class's error says nothing of how wild an input is, so it needs the tighter limit.
         calm = guard.calm_gain if guard.untrained else most / (8 if head.classes else 3)
         calm, most = (float(f"{it:.2g}") for it in (calm, max(calm, most)))
-        return self.replace(guard=guard.replace(calm_gain=calm, max_gain=most))
+        lingers = not (self.trains_hidden or guard.sparse)
+        return self.replace(guard=guard.replace(calm_gain=calm, max_gain=most, lingers=lingers))
 
     @property
     def textbook(self) -> Self:

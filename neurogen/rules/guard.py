@@ -54,6 +54,8 @@ class Guard(Record):
     """That count to start from or, if it is untrained, one for each class."""
     sparse: bool = False
     """Whether references are so rare that a classifier must heed every mistake."""
+    lingers: bool = False
+    """Whether a classifier's boost fades slowly. Hidden layers would err, and keep it up."""
     untrained: bool = False
     """Whether its rate is one for learning from nothing, with no room to raise it."""
     calm_gain: _Gain = 1

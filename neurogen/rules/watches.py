@@ -140,9 +140,10 @@ class ClassWatch(Watch):
         lost = shifted(mistakes, -COUNTED_BITS)
         if guard.sparse:  # A lucky stretch must not put off the next alarm.
             lost = Select(Subtract(Clamp(mistakes, 0), number(guard.usual, bits)), lost, zero)
-        else:  # A boost that ended at the alarm would leave the last mistakes to the gentle rate.
+        elif guard.lingers:  # Or the last mistakes would be left to the gentle rate.
             alarmed = Subtract(Clamp(mistakes, 0), number(alarm, bits))
-            lost = Select(alarmed, shifted(lost, -1), lost)
+            slower = Add(shifted(lost, -1), number(guard.usual / (2 << COUNTED_BITS), bits))
+            lost = Select(alarmed, slower, lost)
         write = Accumulate(field, Subtract(count, lost))
 
         rise = rescale(times(mistakes, slope), 0, rounded=False)
