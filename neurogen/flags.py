@@ -79,6 +79,13 @@ def layer_sizes(flag: str, text: str) -> tuple[int, ...] | str:
     return () if sizes == (0,) else sizes
 
 
+def count_or_auto(flag: str, text: str) -> int | str:
+    try:
+        return text if text == "auto" else int(text)
+    except ValueError:
+        raise InputError(f"{flag} {text!r} should be auto, or a whole number.") from None
+
+
 def numbers(flag: str, text: str) -> list[float]:
     try:
         return [float(part) for part in re.split(r"[\s,;]+", text.strip("[] "))]

@@ -13,6 +13,7 @@ from neurogen import limits
 from neurogen.flags import (
     amount,
     by_column,
+    count_or_auto,
     interval,
     layer_sizes,
     names,
@@ -60,9 +61,14 @@ class Declarations:
     unit: Literal["sum", "product"] = option(
         "sum", "", "How the first layer combines its inputs.", ESTIMATOR, shows_default=True)
     lags: int = option(0, "N", "Take the last N samples as inputs.", limits=(0, limits.MAX_LAGS))
-    window: int | None = option(
-        None, "N", "Take features of N samples as inputs.", NEW,
-        limits=(limits.MIN_WINDOW, limits.MAX_WINDOW))
+    window: int | Literal["auto"] | None = option(
+        None, "N", "Take features of N samples as inputs, or with auto of each whole recording.",
+        NEW, given_as=str, read=count_or_auto)
+    features: Sequence[str] = option(
+        (), "A,B", f"Any of {', '.join(limits.FAMILIES)}. Default: auto.", NEW,
+        read=lambda _, texts: names(texts))
+    frame: int | None = option(None, "N", "For spectrum: samples in each FFT.", NEW, least=1)
+    bands: int | None = option(None, "N", "For spectrum: how many bands.", NEW, least=1)
     hop: int | None = option(None, "N", "Start a window every N samples. Default: no overlap.", NEW)
     trigger: bool = option(False, "", "Start a window when the sensors move.", NEW)
     motion: float | None = option(

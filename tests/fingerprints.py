@@ -61,6 +61,7 @@ class Library:
         self.functions = {
             function: (returns, re.findall(r"(\w+)(?:\[[^\]]*\])?\s*(?:,|$)", parameters))
             for returns, function, parameters in re.findall(pattern, header, re.MULTILINE)
+            if function != "stream_push_pcm"  # That release lacks it.
         }
 
     def _arguments(self, function):

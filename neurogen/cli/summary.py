@@ -79,9 +79,9 @@ class Summary:
             more = len(skipped) - _MAX_ACCOUNTS + 1
             skipped[_MAX_ACCOUNTS - 1 :] = [f"skipped more in {more} places; --json lists them"]
         amount = f"{len(data):,} rows"
-        if isinstance(data, Frames) and (data.length > 1 or data.channels):
+        if isinstance(data, Frames) and (data.noun or data.channels):
             self.facts["data"]["samples"] = len(data.samples)
-            kind = "rows of lags" if data.channels else "windows"
+            kind = data.noun or "rows of lags"
             amount = f"{len(data):,} {kind}, of {len(data.samples):,} samples"
         left = [f"left out {left_out}"] * bool(left_out)
         self.say("Data", f"{amount} from {source}", *left, *skipped, *notes)

@@ -55,7 +55,7 @@ class Api:
             return f"{kind} {argument.name}[{length}]"
         if argument.type in _STRUCTS:
             return f"{kind} *{argument.name}"
-        return f"{argument.type} {argument.name}"
+        return f"{argument.type} {argument.name}".replace("* ", "*")
 
     def _lines(self, text: str) -> list[str]:
         filled = Template(text).substitute(name=self._name, NAME=self._name.upper())

@@ -66,6 +66,7 @@ def estimate(spec: ModelSpec) -> Footprint:
     stack = max(stream.stack_bytes, *(entry.stack_bytes for entry in listing.entries))
     tables = listing.table_bytes + _column_bytes(spec, stream.encoded_from_integers)
     flash = tables + len(spec.labels) * spec.head.label_size + _code_bytes(spec, listing)
+    flash += stream.flash_bytes
     return Footprint(flash, state_bytes(spec), stack + _CALL_OVERHEAD)
 
 
@@ -121,7 +122,7 @@ def estimate_push_cycles(spec: ModelSpec, board: Board) -> float:
     """Roughly, for a stream's slowest sample. A context is counted as one more answer."""
     assert spec.frontend
     each = TARGETS[board.cpu].stream_cycles | {"answer": estimate_cycles(spec, board)}
-    work = {"encode": len(spec.sensors.columns)} | spec.frontend.costs(spec.sensors).work
+    work = {"encode": len(spec.sensors.columns), **spec.frontend.costs(spec.sensors).work}
     return float(sum(each[job] * count for job, count in work.items()))
 
 

@@ -38,5 +38,9 @@ class Parts:
     def __getitem__(self, name: str) -> Callable[..., str]:
         return self._macros(name)[0]
 
+    def of(self, part: object) -> "Parts":
+        """The macros of something within a part."""
+        return Parts(self._jinja, [part], self._context)
+
     def all(self, name: str) -> str:
         return "".join(macro() for macro in self._macros(name))

@@ -27,7 +27,6 @@ from neurogen.model.spec import ModelSpec
 from neurogen.report import charts
 from neurogen.report.description import description, title
 from neurogen.report.verdict import recalls_of, verdict
-from neurogen.stages.windows import FEATURES
 
 USERS_FILES = ("platformio.ini", "src/main.cpp")
 """The files that users are expected to edit."""
@@ -44,7 +43,7 @@ def _environment() -> Environment:
     jinja.filters.update(
         description=description, title_of=title, verdict=verdict, recalls_of=recalls_of
     )
-    jinja.globals.update(CHARTS=charts, BAUD=sketch.BAUD, FEATURES=FEATURES)
+    jinja.globals.update(CHARTS=charts, BAUD=sketch.BAUD)
     return jinja
 
 

@@ -112,6 +112,6 @@ class Sampling:
         rate = known or (_GUESSED_STREAM_RATE if spec.frontend else _GUESSED_FILTER_RATE)
         clock, ticks = ("micros", 1e6) if 1e6 / rate < _MAX_PERIOD else ("millis", 1e3)
         period = min(max(ticks / rate, 1), _MAX_PERIOD)
-        answers = rate / (spec.frontend.hop if spec.frontend else 1)
+        answers = rate / (spec.frontend.spacing if spec.frontend else 1)
         every = math.ceil(answers * line_length(spec) / (0.75 * BYTES_PER_SECOND))
         return cls(rate, not known, clock, *divmod(round(period * 65536), 65536), every)

@@ -23,6 +23,8 @@ class Frames(Dataset):
     channels: int = 0
     """If the inputs are lags, how many of them are the newest sample."""
     forecasts: bool = False
+    noun: str = ""
+    """What its rows are, unless each is just a sample."""
     at_rest: Array | None = None
     """Which windows the board would not answer, if any such were kept."""
 

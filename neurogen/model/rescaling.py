@@ -71,7 +71,7 @@ def _check_alike(source: ModelSpec, target: ModelSpec) -> None:
         return {
             "filters": [it.title for it in layers if it.title],
             "labels": spec.labels,
-            "lags or windows": spec.frontend and (spec.frontend.kind, spec.frontend.length),
+            "lags or windows": spec.frontend and spec.frontend.likeness(spec.sensors),
             "columns": (spec.inputs.names, spec.targets),
             "layers": (layers, spec.shape, spec.head.identity(), len(spec.outputs.columns)),
             "layers that learn": _first(spec),

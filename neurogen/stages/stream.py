@@ -1,7 +1,9 @@
 """What the front ends share: stages that make a model's inputs of a stream of samples."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
+import numpy as np
 from pydantic import Field
 
 from neurogen.data.dataset import Dataset
@@ -19,10 +21,14 @@ STREAM = Argument("stream", "stream", is_written=True)
 @dataclass(frozen=True)
 class Costs:
     struct_bytes: int
-    work: dict[str, int]
+    work: Mapping[str, float]
     """How often the slowest push does each thing that a target's cost model names."""
     stack_bytes: int = 0
     encoded_from_integers: int = 0
+    flash_bytes: int = 0
+    """At most what its own C and tables take on an AVR."""
+    usual_work: Mapping[str, float] | None = None
+    """The mean over all pushes, if that is less than the slowest's."""
 
 
 class Stream(Stage):
@@ -36,12 +42,37 @@ class Stream(Stage):
     forecasts: bool = Field(default=False, le=False)
     """Whether the answer is for the next sample, rather than the newest."""
 
+    @property
+    def spacing(self) -> int:
+        """The fewest samples from one answer to the next."""
+        return self.hop
+
+    @property
+    def span(self) -> int:
+        """How many samples a usual answer takes."""
+        return self.length
+
+    def takes_raw(self, channels: TensorSpec) -> bool:
+        """Whether its template has a `take_block`, to which `push_pcm` can give its samples."""
+        return False
+
+    def flag_bytes(self, channels: TensorSpec) -> int:
+        return 1 + (self.output(channels).missing_code is not None)
+
+    def likeness(self, channels: TensorSpec) -> object:
+        """What two front ends must share, for `units` to relate their inputs."""
+        return self.kind, self.length
+
     def output(self, channels: TensorSpec) -> TensorSpec:
         raise NotImplementedError
 
     def frames(self, codes: Codes, channels: TensorSpec, program: Program) -> tuple[Codes, Codes]:
         """For one recording's codes: each sample that fills the inputs, and those inputs."""
         raise NotImplementedError
+
+    def finished(self, codes: Codes, channels: TensorSpec, program: Program) -> Codes:
+        """The one row of inputs, or none, that `stream_finish` gives after a recording's codes."""
+        return np.empty((0, len(self.output(channels).columns)), np.int64)
 
     def cut(self, log: Dataset, channels: TensorSpec, program: Program) -> Frames:
         """The same for a log, as rows for `encode`."""
@@ -74,12 +105,18 @@ class Stream(Stage):
         )
         if self.output(channels).missing_code is not None:
             push += " Each further one, until the next answer, fills `in` with an anomaly."
+        block = (
+            "The same for `count` samples of ${NAME}_CHANNELS values, interleaved, as from DMA "
+            "or I2S. If several of them give answers, `in` has the last."
+        )
+        pcm = STREAM, Argument("samples", "const int16_t *"), Argument("count", "size_t")
         units = [Argument("units", it.type, it.length) for it in (floats, ints)]
         return [
             EntryPoint("stream_init", "void", (STREAM,), start),
             EntryPoint("stream_push", "bool", (STREAM, floats, IN.written), push),
             EntryPoint("stream_push_int", "bool", (STREAM, ints, IN.written)),
-            EntryPoint("encode_sample", "uint8_t", (units[0], codes), "What those two do first."),
+            EntryPoint("stream_push_pcm", "bool", (*pcm, IN.written), block),
+            EntryPoint("encode_sample", "uint8_t", (units[0], codes), "What a push does first."),
             EntryPoint("encode_sample_int", "uint8_t", (units[1], codes)),
         ]
 
@@ -87,5 +124,5 @@ class Stream(Stage):
         return []
 
     def _words(self, summary: str, **more: str) -> Words:
-        facts = {"stream": self.model_dump(exclude={"features", "context"})}
+        facts = {"stream": self.model_dump(exclude={"features", "families", "context"})}
         return Words(summary=summary, facts=facts, **more)

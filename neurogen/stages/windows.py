@@ -1,29 +1,30 @@
-"""A front end whose inputs are statistics of each channel, over a window of samples."""
+"""A front end whose inputs are the features of a window of samples."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Self
 
 import numpy as np
 from pydantic import Field, SerializeAsAny, model_validator
 
 from neurogen.data.dataset import Dataset
-from neurogen.data.frames import Frames, cut_recordings
-from neurogen.fixed import Array, Codes, Reals
+from neurogen.data.frames import cut_recordings
+from neurogen.fixed import Array, Codes
 from neurogen.ir.node import Node, Parameter, StateField
-from neurogen.ir.program import EntryPoint, Program
+from neurogen.ir.program import EntryPoint
 from neurogen.limits import MAX_WINDOW, MIN_WINDOW
-from neurogen.records import Record, Words
+from neurogen.records import Words
+from neurogen.stages.cutting import Cutter, Examples
+from neurogen.stages.described import WATCHING_CYCLES, Described
+from neurogen.stages.features.family import Family
+from neurogen.stages.features.pieces import Pieces, motion
 from neurogen.stages.sample_filter import SampleFilter, chained, filtered
-from neurogen.stages.stream import Costs, Stream
+from neurogen.stages.stream import Costs
 from neurogen.tensors import TensorSpec
 
-FEATURES = ("mean", "spread", "peak", "dip", "trend", "change", "frequency")
-_SUMMARY_BYTES = 24
+_FILTER_CYCLES = 400
 
 
-class Windowing(Record):
-    """Where windows lie. Training knows that before it knows how to encode their features."""
-
+class Windowing(Cutter):
     length: int = Field(ge=MIN_WINDOW, le=MAX_WINDOW)
     hop: int = Field(ge=1, le=MAX_WINDOW)
     min_motion: int = Field(default=0, ge=0, lt=2**31)
@@ -40,18 +41,22 @@ class Windowing(Record):
         return self
 
     @property
+    def fixed_length(self) -> int:
+        return self.length
+
+    @property
     def lead(self) -> int:
         return max(self.length // 8, 2)
 
-    def statistics(self, codes: Codes) -> tuple[Codes, Codes]:
-        """For one recording: each sample that ends a window, and that window's features."""
+    def pieces(self, codes: Codes) -> Pieces:
         codes = filtered(self.filters, codes)
         if self.trigger is None:
             starts = np.arange(0, len(codes) - self.length + 1, self.hop)
         else:
             starts = np.fromiter(self._triggered(codes, self.trigger), np.int64)
-        starts = starts[motion(codes, self.length)[starts] >= self.min_motion]
-        return starts + self.length - 1, features(codes, starts, self.length)
+        if self.min_motion:
+            starts = starts[motion(codes, self.length)[starts] >= self.min_motion]
+        return Pieces.windows(codes, starts, self.length)
 
     def _triggered(self, codes: Codes, trigger: int) -> Iterator[int]:
         start, pause, moves = 0, 0, motion(codes, self.lead) >= trigger
@@ -62,12 +67,15 @@ class Windowing(Record):
             else:
                 start, pause = start + self.lead, self.lead
 
-    def rows(self, log: Dataset, channels: TensorSpec) -> Frames:
-        def frames(samples: Array) -> tuple[Codes, Array]:
-            return self.statistics(channels.encode(samples)[0])
+    def examples(self, log: Dataset, channels: TensorSpec) -> Examples:
+        found: list[Pieces] = []
 
-        option, names = f"--window {self.length}", feature_names(channels)
-        cut = cut_recordings(log, self.length, option, frames, input_names=names)
+        def frames(samples: Array) -> tuple[Codes, Array]:
+            found.append(self.pieces(channels.encode(samples)[0]))
+            return found[-1].ends, np.empty((len(found[-1]), 0))
+
+        option = f"--window {self.length}"
+        cut = cut_recordings(log, self.length, option, frames, input_names=[], noun="windows")
         sizes = np.array([it.stop - it.start for it in log.recordings()])
         if self.trigger is None:
             idle = ((sizes - self.length) // self.hop + 1).clip(0).sum() - len(cut)
@@ -76,23 +84,27 @@ class Windowing(Record):
             idle = np.count_nonzero(sizes >= self.length) - len(cut.recordings()) * bool(cut)
             account = f"{idle:,} recording(s) that did not trigger a whole window"
         cut.skipped = [*cut.skipped, *[account] * bool(idle)]
-        return cut
+        return Examples(cut, Pieces.joined(found), channels)
 
-    def encoded_as(self, features: TensorSpec) -> "Windows":
-        return Windows(**dict(self), features=features)
+    def tested_on(self, log: Dataset, channels: TensorSpec) -> Examples:
+        every = self.replace(min_motion=0).examples(log, channels)
+        every.rows.at_rest = ~np.isin(every.rows.ends, self.examples(log, channels).rows.ends)
+        return every
+
+    def front_end(self, families: Sequence[Family], features: TensorSpec) -> "Windows":
+        return Windows(**dict(self), families=list(families), features=features)
 
 
-class Windows(Windowing, Stream):
-    kind, template, code_bytes = "windows", "stages/windows", Stream.code_bytes + 2860
-    features: TensorSpec
+class Windows(Windowing, Described):
+    kind, template = "windows", "stages/windows"
 
     @property
     def words(self) -> Words:
         starts = "when the sensors move" if self.trigger else f"every {self.hop}"
         starts += " and none at rest (see --motion)" * bool(self.min_motion)
-        summary = f"{len(FEATURES)} features of windows of {self.length} samples, {starts}"
         shorter = "a shorter --window, a longer --hop, " * (self.overlap > 1)
-        return self._words(summary, smaller=shorter + "{}")
+        windows = f"windows of {self.length} samples, {starts}"
+        return self._features_of(windows, smaller=shorter + "{}")
 
     @property
     def overlap(self) -> int:
@@ -100,47 +112,42 @@ class Windows(Windowing, Stream):
         return -(-self.length // self.hop)
 
     @property
-    def keeps_samples(self) -> bool:
-        """Whether the samples themselves take less RAM than a summary of each open window."""
-        return 2 * self.length < self.overlap * _SUMMARY_BYTES and self.overlap > 1
+    def enough_motion(self) -> int:
+        """Any more would change nothing."""
+        return max(self.min_motion, self.trigger or 0)
 
-    def output(self, channels: TensorSpec) -> TensorSpec:
-        if channels.bits != 16 or len(self.features.columns) != len(feature_names(channels)):
-            raise ValueError(f"windows take 16-bit channels, and give {len(FEATURES)} of each")
-        return self.features
+    def _open_bytes(self, channels: TensorSpec) -> int:
+        watching = 4 * (len(channels.columns) + 1) * bool(self.enough_motion)
+        return self.family_costs(channels).state_bytes + watching
 
-    def frames(self, codes: Codes, channels: TensorSpec, program: Program) -> tuple[Codes, Codes]:
-        ends, rows = self.statistics(codes)
-        return ends, self.encode(rows, self.features)[0]
+    def keeps_samples(self, channels: TensorSpec) -> bool:
+        """Whether the samples themselves take less RAM than the state of each open window."""
+        samples = 2 * self.length * len(channels.columns)
+        return samples < (self.overlap - 1) * self._open_bytes(channels)
 
-    def cut(self, log: Dataset, channels: TensorSpec, program: Program) -> Frames:
-        return self.rows(log, channels)
-
-    def encode(self, rows: Array, inputs: TensorSpec) -> tuple[Codes, Codes]:
-        return inputs.encode_int(rows.astype(np.int64))
-
-    def units(self, channels: TensorSpec) -> tuple[Reals, Reals]:
-        """Features are in their channel's codes. Only the mean has an origin; frequency no unit."""
-        each = [
-            (1 if name == "frequency" else it.gain, -it.origin * it.gain * (name == "mean"))
-            for it in channels.columns
-            for name in FEATURES
-        ]
-        gains, offsets = np.transpose(each)
-        return gains, offsets * self.length
+    def takes_raw(self, channels: TensorSpec) -> bool:
+        return not self.filters and super().takes_raw(channels)
 
     def filter_state(self, channels: TensorSpec) -> tuple[StateField, ...]:
         return chained(self.filters, len(channels.columns)).state
 
     def costs(self, channels: TensorSpec) -> Costs:
-        count, kept = len(channels.columns), self.keeps_samples
-        each = 2 * self.length if kept else self.overlap * _SUMMARY_BYTES + 2
-        shared = 2 * self.overlap * (not kept) + 8
-        shared += sum(field.bytes for field in self.filter_state(channels))
-        adds = (self.length if kept else self.overlap) + len(self.filters)
-        work = {"add_to_window": count * adds, "describe_channel": count}
-        stack = 4 * len(self.features.columns) * (1 + kept)
-        return Costs(each * count + shared, work, stack, self.features.period)
+        count, kept = len(channels.columns), self.keeps_samples(channels)
+        one, each = self.family_costs(channels), self._open_bytes(channels)
+        state = 2 * self.length * count + 4 if kept else self.overlap * (each + 2) + 4
+        state += 2 * bool(self.trigger) + sum(it.bytes for it in self.filter_state(channels))
+        watching = WATCHING_CYCLES * count * bool(self.enough_motion)
+        filtering = _FILTER_CYCLES * count * len(self.filters)
+        adding = self.length * (one.usual_sample + watching)
+        slowest = adding if kept else self.overlap * (one.slowest_sample + watching)
+        return Costs(
+            state + self.flag_bytes(channels),
+            {"avr_cycle": filtering + slowest + one.description},
+            one.stack_bytes + each * kept,
+            self.features.period,
+            flash_bytes=one.flash_bytes + 600,
+            usual_work={"avr_cycle": filtering + (adding + one.description) / self.hop},
+        )
 
     def lower(
         self, channels: TensorSpec, source: Parameter, hidden: Node, output: Node
@@ -149,44 +156,4 @@ class Windows(Windowing, Stream):
         return [*super().lower(channels, source, hidden, output), *own]
 
     def identity(self) -> list[object]:
-        return [fact for it in self.filters for fact in it.identity()]
-
-
-def feature_names(channels: TensorSpec) -> list[str]:
-    return [f"{name} {feature}" for name in channels.names for feature in FEATURES]
-
-
-def _extremes(codes: Codes, length: int) -> tuple[Codes, Codes]:
-    """The least and the greatest of the `length` samples from each one on."""
-    low, high, reach = codes, codes, 1
-    while reach < length:
-        more = min(reach, length - reach)
-        low, high = np.minimum(low[:-more], low[more:]), np.maximum(high[:-more], high[more:])
-        reach += more
-    return low, high
-
-
-def motion(codes: Codes, length: int) -> Codes:
-    low, high = _extremes(codes.astype(np.int32), length)
-    return np.asarray((high - low).sum(axis=1))
-
-
-def features(codes: Codes, starts: Codes, length: int) -> Codes:
-    """Each is left multiplied by the length, which spares the board a division."""
-
-    def totals(values: Codes, first: int, last: int) -> Codes:
-        running = np.cumsum(np.r_[np.zeros((1, values.shape[1]), np.int64), values], axis=0)
-        return np.asarray(running[starts + last] - running[starts + first])
-
-    total, half = totals(codes, 0, length), length // 2
-    low, high = (
-        end[starts] * np.int64(length) for end in _extremes(codes.astype(np.int32), length)
-    )
-    variance = length * totals(codes**2, 0, length) - total**2
-    spread = np.sqrt(variance).astype(np.int64)
-    spread += ((spread + 1) ** 2 <= variance).astype(int) - (spread**2 > variance)
-    trend = totals(codes, length - half, length) - totals(codes, 0, half)
-    change = totals(np.abs(np.diff(codes, axis=0)), 0, length - 1)
-    frequency = (change << 12) // (spread + length)
-    each = total, spread, high - total, total - low, trend, change, frequency
-    return np.stack(each, axis=-1).reshape(len(starts), len(FEATURES) * codes.shape[1])
+        return [*(fact for it in self.filters for fact in it.identity()), *super().identity()]

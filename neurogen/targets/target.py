@@ -100,7 +100,7 @@ class Target:
     fir = "portable", 32
     """The template of the filter's pass, and how many taps a turn of its loop takes."""
     cycles = Cycles(byte_term=3, word_term=5, trainable_term=7, element=7)
-    stream_cycles = {"encode": 160, "move_lag": 16, "add_to_window": 70, "describe_channel": 1700}
+    stream_cycles = {"encode": 160, "move_lag": 16, "avr_cycle": 0.19}
     """Rough costs of the jobs that a stream counts its work in."""
     largest_table = table_reach = sys.maxsize
     """The most bytes in one table, and in all of them."""

@@ -1,7 +1,7 @@
 """Training on a stream: cutting a log into its lags or windows."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import compress
 
 import numpy as np
 
@@ -9,20 +9,34 @@ from neurogen.data.dataset import Dataset
 from neurogen.data.frames import Frames
 from neurogen.data.subsets import sample
 from neurogen.errors import InputError
-from neurogen.fixed import Codes
+from neurogen.fixed import INT16
 from neurogen.limits import MAX_INPUTS, MAX_VALUES
 from neurogen.model.spec import ModelSpec
 from neurogen.quantising.calibration import Statistics, check_resolution, standard_tensor
+from neurogen.stages.cutting import Cutter
+from neurogen.stages.features.family import Family
+from neurogen.stages.features.stats import STATISTICS
 from neurogen.stages.formats import FAR
 from neurogen.stages.lags import Lags
-from neurogen.stages.windows import FEATURES, Windowing, motion
-from neurogen.tensors import TensorSpec
+from neurogen.stages.windows import Windowing
+from neurogen.tensors import Column, TensorSpec
+from neurogen.training import gates
 from neurogen.training.options import BY_COLUMN, Options
 from neurogen.training.outliers import outliers
+from neurogen.training.selection.features import chosen_families
 
-_STILL, _ENOUGH_VALUES = 0.15, 10_000_000
+_ENOUGH_VALUES, _MIN_COUNTS = 10_000_000, 16
 _REACH = 32
 """In spreads. A sensor that is mounted another way is then still in range."""
+
+
+@dataclass(frozen=True)
+class Features:
+    """A front end that lacks only the encoding of its features."""
+
+    cutter: Cutter
+    sensors: TensorSpec
+    families: Sequence[Family]
 
 
 @dataclass(frozen=True)
@@ -32,15 +46,16 @@ class Framing:
     data: Dataset
     options: Options
     lags: Lags | None = None
-    windows: tuple[Windowing, TensorSpec] | None = None
-    """With the encoding of their samples."""
+    features: Features | None = None
 
     @classmethod
     def of(cls, log: Dataset, options: Options) -> "Framing":
         if not (options.lags or options.window):
             return cls(log, options)
-        each = options.lags + 1 if options.lags else len(FEATURES)
-        inputs, rows = len(log.input_names) * each, len(log) // (options.hop or options.window or 1)
+        each = options.lags + 1 if options.lags else len(STATISTICS)
+        rows = len(log) // (options.hop or options.window_length or 1)
+        inputs = len(log.input_names) * each
+        rows = len(log.recordings()) if options.window == "auto" else rows
         if inputs > MAX_INPUTS + len(log.input_names) or inputs * rows > MAX_VALUES:
             raise InputError(
                 f"That makes {rows:,} rows of {inputs:,} inputs. The limits are {MAX_INPUTS:,} "
@@ -63,37 +78,40 @@ class Framing:
             Statistics.of(n, log.inputs[usual[:, i], i], options)
             for i, n in enumerate(log.input_names)
         ]
-        windows, sensors = plain_windows(channels, options)
-        windows = _with_thresholds(windows, sensors, log, options)
-        frames = windows.rows(log, sensors)
+        is_sound = {it.suffix.lower() for it in log.files} == {".wav"}
+        sensors = sample_encoding(channels, options, is_sound)
+        cutter = _cutter(log, sensors, options)
+        examples = cutter.examples(log, sensors)
+        frames = examples.rows
         if log.task in (None, "classify") and (
             absent := set(range(len(log.labels))) - set(frames.targets[:, 0])
         ):
             still = ", or none that moves. --trigger needs no class for rest" * options.trigger
-            lacks = f"has no recording to fill --window {windows.length}{still}"
+            lacks = f"has no recording to fill --window {options.window}{still}"
             raise InputError(
                 f"{log.labels[min(absent)]!r} {lacks}. Or leave it out with --ignore-labels."
             )
-        if log.task == "classify" and not options.trigger and len(frames) == len(log.recordings()):
+        is_plain = log.task == "classify" and cutter.fixed_length and not options.trigger
+        if is_plain and len(frames) == len(log.recordings()):
             advice = "if each is one gesture, add --trigger to find them in a live stream"
             frames.notes = [*frames.notes, f"each recording is one window; {advice}"]
-        return cls(frames, _for_inputs(options, log, []), None, (windows, sensors))
+        features = Features(cutter, sensors, chosen_families(examples, cutter, options))
+        return cls(
+            examples.described(features.families), _for_inputs(options, log, []), None, features
+        )
 
     def cut(self, log: Dataset) -> Dataset:
-        """Cut a test file in the same way. Its still windows are kept, to count as missed."""
-        if not self.windows:
+        """Cut a test file in the same way."""
+        if not (it := self.features):
             return self.lags.rows(log) if self.lags else log
-        (windows, sensors), log = self.windows, _parted_by_class(log)
-        every = windows.replace(min_motion=0).rows(log, sensors)
-        every.at_rest = ~np.isin(every.ends, windows.rows(log, sensors).ends)
-        return every
+        return it.cutter.tested_on(_parted_by_class(log), it.sensors).described(it.families)
 
     def joined(self, spec: ModelSpec) -> ModelSpec:
         """Put the stream in front of a model that was trained on its rows, and doubt behind it."""
         spec = spec.with_unsure(self.options.unsure or None)
-        if self.windows:
-            windows, sensors = self.windows
-            return spec.replace(sensors=sensors, frontend=windows.encoded_as(spec.inputs))
+        if it := self.features:
+            frontend = it.cutter.front_end(it.families, spec.inputs)
+            return spec.replace(sensors=it.sensors, frontend=frontend)
         if self.lags and isinstance(self.data, Frames):
             sensors = spec.inputs.first(self.data.samples.input_names)
             return spec.replace(sensors=sensors, frontend=self.lags)
@@ -119,41 +137,45 @@ def _parted_by_class(log: Dataset) -> Dataset:
     return replace(log, recording_ids=recording_ids + changes.cumsum()) if log.labels else log
 
 
-def plain_windows(channels: list[Statistics], options: Options) -> tuple[Windowing, TensorSpec]:
-    assert options.window
+def sample_encoding(
+    channels: list[Statistics], options: Options, is_sound: bool = False
+) -> TensorSpec:
+    """Sound, and a lone channel of counts, stay as they are, so that a block needs no encoding."""
+    if not (options.scale or options.resolution) and (is_sound or _are_counts(*channels)):
+        raw = [
+            Column(name=it.name, origin=0, gain=1, typical=round(it.mean), scale=1)
+            for it in channels
+        ]
+        return TensorSpec(bits=16, frac_bits=0, low=INT16.low, high=INT16.high, columns=raw)
     scaled = [channel.scaled(scale=True, centre=True).stretched(FAR) for channel in channels]
     tensor = standard_tensor(scaled, 16, _REACH, options)
     check_resolution(tensor.columns, scaled, options)
-    return Windowing(length=options.window, hop=options.hop or options.window), tensor
+    return tensor
 
 
-def _with_thresholds(
-    windows: Windowing, sensors: TensorSpec, log: Dataset, options: Options
-) -> Windowing:
-    """Set what counts as motion from the least that the training data has."""
-    share = options.motion
-    if share is None:
-        # A classifier would give rest some class, however unlike all of them it is.
-        share = 0.25 if options.trigger or (log.labels and log.task in (None, "classify")) else 0
-    codes = (sensors.encode(log.inputs[it])[0] for it in log.recordings())
-    recordings = [it for it in codes if len(it) >= windows.length]
-    if not share or not recordings:
-        return windows
-    if not options.trigger:
-        quietest = min(motion(it, windows.length)[:: windows.hop].min() for it in recordings)
-        return windows.replace(min_motion=int(share * quietest))
-    # A recording may then hold rest too, so each is judged by its liveliest part. One of nothing
-    # but rest would set the trigger off all the time.
-    peaks = np.array([motion(it, windows.length).max() for it in recordings])
-    moving = peaks >= _STILL * np.quantile(peaks, 0.9)
-    trigger = min(_trigger_level(it, windows, share) for it in compress(recordings, moving))
-    quietest = peaks[moving].min()
-    return windows.replace(trigger=trigger, min_motion=int(share * quietest))
+def _are_counts(channel: Statistics, *others: Statistics) -> bool:
+    """With no sign, they may be of a converter that goes beyond an int16."""
+    low, high = channel.declared or (channel.low, channel.high)
+    fits = INT16.holds(int(low), int(high) * (4 if low >= 0 and not channel.declared else 1))
+    return not others and not channel.decimals and channel.spread >= _MIN_COUNTS and fits
 
 
-def _trigger_level(codes: Codes, windows: Windowing, share: float) -> int:
-    """Noise fills more of a short stretch's range, so the share is doubled. But not by so much
-    that this recording would give no window."""
-    moves = motion(codes, windows.lead)
-    in_time = moves[: len(codes) - windows.length + 1 : windows.lead]
-    return int(min(2 * share * moves.max(), in_time.max()))
+def plain_windows(options: Options) -> Windowing:
+    length = options.window_length
+    assert length
+    trigger = 0 if options.trigger else None
+    return Windowing(length=length, hop=options.hop or length, trigger=trigger)
+
+
+def _cutter(log: Dataset, sensors: TensorSpec, options: Options) -> Cutter:
+    share = gates.USUAL_SHARE if options.motion is None else options.motion
+    # A classifier would give rest some class, however unlike all of them it is.
+    needs_motion = options.trigger or (log.labels and log.task in (None, "classify"))
+    if options.window_length and not (share and (needs_motion or options.motion)):
+        return plain_windows(options).replace(trigger=None)
+    recordings = [sensors.encode(log.inputs[it])[0] for it in log.recordings()]
+    if options.window_length:
+        return gates.with_thresholds(plain_windows(options), recordings, share)
+    if options.trigger:
+        return gates.splitting_gate(recordings, share, options.sample_rate or log.sample_rate)
+    return gates.gate_for(recordings, share)

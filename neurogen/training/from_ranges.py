@@ -11,14 +11,15 @@ from neurogen.errors import InputError
 from neurogen.model.spec import ModelSpec
 from neurogen.quantising.calibration import Statistics
 from neurogen.rules.rule import Rule
+from neurogen.stages.cutting import Cutter, feature_names
+from neurogen.stages.features.stats import Stats
 from neurogen.stages.polynomial import expand_rows
-from neurogen.stages.windows import Windowing, feature_names
-from neurogen.tensors import TensorSpec
+from neurogen.training import gates
 from neurogen.training.checks import check_size, for_task
 from neurogen.training.fitting.epochs import default_rate
 from neurogen.training.fitting.fit import Fit
 from neurogen.training.fitting.initialisation import untrained
-from neurogen.training.framing import Framing, plain_windows
+from neurogen.training.framing import Features, Framing, plain_windows, sample_encoding
 from neurogen.training.options import LIMITS, Options
 from neurogen.training.scaling import scales_targets
 from neurogen.training.selection.rates import guarded_from_nothing
@@ -77,7 +78,7 @@ def from_ranges(
     if not options.rate:
         spreads = [c.spread / c.unit for c in wanted]
         spec = guarded_from_nothing(spec, spreads, corner + sum(options.hidden))
-    return Framing(data, options, windows=windows).joined(spec)
+    return Framing(data, options, features=windows).joined(spec)
 
 
 def anomalies_from_ranges(inputs: Sequence[str], options: Options) -> ModelSpec:
@@ -112,17 +113,21 @@ def _with_ranges(data: Dataset, options: Options, names: Sequence[str]) -> tuple
     return options, ranges
 
 
-def _untrained_windows(
-    channels: list[Statistics], options: Options
-) -> tuple[tuple[Windowing, TensorSpec], Ranges]:
+def _untrained_windows(channels: list[Statistics], options: Options) -> tuple[Features, Ranges]:
     """Guess that a gesture swings each channel through a quarter of its range."""
-    windows, sensors = plain_windows(channels, options)
+    sensors = sample_encoding(channels, options)
     swing = (channels[0].high - channels[0].low) * sensors.columns[0].gain / 4
-    share = 0.25 * options.trigger if options.motion is None else options.motion
-    level = int(share * swing * len(channels) / (8 if options.trigger else 1))
-    windows = windows.replace(**{"trigger" if options.trigger else "min_motion": level})
+    is_gated = options.trigger or options.window == "auto"
+    share = gates.USUAL_SHARE * is_gated if options.motion is None else options.motion
+    level = int(share * swing * len(channels) / (8 if is_gated else 1))
+    cutter: Cutter = gates.guessed_gate(2 * level, options.sample_rate)
+    if options.window_length:
+        cutter = plain_windows(options).replace(**{"trigger" if is_gated else "min_motion": level})
+    stats = Stats.suiting(options.window_length)
     # Prototypes weigh each feature by its range. Frequency is noisy at rest, so it gets a wide one.
-    whole = swing * windows.length
+    whole = swing * stats.multiple(options.window_length)
+    middle = sensors.columns[0].typical * stats.multiple(options.window_length)
     peaks, swings = [(0, 3 * whole)] * 2, (0, whole)
-    spans = [(-2 * whole, 2 * whole), swings, *peaks, (-whole, whole), swings]
-    return (windows, sensors), dict(zip(feature_names(sensors), cycle([*spans, (0, 32768)])))
+    spans = [(middle - 2 * whole, middle + 2 * whole), swings, *peaks, (-whole, whole), swings]
+    ranges = dict(zip(feature_names([stats], sensors), cycle([*spans, (0, 32768)])))
+    return Features(cutter, sensors, [stats]), ranges

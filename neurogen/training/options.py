@@ -9,7 +9,7 @@ from neurogen.data.dataset import Dataset
 from neurogen.data.names import find_column
 from neurogen.errors import InputError
 from neurogen.flags import flags, names
-from neurogen.limits import MAX_LAYERS, MAX_NEURONS
+from neurogen.limits import FAMILIES, MAX_LAYERS, MAX_NEURONS, MAX_WINDOW, MIN_WINDOW
 from neurogen.model.names import check_name
 from neurogen.options import Declarations
 from neurogen.rules.backprop import Backprop, Delta
@@ -45,6 +45,8 @@ class Options(Declarations):
             object.__setattr__(self, "auto", True)
         added = [self.add_labels] if isinstance(self.add_labels, str) else self.add_labels
         object.__setattr__(self, "add_labels", tuple(names([*map(str, added)])))
+        families = names([self.features] if isinstance(self.features, str) else self.features)
+        object.__setattr__(self, "features", () if families == [AUTO] else tuple(families))
         if self.add_labels and not self.learn:
             object.__setattr__(self, "learn", AUTO)
         for name, rules in (("rule", _host_rules()), ("learn", [AUTO, *Rule.by_name()])):
@@ -113,14 +115,32 @@ class Options(Declarations):
         context = {"hidden": sum(self.hidden), "output": outputs, None: 0}[self.feedback]
         return count_terms(columns, self.expand) + context
 
+    @property
+    def window_length(self) -> int | None:
+        """None for `--window auto` too."""
+        return None if self.window == "auto" else self.window
+
     def _check_stream(self) -> None:
         if self.sample_rate is not None and not (self.lags or self.window or self.feedback):
             raise InputError("--sample-rate is for a stream: --lags, --window or a memory.")
         if self.window is None:
             if self.hop or self.trigger or self.motion is not None:
                 raise InputError("--hop, --trigger and --motion need a --window.")
+            if self.features or self.frame or self.bands:
+                raise InputError("--features, --frame and --bands need a --window.")
         elif self.lags:
             raise InputError("Use --lags or --window, but not both.")
+        elif not set(self.features) <= set(FAMILIES):
+            raise InputError(f"--features takes auto, or any of: {', '.join(FAMILIES)}.")
+        elif (self.frame or self.bands) and self.features and "spectrum" not in self.features:
+            raise InputError("--frame and --bands are for --features spectrum.")
+        elif self.window == "auto":
+            if self.hop:
+                raise InputError("--hop needs a --window of a fixed length.")
+        elif self.window not in range(MIN_WINDOW, MAX_WINDOW + 1):
+            raise InputError(
+                f"--window must be auto, or lie between {MIN_WINDOW} and {MAX_WINDOW:,}."
+            )
         elif self.hop is not None and (self.trigger or not 1 <= self.hop <= self.window):
             raise InputError(
                 "--hop must lie between 1 and the --window, and not go with --trigger."

@@ -12,8 +12,9 @@ from neurogen.model.spec import ModelSpec
 from neurogen.quantising.calibration import Statistics, check_resolution, standard_tensor
 from neurogen.rules.warm_up import WarmUp
 from neurogen.stages.boxes import Boxes
-from neurogen.stages.windows import FEATURES, Windowing, feature_names
+from neurogen.stages.features.stats import STATISTICS, Stats
 from neurogen.tensors import TensorSpec
+from neurogen.training.framing import plain_windows
 from neurogen.training.options import Options
 
 _END = 30_720
@@ -28,16 +29,16 @@ _FOR_ROWS, _FOR_WINDOWS = (384, 6), (80, 8)
 def untrained_anomalies(columns: Sequence[Statistics], options: Options) -> ModelSpec:
     sensors, frontend = _filled(columns, options), None
     check_resolution(sensors.columns, columns, options)
-    if options.window:
-        windows = Windowing(length=options.window, hop=options.hop or options.window)
-        features = _filled(*_features(sensors, options.window))
-        frontend = windows.encoded_as(features.replace(missing_code=features.low))
+    if length := options.window_length:
+        features = _filled(*_features(sensors, length))
+        features = features.replace(missing_code=features.low)
+        frontend = plain_windows(options).front_end([Stats()], features)
     else:
         sensors = sensors.replace(missing_code=sensors.low)
     inputs = range(len((frontend.features if frontend else sensors).columns))
     watched = None
     if frontend and _states(len(inputs), options) < 2:
-        watched = [i for i in inputs if FEATURES[i % len(FEATURES)] in _MAIN_FEATURES]
+        watched = [i for i in inputs if STATISTICS[i % len(STATISTICS)] in _MAIN_FEATURES]
     size = len(watched or inputs)
     readings, deviations = _FOR_WINDOWS if frontend else _FOR_ROWS
     readings, rate = options.warm_up or readings, options.rate or WarmUp.usual_rate
@@ -72,6 +73,6 @@ def _features(sensors: TensorSpec, length: int) -> tuple[list[Statistics], Optio
     most = (_END - 1) * length
     both, half, whole = (-most, most), (0, most), (0, 2 * most)
     spans = both, half, whole, whole, both, whole, (0, _MAX_FREQUENCY)
-    names = feature_names(sensors)
+    names = Stats().names(sensors.names)
     columns = [Statistics.spanning(name, *span) for name, span in zip(names, cycle(spans))]
     return columns, Options(scale=dict.fromkeys(names, 1.0))

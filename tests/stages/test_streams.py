@@ -14,8 +14,9 @@ from simulate import AXES, gesture, greenhouse, motor, write
 
 from neurogen import Model, Options, Selection, new, train
 from neurogen.ir.interpreter import Interpreter
+from neurogen.stages.features.pieces import Pieces
+from neurogen.stages.features.stats import Stats
 from neurogen.stages.recurrent import unroll
-from neurogen.stages.windows import features
 from neurogen.training import pipeline
 from neurogen.training.evaluation.folds import Split
 from neurogen.training.framing import Framing
@@ -41,7 +42,7 @@ def test_features_are_what_the_manual_says():
     change = np.abs(np.diff(window)).sum() / 33
     mean, trend = window.mean(), (window[17:].sum() - window[:16].sum()) / 33
     wanted = [mean, window.std(), window.max() - mean, mean - window.min(), trend, change]
-    *got, frequency = features(x, np.array([3]), 33)[0]
+    *got, frequency = Stats().describe(Pieces.windows(x, np.array([3]), 33))[0]
     assert np.array(got) / 33 == pytest.approx(wanted, abs=0.04)
     assert frequency / 4096 == pytest.approx(change / window.std(), abs=0.001)
 

@@ -1,0 +1,1 @@
+"""The candidates for `--features`: a module for each family."""
