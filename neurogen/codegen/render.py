@@ -26,6 +26,7 @@ from neurogen.model.reference import typical_codes
 from neurogen.model.spec import ModelSpec
 from neurogen.report import charts
 from neurogen.report.description import description, title
+from neurogen.report.heard import FeatureMap
 from neurogen.report.verdict import recalls_of, verdict
 
 USERS_FILES = ("platformio.ini", "src/main.cpp")
@@ -43,7 +44,7 @@ def _environment() -> Environment:
     jinja.filters.update(
         description=description, title_of=title, verdict=verdict, recalls_of=recalls_of
     )
-    jinja.globals.update(CHARTS=charts, BAUD=sketch.BAUD)
+    jinja.globals.update(CHARTS=charts, FeatureMap=FeatureMap, BAUD=sketch.BAUD)
     return jinja
 
 

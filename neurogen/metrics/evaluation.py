@@ -2,11 +2,14 @@
 
 from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from neurogen.records import Record
 
 Count = Annotated[int, Field(ge=0, le=10**12)]
+Envelope = Annotated[list[tuple[float, float]], Field(min_length=1, fail_fast=True)]
+"""The least and the greatest value in each stretch of a channel."""
+MAX_GROUPS = 16
 Baseline = Literal["a constant", "the commonest class", "the last value", "the last reference"]
 ScoredOn = Literal[
     "held-out rows",
@@ -64,6 +67,24 @@ class Curve(Record):
     """The mean input and target of the rows around each step."""
 
 
+class Heard(Record):
+    """The windows or recordings of one class, or of a third of a quantity's range."""
+
+    group: str
+    samples: Count
+    example: list[Envelope] = Field(min_length=1, max_length=4)
+    """The first channels of the most typical one, which has that many samples."""
+    features: list[float] = Field(fail_fast=True)
+    """Each one's mean, in standard deviations from that of all groups."""
+
+    @field_validator("example")
+    @classmethod
+    def _in_step(cls, channels: list[Envelope]) -> list[Envelope]:
+        if len(set(map(len, channels))) > 1:
+            raise ValueError("its channels differ in length")
+        return channels
+
+
 class Evaluation(Record):
     scored_on: ScoredOn
     rows: Count
@@ -83,12 +104,14 @@ class Evaluation(Record):
     ranges: list[tuple[float, float]] | None = Field(default=None, fail_fast=True)
     """The least and the greatest training value of each column that a user supplies."""
     curve: Curve | None = None
-    signals: list[Annotated[list[tuple[float, float]], Field(min_length=1)]] | None = None
-    """For a stream's first channels, the least and the greatest value in each stretch."""
+    signals: list[Envelope] | None = None
+    """A stream's first channels."""
+    heard: list[Heard] | None = Field(default=None, min_length=1, max_length=MAX_GROUPS)
 
     def unscored(self) -> "Evaluation":
         """Keep only what it says of the data."""
-        kept = {it: getattr(self, it) for it in ("scored_on", "ranges", "curve", "signals")}
+        fields = "scored_on", "ranges", "curve", "signals", "heard"
+        kept = {it: getattr(self, it) for it in fields}
         return Evaluation(rows=0, frozen=[], **kept)
 
     @property

@@ -36,6 +36,13 @@ def chart(*series: Sequence[float], from_zero: bool = False) -> Chart:
     return Chart(ticks, [list(zip(across, heights(each), strict=True)) for each in values])
 
 
+def bands(envelopes: Sequence[Sequence[tuple[float, float]]]) -> Chart:
+    """The outline of each, along its least values and back along its greatest."""
+    plot = chart(*(ends for it in envelopes for ends in zip(*it, strict=True)))
+    pairs = zip(plot.series[::2], plot.series[1::2], strict=True)
+    return Chart(plot.ticks, [least + greatest[::-1] for least, greatest in pairs])
+
+
 def curve(
     line: Sequence[float], dots: Sequence[tuple[float, float]], low: float, high: float
 ) -> Chart:

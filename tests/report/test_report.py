@@ -73,3 +73,22 @@ def test_the_report_has_the_verdict_each_recall_the_curve_and_the_signals(cli):
     assert text.count("<circle") == len(curve.means) > 20
 
     assert page(quantities(2), "--lags", 2).count('<polygon class="band"') == 3
+
+
+@pytest.mark.parametrize("window", [32, "auto"])
+def test_the_report_shows_what_the_model_hears(window, cli):
+    random = np.random.default_rng(0)
+    for name, swing in (("calm", 1), ("wild", 9)):
+        recordings = (np.c_[random.normal(0, swing, 40), random.normal(size=40)] for _ in range(15))
+        lines = ("".join(f"{x:.2f},{y:.2f},<b>{name}\n" for x, y in it) for it in recordings)
+        Path(f"{name}.csv").write_text("<i>x,y,label\n" + "\n".join(lines))
+    options = "--target", "label", "--window", window, "--features", "stats"
+    assert cli("train", "calm.csv", "wild.csv", *options, "-o", "m.json").status == 0
+    calm, wild = Model.load("m.json").spec.evaluation.heard
+    assert calm.samples == wild.samples == (40 if window == "auto" else 32)
+    assert np.ptp(wild.example[0]) > 4 * np.ptp(calm.example[0])
+    assert cli("generate", "m.json", "-o", "m").status == 0
+    page = Path("m/report.html").read_text("utf-8").partition("What it hears")[2]
+    assert page.count('class="band channel-2"') == 2
+    assert re.search(r"<tr><td>&lt;i&gt;x \w+<td>&lt;b&gt;calm<td>&lt;b&gt;wild", page)
+    assert "<b>" not in page
