@@ -73,10 +73,14 @@ def add_model(summary: Summary, spec: ModelSpec, verification: Verification | No
 
 
 def _tried(trial: Trial, classes: bool) -> str:
-    count = f"{trial.recovers_in:,}" if trial.recovers_in else f"over {trial.tried:,}"
-    unit = " points" if classes else "% of RMSE"
-    effect = f"{'costs' if trial.cost >= 0 else 'gains'} {abs(trial.cost):.1f}{unit}"
-    return f"it recovers from a change in {count} references; with none, learning {effect}"
+    wait = f"had not recovered from a change after {trial.tried:,}"
+    if trial.recovers_in:
+        wait = f"recovers from a change in {trial.recovers_in:,}"
+    size, is_worse = f"{abs(trial.cost):.1f}", trial.cost >= 0
+    effect = f"{'raises' if is_worse else 'lowers'} the RMSE by {size}%"
+    if classes:
+        effect = f"{'costs' if is_worse else 'gains'} {size} points of accuracy"
+    return f"it {wait} references; on the training rows as they are, learning {effect}"
 
 
 def _sources(spec: ModelSpec) -> str:

@@ -56,7 +56,7 @@ class Drift(Adaptation):
 
     @property
     def words(self) -> Words:
-        limit = f", up to {self.reach:.2g} times as far as is normal" if self.reach else ""
+        limit = f", but only within {self.reach:.2g} times its first extent" if self.reach else ""
         return Words(summary=f"what is normal follows the readings at rate {self.rate:g}{limit}")
 
     def check(self, layers: Sequence[Layer], head: Head) -> None:

@@ -289,7 +289,7 @@ def test_what_cannot_be_is_refused(options, says, cli):
     ("inputs", "options", "says"),
     [
         (4, "", "means, since it needs few samples"),
-        (4, "--reference-every 20", "nlms, since sparse references"),
+        (4, "--reference-every 20", "nlms, since it follows drift"),
         (50, "--reference-every 20", "means, since nlms would not fit"),
         (4, "--rate 0.1", "nlms, since the other options"),
         (4, "--rule prototype", "prototype, since the other options"),

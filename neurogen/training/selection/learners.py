@@ -15,7 +15,7 @@ _FOR_TASKS = {"anomaly": "lms", "cluster": "competitive"}
 _REASONS = {
     "rls": "it needs the fewest references, and finds its own pace",
     "means": "it needs few samples, in any order. For drift, give --reference-every",
-    "nlms": "sparse references are for drift",
+    "nlms": "it follows drift soonest when references are rare",
 }
 
 

@@ -46,12 +46,16 @@ def with_rate(
     spec = spec.with_rule(rate=options.rate or 1.0)
     if not options.rate and not spec.head.unsupervised:
         spec = _guarded(spec, samples, every)
+
+    def tried() -> Samples:
+        rows = samples_of(tried_on or data)
+        return rows[rows.taught]
+
     if not spec.rate:
-        return spec
+        return spec.with_rule(trial=try_rates(spec, tried(), np.ones(1), every)[0])
     limit = stable_limit(spec, samples.inputs)
     if not options.rate:
-        tried = samples_of(tried_on or data)
-        spec = _with_best_rate(spec, tried[tried.taught], limit, every)
+        spec = _with_best_rate(spec, tried(), limit, every)
     if fault := divergence(spec, samples):
         raise InputError(fault if options.rate else always)
     return spec.with_rule(max_rate=_max_rate(_textbook(spec), samples, limit))
