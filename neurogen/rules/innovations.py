@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from neurogen.fixed import INT16, INT32, UINT16, Integer, to_codes
+from neurogen.fixed import INT16, INT32, UINT16, Integer, Reals, to_codes
 from neurogen.ir.elementwise import (
     NO,
     YES,
@@ -22,6 +22,7 @@ from neurogen.ir.elementwise import (
     magnitude,
     rescale,
     shifted,
+    times,
     variable,
 )
 from neurogen.ir.kalman import COVARIANCE_FRAC_BITS, MAX_VARIANCE, Energy
@@ -31,6 +32,8 @@ from neurogen.ir.reductions import Largest, Total
 
 UNTAUGHT_ERROR = 0.25
 """In spreads. It lets through the misfit of a curve, but not a slip of the decimal point."""
+_EXACT = 1 / 32
+"""The usual error, in spreads, of a model that has little noise."""
 SIZE_BITS, _DRIFT_BITS = 13, 20
 _TOLERANCE, _PATIENCE = 6, 3
 """In usual errors, and in errors beyond that. One that is twice as far out is set aside."""
@@ -42,8 +45,6 @@ class Innovations:
     target: Node
     error: Node
     weight: Node
-    weighted: Node
-    """error * weight, which is alike in size however much is known."""
 
     @classmethod
     def of(cls, x: Node, target: Node, error: Node, weight: Node) -> Self:
@@ -51,8 +52,12 @@ class Innovations:
         integer = error.storage
         miss = fit(error, integer.bits - 6, integer)
         miss = miss if miss is error else variable(miss, "miss", "the error, up to 32", integer)
-        weighted = fit(HighProduct(rescale(miss, 26), weight), 26, INT32)
-        return cls(x, target, miss, weight, weighted.named("innovations", "error * weight"))
+        return cls(x, target, miss, weight)
+
+    def weighted(self, error: Node) -> Node:
+        """That is alike in size however much is known."""
+        product = fit(HighProduct(rescale(error, 26), self.weight), 26, INT32)
+        return product.named("innovations", f"{error.name} * weight")
 
     def is_new(self, reach: float | None) -> Node:
         """Whether P is over 16 along z. A wild input makes z P z large too, but so it does z z.
@@ -66,7 +71,7 @@ class Innovations:
         is_new = Select(Subtract(number(1 / 16, known.frac_bits), known), YES, NO)
         if not reach:
             return is_new
-        return Select(Subtract(number(reach, SIZE_BITS), _size(self.target)), is_new, NO)
+        return Select(_beyond(_size(self.target), number(reach, SIZE_BITS)), NO, is_new)
 
 
 class Plan:
@@ -77,6 +82,7 @@ class Plan:
     """
 
     taken: Node
+    weighted: Node
     noise: Node
     ceiling: Node
     bias_noise: Node
@@ -86,7 +92,8 @@ class Plan:
 
 
 class Textbook(Plan):
-    def __init__(self, rate: Node) -> None:
+    def __init__(self, seen: Innovations, rate: Node) -> None:
+        self.weighted = seen.weighted(seen.error)
         self.taken = variable(less_a_code(rate), "taken", "-1 at a rate of 0", INT32)
         self.noise = self.bias_noise = variable(_variance(rate), "noise", "the rate", INT32)
         self.ceiling = Add(_variance(self.noise, 6), number(2, COVARIANCE_FRAC_BITS))
@@ -95,28 +102,37 @@ class Textbook(Plan):
 class Guarded(Plan):
     """An outlier is set aside. Several large errors close together are a change, and raise P.
 
-    `error` is the usual one to start from.
+    `errors` are each output's usual one, to start from.
     """
 
-    def __init__(self, seen: Innovations, rate: Node, error: float, reach: float | None) -> None:
-        note, most = "the mean size of recent innovations", UINT16.high / 2**SIZE_BITS
-        usual = _field("usual_error", note, min(error, most), SIZE_BITS, role=Role.PARAMETER)
+    def __init__(
+        self, seen: Innovations, rate: Node, errors: Sequence[float], reach: float | None
+    ) -> None:
+        if len(errors) != seen.error.size:
+            raise ValueError("the guard's error scales are not one for each output")
+        note = "the mean size of each output's recent innovations"
+        start = np.minimum(errors, UINT16.high / 2**SIZE_BITS)
+        usual = _field("usual_error", note, start, SIZE_BITS, role=Role.PARAMETER)
         rounding = number(2.0 ** max(1 - seen.target.frac_bits, -10), SIZE_BITS)
         limit = Add(Multiply(Load(usual), number(_TOLERANCE, 0)), rounding)
         limit.named("limit", f"{_TOLERANCE} usual errors, and what rounding makes")
-        size = variable(_size(seen.error), "size", "of the largest error")
-        expected = Select(Subtract(limit, size), YES, seen.is_new(reach))
+        size = variable(_size(seen.error), "size", "of each error")
+        expected = Select(_beyond(size, limit), seen.is_new(reach), YES)
         expected.named("expected", "0 within the limit, or for an input of a new kind; else -1")
-        near = Select(Subtract(shifted(limit, 1), size), YES, NO)
+        near = Select(_beyond(size, shifted(limit, 1)), NO, YES)
         near.named("near", "0 up to twice the limit")
         taken = Select(less_a_code(rate), Select(expected, YES, near), NO)
         self.taken = variable(taken, "taken", "0 for either, unless the rate is 0", INT32)
 
         strikes = _field("strikes", "2 for each large error of late, less 1 for any other", 0, 0)
+        is_lone = Select(expected, NO, Select(less_a_code(Load(strikes)), NO, YES))
+        self.weighted = seen.weighted(_clipped(seen.error, limit, is_lone))
         count = Add(Load(strikes), Select(expected, number(-1, 0), number(2, 0)))
         count.named("count", "the strikes, with this sample's")
         changed = Subtract(count, number(2 * (_PATIENCE + 1), 0))
-        small, large, none = (number(it, COVARIANCE_FRAC_BITS) for it in (1, 256, 0))
+        # P counts in usual errors. A noisy model that doubted more would fit the next few's noise.
+        variances = 1, 256 if min(errors) < _EXACT else 64, 0
+        small, large, none = (number(it, COVARIANCE_FRAC_BITS) for it in variances)
         doubt = Select(changed, Select(near, small, large), none)
         doubt.named("doubt", "the variance that a change adds")
 
@@ -128,7 +144,7 @@ class Guarded(Plan):
         self.ceiling = Add(Add(_variance(pace, 8, 2), doubt), number(1 / 32, doubt.frac_bits))
 
         # While there are strikes it stays, or a change would soon pass for noise.
-        moved = Add(Load(usual), shifted(Subtract(_size(seen.weighted), Load(usual)), -3))
+        moved = Add(Load(usual), shifted(Subtract(_size(self.weighted), Load(usual)), -3))
         is_telling = Subtract(seen.weight, number(1 / 4, seen.weight.frac_bits))
         is_calm = Select(less_a_code(count), NO, Select(is_telling, YES, NO))
         doubled = Add(shifted(Load(usual), 1), rounding)
@@ -157,10 +173,20 @@ class _Drift:
         self.state, self.writes = (level, last), (_store(level, self.now), _store(last, this))
 
 
+def _clipped(error: Node, limit: Node, if_so: Node) -> Node:
+    """Huber's bound. A lone large error may be a typo, which would throw a hasty filter far."""
+    integer, bits = error.storage, error.frac_bits
+    most = Select(if_so, fit(limit, bits, integer, rounded=False), Constant(integer.high, bits))
+    bound = variable(most, "bound", "the limit, for a large error that comes alone", integer)
+    above = Select(Add(error, bound), error, times(bound, -1))
+    within = Select(Subtract(bound, error), above, bound)
+    return variable(within, "clipped", f"{error.name}, up to that", integer)
+
+
 def _field(
     name: str,
     note: str,
-    start: float,
+    start: float | Reals,
     frac_bits: int,
     integer: Integer = UINT16,
     role: Role = Role.OPTIMISER,
@@ -180,6 +206,10 @@ def _variance(x: Node, doublings: int = 0, most: float = MAX_VARIANCE / 8) -> No
 
 
 def _size(values: Node) -> Node:
-    """Of the largest."""
     values = rescale(values, min(values.frac_bits, SIZE_BITS), rounded=False)
-    return rescale(Largest(magnitude(values)), SIZE_BITS)
+    return rescale(magnitude(values), SIZE_BITS)
+
+
+def _beyond(sizes: Node, limits: Node) -> Node:
+    """Zero or more if any reaches its limit."""
+    return Largest(Subtract(sizes, limits))

@@ -74,7 +74,7 @@ class Rls(Solve):
         if not guard.scales:
             return self
         share = UNTAUGHT_ERROR if guard.untrained else 1
-        return self.replace(guard=Guard(scales=[share * max(guard.scales)]))
+        return self.replace(guard=Guard(scales=[share * it for it in guard.scales]))
 
     def rates_to_try(self, limit: float) -> list[float]:
         """With a guard it finds its own pace, and the rate is only the least."""
@@ -94,7 +94,7 @@ class Rls(Solve):
     def resumed(self, layers: Sequence[Layer], values: Iterator[Any]) -> tuple[Self, list[Layer]]:
         rule, layers = super(Rls, self.textbook).resumed(layers, values)
         covariance = next(values)
-        guard = self.guard and Guard(scales=[math.ldexp(next(values)[0], -SIZE_BITS)])
+        guard = self.guard and Guard(scales=[math.ldexp(it, -SIZE_BITS) for it in next(values)])
         return rule.replace(covariance=covariance, guard=guard), layers
 
     def _learn(
@@ -107,13 +107,13 @@ class Rls(Solve):
         gain.named("gain", f"P z, then 1, over sqrt(1 + z P z); z is {x.name}{' and 1' * has_bias}")
         weight = Scale(Slice(gain, gain.terms), kalman.GAIN_FRAC_BITS - kalman.WEIGHT_FRAC_BITS)
         seen = Innovations.of(x, learner.target, error, weight.named("weight", "1 over that root"))
-        plan: Plan = Textbook(Load(rate.field))
+        plan: Plan = Textbook(seen, Load(rate.field))
         if self.guard:
-            plan = Guarded(seen, Load(rate.field), self._usual_error, self.reach)
+            plan = Guarded(seen, Load(rate.field), self.guard.scales or (), self.reach)
         return replace(
             learner,
             writes=[
-                *_corrections(at, gain, seen, plan),
+                *_corrections(at, gain, plan),
                 *plan.writes,
                 _drift(covariance, gain, plan),
             ],
@@ -121,10 +121,6 @@ class Rls(Solve):
             entry_points=[rate.entry_point()],
             recalibration=[self._doubt(covariance, gain), *plan.recalibration],
         )
-
-    @property
-    def _usual_error(self) -> float:
-        return max((self.guard and self.guard.scales) or [UNTAUGHT_ERROR])
 
     def _rate(self) -> Rate:
         """Its format has room for 1/16, where a guard stops, or for 32 times a larger rate."""
@@ -144,7 +140,8 @@ class Rls(Solve):
 
     def _doubt(self, covariance: StateField, gain: Gain) -> Node:
         """P counts in usual errors, so the more exact the model was, the more it must doubt."""
-        likely = (_LIKELY_CHANGE / max(self._usual_error, 1e-3)) ** 2
+        usual = max((self.guard and self.guard.scales) or [UNTAUGHT_ERROR])
+        likely = (_LIKELY_CHANGE / max(usual, 1e-3)) ** 2
         own = min(max(likely, self.variance, _LEAST_DOUBT), MAX_VARIANCE / _BIAS_DOUBT)
         variances = np.full(gain.terms, own)
         variances[-1] *= _BIAS_DOUBT if gain.one else 1
@@ -171,9 +168,9 @@ def _inputs(at: Pass) -> tuple[Node, bool]:
     return x, layer.adapts_weights and layer.adapts_bias
 
 
-def _corrections(at: Pass, gain: Gain, seen: Innovations, plan: Plan) -> Iterator[Node]:
+def _corrections(at: Pass, gain: Gain, plan: Plan) -> Iterator[Node]:
     layer, first = at.layer, 0
-    taken = Select(plan.taken, seen.weighted, number(0, seen.weighted.frac_bits))
+    taken = Select(plan.taken, plan.weighted, number(0, plan.weighted.frac_bits))
     steps = variable(taken, "steps", "the innovations, if the sample is taken", INT32)
     for field in [layer.weights] * layer.adapts_weights + [layer.bias] * layer.adapts_bias:
         write = Correct(field, steps, gain, first, fine=not layer.guard_bits)

@@ -301,6 +301,16 @@ def test_auto_says_what_it_chose_and_why(inputs, options, says, cli):
     assert f"--learn auto chose {says}" in cli(*arguments.split()).err
 
 
+@pytest.mark.parametrize("rule", ["means", "prototype"])
+def test_the_summary_gives_the_wait_and_the_cost_of_a_rule_with_no_rate(rule, cli):
+    save(classes(4, rows=200), "log.csv")
+    said = cli(*f"train log.csv --target y0 --hidden 0 --learn {rule} -o m.json".split()).err
+    trial = Model.load("m.json").spec.rule.trial
+    assert 3 < trial.recovers_in <= 200  # It shrugs off the first few.
+    assert abs(trial.cost) < 3
+    assert f"recovers from a change in {trial.recovers_in} references" in said
+
+
 def test_means_need_a_trained_network():
     with pytest.raises(InputError, match="--learn prototype"):
         untrained("means")

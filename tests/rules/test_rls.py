@@ -142,6 +142,25 @@ def test_wrong_samples_do_no_harm(fault, after):
     assert rms(misses(model, x, y, truth)[after + 3 :][:100]) < NOISE / 2
 
 
+def test_a_lone_error_near_the_limit_moves_it_no_further_than_one_at_the_limit():
+    x, _, y = plane(300)
+    model = trained(x, y)
+    (answer,), usual = model.predict(x[:1]), np.abs(model.predict(x) - y).mean()
+    small, at_limit, large = (
+        taught(model, x[:1], [answer + it * usual]).predict(x[:1])[0] - answer for it in (3, 6, 11)
+    )
+    assert large == pytest.approx(at_limit, rel=0.25)
+    assert large > 1.5 * small
+
+
+def test_a_noisy_target_does_not_hide_a_typo_in_an_exact_one():
+    x, truth, _ = plane(300)
+    y = truth[:, None] + np.random.default_rng(1).normal(0, [0.005, 0.5], (300, 2))
+    model = trained(x, y)
+    after = taught(model, x[:1], y[:1] + np.array([1, 0]))
+    assert rms(after.predict(x)[:, 0] - y[:, 0]) < 1.1 * rms(model.predict(x)[:, 0] - y[:, 0])
+
+
 @pytest.mark.parametrize("change", ["offset", "gains"])
 def test_a_change_that_lasts_is_followed(change):
     x, truth, y = plane(400)
