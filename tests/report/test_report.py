@@ -72,7 +72,7 @@ def test_the_report_has_the_verdict_each_recall_the_curve_and_the_signals(cli):
     assert [curve.answers[0], curve.answers[-1]] == pytest.approx(ends, abs=0.01)
     assert text.count("<circle") == len(curve.means) > 20
 
-    assert page(quantities(2), "--lags", 2).count('<polygon class="band"') == 3
+    assert page(quantities(2), "--lags", 2).count('<polygon class="band') == 3
 
 
 @pytest.mark.parametrize("window", [32, "auto"])
