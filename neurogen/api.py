@@ -28,6 +28,7 @@ from neurogen.model import reference
 from neurogen.model.loading import load
 from neurogen.model.predictions import Predictions, clamped
 from neurogen.model.spec import ModelSpec
+from neurogen.model.turns import Turns
 from neurogen.network import Network, Neuron
 from neurogen.sizing import suits_boards
 from neurogen.tensors import MISSING
@@ -195,23 +196,27 @@ class Model:
     def _framed(self, data: Dataset) -> Dataset:
         if not self.spec.frontend or self.spec.inputs.missing_code is not None:
             return self.spec.framed(data)
-        lost = (self.spec.sensors.encode(data.inputs)[1] == MISSING).any(axis=1)
+        lost = self._lost(data.inputs)
         return self.spec.framed(replace(data, recording_ids=lost.cumsum())[~lost])
+
+    def _lost(self, samples: Reals) -> Array:
+        return np.asarray((self.spec.sensors.encode(samples)[1] == MISSING).any(axis=1))
 
     def predict(self, X: ArrayLike) -> Array:
         """Predict for each row of X: an array in the inputs' order, or a DataFrame.
 
         With lags or windows, X is a recording, and there is an answer wherever the board would give
-        one. So a forecast's last is for the sample after X.
+        one. So a forecast's last is for the sample a horizon after X.
         """
         rows = self._rows(X)
-        if self.spec.forecasts:
-            rows = np.r_[rows, rows[-1:]]  # The row that the last forecast is for.
+        if self.spec.forecasts:  # Each recording needs the rows that its last forecasts are for.
+            is_last = np.r_[self._lost(rows), True][1:]
+            rows = np.repeat(rows, 1 + self.spec.horizon * is_last, axis=0)
         values = self.run(self.dataset(rows)).values
         return values[:, 0] if values.shape[1] == 1 else values
 
     def forecast(self, data: Dataset) -> dict[str, float]:
-        """What follows the last sample of `data`, if this model forecasts and there are enough."""
+        """What comes a horizon after `data`, if this model forecasts and has enough samples."""
         lags = self.spec.frontend
         if not (lags and self.spec.forecasts and isinstance(data, Frames)):
             return {}
@@ -239,6 +244,7 @@ class Model:
     ) -> Predictions:
         """Predict, then learn, row by row. A row with no target is only predicted.
 
+        A forecast learns from a row only once its sample has come, as on the board.
         `on` names a CPU, such as "avr", whose simulator is to run the compiled C. With
         `recalibrate`, the learner is first told that its sensors have changed.
         """
@@ -250,7 +256,8 @@ class Model:
         if not len(samples):
             return Predictions.of(self.spec, data, np.zeros((0, len(spec.targets)), int))
         run = partial(native.compiled_replay, cpu=on) if on else native.replay
-        results = run(spec, samples, recalibrate=recalibrate)
+        turns = Turns.of(data, samples.taught)
+        results = run(spec, turns.through(samples), recalibrate=recalibrate)[turns.answers]
         predictions = Predictions.of(self.spec, data, results, samples.taught)
         beyond = (clamped(it, data.targets) for it in spec.head.quantities if data.target_names)
         predictions.warnings.extend(spec.head.clamping(it) for it in beyond if it)

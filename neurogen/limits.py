@@ -7,6 +7,7 @@ MAX_VALUES = 200_000_000
 """Over all the rows that are trained on."""
 MAX_DEGREE = 8
 MAX_LAGS, MIN_WINDOW, MAX_WINDOW = 1024, 4, 16_384
+MAX_HORIZON = 4096
 MIN_RATE, MAX_RATE = 1e-6, 500.0
 MAX_POINTS = 40
 """Of a calibration curve. More are enough to train a network."""

@@ -60,6 +60,9 @@ class Declarations:
     unit: Literal["sum", "product"] = option(
         "sum", "", "How the first layer combines its inputs.", ESTIMATOR, shows_default=True)
     lags: int = option(0, "N", "Take the last N samples as inputs.", limits=(0, limits.MAX_LAGS))
+    horizon: int = option(
+        1, "N", "With --lags, forecast the sample N after the newest.",
+        limits=range(1, limits.MAX_HORIZON + 1), shows_default=True)
     window: int | None = option(
         None, "N", "Take features of N samples as inputs.", NEW,
         limits=(limits.MIN_WINDOW, limits.MAX_WINDOW))

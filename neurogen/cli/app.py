@@ -125,7 +125,9 @@ def predict(
     rows = loaded.read(data, selection, targets=bool(selection.targets) or None)
     if following := loaded.forecast(rows):
         summary.facts["next"] = following
-        summary.say("Next", *(f"{target}: {value}" for target, value in following.items()))
+        summary.facts["horizon"] = horizon = loaded.spec.horizon
+        when = f", {horizon} samples after the last line" * (horizon > 1)
+        summary.say("Next", *(f"{target}: {value}{when}" for target, value in following.items()))
     add_predictions(summary, loaded.spec, rows, loaded.run(rows))
 
 

@@ -130,7 +130,7 @@ def to_shrink(spec: ModelSpec | None) -> str:
     advice = f"fewer {'--hidden neurons or ' * deep}--inputs"
     for stage in spec.stages if spec else ():
         advice = stage.words.smaller.format(advice)
-    return advice
+    return advice + ", a shorter --horizon" * bool(spec and spec.learns_late)
 
 
 class DoesNotFitError(InputError):

@@ -7,6 +7,7 @@ from neurogen.boards import BOARDS, OTHER_ESP32_PINS, Board, Pins
 from neurogen.codegen import text
 from neurogen.data.states import input_names
 from neurogen.model.spec import ModelSpec
+from neurogen.stages.lags import RECALL
 
 BAUD = 115200
 BYTES_PER_SECOND = BAUD / 10
@@ -34,12 +35,14 @@ def learn_calls(spec: ModelSpec) -> list[str]:
 
 def linked_functions(spec: ModelSpec) -> list[str]:
     """The float path through the C API."""
-    return _existing(spec, *_USUAL, *answer_calls(spec), *learn_calls(spec), *_LEARNING)
+    return _existing(
+        spec, *_USUAL, *answer_calls(spec), *learn_calls(spec), *_LEARNING, RECALL.name
+    )
 
 
 def calls_to_answer(spec: ModelSpec) -> list[str]:
     """What Stream.ino calls for a sample that ends in an answer, before it prints."""
-    learning = learn_calls(spec) * spec.forecasts
+    learning = [RECALL.name, *learn_calls(spec)] * spec.forecasts
     return _existing(
         spec, "stream_push", *answer_calls(spec), spec.head.result, *learning, "learner_adapt"
     )

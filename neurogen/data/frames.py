@@ -22,16 +22,21 @@ class Frames(Dataset):
     """How many samples a row spans."""
     channels: int = 0
     """If the inputs are lags, how many of them are the newest sample."""
-    forecasts: bool = False
+    horizon: int = 0
+    """How many samples after a row's newest its answer is for."""
     at_rest: Array | None = None
     """Which windows the board would not answer, if any such were kept."""
 
     by_row = (*Dataset.by_row, "ends", "at_rest")
 
     @property
+    def forecasts(self) -> bool:
+        return self.horizon > 0
+
+    @property
     def last_targets(self) -> Array:
-        """For each row, the targets of the sample before its own."""
-        return np.asarray(self.samples.targets[self.ends - 1])
+        """For each row, the last targets that are known when it is forecast."""
+        return np.asarray(self.samples.targets[self.ends - self.horizon])
 
 
 def cut_recordings(

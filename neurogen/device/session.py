@@ -27,6 +27,7 @@ from neurogen.model import state
 from neurogen.model.predictions import Predictions
 from neurogen.model.reference import Samples, typical_codes
 from neurogen.model.rescaling import UnconvertibleError, rescaled
+from neurogen.model.turns import Turns
 from neurogen.progress import progress
 
 TIMEOUT = 10.0
@@ -237,20 +238,23 @@ class Device:
         if recalibrate:
             self.model.check_recalibrates()
             self._link.request("C")
+        turns = Turns.of(data, samples.taught)
         if isinstance(data, Frames):  # The board makes its own inputs, so needs only the truths.
-            rows, values = self._stream().rows(data), truths
+            ready, values = self._stream().turns(data, turns), truths
             predict, learn = "p", "l"
         else:
-            rows, values = iter(range(len(data))), np.c_[data.inputs, truths]
+            ready, values = iter(range(len(data))), np.c_[data.inputs, truths]
             predict, learn = "P", "L"
         results = []
-        with progress("Teaching", len(data)) as advance:
-            for row in rows:
-                answer = self._ask(learn if samples.taught[row] else predict, values[row])
+        with progress("Teaching", len(turns.rows)) as advance:
+            for turn in ready:
+                answer = self._ask(
+                    learn if turns.learns[turn] else predict, values[turns.rows[turn]]
+                )
                 results.append(answer.outputs if spec.head.result == "predict" else [answer.label])
                 advance()
         self._save()
-        answers = np.array(results, int).reshape(len(data), len(spec.targets))
+        answers = np.array(results, int).reshape(len(results), len(spec.targets))[turns.answers]
         return Predictions.of(spec, data, answers, samples.taught)
 
     def weights(self) -> Model:

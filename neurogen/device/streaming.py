@@ -12,11 +12,13 @@ from neurogen.errors import InputError
 from neurogen.fixed import Array, Codes
 from neurogen.model.reference import typical_codes
 from neurogen.model.spec import ModelSpec
+from neurogen.model.turns import Turns
 from neurogen.tensors import TensorSpec
 
 _MAX_VALUES = 10_000
 """In one request, whose offsets have 16 bits."""
-_CHECKED_ANSWERS = 4
+_CHECKED_ANSWERS, _MAX_STOPS = 4, 8
+"""A long horizon has many answers, so only those at each end of a recording are read."""
 
 
 @dataclass(frozen=True)
@@ -44,7 +46,7 @@ class BoardStream:
         self._spec, self._link = spec, link
 
     def _push(self, samples: Array) -> Pushed:
-        for part in np.array_split(samples.ravel(), -(-samples.size // _MAX_VALUES)):
+        for part in np.array_split(samples.ravel(), max(-(-samples.size // _MAX_VALUES), 1)):
             reply = self._link.request("U", as_floats(part))
         return Pushed(*struct.unpack("<IH?x", reply))
 
@@ -59,23 +61,29 @@ class BoardStream:
         reply = self._link.request("R", reply=len(tensor.columns) * tensor.integer.bytes)
         return as_codes(reply, tensor)
 
-    def rows(self, data: Frames) -> Iterator[int]:
-        """Push the log's samples, and yield each row of `data` once the board has made it."""
-        log, fills = data.samples, data.ends - data.forecasts
+    def _recall(self) -> bool:
+        """Have the board go back to the inputs of the forecast that is due, if there is one."""
+        return self._link.request("D") == b"\0"
+
+    def turns(self, data: Frames, turns: Turns) -> Iterator[int]:
+        """Push the log's samples, and yield each turn once the board has its row's inputs."""
+        log, fills = data.samples, data.ends[turns.rows] - np.where(turns.answers, data.horizon, 1)
         starts = np.array([recording.start for recording in log.recordings()])
         owners = starts[np.searchsorted(starts, fills, side="right") - 1]
         # Rows that were reordered need their recording again from its start.
-        breaks = np.flatnonzero((np.diff(owners) != 0) | (np.diff(fills) <= 0)) + 1
-        for run in filter(len, np.split(np.arange(len(data)), breaks)):
+        steps_back = np.diff(fills) < turns.answers[1:]
+        breaks = np.flatnonzero((np.diff(owners) != 0) | steps_back) + 1
+        for run in filter(len, np.split(np.arange(len(fills)), breaks)):
             start = owners[run[0]]
             pushes = self._pushes(log.inputs[start:], fills[run] - start)
-            for row, pushed in zip(run.tolist(), pushes, strict=True):
-                if not pushed.filled:
+            for turn, pushed in zip(run.tolist(), pushes, strict=True):
+                if not (pushed.filled if turns.answers[turn] else self._recall()):
+                    (place,) = data[turns.rows[turn : turn + 1]].places()
                     raise InputError(
-                        f"The board's push() gave no answer for {data[row : row + 1].places()[0]}, "
+                        f"The board's push() gave no answer for {place}, "
                         "where the model does. Run `neurogen device check`."
                     )
-                yield row
+                yield turn
 
     def check(self) -> tuple[str | None, int, int]:
         """Return the first difference from the reference, the pushes and the slowest one's time."""
@@ -84,12 +92,18 @@ class BoardStream:
             ends, rows = self._spec.frames(self._spec.sensors.encode(samples)[0])
             wanted = dict(zip(ends.tolist(), rows.tolist(), strict=True))
             stops = np.unique([*wanted, len(samples) - 1])
+            stops = np.union1d(stops[:_MAX_STOPS], stops[-_MAX_STOPS:])
             for stop, pushed in zip(stops.tolist(), self._pushes(samples, stops), strict=True):
                 slowest = max(slowest, pushed.worst_microseconds)
                 got = self._inputs().tolist() if pushed.filled else None
                 if got != wanted.get(stop) or pushed.answers != np.count_nonzero(ends <= stop):
                     difference = f"stream_push made other inputs by sample {stop + 1}"
                     return difference, count + stop + 1, slowest
+                if self._spec.learns_late:
+                    got = self._inputs().tolist() if self._recall() else None
+                    if got != wanted.get(stop + 1 - self._spec.horizon):
+                        difference = f"stream_recall gave other inputs after sample {stop + 1}"
+                        return difference, count + stop + 1, slowest
             count += len(samples)
         return None, count, slowest
 
@@ -98,6 +112,7 @@ class BoardStream:
         tensor, stream = self._spec.sensors, self._spec.frontend
         assert stream
         more = min(_CHECKED_ANSWERS * stream.hop, max(stream.length, _CHECKED_ANSWERS))
+        more += self._spec.horizon * self._spec.learns_late
         quiet = typical_codes(tensor, stream.length + more)
         yield tensor.decode(quiet)
         yield tensor.decode(np.random.default_rng(0).integers(tensor.low, tensor.high, quiet.shape))

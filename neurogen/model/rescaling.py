@@ -72,6 +72,7 @@ def _check_alike(source: ModelSpec, target: ModelSpec) -> None:
             "filters": [it.title for it in layers if it.title],
             "labels": spec.labels,
             "lags or windows": spec.frontend and (spec.frontend.kind, spec.frontend.length),
+            "horizons": spec.horizon,
             "columns": (spec.inputs.names, spec.targets),
             "layers": (layers, spec.shape, spec.head.identity(), len(spec.outputs.columns)),
             "layers that learn": _first(spec),

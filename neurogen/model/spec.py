@@ -118,6 +118,16 @@ class ModelSpec(Context):
         return self.frontend is not None and self.frontend.forecasts
 
     @property
+    def horizon(self) -> int:
+        """How many samples after the newest its answer is for."""
+        return self.frontend.ahead if self.frontend else 0
+
+    @property
+    def learns_late(self) -> bool:
+        """Whether it gives more answers before the truth of one comes."""
+        return self.rule is not None and self.horizon > 1
+
+    @property
     def shape(self) -> str:
         first = [len(self.inputs.columns)]
         return "-".join(

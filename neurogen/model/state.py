@@ -28,6 +28,7 @@ def struct_bytes(spec: ModelSpec) -> int:
 def state_bytes(spec: ModelSpec) -> int:
     """The RAM of one learner and one stream."""
     stream = spec.frontend.costs(spec.sensors).struct_bytes if spec.frontend else 0
+    stream += spec.frontend.learner_bytes(spec.sensors) if spec.frontend and spec.rule else 0
     return struct_bytes(spec) + stream
 
 

@@ -38,6 +38,8 @@ def _no_better(spec: ModelSpec, seen: Evaluation, score: Score) -> str:
         advice = "Check the order of --inputs and --labels, and that any scaling is in the model."
     elif seen.scored_on in ("held-out files", "held-out recordings"):
         advice = "Make more recordings, or use other sensors."
+    elif spec.horizon > 1:
+        advice = "Record more, or use other --inputs or a shorter --horizon."
     else:
         advice = "Record more, or use other --inputs."
     if score.verdict == "could be chance" and spec.head.metric.shows_lead(score):

@@ -34,7 +34,20 @@ class Stream(Stage):
     hop: int = Field(default=1, ge=1, le=1)
     """How many there are from one answer to the next."""
     forecasts: bool = Field(default=False, le=False)
-    """Whether the answer is for the next sample, rather than the newest."""
+    """Whether the answer is for a later sample than the newest."""
+
+    @property
+    def ahead(self) -> int:
+        """By how many samples."""
+        return 0
+
+    def learner_entry_points(self) -> list[EntryPoint]:
+        """What it adds to the C API if the model learns."""
+        return []
+
+    def learner_bytes(self, channels: TensorSpec) -> int:
+        """And to its struct."""
+        return 0
 
     def output(self, channels: TensorSpec) -> TensorSpec:
         raise NotImplementedError

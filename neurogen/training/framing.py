@@ -48,10 +48,7 @@ class Framing:
                 "--hop."
             )
         if options.lags:
-            past = [target in log.input_names for target in log.target_names]
-            if any(past) != all(past):
-                raise InputError("With --lags, name every --target in --inputs, or none.")
-            lags = Lags(length=options.lags + (not all(past)), forecasts=all(past))
+            lags = Lags.of(log, options.lags, options.horizon)
             frames = lags.rows(log)
             if (every := -(-frames.inputs.size // _ENOUGH_VALUES)) > 1:
                 frames = frames[sample(len(frames), len(frames) // every)]

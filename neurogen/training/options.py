@@ -57,6 +57,8 @@ class Options(Declarations):
             raise InputError(
                 f"--hidden takes up to {MAX_LAYERS} layers of 1 to {MAX_NEURONS} neurons."
             )
+        if self.horizon > 1 and not self.lags:
+            raise InputError("--horizon is for a forecast. Add --lags.")
         self._check_stream()
         self._check_network()
         if self.learner is None and self.reference_every > 1:

@@ -17,6 +17,7 @@ from neurogen.model.reference import Samples, typical_codes
 from neurogen.model.spec import ModelSpec
 from neurogen.tensors import TensorSpec
 from neurogen.verifying.protocol import Batch, Field
+from neurogen.verifying.recalls import recall_batches
 from neurogen.verifying.streams import stream_batches, typical_signals
 
 MAX_ROWS, _MIN_ROWS, _TERMS = 1000, 40, 400_000
@@ -66,6 +67,8 @@ class Cases:
             batches += self._learning(*groups)
         if spec.frontend:
             batches += stream_batches(spec, self.frames)
+        if spec.learns_late:
+            batches += recall_batches(spec)
         return batches
 
     @property

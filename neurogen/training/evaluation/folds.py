@@ -242,9 +242,10 @@ def _deal(files: Array, recordings: Array, in_order: bool) -> Array:
 
 
 def _overlapping(data: Dataset, held: Array) -> Array:
-    """The windows that share a sample with one that is held out."""
-    if not isinstance(data, Frames) or data.channels or not held.any():
+    """The windows that share a sample with one that is held out, or the forecasts that share some
+    of its horizon: their truths would tell of what it has to foresee."""
+    if not isinstance(data, Frames) or not held.any():
         return held
-    ends = data.ends[held]
-    following = np.searchsorted(ends, data.ends - data.length, "right")
-    return np.asarray(np.r_[ends, np.inf][following] < data.ends + data.length)
+    ends, reach = data.ends[held], max(data.horizon, 1) if data.channels else data.length
+    following = np.searchsorted(ends, data.ends - reach, "right")
+    return np.asarray(np.r_[ends, np.inf][following] < data.ends + reach)

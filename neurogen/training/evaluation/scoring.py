@@ -12,10 +12,10 @@ from neurogen.fixed import Array, Reals
 from neurogen.ir.interpreter import Interpreter
 from neurogen.metrics import chance
 from neurogen.metrics.evaluation import Baseline, Score
-from neurogen.metrics.metric import last_references
 from neurogen.metrics.rmse import rms
 from neurogen.model.reference import Samples, frozen, replay
 from neurogen.model.spec import ModelSpec
+from neurogen.model.turns import Turns
 from neurogen.tensors import FLOAT_MAX
 from neurogen.training.trained import Trained
 
@@ -71,12 +71,13 @@ class Comparison:
         """A learner's answers as it learns, beside repeating the last reference."""
         data = spec.framed(data)
         samples = Samples.of(spec, spec.encode(data.inputs)[0], data.targets, every)
-        in_float = replay(spec, samples, Interpreter(spec.program.state, real=True))
-        in_fixed = spec.head.answers(replay(spec, samples))
+        turns = Turns.of(data, samples.taught)
+        samples, in_reals = turns.through(samples), Interpreter(spec.program.state, real=True)
+        in_float = replay(spec, samples, in_reals)[turns.answers]
+        in_fixed = spec.head.answers(replay(spec, samples)[turns.answers])
         in_float = spec.head.real_answers(in_float)
         in_float = np.nan_to_num(in_float, nan=FLOAT_MAX).clip(-FLOAT_MAX, FLOAT_MAX)
-        last = last_references(data.targets, samples.taught, in_fixed)
-        return cls.of(data, in_float, in_fixed, last)
+        return cls.of(data, in_float, in_fixed, turns.last_references(data.targets, in_fixed))
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:

@@ -51,7 +51,7 @@ def with_rate(
     limit = stable_limit(spec, samples.inputs)
     if not options.rate:
         tried = samples_of(tried_on or data)
-        spec = _with_best_rate(spec, tried[tried.taught], limit, every)
+        spec = _with_best_rate(spec, tried[tried.taught], limit, options)
     if fault := divergence(spec, samples):
         raise InputError(fault if options.rate else always)
     return spec.with_rule(max_rate=_max_rate(_textbook(spec), samples, limit))
@@ -98,10 +98,11 @@ def stable_limit(spec: ModelSpec, inputs: Array) -> float:
     return spec.rule.stable_limit(spec.layers, energy)
 
 
-def _with_best_rate(spec: ModelSpec, samples: Samples, limit: float, every: int) -> ModelSpec:
+def _with_best_rate(spec: ModelSpec, samples: Samples, limit: float, options: Options) -> ModelSpec:
     assert spec.rule
     rates = spec.rule.rates_to_try(limit)
-    trials = try_rates(spec.with_rule(rate=rates[0]), samples, np.array(rates), every)
+    pace = options.reference_every, options.horizon
+    trials = try_rates(spec.with_rule(rate=rates[0]), samples, np.array(rates), *pace)
     regrets = np.where(np.isfinite(trials.regrets), trials.regrets, np.inf)
     if np.isinf(regrets).all():
         return spec.with_rule(rate=rates[-1])

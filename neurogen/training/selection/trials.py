@@ -14,6 +14,7 @@ from neurogen.metrics.evaluation import Trial
 from neurogen.metrics.rmse import rms
 from neurogen.model.reference import Samples, replay
 from neurogen.model.spec import ModelSpec
+from neurogen.model.turns import Turns
 from neurogen.rules.guard import PATIENCE
 from neurogen.training.evaluation.scoring import REPLAYED_ROWS
 
@@ -60,26 +61,38 @@ def learners(spec: ModelSpec, rates: Array) -> Interpreter:
 
 
 @np.errstate(all="ignore")  # The fastest rates may overflow.
-def try_rates(spec: ModelSpec, log: Samples, rates: Array, every: int) -> Trials:
+def try_rates(spec: ModelSpec, log: Samples, rates: Array, every: int, horizon: int) -> Trials:
     """References come with one row in `every`. The rarer they are, the more a wait costs."""
     latest = log[-REPLAYED_ROWS * every :]
     # Every row gets its turn, in passes that each take the log at the references' spacing.
     spaced = latest[np.argsort(np.arange(len(latest)) % every, kind="stable")[:REPLAYED_ROWS]]
     if spec.labels:
         return _of_classes(spec, log, spaced, rates, every)
-    return _of_quantities(spec, spaced, rates, every)
+    return _of_quantities(spec, spaced, rates, every, horizon)
 
 
-def _of_quantities(spec: ModelSpec, rows: Samples, rates: Array, every: int) -> Trials:
-    """The change is an offset in the references."""
+def _of_quantities(
+    spec: ModelSpec, rows: Samples, rates: Array, every: int, horizon: int
+) -> Trials:
+    """The change is an offset in the references.
+
+    Forecasts within a `horizon` share their errors, so learning too soon would favour fast rates.
+    """
     bits, rates = spec.outputs.frac_bits, np.r_[0, rates]
     repeated = _repeated(rows)
-    steady = replay(spec, repeated, learners(spec, rates))
+    turns = Turns.at(np.arange(len(repeated)) * every, horizon, repeated.taught)
+
+    def answers(samples: Samples) -> Array:
+        return np.asarray(
+            replay(spec, turns.through(samples), learners(spec, rates))[turns.answers]
+        )
+
+    steady = answers(repeated)
     errors = rms(steady[: len(rows)] - to_reals(rows.targets, bits)[:, None])
     unit = np.maximum(errors[0], 2.0**-bits)
     shift = to_codes(_SHIFT * unit, bits)
     shifted = replace(repeated, targets=repeated.targets + shift)
-    followed = (replay(spec, shifted, learners(spec, rates)) - steady) / to_reals(shift, bits)
+    followed = (answers(shifted) - steady) / to_reals(shift, bits)
     lags = np.mean((1 - followed[:, 1:]) ** 2, axis=2)
     excess = np.mean((errors[1:] / unit) ** 2, axis=1)
     waits = _SHIFT**2 * lags.sum(axis=0) * math.sqrt(every) / _REFERENCES_PER_SHIFT
