@@ -50,10 +50,10 @@ def _changes(values: Reals, lag: int) -> Reals:
     return np.asarray(changes.clip(low, high)[:, None])
 
 
-def of_quantity(truths: Reals, answers: Reals) -> float:
+def of_quantity(truths: Reals, answers: Reals, *, second_hearing: bool = True) -> float:
     if len(truths) >= _MIN_CHANGES and np.mean((answers - truths) ** 2) < _EXACT**2 * truths.var():
         return 0
-    lags = [lag for lag in _LAGS if lag * _MIN_CHANGES < len(truths)]
+    lags = [lag for lag in _LAGS if second_hearing and lag * _MIN_CHANGES < len(truths)]
     pairs = [(_changes(truths, lag), _changes(answers, lag)) for lag in lags]
     by_changes = [_p_value(*pair, _CAUTION_FOR_QUANTITIES) for pair in pairs]
     by_levels = _p_value(truths[:, None], answers[:, None], _CAUTION_FOR_QUANTITIES)

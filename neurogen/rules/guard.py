@@ -62,10 +62,14 @@ class Guard(Record):
     """The most of rate * z.z, which is how far an update moves its own sample's answer."""
     max_gain: _Gain = 1
     """The same while the rate is boosted."""
+    overlapping: bool | None = None
+    """Whether errors come in runs though nothing has changed, as forecasts share a horizon's
+    surprises. A run is then believed, but is no reason to learn faster."""
 
     @classmethod
-    def of_quantities(cls, errors: Reals) -> Self:
-        return cls(scales=[float(f"{it:.3g}") for it in np.abs(errors).mean(axis=0)])
+    def of_quantities(cls, errors: Reals, *, overlapping: bool = False) -> Self:
+        scales = [float(f"{it:.3g}") for it in np.abs(errors).mean(axis=0)]
+        return cls(scales=scales, overlapping=overlapping or None)
 
     @classmethod
     def of_classes(cls, errors: Reals, reference_every: int) -> Self:

@@ -95,10 +95,12 @@ class Textbook(Plan):
 class Guarded(Plan):
     """An outlier is set aside. Several large errors close together are a change, and raise P.
 
-    `error` is the usual one to start from.
+    `error` is the usual one to start from. Unless it `hastens`, a change only widens the limit.
     """
 
-    def __init__(self, seen: Innovations, rate: Node, error: float, reach: float | None) -> None:
+    def __init__(
+        self, seen: Innovations, rate: Node, error: float, reach: float | None, hastens: bool
+    ) -> None:
         note, most = "the mean size of recent innovations", UINT16.high / 2**SIZE_BITS
         usual = _field("usual_error", note, min(error, most), SIZE_BITS, role=Role.PARAMETER)
         rounding = number(2.0 ** max(1 - seen.target.frac_bits, -10), SIZE_BITS)
@@ -117,12 +119,14 @@ class Guarded(Plan):
         count.named("count", "the strikes, with this sample's")
         changed = Subtract(count, number(2 * (_PATIENCE + 1), 0))
         small, large, none = (number(it, COVARIANCE_FRAC_BITS) for it in (1, 256, 0))
-        doubt = Select(changed, Select(near, small, large), none)
-        doubt.named("doubt", "the variance that a change adds")
+        doubt: Node = none
+        pace, drift = rescale(rate, _DRIFT_BITS), _Drift(seen.error)
+        if hastens:
+            doubt = Select(changed, Select(near, small, large), none)
+            doubt.named("doubt", "the variance that a change adds")
+            pace = Add(pace, drift.now).named("pace", "rate + drift")
 
         # A sensor's offset drifts far more than its gains do.
-        drift = _Drift(seen.error)
-        pace = Add(rescale(rate, _DRIFT_BITS), drift.now).named("pace", "rate + drift")
         self.noise = Add(_variance(pace), doubt)
         self.bias_noise = Add(_variance(pace, 4), _variance(doubt, 2))
         self.ceiling = Add(Add(_variance(pace, 8, 2), doubt), number(1 / 32, doubt.frac_bits))
@@ -133,11 +137,11 @@ class Guarded(Plan):
         is_calm = Select(less_a_code(count), NO, Select(is_telling, YES, NO))
         doubled = Add(shifted(Load(usual), 1), rounding)
         note = "usual_error doubles at a change, and in a calm moves 1/8 of the way"
-        self.state = usual, strikes, *drift.state
+        self.state = usual, strikes, *drift.state * hastens
         self.writes = (
             _store(usual, Select(changed, doubled, Select(is_calm, moved, Load(usual))), note),
             _store(strikes, Select(changed, number(0, 0), Clamp(count, 0))),
-            *drift.writes,
+            *drift.writes * hastens,
         )
         self.recalibration = (_store(usual, number(UNTAUGHT_ERROR, SIZE_BITS), "Expect errors"),)
 

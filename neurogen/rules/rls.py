@@ -63,7 +63,8 @@ class Rls(Solve):
     @property
     def words(self) -> Words:
         words = super().words
-        more = "; it raises that while its errors show drift" * bool(self.guard)
+        hastens = self.guard is not None and not self.guard.overlapping
+        more = "; it raises that while its errors show drift" * hastens
         return replace(words, summary=words.summary + more)
 
     def untaught(self, reach: float | None) -> Self:
@@ -74,7 +75,9 @@ class Rls(Solve):
         if not guard.scales:
             return self
         share = UNTAUGHT_ERROR if guard.untrained else 1
-        return self.replace(guard=Guard(scales=[share * max(guard.scales)]))
+        return self.replace(
+            guard=Guard(scales=[share * max(guard.scales)], overlapping=guard.overlapping)
+        )
 
     def rates_to_try(self, limit: float) -> list[float]:
         """With a guard it finds its own pace, and the rate is only the least."""
@@ -94,7 +97,7 @@ class Rls(Solve):
     def resumed(self, layers: Sequence[Layer], values: Iterator[Any]) -> tuple[Self, list[Layer]]:
         rule, layers = super(Rls, self.textbook).resumed(layers, values)
         covariance = next(values)
-        guard = self.guard and Guard(scales=[math.ldexp(next(values)[0], -SIZE_BITS)])
+        guard = self.guard and self.guard.replace(scales=[math.ldexp(next(values)[0], -SIZE_BITS)])
         return rule.replace(covariance=covariance, guard=guard), layers
 
     def _learn(
@@ -109,7 +112,8 @@ class Rls(Solve):
         seen = Innovations.of(x, learner.target, error, weight.named("weight", "1 over that root"))
         plan: Plan = Textbook(Load(rate.field))
         if self.guard:
-            plan = Guarded(seen, Load(rate.field), self._usual_error, self.reach)
+            hastens = not self.guard.overlapping
+            plan = Guarded(seen, Load(rate.field), self._usual_error, self.reach, hastens)
         return replace(
             learner,
             writes=[

@@ -102,8 +102,10 @@ class QuantityWatch(Watch):
         note, full = "what multiplies the rate, for a while after a change", number(MAX_BOOST, 8)
         field = StateField("haste", note, np.array(1 << 8), 8, INT32, Role.OPTIMISER)
         haste = Clamp(Load(field), 1 << 8, full.high)
-        lasts = variable(errors.lasts, "lasts", "zero or more if an outlier is believed")
-        lasting = Largest(lasts).named("lasting", "the same of any output")
+        lasting: Node = number(-1, bits)
+        if not guard.overlapping:
+            lasts = variable(errors.lasts, "lasts", "zero or more if an outlier is believed")
+            lasting = Largest(lasts).named("lasting", "the same of any output")
         changed = Select(Subtract(haste, full), number(0, bits), lasting)
         changed.named("changed", "that, or zero just after recalibrating")
         boost = Select(changed, full, haste).named("boost", f"{MAX_BOOST} on a change, else haste")

@@ -138,6 +138,7 @@ class Comparison:
         unseen: bool,
         tries: int = 1,
         few: bool = False,
+        horizon: int = 0,
     ) -> list[Score]:
         """The scores, with whether each beats its baseline. Only `unseen` rows can show that.
 
@@ -152,7 +153,7 @@ class Comparison:
                 leads = spec.head.metric.leads(self.in_fixed, self.truths, own)
                 verdict = "no better" if levels > 1 and not leads else "untested"
                 if unseen and levels > 1 and leads:
-                    odds = self._chance(spec, i, own.baseline_is == "the last value")
+                    odds = self._chance(spec, i, horizon * (own.baseline_is == "the last value"))
                     if few and spec.head.quantities and not last_is:
                         # The chance that an unrelated answer lands so close, at every point.
                         odds = min(odds, (own.fixed_point / own.baseline) ** levels)
@@ -162,9 +163,15 @@ class Comparison:
             judged.append(own)
         return judged
 
-    def _chance(self, spec: ModelSpec, target: int, of_change: bool) -> float:
-        """A forecast that is set against the last value has to foresee the change."""
+    def _chance(self, spec: ModelSpec, target: int, horizon: int) -> float:
+        """A forecast that is set against the last value has to foresee the change over a `horizon`.
+
+        Both changes start from that value, so from row to row they move together whatever the
+        model knows. Several steps ahead, where a lucky lead is common, that must not count.
+        """
         rows = self[:: len(self) * max(len(spec.labels), 8) // _MAX_JUDGED_VALUES + 1]
-        last = of_change * rows.last[:, target]
+        last = bool(horizon) * rows.last[:, target]
         truths, given = (it[:, target] - last for it in (rows.truths, rows.in_fixed))
+        if horizon > 1:
+            return chance.of_quantity(truths, given, second_hearing=False)
         return spec.head.metric.chance(truths, given)

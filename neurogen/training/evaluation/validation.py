@@ -123,10 +123,10 @@ class Validation:
         return specs, replace(after, in_float=in_float)
 
     def _judged(self, spec: ModelSpec, frozen: Comparison) -> list[Score]:
-        forecasts = isinstance(data := self.final.data, Frames) and data.forecasts
+        horizon = data.horizon if isinstance(data := self.final.data, Frames) else 0
         unseen = self.scored_on != "its own training rows"
-        last_is: Baseline | None = "the last value" if forecasts else None
-        scores = frozen.judged(spec, last_is, unseen, self.tries, few=self._leaves_one_out)
+        last_is: Baseline | None = "the last value" if horizon else None
+        scores = frozen.judged(spec, last_is, unseen, self.tries, self._leaves_one_out, horizon)
         if self.scored_on == "later rows" and scores[0].verdict == "useful" and self._may_drift():
             return [scores[0].model_copy(update={"verdict": "could be chance"})]
         return scores

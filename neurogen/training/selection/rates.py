@@ -45,7 +45,7 @@ def with_rate(
     always = f"{spec.rule.name} diverges on these rows at any rate. Use --learn nlms."
     spec = spec.with_rule(rate=options.rate or 1.0)
     if not options.rate and not spec.head.unsupervised:
-        spec = _guarded(spec, samples, every)
+        spec = _guarded(spec, samples, every, options.horizon)
     if not spec.rate:
         return spec
     limit = stable_limit(spec, samples.inputs)
@@ -57,7 +57,7 @@ def with_rate(
     return spec.with_rule(max_rate=_max_rate(_textbook(spec), samples, limit))
 
 
-def _guarded(spec: ModelSpec, samples: Samples, every: int) -> ModelSpec:
+def _guarded(spec: ModelSpec, samples: Samples, every: int, horizon: int) -> ModelSpec:
     """Have the rule expect the errors that the model makes on these rows."""
     assert spec.rule
     rows, head = samples[sample(len(samples), 5 * CHECKED_ROWS)], spec.head
@@ -67,7 +67,7 @@ def _guarded(spec: ModelSpec, samples: Samples, every: int) -> ModelSpec:
     if isinstance(head, Classifier):
         guard = Guard.of_classes(errors / np.subtract(*head.levels), every)
     else:
-        guard = Guard.of_quantities(errors)
+        guard = Guard.of_quantities(errors, overlapping=horizon > every)
     return spec.replace(rule=spec.rule.guarded(guard, spec.layers, head))
 
 
