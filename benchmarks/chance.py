@@ -4,6 +4,7 @@ import numpy as np
 from workloads import table
 
 from neurogen import Options
+from neurogen.data.dataset import Dataset
 from neurogen.training.pipeline import train
 
 TABLES = 60
@@ -26,6 +27,14 @@ def main() -> None:
             evaluation = train(table(x, y, classes), Options(hidden="auto")).spec.evaluation
             useful += evaluation.frozen[0].verdict == "useful"
         print(f"| {title} | {rows:,} | {useful} |", flush=True)
+    for rows, horizon in (300, 10), (2000, 100):
+        useful = 0
+        for _ in range(TABLES):
+            x = random.normal(size=(rows, 5)).cumsum(axis=0)
+            log = Dataset([*"abcd", "y"], ["y"], x, x[:, 4:])
+            evaluation = train(log, Options(hidden="auto", lags=3, horizon=horizon)).spec.evaluation
+            useful += evaluation.frozen[0].verdict == "useful"
+        print(f"| Random walks, `--lags 3 --horizon {horizon}` | {rows:,} | {useful} |", flush=True)
 
 
 if __name__ == "__main__":

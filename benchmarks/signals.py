@@ -11,12 +11,13 @@ from pathlib import Path
 import numpy as np
 from scipy.linalg import solve_triangular
 from scipy.signal import detrend, lfilter
+from sklearn.linear_model import LinearRegression
 
 import neurogen
 from neurogen import Model, Options, Selection
 from neurogen.codegen.folder import write_folder
 from neurogen.codegen.render import source_files
-from neurogen.data.dataset import read_training
+from neurogen.data.dataset import Dataset, read_training
 from neurogen.ir.interpreter import Interpreter
 from neurogen.model import reference as integers
 from neurogen.model.state import starting_from
@@ -283,8 +284,33 @@ def forecast(folder: Path) -> None:
     print(f"\nGas furnace: RMSE {ours:.3f}, and {repeated:.3f} by the last value.")
 
 
+def horizons(folder: Path) -> None:
+    def read(file: str, target: str, *inputs: str) -> Dataset:
+        return read_training([folder / file], Selection([target], inputs, history=True))
+
+    furnace = read("gas-furnace/gas-furnace.csv", "CO2")
+    jobs = [("Gas furnace", furnace[:148], furnace[143:], (3, 5, 10))]
+    for target in "Temperature", "CO2":
+        files = "occupancy/datatraining.txt", "occupancy/datatest2.txt"
+        early, late = (read(it, target, "Temperature,Humidity,Light,CO2") for it in files)
+        jobs.append((f"Office {target}", early, late, (10, 60)))
+    print("\n| RMSE | Horizon | Last value | Least squares | Frozen | Learning | Verdict |")
+    print("|---" * 7 + "|")
+    for title, early, late, steps in jobs:
+        for horizon in steps:
+            options = Options(lags=5, horizon=horizon, hidden=(), learn="rls")
+            model = Model(train(early, options).spec)
+            seen, test = (model.spec.framed(it) for it in (early, late))
+            line = LinearRegression().fit(seen.inputs, seen.targets)
+            answers = test.last_targets, line.predict(test.inputs)
+            answers += model.run(test).values, model.replay(test, on="host").values
+            errors = (f"{np.mean((it - test.targets) ** 2) ** 0.5:#.4g}" for it in answers)
+            verdict = model.spec.evaluation.frozen[0].verdict
+            print(f"| {title} | {horizon} | {' | '.join(errors)} | {verdict} |")
+
+
 if __name__ == "__main__":
     filter_quality()
     raw_counts()
-    for part in (hum, windows, anomalies, forecast) if sys.argv[1:] else ():
+    for part in (hum, windows, anomalies, forecast, horizons) if sys.argv[1:] else ():
         part(Path(sys.argv[1]))

@@ -70,7 +70,8 @@ class BoardStream:
         log, fills = data.samples, data.ends[turns.rows] - np.where(turns.answers, data.horizon, 1)
         starts = np.array([recording.start for recording in log.recordings()])
         owners = starts[np.searchsorted(starts, fills, side="right") - 1]
-        # Rows that were reordered need their recording again from its start.
+        # Rows that were reordered need their recording again from its start. Only a recall may
+        # follow another turn with no push between them.
         steps_back = np.diff(fills) < turns.answers[1:]
         breaks = np.flatnonzero((np.diff(owners) != 0) | steps_back) + 1
         for run in filter(len, np.split(np.arange(len(fills)), breaks)):

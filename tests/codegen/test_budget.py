@@ -58,10 +58,15 @@ def link(avr, tmp_path_factory):
     [
         *((kind, "uno") for kind in ("deep_tanh", "backprop", "lags", "windows", "filter_nlms")),
         ("windows", "megaatmega2560"),
+        ("far lags", "uno"),
     ],
 )
 def test_the_figures_are_those_of_a_real_link(kind, board, link):
-    model = Model.load(STORED / f"{kind}.json").for_boards([board]).without_saving()
+    model = Model.load(STORED / f"{kind.removeprefix('far ')}.json")
+    if kind == "far lags":
+        model = Model(model.spec.replace(frontend=model.spec.frontend.replace(horizon=100)))
+        assert model.spec.learns_late
+    model = model.for_boards([board]).without_saving()
     flash, static_ram = link(model)
     footprint = model.verify(on=["avr"]).checks[0].footprint
     measured, guess = (

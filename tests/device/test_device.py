@@ -56,13 +56,14 @@ def signal_model(kind, logs):
     files, selection, options = {
         "gesture": (["shake", "circle"], Selection(), {"window": 16, "learn": "nlms"}),
         "forecast": (["greenhouse"], Selection(["2"]), {"lags": 2, "learn": "nlms"}),
+        "far": (["greenhouse"], Selection(["2"]), {"lags": 2, "horizon": 4, "learn": "rls"}),
         "anomaly": (["motor"], Selection(task="anomaly"), {"window": 16, "learn": "lms"}),
     }[kind]
     paths = [logs / f"{name}.csv" for name in files]
     return neurogen.train(paths, selection, Options(name="co", **options)).model, paths[0], []
 
 
-@pytest.mark.parametrize("kind", ["echo", "hum", "gesture", "forecast", "anomaly"])
+@pytest.mark.parametrize("kind", ["echo", "hum", "gesture", "forecast", "far", "anomaly"])
 def test_filters_and_streams_on_the_board(kind, built, cli, shell, tmp_path):
     model, log, columns = signal_model(kind, write(tmp_path / "logs"))
     lines = log.read_text().splitlines()[:49]
@@ -106,9 +107,9 @@ def test_filters_and_streams_on_the_board(kind, built, cli, shell, tmp_path):
 
 
 @pytest.fixture
-def forecaster(built, cli, tmp_path):
+def forecaster(request, built, cli, tmp_path):
     """A project in the folder `co`. Returns a log that has a gap."""
-    model, log, _ = signal_model("forecast", write(tmp_path / "logs"))
+    model, log, _ = signal_model(getattr(request, "param", "forecast"), write(tmp_path / "logs"))
     lines = log.read_text().splitlines()
     log.write_text("\n".join([*lines[:12], "", *lines[12:24], ""]))
     model.generate("co")
@@ -116,15 +117,24 @@ def forecaster(built, cli, tmp_path):
     return log
 
 
-def test_check_and_teach_run_the_boards_own_push(forecaster, cli):
-    replayed = cli("replay", "co", forecaster).out
-    assert sim(cli, "teach", "co", forecaster).out == replayed
+@pytest.mark.parametrize(
+    ("forecaster", "old", "new", "fault"),
+    [
+        ("forecast", "*in++ = sample[c]", "*in++ = sample[0]", "stream_push made other inputs"),
+        ("far", "(stream) + LAGS;", "(stream) + LAGS + 1;", "stream_recall gave other inputs"),
+    ],
+    indirect=["forecaster"],
+)
+def test_check_and_teach_run_the_boards_own_stream(forecaster, old, new, fault, cli):
+    replayed = cli("replay", "co", forecaster, "--reference-every", 2).out
+    teach = "teach", "co", forecaster, "--reference-every", 2
+    assert sim(cli, *teach).out == replayed
     source = Path("co/lib/co/src/co_stream.c")
-    source.write_text(source.read_text().replace("in[i] = stream->history[i]", "in[i] = codes[0]"))
+    source.write_text(source.read_text().replace(old, new))
     assert sim(cli, "reset", "co").status == 0
     run = sim(cli, "check", "co")
-    assert (run.status, "stream_push made other inputs" in run.err + run.out) == (1, True)
-    assert sim(cli, "teach", "co", forecaster).out != replayed
+    assert (run.status, fault in run.err + run.out) == (1, True)
+    assert sim(cli, *teach).out != replayed
 
 
 def test_firmware_that_cannot_push_is_refused_but_still_pulled(forecaster, cli):
