@@ -56,6 +56,8 @@ def why(spec: ModelSpec, options: Options) -> list[str]:
         reason = f"{rules[0]} would not fit"
     elif options.add_labels:
         reason = "an added class is taught by a few samples"
+    elif rule == "rls" and spec.learns_late:
+        reason = "it needs the fewest references"
     else:
         reason = _REASONS[rule] if rules[1:] else "the other options need it"
     return [f"--learn auto chose {rule}, since {reason}"]
