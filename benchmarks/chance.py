@@ -10,7 +10,7 @@ from neurogen.training.pipeline import train
 TABLES = 60
 
 
-def main() -> None:
+def tables() -> None:
     random = np.random.default_rng(0)
     print(f"| Four inputs, and a target | Rows | Called useful, of {TABLES} |\n|---|---|---|")
     for title, rows, walks, classes in (
@@ -27,15 +27,21 @@ def main() -> None:
             evaluation = train(table(x, y, classes), Options(hidden="auto")).spec.evaluation
             useful += evaluation.frozen[0].verdict == "useful"
         print(f"| {title} | {rows:,} | {useful} |", flush=True)
+
+
+def forecasts() -> None:
+    random = np.random.default_rng(0)
     for rows, horizon in (300, 10), (2000, 100):
         useful = 0
         for _ in range(TABLES):
             x = random.normal(size=(rows, 5)).cumsum(axis=0)
             log = Dataset([*"abcd", "y"], ["y"], x, x[:, 4:])
-            evaluation = train(log, Options(hidden="auto", lags=3, horizon=horizon)).spec.evaluation
+            evaluation = train(log, Options(hidden=(), lags=3, horizon=horizon)).spec.evaluation
             useful += evaluation.frozen[0].verdict == "useful"
-        print(f"| Random walks, `--lags 3 --horizon {horizon}` | {rows:,} | {useful} |", flush=True)
+        title = f"Random walks, `--hidden 0 --lags 3 --horizon {horizon}`"
+        print(f"| {title} | {rows:,} | {useful} |", flush=True)
 
 
 if __name__ == "__main__":
-    main()
+    tables()
+    forecasts()

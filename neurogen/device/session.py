@@ -248,9 +248,8 @@ class Device:
         results = []
         with progress("Teaching", len(turns.rows)) as advance:
             for turn in ready:
-                answer = self._ask(
-                    learn if turns.learns[turn] else predict, values[turns.rows[turn]]
-                )
+                operation = learn if turns.learns[turn] else predict
+                answer = self._ask(operation, values[turns.rows[turn]])
                 results.append(answer.outputs if spec.head.result == "predict" else [answer.label])
                 advance()
         self._save()

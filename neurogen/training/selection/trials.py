@@ -83,9 +83,8 @@ def _of_quantities(
     turns = Turns.at(np.arange(len(repeated)) * every, horizon, repeated.taught)
 
     def answers(samples: Samples) -> Array:
-        return np.asarray(
-            replay(spec, turns.through(samples), learners(spec, rates))[turns.answers]
-        )
+        results = replay(spec, turns.through(samples), learners(spec, rates))
+        return np.asarray(results[turns.answers])
 
     steady = answers(repeated)
     errors = rms(steady[: len(rows)] - to_reals(rows.targets, bits)[:, None])
