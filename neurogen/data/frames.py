@@ -24,6 +24,8 @@ class Frames(Dataset):
     """If the inputs are lags, how many of them are the newest sample."""
     horizon: int = 0
     """How many samples after a row's newest its answer is for."""
+    noun: str = ""
+    """What its rows are, unless each is just a sample."""
     at_rest: Array | None = None
     """Which windows the board would not answer, if any such were kept."""
 
