@@ -87,3 +87,13 @@ def compiled_answers(model, rows):
     if spec.labels:
         return np.array([*spec.labels, ""])[replies["result"][:, 0]]
     return spec.outputs.decode(replies["out"])[:, 0]
+
+
+CONSOLE = """
+#include <model_console.hpp>
+int main() {
+    static Model model;
+    static ModelConsole console(model, Serial);
+    for (model.begin(); !feof(stdin); yield()) console.poll();
+}
+"""

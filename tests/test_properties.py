@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from samples import dataset, library, needs
+from samples import CONSOLE, dataset, library, needs
 
 from neurogen import InputError, Model, Options, Selection, adaptive_filter, hum_canceller
 from neurogen.codegen.render import source_files
@@ -86,6 +86,8 @@ def random_options(random):
     activations = "relu", "sigmoid", "tanh:3", "gaussian:0.5", "linear:0.3", "ramp:1,2", "step:1,-1"
     rules = "lms", "nlms", "delta", "perceptron", "backprop", "backprop", "madaline", "prototype"
     window, rate = int(random.integers(4, 12)), pick(random, None, 10 ** random.uniform(-5, 0.5))
+    windows = [{"window": it, "trigger": on} for it in (window, "auto") for on in (False, True)]
+    windows.append({"window": window, "hop": window // 3})
     return Options(
         **some(0.6, hidden=random.integers(1, 19, pick(random, 1, 1, 1, 2, 3)).tolist()),
         **some(0.5, activation=pick(random, *activations)),
@@ -99,7 +101,7 @@ def random_options(random):
         **some(0.08, adapt="bias"),
         **some(0.08, scaled=False),
         **some(0.1, lags=int(random.integers(1, 4))),
-        **some(0.15, window=window, **pick(random, {"hop": window // 3}, {"trigger": True})),
+        **some(0.2, **pick(random, *windows)),
     )
 
 
@@ -218,16 +220,6 @@ def test_noise_on_some_lines_of_a_log_never_changes_the_others(seed, tmp_path):
             data = read_training([path], Selection(["y"], ["a", "b"], task="regress"))
             read = set(map(tuple, np.c_[data.inputs, data.targets].tolist()))
             assert read >= set(map(tuple, np.delete(values, hit - 1, axis=0).tolist())), lines
-
-
-CONSOLE = """
-#include <model_console.hpp>
-int main() {
-    static Model model;
-    static ModelConsole console(model, Serial);
-    for (model.begin(); !feof(stdin); yield()) console.poll();
-}
-"""
 
 
 @pytest.fixture(scope="module")

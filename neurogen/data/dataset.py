@@ -78,6 +78,15 @@ class Dataset:
         starts = (np.flatnonzero(np.diff(ids)) + 1).tolist()
         return [slice(*ends) for ends in pairwise([0, *starts, len(self)])]
 
+    def parted_by_class(self) -> "Dataset":
+        """End a recording where its label changes, so that no example is of two classes."""
+        if not (self.labels and self.targets.size):
+            return self
+        classes = np.nan_to_num(self.targets[:, 0], nan=-1)
+        changes = np.cumsum(np.diff(classes, prepend=classes[0]) != 0)
+        ids = 0 if self.recording_ids is None else self.recording_ids
+        return replace(self, recording_ids=ids + changes)
+
     def places(self, files: Sequence[object] = ()) -> list[str]:
         """Where each row came from. `files` are other names to call the files by."""
         if self.origins is None:

@@ -43,7 +43,8 @@ def as_codes(reply: bytes, tensor: TensorSpec) -> Codes:
 
 class BoardStream:
     def __init__(self, spec: ModelSpec, link: Link) -> None:
-        self._spec, self._link = spec, link
+        assert spec.frontend
+        self._spec, self._stream, self._link = spec, spec.frontend, link
 
     def _push(self, samples: Array) -> Pushed:
         for part in np.array_split(samples.ravel(), max(-(-samples.size // _MAX_VALUES), 1)):
@@ -65,6 +66,10 @@ class BoardStream:
         """Have the board go back to the inputs of the forecast that is due, if there is one."""
         return self._link.request("D") == b"\0"
 
+    def _finish(self) -> bool:
+        """End a recording, if the model has such. Return whether that filled the inputs."""
+        return self._stream.finishes and self._link.request("F") == b"\1"
+
     def turns(self, data: Frames, turns: Turns) -> Iterator[int]:
         """Push the log's samples, and yield each turn once the board has its row's inputs."""
         log, fills = data.samples, data.ends[turns.rows] - np.where(turns.answers, data.horizon, 1)
@@ -78,7 +83,7 @@ class BoardStream:
             start = owners[run[0]]
             pushes = self._pushes(log.inputs[start:], fills[run] - start)
             for turn, pushed in zip(run.tolist(), pushes, strict=True):
-                if not (pushed.filled if turns.answers[turn] else self._recall()):
+                if not (pushed.filled or self._finish() if turns.answers[turn] else self._recall()):
                     (place,) = data[turns.rows[turn : turn + 1]].places()
                     raise InputError(
                         f"The board's push() gave no answer for {place}, "
@@ -90,7 +95,7 @@ class BoardStream:
         """Return the first difference from the reference, the pushes and the slowest one's time."""
         count = slowest = 0
         for samples in self._golden_recordings():
-            ends, rows = self._spec.frames(self._spec.sensors.encode(samples)[0])
+            ends, rows = self._spec.frames(codes := self._spec.sensors.encode(samples)[0])
             wanted = dict(zip(ends.tolist(), rows.tolist(), strict=True))
             stops = np.unique([*wanted, len(samples) - 1])
             stops = np.union1d(stops[:_MAX_STOPS], stops[-_MAX_STOPS:])
@@ -106,14 +111,16 @@ class BoardStream:
                         difference = f"stream_recall gave other inputs after sample {stop + 1}"
                         return difference, count + stop + 1, slowest
             count += len(samples)
+            last = [self._inputs().tolist()] if self._finish() else []
+            if last != self._spec.finished(codes).tolist():
+                return "stream_finish made other inputs", count, slowest
         return None, count, slowest
 
     def _golden_recordings(self) -> Iterator[Array]:
         """A quiet one, and one with motion enough to trigger any window."""
-        tensor, stream = self._spec.sensors, self._spec.frontend
-        assert stream
+        tensor, stream = self._spec.sensors, self._stream
         more = min(_CHECKED_ANSWERS * stream.hop, max(stream.length, _CHECKED_ANSWERS))
         more += self._spec.horizon * self._spec.learns_late
-        quiet = typical_codes(tensor, stream.length + more)
+        quiet = typical_codes(tensor, stream.span + more)
         yield tensor.decode(quiet)
         yield tensor.decode(np.random.default_rng(0).integers(tensor.low, tensor.high, quiet.shape))

@@ -187,6 +187,11 @@ class ModelSpec(Context):
         assert self.frontend
         return self.frontend.frames(codes, self.sensors, self.program)
 
+    def finished(self, codes: Codes) -> Codes:
+        """The one row of inputs, or none, that ending that recording then gives."""
+        assert self.frontend
+        return self.frontend.finished(codes, self.sensors, self.program)
+
     def encode(self, rows: Array) -> tuple[Codes, Codes]:
         """Encode framed rows as the board does."""
         return (

@@ -91,6 +91,7 @@ class Gate(Cutter):
             parted.append(len(found[-1]) < len(every))
             return found[-1].ends, np.empty((len(found[-1]), 0))
 
+        log = log.parted_by_class()
         cut = cut_recordings(log, 1, "--window auto", frames, input_names=[], noun="recordings")
         note = f"took the longest part of {sum(parted):,} recording(s) that the board would part"
         cut = replace(cut, notes=[*cut.notes, *[note] * any(parted)])
@@ -101,7 +102,7 @@ class Gate(Cutter):
 
 
 class Recordings(Gate, Described):
-    kind, template = "recordings", "stages/recordings"
+    kind, template, finishes = "recordings", "stages/recordings", True
 
     @property
     def words(self) -> Words:

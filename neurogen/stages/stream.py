@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 from pydantic import Field
@@ -35,6 +36,8 @@ class Stream(Stage):
     """`channels` is how a sample is encoded."""
 
     template, code_bytes = "stages/stream", 400
+    finishes: ClassVar[bool] = False
+    """Whether ending a recording may fill the inputs."""
     length: int = Field(default=1, ge=1, le=1)
     """How many samples fill the inputs."""
     hop: int = Field(default=1, ge=1, le=1)

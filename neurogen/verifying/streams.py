@@ -69,7 +69,7 @@ def _answers(spec: ModelSpec, codes: Codes, flags: Codes) -> tuple[Array, Codes,
     if (code := spec.inputs.missing_code) is not None:
         dead = dead_samples(gaps, np.flatnonzero(filled))
         filled[dead], inputs[dead] = True, code
-    return filled, inputs, spec.frontend.finished(codes[start:], spec.sensors, spec.program)
+    return filled, inputs, spec.finished(codes[start:])
 
 
 def _gives(spec: ModelSpec, filled: Array, inputs: Codes) -> tuple[Field, Field]:

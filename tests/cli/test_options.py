@@ -44,7 +44,7 @@ def test_each_form_of_option_reaches_its_field(monkeypatch):
     ("given", "message"),
     [
         ({"members": 2.5}, "--members must be a whole number from 2 to 64."),
-        ({"window": 3}, "--window must lie between 4 and 16,384."),
+        ({"window": 3}, "--window must be auto, or lie between 4 and 16,384."),
         ({"rate": 0}, "--rate must lie between 1e-06 and 500."),
         (
             {"lags": 1, "sample_rate": 0},

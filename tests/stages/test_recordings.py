@@ -7,11 +7,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from samples import library
+from samples import CONSOLE, library, needs
 from scipy.io import wavfile
 from simulate import AXES, gesture
 
-from neurogen import InputError, Model, Options, Selection, train
+from neurogen import Device, InputError, Model, Options, Selection, new, train
 from neurogen.model.reference import frozen
 from neurogen.stages.features.course import held, resampled
 from neurogen.stages.features.pieces import Pieces
@@ -198,3 +198,32 @@ def test_a_course_keeps_the_shape_of_a_series_of_any_length(count):
 def test_options_that_do_not_go_together_are_refused(options, says):
     with pytest.raises(InputError, match=says):
         Options(**options)
+
+
+@needs("avr-gcc")
+def test_a_simulated_uno_is_checked_and_taught_its_recordings(avr, tmp_path):
+    model = trained(tmp_path, learn="nlms", name="wand")
+    model.generate(tmp_path / "wand")
+    data = model.read([tmp_path / "shake.csv", tmp_path / "circle.csv"], targets=True)[12:18]
+    with Device.connect(tmp_path / "wand", port="sim") as board:
+        assert board.check()
+        assert board.teach(data).values.tolist() == model.replay(data).values.tolist()
+        assert board.pull().spec.layers != model.spec.layers
+
+
+@needs("g++")
+def test_the_console_ends_a_recording_on_a_word_and_learns_its_label(shell, tmp_path):
+    options = Options(window="auto", range={"": (-4, 4)})
+    new(AXES, ["circle", "big shake"], options=options).generate(tmp_path)
+    source, random = tmp_path / "lib/model/src", np.random.default_rng(0)
+    shell("gcc", "-c", *source.glob("*.c"), cwd=tmp_path)
+    includes = f"-I{source}", f"-I{Path(__file__).parent.with_name('stand_ins')}"
+    shell("g++", *includes, *tmp_path.glob("*.o"), "-xc++", "-", input=CONSOLE, cwd=tmp_path)
+    turns = ("circle", ",circle"), ("shake", ",big shake"), ("circle", ""), ("shake", "")
+    typed = "".join(
+        gesture(name, random).round(2).to_csv(index=False, header=False) + f"finish{label}\n"
+        for name, label in turns
+    )
+    replies = shell(tmp_path / "a.out", input=typed + "finish\n").splitlines()
+    assert [it.partition(" (")[0] for it in replies if it != "."][2:] == ["circle", "big shake"]
+    assert replies[-1] == "."
