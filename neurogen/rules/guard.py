@@ -63,8 +63,8 @@ class Guard(Record):
     max_gain: _Gain = 1
     """The same while the rate is boosted."""
     overlapping: bool | None = None
-    """Whether errors come in runs though nothing has changed, as forecasts share a horizon's
-    surprises. A run is then believed, but is no reason to learn faster."""
+    """Whether errors come in runs though nothing has changed, as a forecast's do during an
+    event. A run is then believed, but is no reason to learn faster."""
 
     @classmethod
     def of_quantities(cls, errors: Reals, *, overlapping: bool = False) -> Self:

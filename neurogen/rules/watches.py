@@ -8,6 +8,8 @@ import numpy as np
 from neurogen.fixed import INT16, INT32, UINT16, Reals, to_codes
 from neurogen.ir.arranging import Concatenate
 from neurogen.ir.elementwise import (
+    NO,
+    YES,
     Add,
     Clamp,
     Divide,
@@ -41,6 +43,7 @@ from neurogen.rules.rate import MAX_BOOST
 
 Levels = tuple[float, float]
 """The outputs that stand for yes and for no."""
+_RESPITE = 1000
 
 
 class Watch:
@@ -114,14 +117,27 @@ class QuantityWatch(Watch):
         self.writes = *errors.writes, Store(field, faded).named("haste", "haste = 7/8 boost")
         self.recalibration = *errors.recalibration, Store(field, full).named("haste", "Learn fast")
 
-        error, zero = errors.error, number(0, bits)
+        error = errors.error
         if shifts:
-            learns = less_a_code(rate)
-            self.offset = Select(changed, Select(learns, error, zero), zero)
-            self.offset.named("offset", "trusted, on a change, unless the rate is 0")
-            error = Select(changed, zero, error)
+            error = self._less_offset(error, changed, Subtract(haste, full))
         wanted = fit(Add(output, error), bits, integer)
         self.target = variable(wanted, "wanted", "the target, as far as it is trusted", integer)
+
+    def _less_offset(self, error: Node, changed: Node, recalibrated: Node) -> Node:
+        """Changes that recur come of wrong weights, which an offset would only hide."""
+        note = "the samples until a change may go to the bias again"
+        field = StateField("respite", note, np.array(0), 0, INT32, Role.OPTIMISER)
+        left, zero = Clamp(Load(field), 0, _RESPITE), number(0, error.frac_bits)
+        jumps = Select(recalibrated, YES, Select(less_a_code(left), NO, Select(changed, YES, NO)))
+        jumps.named(
+            "jumps", "0 after recalibrating, or for a change that ends a long calm; else -1"
+        )
+        self.offset = Select(jumps, Select(less_a_code(self.rate), error, zero), zero)
+        self.offset.named("offset", "trusted, if it jumps and the rate is not 0")
+        waiting = Store(field, Select(changed, number(_RESPITE, 0), less_a_code(left)))
+        self.state = *self.state, field
+        self.writes = *self.writes, waiting.named("respite", "respite counts down from a change")
+        return Select(jumps, zero, error)
 
 
 class ClassWatch(Watch):

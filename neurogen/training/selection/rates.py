@@ -5,6 +5,7 @@ from decimal import ROUND_DOWN, Context
 import numpy as np
 
 from neurogen.data.dataset import Dataset
+from neurogen.data.frames import Frames
 from neurogen.data.subsets import at_most, sample
 from neurogen.errors import InputError
 from neurogen.fixed import Array, to_reals
@@ -45,7 +46,7 @@ def with_rate(
     always = f"{spec.rule.name} diverges on these rows at any rate. Use --learn nlms."
     spec = spec.with_rule(rate=options.rate or 1.0)
     if not options.rate and not spec.head.unsupervised:
-        spec = _guarded(spec, samples, every, options.horizon)
+        spec = _guarded(spec, samples, every, data.horizon if isinstance(data, Frames) else 0)
     if not spec.rate:
         return spec
     limit = stable_limit(spec, samples.inputs)
@@ -67,7 +68,7 @@ def _guarded(spec: ModelSpec, samples: Samples, every: int, horizon: int) -> Mod
     if isinstance(head, Classifier):
         guard = Guard.of_classes(errors / np.subtract(*head.levels), every)
     else:
-        guard = Guard.of_quantities(errors, overlapping=horizon > every)
+        guard = Guard.of_quantities(errors, overlapping=horizon >= every)
     return spec.replace(rule=spec.rule.guarded(guard, spec.layers, head))
 
 
