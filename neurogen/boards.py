@@ -36,6 +36,8 @@ class Pins:
     button: str = "2"
     adc_bits: int = 10
     """Of what analogRead() gives by default."""
+    i2s: tuple[str, ...] = ()
+    """A microphone's SCK, WS and SD."""
 
 
 def _named(count: int) -> tuple[str, ...]:
@@ -120,17 +122,18 @@ _MEGA = replace(
 # Only the pins of ADC1, since Wi-Fi takes ADC2.
 _ESP32 = Board(
     "esp32dev", "espressif32", "xtensa", "ESP32", 240, 1280 * KB, 320 * KB, Storage("NVS", 7500),
-    Pins(("CONFIG_IDF_TARGET_ESP32",), _gpio(36, 39, 34, 35, 32, 33), "27", 12),
+    Pins(("CONFIG_IDF_TARGET_ESP32",), _gpio(36, 39, 34, 35, 32, 33), "27", 12, _gpio(26, 25, 22)),
     Overhead(290_000, 23_000, (6000, 12_000), (6000, 12_000), 100, 1500, linked=False),
     static_ram=124_580, stack=8 * KB, serial_buffer=128,
 )
 _ESP32_S3 = replace(
     _ESP32, id="esp32-s3-devkitc-1", chip="ESP32-S3", flash=3264 * KB, static_ram=_NO_LIMIT,
-    pins=Pins(("CONFIG_IDF_TARGET_ESP32S3",), _gpio(*range(1, 11)), "21", 12),
+    pins=Pins(("CONFIG_IDF_TARGET_ESP32S3",), _gpio(*range(1, 11)), "21", 12, _gpio(15, 16, 17)),
 )
 _ESP32_C3 = replace(
     _ESP32, id="esp32-c3-devkitm-1", cpu="rv32", chip="ESP32-C3", megahertz=160,
-    static_ram=_NO_LIMIT, pins=Pins(("CONFIG_IDF_TARGET_ESP32C3",), _gpio(*range(5)), "10", 12),
+    static_ram=_NO_LIMIT,
+    pins=Pins(("CONFIG_IDF_TARGET_ESP32C3",), _gpio(*range(5)), "10", 12, _gpio(5, 6, 7)),
 )
 _D1_MINI = Board(
     "d1_mini", "espressif8266", "xtensa", "ESP8266", 80, 1_044_464, 80 * KB,

@@ -91,6 +91,7 @@ class Sizer:
 
     def __call__(self, spec: ModelSpec) -> Size:
         self._smallest = self._smallest or spec
+        spec = spec.model_copy(update={"sample_rate": self._rate})  # The queue follows from it.
         larger = spec.shape != self._smallest.shape
         if larger and not _drawback(self._smallest):
             excess = _drawback(spec)

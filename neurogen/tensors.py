@@ -88,6 +88,8 @@ class TensorSpec(Record):
     """One that all the columns have."""
     missing_code: int | None = None
     """What a missing value gives, if not its column's typical code. It can only be `low`."""
+    pcm: bool | None = None
+    """Whether the values are a WAV file's: 16-bit counts, centred on 0."""
     shape: list[Annotated[int, Field(ge=1)]] | None = Field(
         default=None, min_length=1, max_length=8
     )

@@ -55,6 +55,15 @@ public:
         return true;
     }
 
+    // Lets go of the samples that are overdue, for a sketch that has no use for them.
+    void skip(uint32_t now)
+    {
+        const bool before = missed;
+        while (due(now)) {
+        }
+        missed = before;
+    }
+
     // True once, after the first time that the sketch was too late to catch up.
     bool fellBehind()
     {

@@ -153,7 +153,7 @@ def add_next_step(summary: Summary, spec: ModelSpec, output: Path, is_project: b
         board = " --board ID" * (late or not fits)
         summary.say("Next", f"write its firmware: neurogen generate {path}{board} -o DIR")
     elif late:
-        summary.say("Next", "its sketch is too slow: sample in the background, or change --board")
+        summary.say("Next", "its sketch is too slow: change --board, or sample more slowly")
     else:
         trial = f"; or try it first: neurogen device check {path} --port sim"
         simulated = any(board.cpu == "avr" for board in boards_of(spec))

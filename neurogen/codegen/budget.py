@@ -3,18 +3,14 @@
 from dataclasses import dataclass, replace
 
 from neurogen.boards import Board
+from neurogen.codegen.background import Background
 from neurogen.codegen.listing import Listing, listing_of
 from neurogen.codegen.render import avr_table_bytes, boards_of
-from neurogen.codegen.schedule import expression
 from neurogen.codegen.sketch import TypedLines, linked_functions
+from neurogen.codegen.timing import Work
+from neurogen.codegen.timing import estimate_cycles as estimate_cycles
 from neurogen.errors import InputError
-from neurogen.ir.centres import NearestCentre
 from neurogen.ir.elementwise import Elementwise
-from neurogen.ir.function import Call
-from neurogen.ir.kalman import Gain
-from neurogen.ir.linear import MatVec, Sum, Update
-from neurogen.ir.points import RowDistances
-from neurogen.ir.rows import RowMaxima, SquaredNorms
 from neurogen.model.spec import ModelSpec
 from neurogen.model.state import learned_bytes, state_bytes
 from neurogen.stages.stream import Costs
@@ -54,7 +50,7 @@ class Usage:
     can_save: bool | None
     """None if the model learns nothing, or the board is not listed."""
     console: bool
-    """Whether the sketch is the console, which takes more flash than an example."""
+    """Whether src/main.cpp is the console, which takes more flash than an example."""
 
 
 def estimate(spec: ModelSpec) -> Footprint:
@@ -91,39 +87,9 @@ def _code_bytes(spec: ModelSpec, listing: Listing) -> int:
     )
 
 
-def estimate_cycles(spec: ModelSpec, board: Board) -> float:
-    """Roughly, for the call that answers or, if there is one, that learns."""
-    per = TARGETS[board.cpu].cycles
-    listing, cycles = listing_of(spec.program), 0.0
-    name = "learner_update" if spec.rule else spec.head.answer_calls[0]
-    entry = next(scope for scope in listing.entries if scope.function.name == name)
-    called = [node.function for node in entry.statements if isinstance(node, Call)]
-    scopes = entry, *(scope for it in called for scope in listing.helpers if scope.function is it)
-    for node in (node for scope in scopes for node in scope.statements):
-        x = node.operands[-1]
-        if isinstance(node, MatVec):
-            of_bytes = x.storage.bits == node.weights.storage.bits == 8
-            each = per.byte_term if of_bytes else per.word_term
-            cycles += node.size * x.size * each * (6 if x.storage.bits > 16 else 1)
-        elif isinstance(node, Sum | Update | RowDistances):
-            cycles += node.operands[0].size * per.trainable_term * (6 if x.storage.bits > 16 else 1)
-        elif isinstance(node, RowMaxima | SquaredNorms):
-            cycles += x.size * len(expression(node)) * per.element
-        elif isinstance(node, Gain):
-            passes = 3 if x.storage.bits == 16 else 7
-            cycles += passes * (node.terms + 3) ** 2 * per.trainable_term
-        elif isinstance(node, NearestCentre):
-            cycles += node.count * node.operands[0].size * per.trainable_term
-        cycles += per.element * node.shape[0] if node.shape else per.element
-    return cycles
-
-
 def estimate_push_cycles(spec: ModelSpec, board: Board) -> float:
-    """Roughly, for a stream's slowest sample. A context is counted as one more answer."""
-    assert spec.frontend
-    each = TARGETS[board.cpu].stream_cycles | {"answer": estimate_cycles(spec, board)}
-    work = {"encode": len(spec.sensors.columns), **spec.frontend.costs(spec.sensors).work}
-    return float(sum(each[job] * count for job, count in work.items()))
+    """Roughly, for a stream's slowest sample."""
+    return Work.estimate(spec, board).last
 
 
 def to_shrink(spec: ModelSpec | None) -> str:
@@ -187,17 +153,34 @@ def _sketch_ram(spec: ModelSpec, board: Board, console: bool) -> int:
     if console:
         values = 4 * (len(spec.inputs.columns) + truths) + outputs * spec.outputs.integer.bytes
         return common + _CONSOLE_RAM + values + lines.longest_field
-    teaching = (_reading_bytes(spec) + _TYPED_NUMBER_BYTES * truths) * learns
+    kept = _reading_bytes(spec) * (not spec.frontend)  # A stream's is the class's own.
+    teaching = (kept + max(_TYPED_NUMBER_BYTES * truths, spec.head.label_size + 2)) * learns
     return common + _EXAMPLE_RAM + 4 * len(spec.sensors.columns) + teaching
 
 
-def usage(spec: ModelSpec, board: Board, footprint: Footprint) -> Usage:
-    learns, console = bool(spec.rule), console_fits(spec)
-    flash = footprint.flash + _sketch_flash(spec, board, console)
-    ram = footprint.ram + _sketch_ram(spec, board, console)
+def _with_sketch(
+    spec: ModelSpec, board: Board, footprint: Footprint, console: bool
+) -> tuple[int, int, int]:
+    """Flash, RAM and stack."""
     answers = len(spec.outputs.columns) * (4 + spec.outputs.integer.bytes) + spec.head.label_size
-    calls = max(footprint.stack, _SAVING_STACK * learns)
-    stack = board.overhead.stack + _reading_bytes(spec) + answers + calls
+    calls = max(footprint.stack, _SAVING_STACK * bool(spec.rule))
+    reading = _reading_bytes(spec) * (not spec.frontend or spec.learns_late)
+    return (
+        footprint.flash + _sketch_flash(spec, board, console),
+        footprint.ram + _sketch_ram(spec, board, console),
+        board.overhead.stack + reading + answers + calls,
+    )
+
+
+def usage(spec: ModelSpec, board: Board, footprint: Footprint) -> Usage:
+    """That of src/main.cpp, or of the example that samples in the background if that takes more."""
+    plan = Background.of(spec, board, spec.sample_rate)
+    learns, console = bool(spec.rule), not (plan and plan.is_main) and console_fits(spec)
+    flash, ram, stack = _with_sketch(spec, board, footprint, console)
+    if plan:
+        bare = _with_sketch(spec, board, footprint, console=False)
+        flash = max(flash, bare[0] + plan.source.flash)
+        ram, stack = max(ram, bare[1] + plan.ram), max(stack, bare[2] + plan.stack)
     room = board.storage.room if board.storage else 0
     can_save = learned_bytes(spec) <= room if learns and board.listed else None
     used = Usage(flash, ram, stack, board.flash_for(spec.must_save), True, can_save, console)
@@ -207,6 +190,7 @@ def usage(spec: ModelSpec, board: Board, footprint: Footprint) -> Usage:
 def _overflow(spec: ModelSpec, board: Board, used: Usage) -> tuple[str, int, int] | None:
     """The first memory that is too small, with the bytes needed and available."""
     heap = learned_bytes(spec) if used.can_save and board.storage and board.storage.on_heap else 0
+    heap += plan.source.heap if (plan := Background.of(spec, board, spec.sample_rate)) else 0
     stack = used.stack if board.stack > board.ram else 0  # A fixed one is among the variables.
     largest = max((table.bytes for table in listing_of(spec.program).tables), default=0)
     needs = [

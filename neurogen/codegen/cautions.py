@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from difflib import get_close_matches
 
 from neurogen.boards import BOARDS, Board
+from neurogen.codegen.background import samples_in_main
 from neurogen.codegen.budget import console_fits
 from neurogen.codegen.history import Replaced
 from neurogen.codegen.render import boards_of
@@ -13,7 +14,7 @@ from neurogen.model.state import identity
 
 def of_project(spec: ModelSpec, replaced: Replaced | None) -> Iterator[str]:
     yield from (_unlisted(board) for board in boards_of(spec) if not board.listed)
-    if not console_fits(spec):
+    if not (console_fits(spec) or all(samples_in_main(spec, it) for it in boards_of(spec))):
         yield (
             "There is no flash left for the console, so src/main.cpp is an example without it, "
             "and `neurogen device` needs a larger --board."

@@ -13,6 +13,7 @@ from jinja2 import Environment
 from neurogen.boards import DEFAULT_BOARD, Board, find_board
 from neurogen.codegen import sketch
 from neurogen.codegen.api import Api
+from neurogen.codegen.background import Background, samples_in_main
 from neurogen.codegen.environment import NOTICE, environment, kernel_files
 from neurogen.codegen.listing import listing_of
 from neurogen.codegen.parts import Parts
@@ -33,6 +34,7 @@ USERS_FILES = ("platformio.ini", "src/main.cpp")
 """The files that users are expected to edit."""
 _GOLDEN_CASES, _BYTES_PER_COLUMN = 4, 42
 _WITHOUT_STORAGE = "console.hpp", "numbers.hpp", "serial.hpp", "sketch.hpp"
+_FOR_STREAMS = "i2s.hpp", "microphone.hpp", "sampler.hpp"
 
 
 @cache
@@ -102,8 +104,10 @@ def _examples(spec: ModelSpec) -> list[str]:
 
 
 def _example(spec: ModelSpec, example: str) -> str:
-    plan = {"sampling": sketch.Sampling.of(spec), "analog": sketch.analog_numbers(spec)}
-    return render(f"examples/{example}.ino", spec, boards=boards_of(spec), **plan)
+    reads = {"sampling": sketch.Sampling.of(spec), "analog": sketch.analog_numbers(spec)}
+    boards = boards_of(spec)
+    plan = Background.for_example(spec, boards)
+    return render(f"examples/{example}.ino", spec, boards=boards, plan=plan, **reads)
 
 
 def library_files(spec: ModelSpec) -> dict[str, str]:
@@ -118,14 +122,16 @@ def library_files(spec: ModelSpec) -> dict[str, str]:
         **{
             f"neurogen/{file.name}": file.read_text("utf-8")
             for file in sorted(FIRMWARE.joinpath("library").iterdir(), key=str)
-            if learns or file.name in _WITHOUT_STORAGE
+            if (spec.frontend if file.name in _FOR_STREAMS else learns)
+            or file.name in _WITHOUT_STORAGE
         },
         "neurogen/pins.hpp": render("arduino/pins.hpp", spec, known_pins=sketch.known_pins()),
     }
     manifests = ("library.json", "library.properties", "CMakeLists.txt")
+    examples = _examples(spec) + ["Sampler"] * bool(Background.for_example(spec, boards_of(spec)))
     return {
         **{f"src/{file}": code for file, code in sources.items()},
-        **{f"examples/{it}/{it}.ino": _example(spec, it) for it in _examples(spec)},
+        **{f"examples/{it}/{it}.ino": _example(spec, it) for it in examples},
         "examples/SerialAnswers/SerialAnswers.ino": render("project/main.cpp", spec),
         **{file: render(f"library/{file}", spec) for file in manifests},
     }
@@ -142,9 +148,21 @@ def _zipped(folder: str, files: dict[str, str]) -> bytes:
 
 
 def _sketch(spec: ModelSpec, console: bool) -> str:
-    example = _example(spec, _examples(spec)[-1])
-    unlisted = not all(board.listed for board in boards_of(spec))
-    return render("project/sketch.cpp", spec, console=console, example=example, unlisted=unlisted)
+    """Only the compiler knows whether a board that is not listed can sample in the background."""
+    boards = boards_of(spec)
+    unlisted, plan = not all(it.listed for it in boards), Background.for_example(spec, boards)
+    able = [samples_in_main(spec, it) for it in boards]
+    samples = plan and plan.is_main and (unlisted or any(able))
+    return render(
+        "project/sketch.cpp",
+        spec,
+        plan=plan,
+        sampler=samples and _example(spec, "Sampler"),
+        all_sample=samples and all(able),
+        console=console,
+        example=_example(spec, _examples(spec)[-1]),
+        unlisted=unlisted,
+    )
 
 
 def project_files(

@@ -15,6 +15,10 @@ _USUAL = "encode", "stream_push", "stream_filter", "predict", "label"
 _LEARNING = "init", "update", "adapt", "recalibrate", "save", "resume", "storage_erase"
 _GUESSED_STREAM_RATE, _GUESSED_FILTER_RATE = 100, 1000
 _MIN_FIELD_BYTES = 32
+BLOCK_VALUES = 16
+"""Samples times channels, in a block that a sketch pushes."""
+FAST_RATE = 2000
+"""From here up, a serial line could not carry the samples to a console."""
 _MAX_PERIOD = 2**31
 """Half the range of micros() and millis()."""
 
@@ -34,18 +38,31 @@ def learn_calls(spec: ModelSpec) -> list[str]:
 
 
 def linked_functions(spec: ModelSpec) -> list[str]:
-    """The float path through the C API."""
-    return _existing(
-        spec, *_USUAL, *answer_calls(spec), *learn_calls(spec), *_LEARNING, RECALL.name
-    )
+    """The float path through the C API, and any for blocks."""
+    streaming = [RECALL.name, *["stream_push_pcm"] * takes_blocks(spec)]
+    return _existing(spec, *_USUAL, *answer_calls(spec), *learn_calls(spec), *_LEARNING, *streaming)
 
 
 def calls_to_answer(spec: ModelSpec) -> list[str]:
-    """What Stream.ino calls for a sample that ends in an answer, before it prints."""
+    """What a stream's examples call between a push that fills the inputs and the next."""
     learning = [RECALL.name, *learn_calls(spec)] * spec.forecasts
-    return _existing(
-        spec, "stream_push", *answer_calls(spec), spec.head.result, *learning, "learner_adapt"
-    )
+    return _existing(spec, *answer_calls(spec), spec.head.result, *learning, "learner_adapt")
+
+
+def takes_blocks(spec: ModelSpec) -> bool:
+    """Whether its samples need no encoding, so that a block of them is quicker."""
+    return spec.frontend is not None and spec.frontend.takes_raw(spec.sensors)
+
+
+def block_length(spec: ModelSpec) -> int:
+    """In samples. No block holds two answers."""
+    assert spec.frontend
+    return max(min(BLOCK_VALUES // len(spec.sensors.columns), spec.frontend.spacing), 1)
+
+
+def is_sound(spec: ModelSpec, rate: float | None) -> bool:
+    """Or vibration, which a microphone's wiring suits as well."""
+    return bool(spec.sensors.pcm) and takes_blocks(spec) and (rate or 0) >= FAST_RATE
 
 
 def number_length(spec: ModelSpec) -> int:
@@ -108,6 +125,7 @@ class Sampling:
     fraction: int
     print_every: int
     """Of answers, so that printing takes at most three quarters of the serial line."""
+    is_sound: bool
 
     @classmethod
     def of(cls, spec: ModelSpec) -> "Sampling":
@@ -117,4 +135,5 @@ class Sampling:
         period = min(max(ticks / rate, 1), _MAX_PERIOD)
         answers = rate / (spec.frontend.spacing if spec.frontend else 1)
         every = math.ceil(answers * line_length(spec) / (0.75 * BYTES_PER_SECOND))
-        return cls(rate, not known, clock, *divmod(round(period * 65536), 65536), every)
+        whole, fraction = divmod(round(period * 65536), 65536)
+        return cls(rate, not known, clock, whole, fraction, every, is_sound(spec, known))

@@ -116,6 +116,10 @@ class Recordings(Gate, Described):
     def span(self) -> int:
         return min(self.limit // LIMIT_IN_LONGEST + self.pause + self.block, MAX_WINDOW)
 
+    @property
+    def ends_at_rest(self) -> bool:
+        return True
+
     def finished(self, codes: Codes, channels: TensorSpec, program: Program) -> Codes:
         return self.inputs_of(self._cut(codes)[1])
 
@@ -129,4 +133,5 @@ class Recordings(Gate, Described):
             self.features.period,
             flash_bytes=one.flash_bytes + 900,
             usual_work={"avr_cycle": watching + one.usual_sample},
+            inner_work={"avr_cycle": watching + one.slowest_sample},
         )

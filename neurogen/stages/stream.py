@@ -30,6 +30,8 @@ class Costs:
     """At most what its own C and tables take on an AVR."""
     usual_work: Mapping[str, float] | None = None
     """The mean over all pushes, if that is less than the slowest's."""
+    inner_work: Mapping[str, float] | None = None
+    """That of the slowest push that gives no answer, likewise."""
 
 
 class Stream(Stage):
@@ -70,6 +72,11 @@ class Stream(Stage):
 
     def takes_raw(self, channels: TensorSpec) -> bool:
         """Whether its template has a `take_block`, to which `push_pcm` can give its samples."""
+        return False
+
+    @property
+    def ends_at_rest(self) -> bool:
+        """Whether an answer comes once the motion is over, so that the next samples hold none."""
         return False
 
     def flag_bytes(self, channels: TensorSpec) -> int:

@@ -112,6 +112,10 @@ class Windows(Windowing, Described):
         return -(-self.length // self.hop)
 
     @property
+    def ends_at_rest(self) -> bool:
+        return bool(self.trigger)
+
+    @property
     def enough_motion(self) -> int:
         """Any more would change nothing."""
         return max(self.min_motion, self.trigger or 0)
@@ -147,6 +151,7 @@ class Windows(Windowing, Described):
             self.features.period,
             flash_bytes=one.flash_bytes + 600,
             usual_work={"avr_cycle": filtering + (adding + one.description) / self.hop},
+            inner_work={"avr_cycle": filtering + slowest},
         )
 
     def lower(

@@ -143,7 +143,9 @@ def sample_encoding(
             Column(name=it.name, origin=0, gain=1, typical=round(it.mean), scale=1)
             for it in channels
         ]
-        return TensorSpec(bits=16, frac_bits=0, low=INT16.low, high=INT16.high, columns=raw)
+        low, high = INT16.low, INT16.high
+        pcm = is_sound or channels[0].declared == (low, high) or None
+        return TensorSpec(bits=16, frac_bits=0, low=low, high=high, columns=raw, pcm=pcm)
     scaled = [channel.scaled(scale=True, centre=True).stretched(FAR) for channel in channels]
     tensor = standard_tensor(scaled, 16, _REACH, options)
     check_resolution(tensor.columns, scaled, options)

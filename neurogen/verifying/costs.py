@@ -39,6 +39,8 @@ class Cost:
     worst_instructions: int | None = None
     modelled_cycles: int | None = None
     worst_modelled_cycles: int | None = None
+    worst_unfilled: int | None = None
+    """For a push: `worst`, among the calls that gave no inputs."""
 
     @property
     def timed_by(self) -> str:
@@ -68,15 +70,18 @@ def cost(spec: ModelSpec, name: str, replies: Replies, tools: Cross, megahertz: 
 
     flash = tools.size([f"{spec.name}_{name}"])[0] - tools.size([])[0]
     found = Cost(int(column("stack")[called].max()), flash)
-    mean, worst = mean_and_worst(column("cycles"))  # The stopwatch's count, whatever its unit.
+    counts = column("cycles")  # The stopwatch's count, whatever its unit.
+    mean, worst = mean_and_worst(counts)
     if tools.counts_cycles:
         time = round(mean / megahertz, 1)
-        return replace(found, cycles=mean, worst_cycles=worst, microseconds=time)
-    found = replace(found, instructions=mean, worst_instructions=worst)
-    if (modelled := tools.modelled_cycles()) is None:
-        return found
-    mean, worst = mean_and_worst(modelled)
-    return replace(found, modelled_cycles=mean, worst_modelled_cycles=worst)
+        found = replace(found, cycles=mean, worst_cycles=worst, microseconds=time)
+    else:
+        found = replace(found, instructions=mean, worst_instructions=worst)
+        if (modelled := tools.modelled_cycles()) is not None:
+            counts, (mean, worst) = modelled, mean_and_worst(modelled)
+            found = replace(found, modelled_cycles=mean, worst_modelled_cycles=worst)
+    unfilled = called & np.concatenate([batch.unfilled for batch, _ in replies])
+    return replace(found, worst_unfilled=int(counts[unfilled].max())) if unfilled.any() else found
 
 
 def footprint(spec: ModelSpec, replies: Replies, tools: Cross) -> Footprint:

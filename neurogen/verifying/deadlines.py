@@ -1,11 +1,14 @@
-"""Whether a board is done with each sample of a filter or a stream before the next."""
+"""Whether a board keeps up with the samples of a filter or a stream."""
 
+from bisect import bisect
 from collections.abc import Mapping
 from dataclasses import dataclass
 
 from neurogen.boards import BOARDS, Board
 from neurogen.codegen import budget, sketch
+from neurogen.codegen.background import MAX_BUSY, Background
 from neurogen.codegen.render import boards_of
+from neurogen.codegen.timing import Pace, Work, polled_pace
 from neurogen.errors import InputError
 from neurogen.model.spec import ModelSpec
 from neurogen.verifying.costs import Cost
@@ -16,60 +19,80 @@ _BASES = {
     "instructions": "at one instruction a cycle",
 }
 ESTIMATED = "estimated"
-_LOOP_CYCLES, _CYCLES_PER_CHARACTER, _CYCLES_PER_DIGIT = 700, 200, 1000
-"""What Stream.ino spends around the model on an Uno, where it is slowest."""
 _FAST_BOARDS = "esp32dev", "blackpill_f411ce", "pico"
 ESTIMATE_MARGIN = 2
 """An estimate errs on the slow side, so it refuses only what it finds this many times too slow."""
+_RATES = range(1, 2**24)
 
 
 @dataclass(frozen=True)
 class Deadline:
+    """A sketch's `Pace` on a board, in microseconds."""
+
     board: str
-    worst_microseconds: float
     period: float
     basis: str
+    mean_microseconds: float
+    worst_microseconds: float
+    answer_microseconds: float
+    load: float
+    queue: int
+    """The samples that can wait. It is 0 unless they are taken in the background."""
 
     @property
     def missed(self) -> bool:
-        margin = ESTIMATE_MARGIN if self.basis == ESTIMATED else 1
-        return self.worst_microseconds > margin * self.period
+        return self.load > (ESTIMATE_MARGIN if self.basis == ESTIMATED else 1)
+
+    @property
+    def busy(self) -> float:
+        """The share of the CPU."""
+        return self.mean_microseconds / self.period
 
 
-def _stream_microseconds(spec: ModelSpec, board: Board, model_cycles: float) -> float:
-    """Stream.ino's slowest pass: it reads its pins, pushes, answers and prints."""
-    line = sketch.line_length(spec)
-    printing = line * _CYCLES_PER_CHARACTER + sketch.number_length(spec) * _CYCLES_PER_DIGIT
-    waiting = max(line - board.serial_buffer, 0) * 1e6 / sketch.BYTES_PER_SECOND
-    pins = min(len(sketch.analog_numbers(spec)), len(board.pins.analog))
-    computing = (model_cycles + printing + _LOOP_CYCLES) / board.megahertz
-    return pins * board.analog_read_microseconds + computing + waiting
+def work_of(
+    spec: ModelSpec, board: Board, costs: Mapping[str, Cost], in_blocks: bool = False
+) -> Work:
+    """With no `costs`, it is estimated."""
+    if not costs:
+        return Work.estimate(spec, board, in_blocks)
+    assert spec.frontend
+    push = costs["stream_push_pcm" if in_blocks else "stream_push"]
+    inner = push.worst_unfilled or 0
+    # No push that was run may have ended a recording at its slowest.
+    ending = inner + costs["stream_finish"].worst if spec.frontend.finishes else 0
+    answer = sum(costs[call].worst for call in sketch.calls_to_answer(spec))
+    usual = push.mean / (sketch.block_length(spec) if in_blocks else 1)
+    return Work(usual, inner, max(push.worst, ending), answer)
 
 
-def slowest_sample(spec: ModelSpec, board: Board, costs: Mapping[str, Cost]) -> float:
-    """In microseconds. With no `costs`, a stream's is estimated, on the slow side."""
+def _at(spec: ModelSpec, board: Board, costs: Mapping[str, Cost], rate: float) -> Deadline:
+    """That of Stream.ino if it will do, since only it can read sensors on a bus."""
+
+    def of(pace: Pace, queue: int = 0) -> Deadline:
+        times = pace.usual, pace.slowest, pace.answer
+        return Deadline(board.id, 1e6 / rate, basis_of(costs), *times, pace.load, queue)
+
     if not spec.frontend:
-        return sum(costs[call].worst for call in spec.head.sample_calls) / board.megahertz
-    calls = sketch.calls_to_answer(spec)
-    if costs:
-        return _stream_microseconds(spec, board, sum(costs[call].worst for call in calls))
-    runs = sum(call in spec.program.functions or call == "learner_adapt" for call in calls)
-    passes = min(runs, 2)  # The estimate for a learner is already that of an update.
-    cycles = budget.estimate_push_cycles(spec, board) + passes * budget.estimate_cycles(spec, board)
-    return _stream_microseconds(spec, board, cycles)
+        time = sum(costs[call].worst for call in spec.head.sample_calls) / board.megahertz
+        return of(Pace(time, time, time, time * rate / 1e6))
+    polled = polled_pace(spec, board, work_of(spec, board, costs), rate)
+    plan = Background.of(spec, board, rate)
+    if not plan or (polled.load <= 1 and not plan.is_main):
+        return of(polled)
+    return of(plan.pace(work_of(spec, board, costs, plan.in_blocks)), plan.queue)
 
 
 def basis_of(costs: Mapping[str, Cost]) -> str:
     return _BASES[next(iter(costs.values())).timed_by] if costs else ESTIMATED
 
 
-def max_rate(microseconds: float) -> int:
-    return int(1e6 / microseconds)
+def max_rate(spec: ModelSpec, board: Board, costs: Mapping[str, Cost]) -> int:
+    return bisect(_RATES, False, key=lambda rate: _at(spec, board, costs, rate).load > 1)
 
 
 def keeps_up(spec: ModelSpec, board: Board, rate: float) -> bool:
-    """By the estimate."""
-    return slowest_sample(spec, board, {}) * rate <= 1e6
+    """By the estimate. `budget.usage` counts the queue that it takes, at the model's own rate."""
+    return _at(spec, board, {}, rate).load <= 1
 
 
 def deadline(spec: ModelSpec, board: Board, costs: Mapping[str, Cost]) -> Deadline | None:
@@ -77,44 +100,60 @@ def deadline(spec: ModelSpec, board: Board, costs: Mapping[str, Cost]) -> Deadli
     rate = sketch.sample_rate(spec)
     if not (rate and board.listed and (costs or spec.frontend)):
         return None
-    return Deadline(board.id, slowest_sample(spec, board, costs), 1e6 / rate, basis_of(costs))
+    return _at(spec, board, costs, rate)
 
 
-def missed_deadlines(spec: ModelSpec, costs: Mapping[str, Mapping[str, Cost]]) -> list[Deadline]:
-    """Among the model's boards, given the costs that were measured on each chip."""
-    found = (deadline(spec, board, costs.get(board.chip, {})) for board in boards_of(spec))
-    return [it for it in found if it and it.missed]
+def too_slow(
+    spec: ModelSpec, costs: Mapping[str, Mapping[str, Cost]], *, estimates: bool = True
+) -> list[str]:
+    """What is wrong and what to do, for each of the model's boards that cannot keep up.
+
+    `costs` are by chip. A board that has none is passed over, unless `estimates` count.
+    """
+    measured = ((board, costs.get(board.chip, {})) for board in boards_of(spec))
+    return [
+        _complaint(spec, board, its_costs, due)
+        for board, its_costs in measured
+        if (its_costs or estimates) and (due := deadline(spec, board, its_costs)) and due.missed
+    ]
 
 
-def too_slow(spec: ModelSpec, missed: Deadline) -> str:
-    """What is wrong, and what to do."""
+def _cause(due: Deadline) -> str:
+    if not due.queue:
+        slowest = due.worst_microseconds
+        slowest = slowest if slowest > due.period else due.answer_microseconds
+        return f"the slowest takes {slowest:,.0f} us"
+    if due.busy > MAX_BUSY:
+        return f"they would take {due.busy:.0%} of its time, of which {MAX_BUSY:.0%} can be spared"
+    if (waiting := due.worst_microseconds / due.period) > due.queue / 2:
+        return f"{waiting:,.0f} come during an answer, which is too many for its queue"
+    return "its ADC is not that fast"
+
+
+def _complaint(spec: ModelSpec, board: Board, costs: Mapping[str, Cost], due: Deadline) -> str:
     if not spec.frontend:
         return (
-            f"{missed.board} cannot keep up with this --sample-rate. Lower it, "
+            f"{board.id} cannot keep up with this --sample-rate. Lower it, "
             "or use a faster --board or a smaller filter."
         )
-    faster = [
-        board.id
-        for board in map(BOARDS.__getitem__, _FAST_BOARDS)
-        if board.id != missed.board and keeps_up(spec, board, 1e6 / missed.period)
-    ]
-    if not faster and BOARDS[missed.board].megahertz < BOARDS[_FAST_BOARDS[0]].megahertz:
+    rate, others = 1e6 / due.period, (BOARDS[it] for it in _FAST_BOARDS if it != board.id)
+    faster = [it.id for it in others if keeps_up(spec, it, rate)]
+    if not faster and board.megahertz < BOARDS[_FAST_BOARDS[0]].megahertz:
         faster = [f"{_FAST_BOARDS[0]}, the fastest"]
     ways = [f"use --board {' or '.join(faster)}"] * bool(faster)
     ways += [
         f"use {budget.to_shrink(spec)}",
-        f"record at up to {max_rate(missed.worst_microseconds):,} Hz",
+        f"record at up to {max_rate(spec, board, costs):,} Hz",
     ]
+    own = " To sample in the background yourself, use `train` and then `generate`."
     return (
-        f"{missed.board} cannot keep up with {1e6 / missed.period:,.6g} samples a second: one "
-        f"comes every {missed.period:,.4g} us, and one that ends in an answer takes "
-        f"{missed.worst_microseconds:,.0f} us ({missed.basis}). Either {'; or '.join(ways)}. "
-        "If the log has another rate, give --sample-rate. "
-        "To sample in the background yourself, use `train` and then `generate`."
+        f"{board.id} cannot keep up with {rate:,.6g} samples a second: one comes every "
+        f"{due.period:,.4g} us, and {_cause(due)} ({due.basis}). Either {'; or '.join(ways)}. "
+        f"If the log has another rate, give --sample-rate.{own * (not due.queue)}"
     )
 
 
 def check_deadlines(spec: ModelSpec, costs: Mapping[str, Mapping[str, Cost]]) -> None:
     """Refuse a stream that one of its boards cannot keep up with."""
-    if spec.frontend and (missed := missed_deadlines(spec, costs)):
-        raise InputError(too_slow(spec, missed[0]))
+    if spec.frontend and (complaints := too_slow(spec, costs)):
+        raise InputError(complaints[0])

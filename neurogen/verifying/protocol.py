@@ -1,7 +1,7 @@
 """The calls that a test driver makes, and their requests and replies as bytes."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -18,6 +18,10 @@ class Field:
     is_array: bool = True
     written: Array | None = None
     """The calls that give it a value, if not all do."""
+
+    def __getitem__(self, calls: slice) -> "Field":
+        written = None if self.written is None else self.written[calls]
+        return replace(self, values=self.values[calls], written=written)
 
     @property
     def size(self) -> int:
@@ -49,9 +53,20 @@ class Batch:
     def __len__(self) -> int:
         return next((len(it.values) for it in (*self.takes, *self.gives, *self.state)), 1)
 
+    def __getitem__(self, calls: slice) -> "Batch":
+        fields = self.takes, self.gives, self.state
+        takes, gives, state = (tuple(it[calls] for it in each) for each in fields)
+        return replace(self, takes=takes, gives=gives, state=state, places=self.places[calls])
+
     @property
     def returns(self) -> bool:
         return any(field.name == "result" for field in self.gives)
+
+    @property
+    def unfilled(self) -> Array:
+        """The calls that leave an array of theirs untouched."""
+        written = (it.written for it in self.gives if it.written is not None)
+        return ~next(written, np.ones(len(self), bool))
 
     @property
     def shows_state(self) -> bool:

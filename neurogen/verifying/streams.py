@@ -1,9 +1,12 @@
 """Cases for what works a sample at a time: filters and streams."""
 
+import math
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
+from neurogen.codegen.sketch import BLOCK_VALUES, block_length, takes_blocks
 from neurogen.data.frames import Frames
 from neurogen.fixed import INT16, INT32, Array, Codes, clamp
 from neurogen.model.reference import typical_codes
@@ -12,8 +15,9 @@ from neurogen.stages.dead_samples import dead_samples
 from neurogen.tensors import MISSING
 from neurogen.verifying.protocol import Batch, Field
 
-_MAX_VALUES, _BLOCK_VALUES = 12_000, 32
-"""Samples times channels: of each kind, and in a block."""
+_MAX_VALUES = 12_000
+"""Samples times channels, of each kind."""
+_ORDINARY, _MIN_TIMED = ("real", "typical"), 64
 
 
 def typical_signals(count: int) -> tuple[Codes, Codes]:
@@ -77,11 +81,31 @@ def _gives(spec: ModelSpec, filled: Array, inputs: Codes) -> tuple[Field, Field]
     return result, Field("in", spec.inputs.integer.name, inputs, written=filled)
 
 
-def _in_blocks(spec: ModelSpec, kind: str, ints: Codes) -> Iterator[Batch]:
-    """A call takes up to a whole block, so that some start and end within one."""
-    channels, random = ints.shape[1], np.random.default_rng(len(ints))
-    size, pcm = max(_BLOCK_VALUES // channels, 1), clamp(ints, INT16.low, INT16.high)
-    stops = np.cumsum(random.choice([0, 1, size // 2 + 1, size, size], len(pcm)).clip(0, size))
+def _integers(spec: ModelSpec, values: Array) -> Codes:
+    scaled = np.rint(np.nan_to_num(values) * [column.scale for column in spec.sensors.columns])
+    return clamp(scaled, INT32.low, INT32.high).astype(np.int64)
+
+
+def _singly(spec: ModelSpec, name: str, kind: str, values: Array) -> tuple[Batch, Batch]:
+    """The calls of `name`, and that of `stream_finish` after them."""
+    if name == "stream_push":
+        sample, encode = Field("sample", "float32", values), spec.sensors.encode
+    else:
+        sample, encode = Field("sample", "int32", _integers(spec, values)), spec.sensors.encode_int
+    filled, inputs, last = _answers(spec, *encode(sample.values))
+    finished = _gives(spec, np.array([len(last) > 0]), np.r_[last, inputs[:1]][:1])
+    pushes = Batch(name, kind, (sample,), _gives(spec, filled, inputs))
+    return pushes, Batch("stream_finish", kind, (), finished)
+
+
+def _in_blocks(spec: ModelSpec, kind: str, values: Array, length: int = 0) -> Batch:
+    """With no `length`, calls take any number, so that some answers fall within a block."""
+    channels, random = values.shape[1], np.random.default_rng(len(values))
+    # Where blocks are timed, none is longer than a sketch's.
+    size = max(BLOCK_VALUES * (1 if takes_blocks(spec) else 2) // channels, 1)
+    pcm = clamp(_integers(spec, values), INT16.low, INT16.high)
+    lengths = [length] if length else [0, 1, size // 2 + 1, size, size]
+    stops = np.cumsum(random.choice(lengths, len(pcm)).clip(0, size))
     stops = np.r_[stops[stops < len(pcm)], len(pcm)]
     starts = np.r_[0, stops[:-1]]
     filled, inputs, _ = _answers(spec, *spec.sensors.encode_int(pcm))
@@ -90,24 +114,38 @@ def _in_blocks(spec: ModelSpec, kind: str, ints: Codes) -> Iterator[Batch]:
     samples = Field("samples", "int16", blocks.reshape(len(starts), -1))
     count = Field("count", "uint16", (stops - starts)[:, None], is_array=False)
     gives = _gives(spec, latest >= starts, inputs[latest])
+    return Batch("stream_push_pcm", kind, (samples, count), gives)
+
+
+def _steadily(spec: ModelSpec, name: str, kind: str, values: Array) -> Iterator[Batch]:
+    """The calls that are timed come once every window is open, and take a whole number of hops."""
+    assert spec.frontend
+    blocks, hop = name == "stream_push_pcm", spec.frontend.hop
+    each = block_length(spec) if blocks else 1
+    lead = math.ceil((spec.frontend.length - hop) / each)
+    timed = math.ceil(math.ceil(max(spec.frontend.span, _MIN_TIMED) / hop) * hop / each)
+    values = np.resize(values, ((lead + timed) * each, values.shape[1]))
+    calls = _in_blocks(spec, kind, values, each) if blocks else _singly(spec, name, kind, values)[0]
     yield Batch("stream_init", kind)
-    yield Batch("stream_push_pcm", kind, (samples, count), gives)
+    yield from [calls[:lead]] * bool(lead)
+    yield replace(calls[lead:], ordinary=True)
 
 
 def stream_batches(spec: ModelSpec, data: Frames | None) -> Iterator[Batch]:
-    tensor = spec.sensors
-    for kind, values in _recordings(spec, data):
-        ordinary = kind in ("real", "typical")
-        scaled = np.rint(np.nan_to_num(values) * [column.scale for column in tensor.columns])
-        ints = clamp(scaled, INT32.low, INT32.high).astype(np.int64)
-        for name, sample, encode in (
-            ("stream_push", Field("sample", "float32", values), tensor.encode),
-            ("stream_push_int", Field("sample", "int32", ints), tensor.encode_int),
-        ):
-            filled, inputs, last = _answers(spec, *encode(sample.values))
+    assert spec.frontend
+    recordings = list(_recordings(spec, data))
+    overlaps = spec.frontend.length > spec.frontend.hop
+    steady = ["stream_push"] * overlaps + ["stream_push_pcm"] * takes_blocks(spec)
+    for kind, values in recordings:
+        ordinary = kind in _ORDINARY
+        for name in ("stream_push", "stream_push_int"):
+            pushes, finish = _singly(spec, name, kind, values)
             yield Batch("stream_init", kind)
-            yield Batch(name, kind, (sample,), _gives(spec, filled, inputs), ordinary=ordinary)
-            if "stream_finish" in spec.program.entry_points:
-                gives = _gives(spec, np.array([len(last) > 0]), np.r_[last, inputs[:1]][:1])
-                yield Batch("stream_finish", kind, (), gives, ordinary=ordinary)
-        yield from _in_blocks(spec, kind, ints)
+            yield replace(pushes, ordinary=ordinary and name not in steady)
+            if finish.name in spec.program.entry_points:
+                yield replace(finish, ordinary=ordinary)
+        yield Batch("stream_init", kind)
+        yield _in_blocks(spec, kind, values)
+    kinds, usual = zip(*(it for it in recordings if it[0] in _ORDINARY), strict=True)
+    for name in steady:
+        yield from _steadily(spec, name, kinds[0], np.concatenate(usual))

@@ -19,7 +19,7 @@ from neurogen.verifying import protocol
 from neurogen.verifying.cases import MAX_ROWS, Cases
 from neurogen.verifying.costs import Cost, Replies, cost, footprint
 from neurogen.verifying.cpus import places, toolchain
-from neurogen.verifying.deadlines import ESTIMATED, missed_deadlines, too_slow
+from neurogen.verifying.deadlines import too_slow
 from neurogen.verifying.protocol import Batch
 from neurogen.verifying.tables import first_table_difference
 
@@ -81,11 +81,8 @@ def verify(
         edit := first_table_difference(spec, library)
     ):
         checks.append(Check("source", "", "failed", edit))
-    checks += [
-        Check("deadline", "", "failed", too_slow(spec, missed))
-        for missed in missed_deadlines(spec, Verification(checks).costs)
-        if missed.basis != ESTIMATED
-    ]
+    complaints = too_slow(spec, Verification(checks).costs, estimates=False)
+    checks += [Check("deadline", "", "failed", it) for it in complaints]
     covered = {c.cpu for c in checks if c.status != "not run"} - {b.cpu for b in boards_of(spec)}
     left_out = [c for c in checks if c.status == "not run" and c.cpu in covered]
     return Verification([c for c in checks if c not in left_out], left_out)
