@@ -26,7 +26,7 @@ def add_boards(summary: Summary, spec: ModelSpec, checks: Sequence[Check] = ()) 
         times = _measured(spec, board, check) if check else _estimated(spec, board)
         costs = check.costs if check else {}
         basis, due = basis_of(costs), deadline(spec, board, costs)
-        if spec.frontend and spec.frontend.ends_at_rest:
+        if spec.frontend and spec.frontend.rest:
             times[_ENDING] = round(_ending(spec, board, costs, due), 1)
         facts = {"id": board.id, **asdict(used), "microseconds": times, "basis": basis}
         summary.facts.setdefault("boards", []).append(facts)

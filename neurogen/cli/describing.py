@@ -10,6 +10,7 @@ from neurogen.cli.budgets import add_boards
 from neurogen.cli.checks import add_verification
 from neurogen.cli.summary import Summary, aligned
 from neurogen.codegen import text
+from neurogen.codegen.background import samples_in_main
 from neurogen.codegen.listing import listing_of
 from neurogen.codegen.render import boards_of
 from neurogen.data.choosing import COUNTER
@@ -155,9 +156,11 @@ def add_next_step(summary: Summary, spec: ModelSpec, output: Path, is_project: b
     elif late:
         summary.say("Next", "its sketch is too slow: change --board, or sample more slowly")
     else:
-        trial = f"; or try it first: neurogen device check {path} --port sim"
-        simulated = any(board.cpu == "avr" for board in boards_of(spec))
-        summary.say("Next", f"flash it: neurogen upload {path}{trial * simulated}")
+        avrs = [board for board in boards_of(spec) if board.cpu == "avr"]
+        samples = any(samples_in_main(spec, board) for board in avrs)
+        command = f"listen {path} DATA" if samples else f"check {path}"
+        trial = f"; or try it first: neurogen device {command} --port sim"
+        summary.say("Next", f"flash it: neurogen upload {path}{trial * bool(avrs)}")
 
 
 def _add_tensor(summary: Summary, heading: str, tensor: TensorSpec) -> None:

@@ -1,11 +1,12 @@
 """The commands that reach a board."""
 
+import csv
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Option
 
@@ -44,6 +45,7 @@ class _Line:
 
 Line = Annotated[_Line, a.Group(_Line)]
 _LEARNED = "what the board had learned"
+_HEARD = "source", "seconds", "printed"
 
 
 def _say(summary: "Summary", done: str, kept: Path | None = None) -> None:
@@ -178,6 +180,40 @@ def capture(
         data = record(serial, recording, seconds, line.timeout)
     summary.add_data(data)
     summary.add_output(output)
+
+
+@app.command()
+def listen(
+    project: Project,
+    data: a.Data,
+    selection: a.Rows,
+    summary: a.PlainSummary,
+    port: Literal["sim"] = Option("sim", help="Only a simulated board's pins can be played to."),
+) -> None:
+    """Play each recording to the sketch's analog pins, and print what it says, as CSV."""
+    from neurogen.cli.predictions import inert
+    from neurogen.data.frames import Frames
+    from neurogen.device.playback import listen
+    from neurogen.device.simulator import Simulation
+
+    model = neurogen.Model.load(project)
+    rows = model.read(data, selection, targets=False)
+    if not isinstance(rows, Frames):
+        raise InputError("This model takes no stream. Try `neurogen device check`.")
+    log, simulation = rows.samples, Simulation.of(project)
+    lines = [
+        (log[it][:1].places()[0], round(seconds, 3), line)
+        for it in log.recordings()
+        for seconds, line in listen(simulation, model.spec, log.inputs[it])
+    ]
+    summary.facts |= {
+        "simulated": True,
+        "lines": [dict(zip(_HEARD, it, strict=True)) for it in lines],
+    }
+    _say(summary, f"printed {len(lines):,} line(s) for {len(log.recordings()):,} recording(s)")
+    if not summary.as_json:
+        cells = ([inert(source), seconds, inert(line)] for source, seconds, line in lines)
+        csv.writer(sys.stdout, lineterminator="\n").writerows([_HEARD, *cells])
 
 
 @app.command()

@@ -23,7 +23,7 @@ from neurogen.report.verdict import recall_line
 _BLOCK = 1 << 16
 
 
-def _inert(cell: str) -> str:
+def inert(cell: str) -> str:
     """Keep a spreadsheet from taking text for a formula."""
     risky = cell.startswith(("=", "+", "-", "@", "\t", "\r")) and as_number(cell) is None
     return "'" * risky + cell
@@ -31,13 +31,13 @@ def _inert(cell: str) -> str:
 
 def _write_csv(spec: ModelSpec, data: Dataset, predictions: Predictions) -> None:
     novelty = [] if predictions.novelty is None else [predictions.novelty.round(3).astype(str)]
-    header = ["source", *["score"] * len(novelty), *map(_inert, spec.targets)]
+    header = ["source", *["score"] * len(novelty), *map(inert, spec.targets)]
     csv.writer(sys.stdout, lineterminator="\n").writerow(header)
     # Answers repeat, so each distinct one is turned into text only once.
     distinct, which = np.unique(predictions.values, return_inverse=True)
     cells = distinct.astype(str).tolist()
-    texts = np.array(list(map(_inert, cells)) if distinct.dtype.kind == "U" else cells, object)
-    files = [_inert(str(file)) for file in data.files]
+    texts = np.array(list(map(inert, cells)) if distinct.dtype.kind == "U" else cells, object)
+    files = [inert(str(file)) for file in data.files]
     which = which.reshape(len(data), len(spec.targets))
     for start in range(0, len(data), _BLOCK):
         block, lines = slice(start, start + _BLOCK), io.StringIO()

@@ -111,7 +111,7 @@ def polled_pace(spec: ModelSpec, board: Board, work: Work, rate: float) -> Pace:
     answering, period = answer_microseconds(spec, board, work), 1e6 / rate
     usual = reading + work.usual / board.megahertz + answering / spec.frontend.spacing
     last = reading + work.last / board.megahertz + answering
-    if not spec.frontend.ends_at_rest:
+    if not spec.frontend.rest:
         return Pace(usual, last, last, last / period)
     inner = reading + work.inner / board.megahertz
     return Pace(usual, inner, last, max(inner / period, last / max(period, _MAX_DEAF_MICROSECONDS)))

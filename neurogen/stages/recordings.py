@@ -117,8 +117,8 @@ class Recordings(Gate, Described):
         return min(self.limit // LIMIT_IN_LONGEST + self.pause + self.block, MAX_WINDOW)
 
     @property
-    def ends_at_rest(self) -> bool:
-        return True
+    def rest(self) -> int:
+        return self.pause + 2 * self.block
 
     def finished(self, codes: Codes, channels: TensorSpec, program: Program) -> Codes:
         return self.inputs_of(self._cut(codes)[1])

@@ -75,9 +75,9 @@ class Stream(Stage):
         return False
 
     @property
-    def ends_at_rest(self) -> bool:
-        """Whether an answer comes once the motion is over, so that the next samples hold none."""
-        return False
+    def rest(self) -> int:
+        """If answers wait for the motion to be over, at most how many samples they wait."""
+        return 0
 
     def flag_bytes(self, channels: TensorSpec) -> int:
         return 1 + (self.output(channels).missing_code is not None)

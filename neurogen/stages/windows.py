@@ -112,8 +112,8 @@ class Windows(Windowing, Described):
         return -(-self.length // self.hop)
 
     @property
-    def ends_at_rest(self) -> bool:
-        return bool(self.trigger)
+    def rest(self) -> int:
+        return self.length * bool(self.trigger)
 
     @property
     def enough_motion(self) -> int:

@@ -86,16 +86,16 @@ def _integers(spec: ModelSpec, values: Array) -> Codes:
     return clamp(scaled, INT32.low, INT32.high).astype(np.int64)
 
 
-def _singly(spec: ModelSpec, name: str, kind: str, values: Array) -> tuple[Batch, Batch]:
-    """The calls of `name`, and that of `stream_finish` after them."""
-    if name == "stream_push":
-        sample, encode = Field("sample", "float32", values), spec.sensors.encode
-    else:
-        sample, encode = Field("sample", "int32", _integers(spec, values)), spec.sensors.encode_int
+def pushed_and_finished(spec: ModelSpec, push: str, kind: str, sample: Field) -> Iterator[Batch]:
+    """One recording."""
+    encode = spec.sensors.encode if push == "stream_push" else spec.sensors.encode_int
     filled, inputs, last = _answers(spec, *encode(sample.values))
-    finished = _gives(spec, np.array([len(last) > 0]), np.r_[last, inputs[:1]][:1])
-    pushes = Batch(name, kind, (sample,), _gives(spec, filled, inputs))
-    return pushes, Batch("stream_finish", kind, (), finished)
+    ordinary = kind in _ORDINARY
+    yield Batch("stream_init", kind)
+    yield Batch(push, kind, (sample,), _gives(spec, filled, inputs), ordinary=ordinary)
+    if "stream_finish" in spec.program.entry_points:
+        gives = _gives(spec, np.array([len(last) > 0]), np.r_[last, inputs[:1]][:1])
+        yield Batch("stream_finish", kind, (), gives, ordinary=ordinary)
 
 
 def _in_blocks(spec: ModelSpec, kind: str, values: Array, length: int = 0) -> Batch:
@@ -125,9 +125,12 @@ def _steadily(spec: ModelSpec, name: str, kind: str, values: Array) -> Iterator[
     lead = math.ceil((spec.frontend.length - hop) / each)
     timed = math.ceil(math.ceil(max(spec.frontend.span, _MIN_TIMED) / hop) * hop / each)
     values = np.resize(values, ((lead + timed) * each, values.shape[1]))
-    calls = _in_blocks(spec, kind, values, each) if blocks else _singly(spec, name, kind, values)[0]
+    if blocks:
+        calls = _in_blocks(spec, kind, values, each)
+    else:
+        _, calls, *_ = pushed_and_finished(spec, name, kind, Field("sample", "float32", values))
     yield Batch("stream_init", kind)
-    yield from [calls[:lead]] * bool(lead)
+    yield from [replace(calls[:lead], ordinary=False)] * bool(lead)
     yield replace(calls[lead:], ordinary=True)
 
 
@@ -137,13 +140,12 @@ def stream_batches(spec: ModelSpec, data: Frames | None) -> Iterator[Batch]:
     overlaps = spec.frontend.length > spec.frontend.hop
     steady = ["stream_push"] * overlaps + ["stream_push_pcm"] * takes_blocks(spec)
     for kind, values in recordings:
-        ordinary = kind in _ORDINARY
-        for name in ("stream_push", "stream_push_int"):
-            pushes, finish = _singly(spec, name, kind, values)
-            yield Batch("stream_init", kind)
-            yield replace(pushes, ordinary=ordinary and name not in steady)
-            if finish.name in spec.program.entry_points:
-                yield replace(finish, ordinary=ordinary)
+        for push, sample in (
+            ("stream_push", Field("sample", "float32", values)),
+            ("stream_push_int", Field("sample", "int32", _integers(spec, values))),
+        ):
+            for batch in pushed_and_finished(spec, push, kind, sample):
+                yield replace(batch, ordinary=False) if batch.name in steady else batch
         yield Batch("stream_init", kind)
         yield _in_blocks(spec, kind, values)
     kinds, usual = zip(*(it for it in recordings if it[0] in _ORDINARY), strict=True)
