@@ -30,6 +30,8 @@ class Costs:
     """At most what its own C and tables take on an AVR."""
     usual_work: Mapping[str, float] | None = None
     """The mean over all pushes, if that is less than the slowest's."""
+    inner_work: Mapping[str, float] | None = None
+    """That of the slowest push that gives no answer, likewise."""
 
 
 class Stream(Stage):
@@ -71,6 +73,11 @@ class Stream(Stage):
     def takes_raw(self, channels: TensorSpec) -> bool:
         """Whether its template has a `take_block`, to which `push_pcm` can give its samples."""
         return False
+
+    @property
+    def rest(self) -> int:
+        """If answers wait for the motion to be over, at most how many samples they wait."""
+        return 0
 
     def flag_bytes(self, channels: TensorSpec) -> int:
         return 1 + (self.output(channels).missing_code is not None)
