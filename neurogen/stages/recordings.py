@@ -91,6 +91,7 @@ class Gate(Cutter):
             parted.append(len(found[-1]) < len(every))
             return found[-1].ends, np.empty((len(found[-1]), 0))
 
+        log = log.parted_by_class()
         cut = cut_recordings(log, 1, "--window auto", frames, input_names=[], noun="recordings")
         note = f"took the longest part of {sum(parted):,} recording(s) that the board would part"
         cut = replace(cut, notes=[*cut.notes, *[note] * any(parted)])
@@ -101,7 +102,7 @@ class Gate(Cutter):
 
 
 class Recordings(Gate, Described):
-    kind, template = "recordings", "stages/recordings"
+    kind, template, finishes = "recordings", "stages/recordings", True
 
     @property
     def words(self) -> Words:
@@ -114,6 +115,10 @@ class Recordings(Gate, Described):
     @property
     def span(self) -> int:
         return min(self.limit // LIMIT_IN_LONGEST + self.pause + self.block, MAX_WINDOW)
+
+    @property
+    def rest(self) -> int:
+        return self.pause + 2 * self.block
 
     def finished(self, codes: Codes, channels: TensorSpec, program: Program) -> Codes:
         return self.inputs_of(self._cut(codes)[1])
@@ -128,4 +133,5 @@ class Recordings(Gate, Described):
             self.features.period,
             flash_bytes=one.flash_bytes + 900,
             usual_work={"avr_cycle": watching + one.usual_sample},
+            inner_work={"avr_cycle": watching + one.slowest_sample},
         )

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 from pydantic import Field
@@ -29,18 +30,35 @@ class Costs:
     """At most what its own C and tables take on an AVR."""
     usual_work: Mapping[str, float] | None = None
     """The mean over all pushes, if that is less than the slowest's."""
+    inner_work: Mapping[str, float] | None = None
+    """That of the slowest push that gives no answer, likewise."""
 
 
 class Stream(Stage):
     """`channels` is how a sample is encoded."""
 
     template, code_bytes = "stages/stream", 400
+    finishes: ClassVar[bool] = False
+    """Whether ending a recording may fill the inputs."""
     length: int = Field(default=1, ge=1, le=1)
     """How many samples fill the inputs."""
     hop: int = Field(default=1, ge=1, le=1)
     """How many there are from one answer to the next."""
     forecasts: bool = Field(default=False, le=False)
-    """Whether the answer is for the next sample, rather than the newest."""
+    """Whether the answer is for a later sample than the newest."""
+
+    @property
+    def ahead(self) -> int:
+        """By how many samples."""
+        return 0
+
+    def learner_entry_points(self) -> list[EntryPoint]:
+        """What it adds to the C API if the model learns."""
+        return []
+
+    def learner_bytes(self, channels: TensorSpec) -> int:
+        """And to its struct."""
+        return 0
 
     @property
     def spacing(self) -> int:
@@ -55,6 +73,11 @@ class Stream(Stage):
     def takes_raw(self, channels: TensorSpec) -> bool:
         """Whether its template has a `take_block`, to which `push_pcm` can give its samples."""
         return False
+
+    @property
+    def rest(self) -> int:
+        """If answers wait for the motion to be over, at most how many samples they wait."""
+        return 0
 
     def flag_bytes(self, channels: TensorSpec) -> int:
         return 1 + (self.output(channels).missing_code is not None)

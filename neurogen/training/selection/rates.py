@@ -5,6 +5,7 @@ from decimal import ROUND_DOWN, Context
 import numpy as np
 
 from neurogen.data.dataset import Dataset
+from neurogen.data.frames import Frames
 from neurogen.data.subsets import at_most, sample
 from neurogen.errors import InputError
 from neurogen.fixed import Array, to_reals
@@ -45,23 +46,23 @@ def with_rate(
     always = f"{spec.rule.name} diverges on these rows at any rate. Use --learn nlms."
     spec = spec.with_rule(rate=options.rate or 1.0)
     if not options.rate and not spec.head.unsupervised:
-        spec = _guarded(spec, samples, every)
+        spec = _guarded(spec, samples, every, data.horizon if isinstance(data, Frames) else 0)
 
     def tried() -> Samples:
         rows = samples_of(tried_on or data)
         return rows[rows.taught]
 
     if not spec.rate:
-        return spec.with_rule(trial=try_rates(spec, tried(), np.ones(1), every)[0])
+        return spec.with_rule(trial=try_rates(spec, tried(), np.ones(1), every, options.horizon)[0])
     limit = stable_limit(spec, samples.inputs)
     if not options.rate:
-        spec = _with_best_rate(spec, tried(), limit, every)
+        spec = _with_best_rate(spec, tried(), limit, options)
     if fault := divergence(spec, samples):
         raise InputError(fault if options.rate else always)
     return spec.with_rule(max_rate=_max_rate(_textbook(spec), samples, limit))
 
 
-def _guarded(spec: ModelSpec, samples: Samples, every: int) -> ModelSpec:
+def _guarded(spec: ModelSpec, samples: Samples, every: int, horizon: int) -> ModelSpec:
     """Have the rule expect the errors that the model makes on these rows."""
     assert spec.rule
     rows, head = samples[sample(len(samples), 5 * CHECKED_ROWS)], spec.head
@@ -71,7 +72,7 @@ def _guarded(spec: ModelSpec, samples: Samples, every: int) -> ModelSpec:
     if isinstance(head, Classifier):
         guard = Guard.of_classes(errors / np.subtract(*head.levels), every)
     else:
-        guard = Guard.of_quantities(errors)
+        guard = Guard.of_quantities(errors, overlapping=horizon >= every)
     return spec.replace(rule=spec.rule.guarded(guard, spec.layers, head))
 
 
@@ -102,10 +103,11 @@ def stable_limit(spec: ModelSpec, inputs: Array) -> float:
     return spec.rule.stable_limit(spec.layers, energy)
 
 
-def _with_best_rate(spec: ModelSpec, samples: Samples, limit: float, every: int) -> ModelSpec:
+def _with_best_rate(spec: ModelSpec, samples: Samples, limit: float, options: Options) -> ModelSpec:
     assert spec.rule
     rates = spec.rule.rates_to_try(limit)
-    trials = try_rates(spec.with_rule(rate=rates[0]), samples, np.array(rates), every)
+    pace = options.reference_every, options.horizon
+    trials = try_rates(spec.with_rule(rate=rates[0]), samples, np.array(rates), *pace)
     regrets = np.where(np.isfinite(trials.regrets), trials.regrets, np.inf)
     if np.isinf(regrets).all():
         return spec.with_rule(rate=rates[-1])
