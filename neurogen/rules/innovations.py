@@ -163,7 +163,10 @@ class Guarded(Plan):
             _store(strikes, Select(changed, number(0, 0), Clamp(count, 0))),
             *drift.writes * hastens,
         )
-        self.recalibration = (_store(usual, number(UNTAUGHT_ERROR, SIZE_BITS), "Expect errors"),)
+        self.recalibration = (
+            _store(usual, number(UNTAUGHT_ERROR, SIZE_BITS), "Expect errors"),
+            _store(strikes, number(1, 0), "The next is no lone one, so it counts in full"),
+        )
 
 
 class _Drift:
