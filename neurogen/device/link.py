@@ -69,7 +69,7 @@ class Link:
 
     def _silence(self, heard: bytes) -> str:
         waited = f"within {self.timeout:g} s"
-        advice = "Upload a sketch that calls console.poll() in loop(), as the SerialAnswers example does."
+        advice = "Upload the SerialAnswers example, or any sketch that calls console.poll()."
         if not heard:
             return f"The board said nothing {waited}. {advice} If it does, check --port and --baud."
         if sum(32 <= byte < 127 or byte in b"\t\r\n" for byte in heard) < 0.8 * len(heard):
