@@ -99,7 +99,7 @@ def train(
 
     def by(chosen: Options) -> Training:
         sizer = Sizer(chosen, data.sample_rate)
-        training = Training(**vars(pipeline.train(data, chosen, test_set, sizer)))
+        training = Training(**vars(pipeline.train(data, chosen, test_set, sizer, sizer.strain)))
         return replace(training, spec=with_added_labels(training.spec, chosen))
 
     training = with_best_rule(data, options.for_columns(data), by, lambda it: suits_boards(it.spec))

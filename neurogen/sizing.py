@@ -2,6 +2,9 @@
 
 import tempfile
 from dataclasses import replace
+from functools import reduce
+from itertools import compress
+from operator import or_
 from pathlib import Path
 
 from neurogen.boards import Board
@@ -11,6 +14,7 @@ from neurogen.codegen.folder import write_folder
 from neurogen.codegen.render import boards_of, source_files
 from neurogen.codegen.sketch import answer_calls, learn_calls
 from neurogen.model.spec import ModelSpec
+from neurogen.training.features.room import Strain
 from neurogen.training.options import Options
 from neurogen.training.selection.sizes import Size
 from neurogen.verifying.cases import MAX_ROWS
@@ -18,6 +22,8 @@ from neurogen.verifying.deadlines import ESTIMATE_MARGIN, keeps_up
 from neurogen.verifying.verify import verify
 
 _CANDIDATE_ROWS = 40
+_PROMPT_MICROSECONDS = 50_000
+"""An answer that comes this soon after a gesture seems to come at once."""
 
 
 def _measure(spec: ModelSpec, board: Board) -> tuple[Footprint, float] | None:
@@ -57,22 +63,32 @@ def _drawback(spec: ModelSpec) -> str | None:
     return _excess(spec) or (None if budget.console_fits(spec) else "leaves no room for a console")
 
 
+def _over_limits(
+    used: Footprint, microseconds: float, options: Options
+) -> list[tuple[float, str, str, float]]:
+    needs = (
+        (used.flash, "bytes of flash", "--max-flash", options.max_flash),
+        (used.ram + used.stack, "bytes of RAM", "--max-ram", options.max_ram),
+        (microseconds, "us a call", "--max-time", options.max_time),
+    )
+    return [
+        (needed, unit, option, limit)
+        for needed, unit, option, limit in needs
+        if limit and needed > limit
+    ]
+
+
 def _on(spec: ModelSpec, board: Board, options: Options, excess: str | None) -> Size:
     used, cycles, measured = budget.estimate(spec), budget.estimate_cycles(spec, board), None
     # Running each candidate takes seconds, so it is done only to hold one to a limit.
     if options.has_limits and not excess and board.listed and (measured := _measure(spec, board)):
         used, cycles = measured
-    time, overs = cycles / (board.megahertz or 16), []
+    time, about = cycles / (board.megahertz or 16), "" if measured else "about "
     size = Size(used.flash, used.ram + used.stack, round(time, 1), bool(measured))
-    for needed, unit, option, limit in (
-        (size.flash, "bytes of flash", "--max-flash", options.max_flash),
-        (size.ram, "bytes of RAM", "--max-ram", options.max_ram),
-        (time, "us a call", "--max-time", options.max_time),
-    ):
-        if limit and needed > limit:
-            about = "" if measured else "about "
-            over = f"needs {about}{needed:,.0f} {unit} on {board.id}, and {option} is {limit:,.0f}"
-            overs.append(over)
+    overs = [
+        f"needs {about}{needed:,.0f} {unit} on {board.id}, and {option} is {limit:,.0f}"
+        for needed, unit, option, limit in _over_limits(used, time, options)
+    ]
     if overs and not excess:
         excess = f"{'; it '.join(overs)}. Use {budget.to_shrink(spec)}, or allow it more"
     return replace(size, excess=excess)
@@ -88,6 +104,26 @@ class Sizer:
     def __init__(self, options: Options, log_rate: float | None = None) -> None:
         self._options, self._rate = options, options.sample_rate or log_rate
         self._smallest: ModelSpec | None = None
+
+    def strain(self, spec: ModelSpec, measures: bool) -> Strain:
+        """What is amiss with a stream's model, on any of its boards."""
+        options, boards = self._options, [it for it in boards_of(spec) if it.listed]
+        used = budget.estimate(spec)
+        cycles = (
+            budget.estimate_push_cycles(spec, it) + budget.estimate_cycles(spec, it)
+            for it in boards
+        )
+        time = max((n / it.megahertz for n, it in zip(cycles, boards, strict=True)), default=0)
+        is_over = bool(_over_limits(used, time, options))
+        if is_over and measures:
+            is_over = any(_on(spec, it, options, None).excess for it in boards_of(spec))
+        found = {
+            Strain.LATE: time > (options.max_time or _PROMPT_MICROSECONDS),
+            Strain.NO_CONSOLE: not budget.console_fits(spec),
+            Strain.TOO_SLOW: not _keeps_up(spec, self._rate),
+            Strain.TOO_BIG: is_over or _excess(spec),
+        }
+        return reduce(or_, compress(found, found.values()), Strain.NONE)
 
     def __call__(self, spec: ModelSpec) -> Size:
         self._smallest = self._smallest or spec

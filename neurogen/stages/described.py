@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import astuple
+from itertools import permutations
 
 import numpy as np
 from pydantic import Field, SerializeAsAny
@@ -33,13 +34,18 @@ class Described(Cutter, Stream):
     def output(self, channels: TensorSpec) -> TensorSpec:
         if channels.bits != 16:
             raise ValueError("features are made of 16-bit channels")
-        if len({family.called for family in self.families}) < len(self.families):
+        # Kernels hold a shape's C, whether or not they give its features.
+        if any(isinstance(a, type(b)) for a, b in permutations(self.families, 2)):
             raise ValueError("it has a family of features twice")
         for family in self.families:
             family.check(len(channels.columns), self.fixed_length)
         if len(self.features.columns) != len(feature_names(self.families, channels)):
             raise ValueError("its families give another number of features")
         return self.features
+
+    @property
+    def family_names(self) -> list[str]:
+        return [name for it in self.families for name in it.includes]
 
     def channels_used(self, channels: TensorSpec) -> list[int]:
         return sorted({c for it in self.families for c in it.channels_used(len(channels.columns))})
@@ -100,5 +106,5 @@ class Described(Cutter, Stream):
     def _features_of(self, pieces: str, **more: str) -> Words:
         what = " and ".join(it.words.summary for it in self.families)
         words = self._words(f"{what} of {pieces}", **more)
-        words.facts["stream"]["families"] = [it.called for it in self.families]  # type: ignore[index]
+        words.facts["stream"]["families"] = self.family_names  # type: ignore[index]
         return words

@@ -12,6 +12,7 @@ from neurogen.errors import InputError
 from neurogen.fixed import INT16
 from neurogen.limits import MAX_INPUTS, MAX_VALUES
 from neurogen.model.spec import ModelSpec
+from neurogen.progress import progress
 from neurogen.quantising.calibration import Statistics, check_resolution, standard_tensor
 from neurogen.stages.cutting import Cutter
 from neurogen.stages.features.family import Family
@@ -21,9 +22,13 @@ from neurogen.stages.lags import Lags
 from neurogen.stages.windows import Windowing
 from neurogen.tensors import Column, TensorSpec
 from neurogen.training import gates
+from neurogen.training.evaluation.folds import Fold
+from neurogen.training.features.room import Appraise, Room, unstrained
+from neurogen.training.features.unlabelled import unlabelled
 from neurogen.training.options import BY_COLUMN, Options
 from neurogen.training.outliers import outliers
-from neurogen.training.selection.features import chosen_families
+from neurogen.training.selection.features import Choice, Search
+from neurogen.training.tasks import task_of
 
 _ENOUGH_VALUES, _MIN_COUNTS = 10_000_000, 16
 _REACH = 32
@@ -47,9 +52,15 @@ class Framing:
     options: Options
     lags: Lags | None = None
     features: Features | None = None
+    choice: Choice | None = None
+    search: Search | None = None
+    """That made the choice, if the rows' answers shaped it."""
 
     @classmethod
-    def of(cls, log: Dataset, options: Options) -> "Framing":
+    def of(
+        cls, log: Dataset, options: Options, appraise: Appraise = unstrained, bits: int = 16
+    ) -> "Framing":
+        """Features are chosen to leave room for inputs of so many `bits`."""
         if not (options.lags or options.window):
             return cls(log, options)
         each = options.lags + 1 if options.lags else len(STATISTICS)
@@ -95,10 +106,33 @@ class Framing:
         if is_plain and len(frames) == len(log.recordings()):
             advice = "if each is one gesture, add --trigger to find them in a live stream"
             frames.notes = [*frames.notes, f"each recording is one window; {advice}"]
-        features = Features(cutter, sensors, chosen_families(examples, cutter, options))
-        return cls(
-            examples.described(features.families), _for_inputs(options, log, []), None, features
+        options = _for_inputs(options, log, [])
+        room = Room(examples, cutter, options, appraise, bits)
+        with progress("Choosing features"):
+            search = Search(room) if task_of(log).has_answers else None
+            choice = search.choice() if search else Choice(unlabelled(room), "there are no labels")
+        # Pruning has fitted a single layer, and would flatter it in any comparison of sizes.
+        options = replace(
+            options,
+            auto=(options.auto and not choice.is_pruned)
+            or bool(options.topology.own_fit and options.auto),
         )
+        data, features = (
+            examples.described(choice.families),
+            Features(cutter, sensors, choice.families),
+        )
+        return cls(data, options, None, features, choice, search if choice.is_fitted else None)
+
+    def unbiased(self, folds: Sequence[Fold]) -> list[Fold]:
+        """Give each fold the features that its training rows alone would have chosen."""
+        if not self.search:
+            return list(folds)
+        chosen = []
+        with progress("Scoring the choice of features", len(folds)) as advance:
+            for fold in folds:
+                chosen.append(self.search.chosen_anew(fold))
+                advance()
+        return chosen
 
     def cut(self, log: Dataset) -> Dataset:
         """Cut a test file in the same way."""

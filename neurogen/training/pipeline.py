@@ -25,11 +25,13 @@ from neurogen.training.evaluation.folds import (
     strata_of,
 )
 from neurogen.training.evaluation.validation import Validation
+from neurogen.training.features.room import Appraise, unstrained
 from neurogen.training.fitting.fit import Fit
 from neurogen.training.framing import Framing
 from neurogen.training.options import Options
 from neurogen.training.outliers import without_glitches
 from neurogen.training.provenance import with_provenance
+from neurogen.training.selection.features import Choice
 from neurogen.training.selection.sizes import Candidate, Weigh, compare, sizes_to_try, winner
 from neurogen.training.tasks import task_of
 from neurogen.training.trained import Trained
@@ -48,41 +50,52 @@ class Outcome:
     candidates: Sequence[Candidate]
     """The sizes that `hidden="auto"` compared."""
     why: str
+    features: Choice | None
 
 
 def train(
-    log: Dataset, options: Options, test: Dataset | None = None, weigh: Weigh | None = None
+    log: Dataset,
+    options: Options,
+    test: Dataset | None = None,
+    weigh: Weigh | None = None,
+    appraise: Appraise = unstrained,
 ) -> Outcome:
-    """`weigh` says what a model takes of its boards, and whether that is too much."""
-    framing = Framing.of(log, for_task(log, options))
-    data, options = framing.data, framing.options
-    joined = weigh and (lambda spec: weigh(framing.joined(spec)))
+    """`weigh` says what a model takes of its boards, and `appraise` what is amiss on them."""
+    options = for_task(log, options)
     # Small matrices are faster on one thread, and their sums then never depend on the core count.
     with threadpool_limits(1):
-        data = task_of(data).labelled(data, options)
-        sizes = sizes_to_try(options)
-        first = replace(options, hidden=sizes[0], auto=False)
-        doubts = check_job(data, options if len(sizes) > 1 else first)
-        data = without_glitches(data, options.range)
-        in_order = in_time_order(data, options)
-        curve = points_of(data) if leaves_form_open(options) else None
-        title, folds = _folds(data, first, in_order, bool(curve), test and framing.cut(test))
-        # A row that is left out in turn is too little to keep from the choice of a size.
-        choosing = data if title == "rows left out in turn" else folds[0].training
-        found = [] if curve else compare(choosing, options, joined, in_order)
-        trainer = trained_curve if curve else Trained.on
-        while True:
-            chosen, why = winner(found, bool(data.labels)) if found else (None, "")
-            sized = replace(first, hidden=chosen.hidden) if chosen else first
-            # The first fold's training rows chose the size, and the others' tests are among them.
-            tries = len(found) if found and folds[1:] else 1
-            validation = Validation(trainer(data, sized), title, folds, tries, trainer)
-            spec, warnings = validation.finish()
-            size = joined and joined(spec)
-            if not chosen or not size or not size.excess:
-                break
-            # Trained on all the rows, it needed wider formats than it was judged at.
-            found[found.index(chosen)] = replace(chosen, size=size, score=None)
+        return _trained(log, Framing.of(log, options, appraise), test, weigh)
+
+
+def _trained(log: Dataset, framing: Framing, test: Dataset | None, weigh: Weigh | None) -> Outcome:
+    data, options = framing.data, framing.options
+    joined = weigh and (lambda spec: weigh(framing.joined(spec)))
+    data = task_of(data).labelled(data, options)
+    sizes = sizes_to_try(options)
+    first = replace(options, hidden=sizes[0], auto=False)
+    doubts = check_job(data, options if len(sizes) > 1 else first)
+    data = without_glitches(data, options.range)
+    in_order = in_time_order(data, options)
+    curve = points_of(data) if leaves_form_open(options) else None
+    title, folds = _folds(data, first, in_order, bool(curve), test and framing.cut(test))
+    # A row that is left out in turn is too little to keep from the choice of a size.
+    choosing = data if title == "rows left out in turn" else folds[0].training
+    found = [] if curve else compare(choosing, options, joined, in_order)
+    tuning, is_unseen = folds[0].training, not test and title != "its own training rows"
+    folds = framing.unbiased(folds) if is_unseen else folds
+    trainer = trained_curve if curve else Trained.on
+    while True:
+        chosen, why = winner(found, bool(data.labels)) if found else (None, "")
+        sized = replace(first, hidden=chosen.hidden) if chosen else first
+        # The first fold's training rows chose the size, and the others' tests are among them.
+        tries = len(found) if found and folds[1:] else 1
+        validation = Validation(trainer(data, sized), title, folds, tries, trainer)
+        spec, warnings = validation.finish(tuning)
+        size = joined and joined(spec)
+        if not chosen or not size or not size.excess:
+            break
+        # Trained on all the rows, it needed wider formats than it was judged at.
+        found[found.index(chosen)] = replace(chosen, size=size, score=None)
     if size and size.excess and options.has_limits:
         raise InputError(f"The model {size.excess}.")
     if spec.evaluation and spec.evaluation.is_on_itself and not _is_about_its_rows(data, first):
@@ -91,7 +104,7 @@ def train(
         data = replace(data, notes=[*data.notes, curve.note(data)])
     spec = with_provenance(framing.joined(spec), log, options.sample_rate)
     fit = validation.final.fit
-    return Outcome(spec, fit, [*warnings, *fit.warnings, *doubts], data, found, why)
+    return Outcome(spec, fit, [*warnings, *fit.warnings, *doubts], data, found, why, framing.choice)
 
 
 def _folds(

@@ -1,11 +1,12 @@
 """What every family of features does."""
 
 from dataclasses import dataclass
+from itertools import compress
 from typing import Annotated, ClassVar
 
 from pydantic import Field
 
-from neurogen.fixed import Codes, Reals
+from neurogen.fixed import Array, Codes, Reals
 from neurogen.records import Tagged
 from neurogen.stages.features.pieces import Pieces
 from neurogen.tensors import TensorSpec
@@ -41,6 +42,23 @@ class Family(Tagged):
         used = self.channels_used(channels)
         if used != sorted(set(used)) or used[-1] >= channels:
             raise ValueError(f"the channels of {self.kind} must rise, and be among the sensors")
+
+    @property
+    def includes(self) -> list[str]:
+        """What --features calls it, and any other family that it holds."""
+        return [self.called]
+
+    def sources(self, channels: int) -> list[list[int]]:
+        """For each feature, the channels that it is made of."""
+        labels = [str(it) for it in range(channels)]
+        used = self.channels_used(channels)
+        owners = {name: it for it in used for name in self.replace(channels=[it]).names(labels)}
+        return [[owners[name]] for name in self.names(labels)]
+
+    def keeping(self, kept: Array, channels: int) -> "Family":
+        """With the features that are marked, and as few others as it can."""
+        used = sorted({c for it in compress(self.sources(channels), kept) for c in it})
+        return self if used == self.channels_used(channels) else self.replace(channels=used)
 
     def channels_used(self, channels: int) -> list[int]:
         raise NotImplementedError

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from neurogen.data.dataset import Dataset
 from neurogen.data.frames import Frames
 from neurogen.metrics import chance
 from neurogen.metrics.evaluation import Baseline, Evaluation, Score, ScoredOn
@@ -68,8 +69,11 @@ class Validation:
     def on_itself(cls, final: Trained) -> "Validation":
         return cls(final, "its own training rows", [Fold.of(final.data, final.data)])
 
-    def finish(self) -> tuple[ModelSpec, list[str]]:
-        """Return the final model with its evaluation, and any warnings."""
+    def finish(self, tuning: Dataset | None = None) -> tuple[ModelSpec, list[str]]:
+        """Return the final model with its evaluation, and any warnings.
+
+        A learner's rates are compared on the `tuning` rows, if not on all.
+        """
         final, options = self.final, self.final.options
         spec, specs, frozen = self._narrowest()
         warnings = [
@@ -81,7 +85,7 @@ class Validation:
             specs, frozen = self._refusing(specs)
         found: dict[str, Any] = {"scored_on": self.scored_on, "frozen": self._judged(spec, frozen)}
         if spec.rule:
-            spec = with_rate(spec, final.data, options, self.folds[0].training)
+            spec = with_rate(spec, final.data, options, tuning)
             if not self._leaves_one_out:  # A learner shows nothing on a lone row.
                 found |= self._while_learning([it.replace(rule=spec.rule) for it in specs])
         spec = _with_own_regions(spec, final)

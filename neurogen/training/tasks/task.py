@@ -20,6 +20,7 @@ class Task:
     """That it can train on."""
     holds_out = True
     """Whether rows that it has not seen can test it."""
+    has_answers = True
     one_class = False
     rule: type[Rule] | None = None
     """What learns on the device, in place of the rule that `--learn` names."""
@@ -60,6 +61,8 @@ class Task:
 
 
 class Unsupervised(Task):
+    has_answers = False
+
     def check_test_file(self, data: Dataset) -> None:
         raise InputError(f"--task {data.task} takes no --test. Try other files with `predict`.")
 
