@@ -185,7 +185,7 @@ def _sketch_ram(spec: ModelSpec, board: Board, console: bool) -> int:
     common = board.overhead.ram + (_LEARNER_RAM + board.overhead.saving_ram) * learns
     common += spec.head.label_size + (_reading_bytes(spec) + _STREAM_RAM) * bool(spec.frontend)
     if console:
-        values = 4 * (len(spec.inputs.columns) + truths) + outputs * spec.outputs.integer.bytes
+        values = 4 * (len(spec.sensors.columns) + truths) + outputs * spec.outputs.integer.bytes
         return common + _CONSOLE_RAM + values + lines.longest_field
     teaching = (_reading_bytes(spec) + _TYPED_NUMBER_BYTES * truths) * learns
     return common + _EXAMPLE_RAM + 4 * len(spec.sensors.columns) + teaching
@@ -197,7 +197,7 @@ def usage(spec: ModelSpec, board: Board, footprint: Footprint) -> Usage:
     ram = footprint.ram + _sketch_ram(spec, board, console)
     answers = len(spec.outputs.columns) * (4 + spec.outputs.integer.bytes) + spec.head.label_size
     calls = max(footprint.stack, _SAVING_STACK * learns)
-    stack = board.overhead.stack + _reading_bytes(spec) + answers + calls
+    stack = board.overhead.stack + _reading_bytes(spec) * (not spec.frontend) + answers + calls
     room = board.storage.room if board.storage else 0
     can_save = learned_bytes(spec) <= room if learns and board.listed else None
     used = Usage(flash, ram, stack, board.flash_for(spec.must_save), True, can_save, console)

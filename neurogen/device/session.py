@@ -42,7 +42,7 @@ _UNLEARNED = {
 """Why a board has learned nothing, by what its storage holds."""
 _STATUSES = ("blank", "damaged", "another model's", "saved", "unreadable")
 _GOLDEN_ROWS = 16
-_PROTOCOL_WITH_PUSH = 2
+_PROTOCOL_WITH_PUSH, _PROTOCOL_WITH_CODES = 2, 3
 
 
 @dataclass(frozen=True)
@@ -128,6 +128,7 @@ class Device:
         """Begin, or begin again after a pause, during which the sketch has gone back to loop()."""
         facts = np.frombuffer(self._link.request("H"), "<u4").tolist()
         identity, can_save, status, *more = facts
+        self._takes_codes = len(more) > 1 and more[1] >= _PROTOCOL_WITH_CODES
         self._can_push = len(more) > 1 and more[1] >= _PROTOCOL_WITH_PUSH
         self.can_save = bool(can_save)
         self.storage = _STATUSES[status] if can_save else "absent"
@@ -157,6 +158,15 @@ class Device:
         reply = self._link.request(operation, as_floats(values), "W", 4 * len(outputs.columns))
         microseconds, label = struct.unpack_from("<Ii", reply)
         return _Answer(microseconds, label, as_codes(reply[8:], outputs))
+
+    def _ask_of(self, operation: str, inputs: Array, truths: Array) -> _Answer:
+        """A stream's console has no room for its inputs as floats."""
+        if not (self._spec.frontend and self._takes_codes):
+            return self._ask(operation, np.r_[inputs, truths])
+        tensor = self._spec.inputs
+        layout = np.dtype(tensor.integer.name).newbyteorder("<")
+        self._link.request("w", tensor.encode(inputs[None])[0].astype(layout).tobytes())
+        return self._ask(operation.lower(), truths)
 
     def _stream(self) -> BoardStream:
         if not self._can_push:
@@ -208,7 +218,7 @@ class Device:
         differences = []
         for row, (codes, target) in enumerate(zip(samples.inputs, samples.targets, strict=True)):
             for answering in answer_calls(spec)[:1]:
-                answer = self._ask("P", inputs[row])
+                answer = self._ask_of("P", inputs[row], truths[row, :0])
                 times.setdefault(answering, []).append(answer.microseconds)
                 got = {answering: np.array([answer.label]), spec.current("predict"): answer.outputs}
                 differences += [
@@ -217,7 +227,7 @@ class Device:
                     if (theirs != (wanted := interpreter.call(functions[name], codes))).any()
                 ]
             if spec.rule and samples.taught[row]:
-                answer = self._ask("L", np.r_[inputs[row], truths[row]])
+                answer = self._ask_of("L", inputs[row], truths[row])
                 times.setdefault(learn_calls(spec)[-1], []).append(answer.microseconds)
                 interpreter.call(functions["learner_update"], codes, spec.head.target_codes(target))
         if spec.rule and self._get() != state.pack(spec, interpreter.memory):

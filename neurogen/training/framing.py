@@ -111,16 +111,11 @@ class Framing:
         with progress("Choosing features"):
             search = Search(room) if task_of(log).has_answers else None
             choice = search.choice() if search else Choice(unlabelled(room), "there are no labels")
-        # Pruning has fitted a single layer, and would flatter it in any comparison of sizes.
-        options = replace(
-            options,
-            auto=(options.auto and not choice.is_pruned)
-            or bool(options.topology.own_fit and options.auto),
-        )
-        data, features = (
-            examples.described(choice.families),
-            Features(cutter, sensors, choice.families),
-        )
+        if choice.is_pruned and not options.topology.own_fit:
+            # Pruning suits them to one layer, and has seen the rows that would compare sizes.
+            options = replace(options, auto=False)
+        data = examples.described(choice.families)
+        features = Features(cutter, sensors, choice.families)
         return cls(data, options, None, features, choice, search if choice.is_fitted else None)
 
     def unbiased(self, folds: Sequence[Fold]) -> list[Fold]:
