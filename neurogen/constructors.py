@@ -16,7 +16,8 @@ from neurogen.data.labels import sorted_labels
 from neurogen.data.marks import joined
 from neurogen.data.states import source_columns
 from neurogen.errors import InputError
-from neurogen.sizing import Sizer, suits_boards
+from neurogen.sizing import Sizer, first_that_suits, suits_boards
+from neurogen.model.spec import ModelSpec
 from neurogen.training import pipeline
 from neurogen.training.added_labels import with_added_labels
 from neurogen.training.checks import both_bits, count_weights
@@ -41,10 +42,14 @@ def new(
     if task is None:
         is_open = not (labels or options.learn or options.hidden or options.clusters)
         rules = for_quantities(options) if is_open else [options.learn]
-        make = partial(from_ranges, inputs, sorted_labels(labels), targets)
+
+        def make(chosen: Options) -> ModelSpec:
+            specs = from_ranges(inputs, sorted_labels(labels), targets, chosen)
+            return first_that_suits(specs)
+
         spec = first_that_fits([replace(options, learn=it) for it in rules], make, suits_boards)
     elif task == "anomaly" and not (labels or targets):
-        spec = anomalies_from_ranges(inputs, options)
+        spec = first_that_suits(anomalies_from_ranges(inputs, options))
     else:
         raise InputError("The one --task of `new` is anomaly, which has no --labels or --target.")
     model = Model(spec.replace(sample_rate=options.sample_rate)).learning_by(options.rate)

@@ -1,6 +1,7 @@
 """What a model would take of a board, set against the board and the user's own limits."""
 
 import tempfile
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import reduce
 from itertools import compress
@@ -52,6 +53,17 @@ def _excess(spec: ModelSpec) -> str | None:
 def suits_boards(spec: ModelSpec) -> bool:
     """Whether it fits its boards, by default an Uno, and they can save it and keep up with it."""
     return not _excess(spec) and _keeps_up(spec, spec.sample_rate)
+
+
+def first_that_suits(specs: Iterable[ModelSpec]) -> ModelSpec:
+    """With a console to teach it by, if any has room. If none suits, the first may suit a larger
+    board."""
+    tried = []
+    for spec in specs:
+        if suits_boards(spec) and budget.console_fits(spec):
+            return spec
+        tried.append(spec)
+    return next(filter(suits_boards, tried), tried[0])
 
 
 def _keeps_up(spec: ModelSpec, rate: float | None, slack: float = 1) -> bool:

@@ -173,9 +173,12 @@ def _stored(spec: ModelSpec, layer: Dense, reals: Affine) -> Dense:
 def _moved_prototypes(theirs: Prototypes, source: ModelSpec, target: ModelSpec) -> Layer:
     """The same points in sensor units. Distances between them take the new scaling."""
     moved = _as_inputs_of(target, to_reals(np.array(theirs.means), theirs.frac_bits), source)
-    frac_bits = theirs.frac_bits - source.inputs.frac_bits + target.inputs.frac_bits
-    codes = _fitted(np.ldexp(moved * (np.array(theirs.counts) != 0)[:, None], frac_bits))
-    return target.layers[-1].replace(means=codes.tolist(), counts=theirs.counts)
+    ours = target.layers[-1]
+    assert isinstance(ours, Prototypes)
+    codes = _fitted(np.ldexp(moved * (np.array(theirs.counts) != 0)[:, None], ours.frac_bits))
+    if not ours.integer.holds(int(codes.min()), int(codes.max())):
+        raise UnconvertibleError(_TOO_LARGE)
+    return ours.replace(means=codes.tolist(), counts=theirs.counts)
 
 
 def _check_answers(source: ModelSpec, converted: ModelSpec) -> None:

@@ -99,6 +99,9 @@ class Prototype(Attraction):
 
     def _learn_screened(self, learner: Learner, points: Points, screen: Screen) -> Learner:
         verdict = screen.judge(sample := Sample.of(learner.target), MAX_COUNT)
+        if points.means.storage != INT32:
+            move = points.move_row(sample.label, verdict.share)
+            return replace(learner, writes=[move, *verdict.writes])
         share = rescale(verdict.share, 24)  # Whole bytes are the quickest on an AVR.
         return replace(learner, writes=[_move(points, sample, share), *verdict.writes])
 

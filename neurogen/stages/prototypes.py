@@ -8,10 +8,11 @@ from typing import Any, Self, TypeVar
 import numpy as np
 from pydantic import Field, model_validator
 
-from neurogen.fixed import INT16, INT32, Array, Reals
-from neurogen.ir.elementwise import Clamp, Select, Subtract, times, variable
+from neurogen.fixed import INT16, INT32, Array, Integer, Reals
+from neurogen.ir.elementwise import Clamp, Select, Subtract, rescale, times, variable
 from neurogen.ir.linear import Accumulate, Attract, Distances
 from neurogen.ir.node import Constant, Load, Node, Parameter, Role, StateField, number
+from neurogen.ir.points import MoveRow, RowDistances
 from neurogen.ir.reductions import Largest
 from neurogen.records import Words
 from neurogen.stages.formats import NEAR, Calibration, Encoded, Width
@@ -20,6 +21,8 @@ from neurogen.stages.rounding import stored_weights
 
 MAX_COUNT = 255
 """Few enough that samples on the device still count."""
+_MAX_SHORT_INPUTS = 63
+"""The distances of that many leave an int32 room to compare them."""
 STALE = -1
 """The count of a mean that still answers, but that the next sample of its class replaces."""
 REACH_BITS = 3
@@ -51,6 +54,8 @@ class Prototypes(Layer):
     """As a squared distance, beyond which a sample is an outlier. With none, no sample is."""
     by_scatter: bool | None = None
     """Whether confidence goes by how the samples scatter, since no rows gave the inputs a scale."""
+    short: bool | None = None
+    """Whether the means have 16 bits and not 32, so that a board can save twice as many."""
 
     @model_validator(mode="after")
     def _rectangular(self) -> Self:
@@ -78,6 +83,24 @@ class Prototypes(Layer):
     def unscreened(self) -> Self:
         return self.replace(reach=None, by_scatter=None)
 
+    @property
+    def integer(self) -> Integer:
+        return INT16 if self.short else INT32
+
+    @property
+    def can_shorten(self) -> bool:
+        return self.reach is not None and len(self.means[0]) <= _MAX_SHORT_INPUTS
+
+    @property
+    def shortened(self) -> Self:
+        assert self.reach is not None
+        size, frac_bits = len(self.means[0]), self.frac_bits - 16
+        means = (np.array(self.means) >> 16).tolist()
+        short = self.replace(means=means, frac_bits=frac_bits, short=True)
+        given = Parameter("x", size, frac_bits, INT16)
+        old, new = (Points(it, given).distances.frac_bits for it in (self, short))
+        return short.replace(reach=int(min(math.ldexp(self.reach, new - old), INT32.high)))
+
     def with_classes(self, order: Order) -> Self:
         means = spread_out(self.means, order, [0] * len(self.means[0]))
         return self.replace(means=means, counts=spread_out(self.counts, order, 0))
@@ -95,12 +118,13 @@ class Points:
         if means.shape[1] != x.size:
             raise ValueError(f"points of {means.shape[1]} values get {x.size} inputs")
         self.x = x
-        self.means = StateField("means", "a row per class", means, layer.frac_bits, INT32, role)
-        self.counts = StateField("counts", "each class's samples", counts, 0, INT32, role)
+        self.means = StateField("means", "a row per class", means, layer.frac_bits, layer.integer, role)
+        self.counts = StateField("counts", "each class's samples", counts, 0, layer.integer, role)
         has_samples = Subtract(Clamp(Load(self.counts), 0, 1), number(1, 0))
         self.taught = has_samples if layer.reach is None else has_mean(self.counts)
         """0 for a class that has samples, else -1."""
-        self.distances = Distances(Load(self.means), x).named("distances", f"|{x.name} - mean|^2")
+        distances = RowDistances if layer.short else Distances
+        self.distances: Node = distances(Load(self.means), x).named("distances", f"|{x.name} - mean|^2")
 
     def closeness(self, if_untaught: Node) -> Node:
         return Select(self.taught, times(self.distances, -1), if_untaught)
@@ -117,8 +141,16 @@ class Points:
         return Select(any_taught, best, number(-1, 0)).named("nearest", "the best class, or -1")
 
     def move(self, share: Node) -> Node:
+        if self.means.storage != INT32:
+            raise ValueError("short means are taught only by the prototype rule, with a reach")
         move = Attract(self.means, share, self.x)
         return move.named("means", f"means += share ({self.x.name} - means)")
+
+    def move_row(self, row: Node, share: Node) -> Node:
+        """For short means."""
+        share = variable(rescale(share, MoveRow.shift), "share", "how far the mean moves")
+        move = MoveRow(self.means, row, share, self.x)
+        return move.named("means", f"the class's mean += share ({self.x.name} - mean)")
 
     def count(self, chosen: Node) -> Node:
         return Accumulate(self.counts, chosen).named("counts", "counts += chosen")

@@ -1,6 +1,6 @@
 """An untrained learner, from its columns' ranges alone."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import cycle
 
@@ -15,6 +15,9 @@ from neurogen.stages.cutting import Cutter, feature_names
 from neurogen.stages.features.stats import Stats
 from neurogen.stages.polynomial import expand_rows
 from neurogen.training import gates
+from neurogen.rules.prototype import Prototype
+from neurogen.stages.prototypes import Prototypes
+from neurogen.training.features.guesses import Guess
 from neurogen.training.checks import check_size, for_task
 from neurogen.training.fitting.epochs import default_rate
 from neurogen.training.fitting.fit import Fit
@@ -32,7 +35,8 @@ Ranges = dict[str, tuple[float, float]]
 
 def from_ranges(
     inputs: Sequence[str], labels: Sequence[str], targets: Sequence[str], options: Options
-) -> ModelSpec:
+) -> Iterator[ModelSpec]:
+    """The best first, and then any that take less of a board."""
     options.refuse("lags", "auto", *LIMITS)
     if options.clusters:
         labels = labels or [str(i) for i in range(options.clusters)]
@@ -52,15 +56,27 @@ def from_ranges(
 
     options, ranges = _with_ranges(data, replace(options, learn=name), ranged)
 
-    windows = None
-    if options.window:
-        channels = [Statistics.spanning(name, *ranges[name]) for name in inputs]
-        windows, features = _untrained_windows(channels, options)
-        inputs, ranged = list(features), [*features, *ranged[len(inputs) :]]
-        ranges |= features
-        data = replace(data, input_names=inputs, inputs=np.empty((0, len(inputs))))
-        options = replace(options, scale=dict(options.scale) | dict.fromkeys(inputs, 1.0))
+    if not options.window:
+        yield Framing(data, options).joined(_untrained(data, options, ranges))
+        return
+    channels = [Statistics.spanning(name, *ranges[name]) for name in inputs]
+    sensors = sample_encoding(channels, options)
+    guess = Guess.of_gestures(channels, sensors, options)
+    for families in guess.families("shape" if labels and not options.window_length else "stats"):
+        names = feature_names(families, sensors)
+        rows = replace(data, input_names=names, inputs=np.empty((0, len(names))))
+        whole = replace(options, scale=dict(options.scale) | dict.fromkeys(names, 1.0))
+        spec = _untrained(rows, whole, ranges | dict(zip(names, guess.ranges(families), strict=True)))
+        features = Features(guess.cutter(), sensors, families)
+        yield (spec := Framing(rows, whole, features=features).joined(spec))
+        if rule is Prototype and isinstance(it := spec.layers[-1], Prototypes) and it.can_shorten:
+            yield spec.replace(layers=[it.shortened])
 
+
+def _untrained(data: Dataset, options: Options, ranges: Ranges) -> ModelSpec:
+    inputs, targets, rule = data.input_names, data.target_names, options.learner
+    assert rule
+    ranged = [*inputs, *([] if data.labels else targets)]
     network = untrained(data, options, rule)
     scaled = [options.scaled] * len(inputs) + [scales_targets(network, options)] * len(targets)
     columns = [
@@ -78,10 +94,10 @@ def from_ranges(
     if not options.rate:
         spreads = [c.spread / c.unit for c in wanted]
         spec = guarded_from_nothing(spec, spreads, corner + sum(options.hidden))
-    return Framing(data, options, features=windows).joined(spec)
+    return spec
 
 
-def anomalies_from_ranges(inputs: Sequence[str], options: Options) -> ModelSpec:
+def anomalies_from_ranges(inputs: Sequence[str], options: Options) -> Iterator[ModelSpec]:
     options.refuse("lags", "auto", *LIMITS)
     if options.trigger or options.motion:
         raise InputError("This model takes every window. Leave out --trigger and --motion.")
@@ -111,23 +127,3 @@ def _with_ranges(data: Dataset, options: Options, names: Sequence[str]) -> tuple
     if lacking := [name for name in names if name not in ranges]:
         raise InputError(f"Say what {lacking[0]!r} can reach, as in --range {lacking[0]}=0:1023.")
     return options, ranges
-
-
-def _untrained_windows(channels: list[Statistics], options: Options) -> tuple[Features, Ranges]:
-    """Guess that a gesture swings each channel through a quarter of its range."""
-    sensors = sample_encoding(channels, options)
-    swing = (channels[0].high - channels[0].low) * sensors.columns[0].gain / 4
-    is_gated = options.trigger or options.window == "auto"
-    share = gates.USUAL_SHARE * is_gated if options.motion is None else options.motion
-    level = int(share * swing * len(channels) / (8 if is_gated else 1))
-    cutter: Cutter = gates.guessed_gate(2 * level, options.sample_rate)
-    if options.window_length:
-        cutter = plain_windows(options).replace(**{"trigger" if is_gated else "min_motion": level})
-    stats = Stats.suiting(options.window_length)
-    # Prototypes weigh each feature by its range. Frequency is noisy at rest, so it gets a wide one.
-    whole = swing * stats.multiple(options.window_length)
-    middle = sensors.columns[0].typical * stats.multiple(options.window_length)
-    peaks, swings = [(0, 3 * whole)] * 2, (0, whole)
-    spans = [(middle - 2 * whole, middle + 2 * whole), swings, *peaks, (-whole, whole), swings]
-    ranges = dict(zip(feature_names([stats], sensors), cycle([*spans, (0, 32768)])))
-    return Features(cutter, sensors, [stats]), ranges

@@ -1,6 +1,6 @@
 """An anomaly model that knows only its columns' ranges, and learns the rest on the board."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import cycle
 
 import numpy as np
@@ -13,6 +13,10 @@ from neurogen.quantising.calibration import Statistics, check_resolution, standa
 from neurogen.rules.warm_up import WarmUp
 from neurogen.stages.boxes import Boxes
 from neurogen.stages.features.stats import STATISTICS, Stats
+from neurogen.stages.cutting import feature_names
+from neurogen.stages.described import Described
+from neurogen.stages.features.family import Family
+from neurogen.training.features.guesses import Guess, Range
 from neurogen.tensors import TensorSpec
 from neurogen.training.framing import plain_windows
 from neurogen.training.options import Options
@@ -20,25 +24,35 @@ from neurogen.training.options import Options
 _END = 30_720
 """The code of a range's end. A value much further out is clamped, and counts as a dead sensor's."""
 _MAX_STATES, _MAX_FREQUENCY = 4, 8192
-_MAIN_FEATURES = "mean", "spread", "frequency"
-"""Those that it watches, if a board cannot save two states of them all."""
+_MINOR_FEATURES = "peak", "dip", "trend", "change"
+"""Those that it does not watch, if a board cannot save two states of them all."""
 _FOR_ROWS, _FOR_WINDOWS = (384, 6), (80, 8)
 """The warm-up and the deviations. A window tells more, and its peaks have longer tails."""
 
 
-def untrained_anomalies(columns: Sequence[Statistics], options: Options) -> ModelSpec:
-    sensors, frontend = _filled(columns, options), None
+def untrained_anomalies(columns: Sequence[Statistics], options: Options) -> Iterator[ModelSpec]:
+    """The best first, and then any that take less of a board."""
+    sensors = _filled(columns, options)
     check_resolution(sensors.columns, columns, options)
-    if length := options.window_length:
-        features = _filled(*_features(sensors, length))
+    if not options.window:
+        yield _model(sensors.replace(missing_code=sensors.low), None, options)
+        return
+    guess = Guess(len(columns), 0, _END / 2, options)
+    gestures = Guess.of_gestures(columns, sensors, options)
+    for families in guess.families("stats"):
+        names = feature_names(families, sensors)
+        spans = (it for family in families for it in _spans(family, guess))
+        described = [Statistics.spanning(name, *it) for name, it in zip(names, spans, strict=True)]
+        features = _filled(described, Options(scale=dict.fromkeys(names, 1.0)))
         features = features.replace(missing_code=features.low)
-        frontend = plain_windows(options).front_end([Stats()], features)
-    else:
-        sensors = sensors.replace(missing_code=sensors.low)
-    inputs = range(len((frontend.features if frontend else sensors).columns))
-    watched = None
-    if frontend and _states(len(inputs), options) < 2:
-        watched = [i for i in inputs if STATISTICS[i % len(STATISTICS)] in _MAIN_FEATURES]
+        yield _model(sensors, gestures.cutter().front_end(families, features), options)
+
+
+def _model(sensors: TensorSpec, frontend: Described | None, options: Options) -> ModelSpec:
+    names = (frontend.features if frontend else sensors).names
+    inputs, watched = range(len(names)), None
+    if frontend and "stats" in frontend.family_names and _states(len(inputs), options) < 2:
+        watched = [i for i in inputs if names[i].rpartition(" ")[2] not in _MINOR_FEATURES]
     size = len(watched or inputs)
     readings, deviations = _FOR_WINDOWS if frontend else _FOR_ROWS
     readings, rate = options.warm_up or readings, options.rate or WarmUp.usual_rate
@@ -68,11 +82,10 @@ def _filled(columns: Sequence[Statistics], options: Options) -> TensorSpec:
     return tensor.replace(columns=[it.replace(gain=float(np.float32(gain))) for it, gain in pairs])
 
 
-def _features(sensors: TensorSpec, length: int) -> tuple[list[Statistics], Options]:
-    """All that each can reach. A sensor that stays beyond its range clamps its mean."""
-    most = (_END - 1) * length
+def _spans(family: Family, guess: Guess) -> list[Range]:
+    """All that each statistic can reach. A sensor that stays beyond its range clamps its mean."""
+    if not isinstance(family, Stats):
+        return guess.ranges([family])
+    most = (_END - 1) * family.multiple(guess.options.window_length)
     both, half, whole = (-most, most), (0, most), (0, 2 * most)
-    spans = both, half, whole, whole, both, whole, (0, _MAX_FREQUENCY)
-    names = Stats().names(sensors.names)
-    columns = [Statistics.spanning(name, *span) for name, span in zip(names, cycle(spans))]
-    return columns, Options(scale=dict.fromkeys(names, 1.0))
+    return [both, half, whole, whole, both, whole, (0, _MAX_FREQUENCY)] * guess.channels
