@@ -12,10 +12,10 @@ from neurogen.fixed import Array, Reals
 from neurogen.ir.interpreter import Interpreter
 from neurogen.metrics import chance
 from neurogen.metrics.evaluation import Baseline, Score
-from neurogen.metrics.metric import last_references
 from neurogen.metrics.rmse import rms
 from neurogen.model.reference import Samples, frozen, replay
 from neurogen.model.spec import ModelSpec
+from neurogen.model.turns import Turns
 from neurogen.tensors import FLOAT_MAX
 from neurogen.training.trained import Trained
 
@@ -71,12 +71,13 @@ class Comparison:
         """A learner's answers as it learns, beside repeating the last reference."""
         data = spec.framed(data)
         samples = Samples.of(spec, spec.encode(data.inputs)[0], data.targets, every)
-        in_float = replay(spec, samples, Interpreter(spec.program.state, real=True))
-        in_fixed = spec.head.answers(replay(spec, samples))
+        turns = Turns.of(data, samples.taught)
+        samples, in_reals = turns.through(samples), Interpreter(spec.program.state, real=True)
+        in_float = replay(spec, samples, in_reals)[turns.answers]
+        in_fixed = spec.head.answers(replay(spec, samples)[turns.answers])
         in_float = spec.head.real_answers(in_float)
         in_float = np.nan_to_num(in_float, nan=FLOAT_MAX).clip(-FLOAT_MAX, FLOAT_MAX)
-        last = last_references(data.targets, samples.taught, in_fixed)
-        return cls.of(data, in_float, in_fixed, last)
+        return cls.of(data, in_float, in_fixed, turns.last_references(data.targets, in_fixed))
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
@@ -137,6 +138,7 @@ class Comparison:
         unseen: bool,
         tries: int = 1,
         few: bool = False,
+        horizon: int = 0,
     ) -> list[Score]:
         """The scores, with whether each beats its baseline. Only `unseen` rows can show that.
 
@@ -151,7 +153,7 @@ class Comparison:
                 leads = spec.head.metric.leads(self.in_fixed, self.truths, own)
                 verdict = "no better" if levels > 1 and not leads else "untested"
                 if unseen and levels > 1 and leads:
-                    odds = self._chance(spec, i, own.baseline_is == "the last value")
+                    odds = self._chance(spec, i, horizon * (own.baseline_is == "the last value"))
                     if few and spec.head.quantities and not last_is:
                         # The chance that an unrelated answer lands so close, at every point.
                         odds = min(odds, (own.fixed_point / own.baseline) ** levels)
@@ -161,9 +163,15 @@ class Comparison:
             judged.append(own)
         return judged
 
-    def _chance(self, spec: ModelSpec, target: int, of_change: bool) -> float:
-        """A forecast that is set against the last value has to foresee the change."""
+    def _chance(self, spec: ModelSpec, target: int, horizon: int) -> float:
+        """A forecast that is set against the last value has to foresee the change over a `horizon`.
+
+        Both changes start from that value, so from row to row they move together whatever the
+        model knows. Several steps ahead, where a lucky lead is common, that must not count.
+        """
         rows = self[:: len(self) * max(len(spec.labels), 8) // _MAX_JUDGED_VALUES + 1]
-        last = of_change * rows.last[:, target]
+        last = bool(horizon) * rows.last[:, target]
         truths, given = (it[:, target] - last for it in (rows.truths, rows.in_fixed))
+        if horizon > 1:
+            return chance.of_quantity(truths, given, second_hearing=False)
         return spec.head.metric.chance(truths, given)
