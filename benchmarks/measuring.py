@@ -47,7 +47,7 @@ def tools_for(cpu: str, flags: Sequence[str], large: bool, libraries: Sequence[s
 def measure(workload: Workload, cpus: Sequence[str], flags: str) -> dict[str, Cost | str]:
     """The cost on each CPU, or what went wrong there."""
     spec = workload.model.spec
-    batches = Cases(spec, workload.rows).batches()
+    batches = workload.batches or Cases(spec, workload.rows).batches()
 
     def on(cpu: str) -> Cost | str:
         try:

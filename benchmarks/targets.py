@@ -19,9 +19,8 @@ from neurogen.toolchains.host import ToolError, UnavailableError
 from neurogen.verifying.costs import Cost
 
 _COLUMNS = "avr", "cortex-m0", "cortex-m4", "rv32"
-_FLASH = "digits, flash bytes"
 # For each of those CPUs: the best peer as it was once recorded, and our target.
-_GOALS = {
+_GOALS: dict[str, tuple[tuple[int | None, int], ...]] = {
     "lms32": ((11_124, 3000), (1060, 450), (322, 161), (692, 346)),
     "nlms32": ((13_156, 3600), (1140, 540), (322, 161), (812, 406)),
     "digits": ((53_002, 15_000), (10_335, 5100), (3535, 1760), (6327, 3160)),
@@ -29,7 +28,9 @@ _GOALS = {
     "learn-small": ((100_111, 10_000), (74_929, 2000), (2731, 1000), (68_730, 1700)),
     "learn-large": ((1_231_005, 120_000), (819_708, 20_000), (27_244, 9000), (818_963, 16_000)),
     "rls": ((51_227, 20_000), (36_564, 6000), (669, 669), (34_555, 2500)),
-    _FLASH: ((5656, 2800), (3000, 3000), (2760, 2760), (2584, 2584)),
+    "spectrum": ((65_587, 65_000), (37_425, 18_700), (12_425, 6200), (26_571, 13_200)),
+    "spectrum, flash bytes": ((None, 5000),) * 4,
+    "digits, flash bytes": ((5656, 2800), (3000, 3000), (2760, 2760), (2584, 2584)),
 }
 
 
@@ -60,8 +61,8 @@ def show_ours(names: list[str], cpus: list[str], flags: str) -> bool:
             mean, worst = it.cycles or it.instructions, it.worst_cycles or it.worst_instructions
             _beside_goal(name, cpu, mean, worst, it.modelled_cycles, it.worst_modelled_cycles)
         for cpu, it in costs.items():
-            if name == "digits" and isinstance(it, Cost):
-                _beside_goal(_FLASH, cpu, it.flash, None, None, None)
+            if (flash := f"{name}, flash bytes") in _GOALS and isinstance(it, Cost):
+                _beside_goal(flash, cpu, it.flash, None, None, None)
     return right
 
 

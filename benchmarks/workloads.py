@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 from joblib import Memory
 from signals import Pickup
+from spectra import hearing, in_blocks, simulated_frames
 from sklearn.datasets import load_digits, load_iris
 from sklearn.model_selection import train_test_split
 from sklearn.neural_network import MLPClassifier
@@ -16,7 +17,11 @@ from sklearn.preprocessing import scale
 
 import neurogen
 from neurogen.data.dataset import Dataset
+from neurogen.stages.features.spectrum import Spectrum
+from neurogen.stages.windows import Windowing
+from neurogen.training.features.spectra import linear_edges
 from neurogen.training.pipeline import train
+from neurogen.verifying.protocol import Batch
 
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "neurogen-benchmarks")
 cached = Memory(CACHE, verbose=0).cache
@@ -30,6 +35,8 @@ class Workload:
     rows: Dataset | None = None
     source: MLPClassifier | None = None
     """A float network of the same shape, for the peers."""
+    batches: list[Batch] | None = None
+    """The calls to time, if not those of `verify`."""
 
 
 def table(x: np.ndarray, y: np.ndarray, classes: bool = True) -> Dataset:
@@ -93,6 +100,15 @@ def _on_raw_counts(rule: str) -> Workload:
     return Workload(model, "filter", model.dataset(log.reference, log.desired))
 
 
+def _spectrum() -> Workload:
+    """Blocks of 256 samples, to 16 bands. The worst case is also over extreme ones."""
+    family = Spectrum(frame=256, edges=linear_edges(256, 16))
+    spec = hearing(Windowing(length=256, hop=256, min_motion=100), family)
+    each = simulated_frames(256).items()
+    calls = [it for kind, frames in each for it in in_blocks(spec, kind, frames.reshape(-1, 1), 256)]
+    return Workload(neurogen.Model(spec), "stream_push_pcm", batches=calls)
+
+
 WORKLOADS: dict[str, Callable[[], Workload]] = {
     "lms32": partial(adaptive_filter, "lms"),
     "nlms32": partial(adaptive_filter, "nlms"),
@@ -104,4 +120,5 @@ WORKLOADS: dict[str, Callable[[], Workload]] = {
     "learn-large": partial(_learner, "digits", 16),
     "rls": partial(_least_squares, trained=True),
     "rls-new": partial(_least_squares, trained=False),
+    "spectrum": _spectrum,
 }

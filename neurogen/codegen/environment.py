@@ -11,6 +11,7 @@ from neurogen.codegen.listing import Listing
 from neurogen.files import firmware
 from neurogen.fixed import INT32, UINT16
 from neurogen.stages import fir as filters
+from neurogen.stages.features import fft
 from neurogen.targets import TARGETS
 from neurogen.targets.generic32 import shifted
 from neurogen.targets.target import Feature, Unrolled
@@ -35,7 +36,7 @@ def environment() -> Environment:
     jinja.filters.update(across=across, assembly=assembly, helper=narrowing.helper)
     jinja.filters["parenthesised"] = lambda code, needed: f"({code})" if needed else code
     jinja.globals.update(zip=zip, firmware=firmware, Unrolled=Unrolled, FILTER=filters)
-    jinja.globals.update(INT32=INT32, UINT16=UINT16, TARGETS=TARGETS, Feature=Feature)
+    jinja.globals.update(INT32=INT32, UINT16=UINT16, TARGETS=TARGETS, Feature=Feature, FFT=fft)
     return jinja
 
 

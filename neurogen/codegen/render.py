@@ -84,10 +84,12 @@ def source_files(spec: ModelSpec, *, core_only: bool = False) -> dict[str, str]:
     parts = {"units.c": True, "storage.c": spec.rule, "stream.c": spec.frontend}
     extras = [part for part, needed in parts.items() if needed and not core_only]
     units = Units(spec)
+    own = spec.frontend.sources if spec.frontend and not core_only else {}
     return {
         f"{spec.name}.h": render("library/header.h", spec),
         f"{spec.name}.c": render("library/source.c", spec),
         **{f"{spec.name}_{it}": render(f"library/{it}", spec, units=units) for it in extras},
+        **{f"{spec.name}_{it}.c": render(f"library/{it}.c", spec, family=own[it]) for it in own},
         **({} if core_only else units.headers),
         **kernel_files(spec.name, listing_of(spec.program)),
     }

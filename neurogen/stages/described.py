@@ -41,6 +41,10 @@ class Described(Cutter, Stream):
             raise ValueError("its families give another number of features")
         return self.features
 
+    @property
+    def sources(self) -> dict[str, object]:
+        return {it.source: it for it in self.families if it.source}
+
     def channels_used(self, channels: TensorSpec) -> list[int]:
         return sorted({c for it in self.families for c in it.channels_used(len(channels.columns))})
 

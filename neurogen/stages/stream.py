@@ -52,6 +52,11 @@ class Stream(Stage):
         """How many samples a usual answer takes."""
         return self.length
 
+    @property
+    def sources(self) -> dict[str, object]:
+        """Its further C files' templates, each with the part that it lays out."""
+        return {}
+
     def takes_raw(self, channels: TensorSpec) -> bool:
         """Whether its template has a `take_block`, to which `push_pcm` can give its samples."""
         return False

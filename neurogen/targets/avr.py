@@ -258,6 +258,7 @@ class Avr(Target):
     name, stem, boards = "avr", "avr", ("uno",)
     detection = "defined(__AVR_HAVE_MUL__) && defined(__AVR_HAVE_LPMX__) && !defined(__clang__)"
     helpers, own_flash, own_fixed_point = ("avr/helpers.h",), "defined(__AVR__)", True
+    spectrum = ("avr",)
     cycles = Cycles(byte_term=11, word_term=32, trainable_term=42, element=28)
     stream_cycles = {"encode": 1200, "move_lag": 60, "avr_cycle": 1.0}
     largest_table, table_reach = 32 * 1024 - 1, 60 * 1024

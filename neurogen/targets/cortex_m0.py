@@ -131,6 +131,7 @@ class CortexM0(Generic32):
         Feature.SOFT_FLOAT: "defined(__SOFTFP__)",
     }
     helpers = "generic32/helpers.h", "generic32/interpolate.h", "cortex_m0/helpers.h"
+    spectrum = "generic32", "cortex_m0"
     cycles = Cycles(byte_term=5, word_term=7, trainable_term=12, element=12)
     stream_cycles = {"encode": 300, "move_lag": 30, "avr_cycle": 0.27}
     accumulators, adds_bytes = len(MatVecPlan.accumulators), False

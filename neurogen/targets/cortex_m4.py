@@ -52,6 +52,7 @@ class CortexM4(CortexM3):
     name, stem, boards = "cortex-m4", "cortex_m4", ("nano33ble",)
     detection = f"defined(__thumb2__) && {_DSP}"
     helpers = "cortex_m4/saturate.h", "generic32/helpers.h", "cortex_m4/helpers.h"
+    spectrum = "generic32", "cortex_m4"
     cycles = Cycles(byte_term=2, word_term=3, trainable_term=6, element=8)
     accumulators, fir = 4, ("cortex_m4", 32)
     title = "Cortex-M4F"

@@ -99,6 +99,8 @@ class Target:
     """Whether it has the flash to write out short loops and brief functions."""
     fir = "portable", 32
     """The template of the filter's pass, and how many taps a turn of its loop takes."""
+    spectrum: tuple[str, ...] = ()
+    """The folders in firmware/targets whose spectrum.h it takes, each over the one before."""
     cycles = Cycles(byte_term=3, word_term=5, trainable_term=7, element=7)
     stream_cycles = {"encode": 160, "move_lag": 16, "avr_cycle": 0.19}
     """Rough costs of the jobs that a stream counts its work in."""

@@ -1,3 +1,3 @@
 """The families of features. Importing a family's module here registers its kind."""
 
-from neurogen.stages.features import stats  # noqa: F401
+from neurogen.stages.features import spectrum, stats  # noqa: F401

@@ -35,6 +35,8 @@ class Family(Tagged):
 
     called: ClassVar[str]
     """In --features."""
+    source: ClassVar[str] = ""
+    """If it has a C file of its own, that file's template in templates/library."""
 
     def check(self, channels: int, length: int | None) -> None:
         """Raise a ValueError if it cannot describe such pieces."""
