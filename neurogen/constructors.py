@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import Literal
 
@@ -16,8 +15,8 @@ from neurogen.data.labels import sorted_labels
 from neurogen.data.marks import joined
 from neurogen.data.states import source_columns
 from neurogen.errors import InputError
-from neurogen.sizing import Sizer, first_that_suits, suits_boards
 from neurogen.model.spec import ModelSpec
+from neurogen.sizing import Sizer, first_that_suits, suits_boards
 from neurogen.training import pipeline
 from neurogen.training.added_labels import with_added_labels
 from neurogen.training.checks import both_bits, count_weights

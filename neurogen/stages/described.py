@@ -47,6 +47,10 @@ class Described(Cutter, Stream):
     def family_names(self) -> list[str]:
         return [name for it in self.families for name in it.includes]
 
+    @property
+    def sources(self) -> dict[str, object]:
+        return {it.source: it for it in self.families if it.source}
+
     def channels_used(self, channels: TensorSpec) -> list[int]:
         return sorted({c for it in self.families for c in it.channels_used(len(channels.columns))})
 

@@ -118,13 +118,17 @@ class Points:
         if means.shape[1] != x.size:
             raise ValueError(f"points of {means.shape[1]} values get {x.size} inputs")
         self.x = x
-        self.means = StateField("means", "a row per class", means, layer.frac_bits, layer.integer, role)
+        self.means = StateField(
+            "means", "a row per class", means, layer.frac_bits, layer.integer, role
+        )
         self.counts = StateField("counts", "each class's samples", counts, 0, layer.integer, role)
         has_samples = Subtract(Clamp(Load(self.counts), 0, 1), number(1, 0))
         self.taught = has_samples if layer.reach is None else has_mean(self.counts)
         """0 for a class that has samples, else -1."""
         distances = RowDistances if layer.short else Distances
-        self.distances: Node = distances(Load(self.means), x).named("distances", f"|{x.name} - mean|^2")
+        self.distances: Node = distances(Load(self.means), x).named(
+            "distances", f"|{x.name} - mean|^2"
+        )
 
     def closeness(self, if_untaught: Node) -> Node:
         return Select(self.taught, times(self.distances, -1), if_untaught)

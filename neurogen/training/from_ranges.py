@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import cycle
 
 import numpy as np
 
@@ -10,19 +9,17 @@ from neurogen.data.dataset import FILE_NAME, VERDICTS, Dataset
 from neurogen.errors import InputError
 from neurogen.model.spec import ModelSpec
 from neurogen.quantising.calibration import Statistics
-from neurogen.rules.rule import Rule
-from neurogen.stages.cutting import Cutter, feature_names
-from neurogen.stages.features.stats import Stats
-from neurogen.stages.polynomial import expand_rows
-from neurogen.training import gates
 from neurogen.rules.prototype import Prototype
+from neurogen.rules.rule import Rule
+from neurogen.stages.cutting import feature_names
+from neurogen.stages.polynomial import expand_rows
 from neurogen.stages.prototypes import Prototypes
-from neurogen.training.features.guesses import Guess
 from neurogen.training.checks import check_size, for_task
+from neurogen.training.features.guesses import Guess
 from neurogen.training.fitting.epochs import default_rate
 from neurogen.training.fitting.fit import Fit
 from neurogen.training.fitting.initialisation import untrained
-from neurogen.training.framing import Features, Framing, plain_windows, sample_encoding
+from neurogen.training.framing import Features, Framing, sample_encoding
 from neurogen.training.options import LIMITS, Options
 from neurogen.training.scaling import scales_targets
 from neurogen.training.selection.rates import guarded_from_nothing
@@ -66,7 +63,9 @@ def from_ranges(
         names = feature_names(families, sensors)
         rows = replace(data, input_names=names, inputs=np.empty((0, len(names))))
         whole = replace(options, scale=dict(options.scale) | dict.fromkeys(names, 1.0))
-        spec = _untrained(rows, whole, ranges | dict(zip(names, guess.ranges(families), strict=True)))
+        spec = _untrained(
+            rows, whole, ranges | dict(zip(names, guess.ranges(families), strict=True))
+        )
         features = Features(guess.cutter(), sensors, families)
         yield (spec := Framing(rows, whole, features=features).joined(spec))
         if rule is Prototype and isinstance(it := spec.layers[-1], Prototypes) and it.can_shorten:

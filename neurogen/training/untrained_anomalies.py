@@ -1,7 +1,6 @@
 """An anomaly model that knows only its columns' ranges, and learns the rest on the board."""
 
 from collections.abc import Iterator, Sequence
-from itertools import cycle
 
 import numpy as np
 
@@ -12,13 +11,12 @@ from neurogen.model.spec import ModelSpec
 from neurogen.quantising.calibration import Statistics, check_resolution, standard_tensor
 from neurogen.rules.warm_up import WarmUp
 from neurogen.stages.boxes import Boxes
-from neurogen.stages.features.stats import STATISTICS, Stats
 from neurogen.stages.cutting import feature_names
 from neurogen.stages.described import Described
 from neurogen.stages.features.family import Family
-from neurogen.training.features.guesses import Guess, Range
+from neurogen.stages.features.stats import Stats
 from neurogen.tensors import TensorSpec
-from neurogen.training.framing import plain_windows
+from neurogen.training.features.guesses import Guess, Range
 from neurogen.training.options import Options
 
 _END = 30_720

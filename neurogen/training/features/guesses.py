@@ -6,18 +6,18 @@ from functools import singledispatchmethod
 
 import numpy as np
 
+from neurogen.quantising.calibration import Statistics
+from neurogen.stages.cutting import Cutter
 from neurogen.stages.features.family import Family
 from neurogen.stages.features.kernels import Kernels
 from neurogen.stages.features.pieces import Pieces
 from neurogen.stages.features.shape import MAX_CHANNELS, Shape
 from neurogen.stages.features.spectrum import Spectrum
 from neurogen.stages.features.stats import Stats
-from neurogen.training.features.courses import course_values, segments, with_kernels
-from neurogen.training.features.spectra import SOUND_RATE, likely_range, usual_spectrum
-from neurogen.quantising.calibration import Statistics
-from neurogen.stages.cutting import Cutter
 from neurogen.tensors import TensorSpec
 from neurogen.training import gates
+from neurogen.training.features.courses import course_values, segments, with_kernels
+from neurogen.training.features.spectra import SOUND_RATE, likely_range, usual_spectrum
 from neurogen.training.framing import plain_windows
 from neurogen.training.options import Options
 
@@ -44,7 +44,9 @@ class Guess:
     ) -> "Guess":
         """Through a quarter of its range."""
         first, column = channels[0], sensors.columns[0]
-        return cls(len(channels), column.typical, (first.high - first.low) * column.gain / 4, options)
+        return cls(
+            len(channels), column.typical, (first.high - first.low) * column.gain / 4, options
+        )
 
     def cutter(self) -> Cutter:
         options = self.options
@@ -59,14 +61,18 @@ class Guess:
         """Those that were named, or else the usual one, in less and less detail."""
         options, length = self.options, self.options.window_length
         is_sound = not length and (options.sample_rate or 0) >= SOUND_RATE
-        named = options.features or ["spectrum" if is_sound or options.frame or options.bands else usual]
+        named = options.features or [
+            "spectrum" if is_sound or options.frame or options.bands else usual
+        ]
         fixed: list[Family] = [Stats.suiting(length)] * ("stats" in named)
         fixed += [usual_spectrum(self.channels, length, options)] if "spectrum" in named else []
         if not {"shape", "kernels"} & set(named):
             yield fixed
             return
         for levels, travels, kernels in _DETAILS:
-            shape = self._shape({"level": [levels], "travel": [travels]} if "shape" in named else {})
+            shape = self._shape(
+                {"level": [levels], "travel": [travels]} if "shape" in named else {}
+            )
             if "kernels" in named:
                 shape = with_kernels(shape, self._simulated(), kernels, options.seed)
             yield [*fixed, shape]
@@ -98,7 +104,9 @@ class Guess:
     @_ranges.register
     def _(self, stats: Stats) -> list[Range]:
         """Frequency is noisy at rest, so it gets a wide one."""
-        middle, whole = (it * stats.multiple(self.options.window_length) for it in (self.middle, self.swing))
+        middle, whole = (
+            it * stats.multiple(self.options.window_length) for it in (self.middle, self.swing)
+        )
         mean, swings, peaks = (middle - 2 * whole, middle + 2 * whole), (0, whole), (0, 3 * whole)
         return [mean, swings, peaks, peaks, (-whole, whole), swings, (0, 32768)] * self.channels
 
