@@ -94,20 +94,22 @@ def _in_blocks(spec: ModelSpec, kind: str, ints: Codes) -> Iterator[Batch]:
     yield Batch("stream_push_pcm", kind, (samples, count), gives)
 
 
+def pushed_and_finished(spec: ModelSpec, push: str, kind: str, sample: Field) -> Iterator[Batch]:
+    """One recording."""
+    encode = spec.sensors.encode if push == "stream_push" else spec.sensors.encode_int
+    filled, inputs, last = _answers(spec, *encode(sample.values))
+    ordinary = kind in ("real", "typical")
+    yield Batch("stream_init", kind)
+    yield Batch(push, kind, (sample,), _gives(spec, filled, inputs), ordinary=ordinary)
+    if "stream_finish" in spec.program.entry_points:
+        gives = _gives(spec, np.array([len(last) > 0]), np.r_[last, inputs[:1]][:1])
+        yield Batch("stream_finish", kind, (), gives, ordinary=ordinary)
+
+
 def stream_batches(spec: ModelSpec, data: Frames | None) -> Iterator[Batch]:
-    tensor = spec.sensors
     for kind, values in _recordings(spec, data):
-        ordinary = kind in ("real", "typical")
-        scaled = np.rint(np.nan_to_num(values) * [column.scale for column in tensor.columns])
+        scaled = np.rint(np.nan_to_num(values) * [column.scale for column in spec.sensors.columns])
         ints = clamp(scaled, INT32.low, INT32.high).astype(np.int64)
-        for name, sample, encode in (
-            ("stream_push", Field("sample", "float32", values), tensor.encode),
-            ("stream_push_int", Field("sample", "int32", ints), tensor.encode_int),
-        ):
-            filled, inputs, last = _answers(spec, *encode(sample.values))
-            yield Batch("stream_init", kind)
-            yield Batch(name, kind, (sample,), _gives(spec, filled, inputs), ordinary=ordinary)
-            if "stream_finish" in spec.program.entry_points:
-                gives = _gives(spec, np.array([len(last) > 0]), np.r_[last, inputs[:1]][:1])
-                yield Batch("stream_finish", kind, (), gives, ordinary=ordinary)
+        yield from pushed_and_finished(spec, "stream_push", kind, Field("sample", "float32", values))
+        yield from pushed_and_finished(spec, "stream_push_int", kind, Field("sample", "int32", ints))
         yield from _in_blocks(spec, kind, ints)

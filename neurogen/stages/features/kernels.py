@@ -62,7 +62,7 @@ class Kernel(Span):
     @property
     def cycles(self) -> int:
         """On an AVR."""
-        return 300 + (75 * self.size + 150 * self.dilation if self.taps else 25 * self.size)
+        return 620 + (58 * self.size + 130 * self.dilation if self.taps else 25 * self.size)
 
 
 class Kernels(Shape):

@@ -124,14 +124,14 @@ class Shape(Family):
     def costs(self, channels: int, length: int | None) -> FamilyCosts:
         count = len(self.channels)
         adding, halving = 200 + 150 * count, 25 * self.capacity * count
-        measuring = sum(120 + 50 * it.size for it in self.segments) + 400 * self.duration
+        measuring = sum(220 + 55 * it.size for it in self.segments) + 400 * self.duration
         return FamilyCosts(
             state_bytes=course_bytes(self.capacity, count),
             stack_bytes=2 * self.points + 40,
             flash_bytes=1500 + 4 * len(self.segments),
             usual_sample=adding,
             slowest_sample=adding + halving,
-            description=1000 + 160 * self.points * count + measuring,
+            description=2000 + 300 * self.points * count + measuring,
         )
 
 
