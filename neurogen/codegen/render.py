@@ -85,7 +85,7 @@ def source_files(spec: ModelSpec, *, core_only: bool = False) -> dict[str, str]:
     parts = {"units.c": True, "storage.c": spec.rule, "stream.c": spec.frontend}
     extras = [part for part, needed in parts.items() if needed and not core_only]
     units = Units(spec)
-    own = spec.frontend.sources if spec.frontend and not core_only else {}
+    own = spec.frontend.c_files if spec.frontend and not core_only else {}
     return {
         f"{spec.name}.h": render("library/header.h", spec),
         f"{spec.name}.c": render("library/source.c", spec),

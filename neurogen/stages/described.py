@@ -42,8 +42,8 @@ class Described(Cutter, Stream):
         return self.features
 
     @property
-    def sources(self) -> dict[str, object]:
-        return {it.source: it for it in self.families if it.source}
+    def c_files(self) -> dict[str, object]:
+        return {it.c_file: it for it in self.families if it.c_file}
 
     def channels_used(self, channels: TensorSpec) -> list[int]:
         return sorted({c for it in self.families for c in it.channels_used(len(channels.columns))})

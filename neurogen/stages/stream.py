@@ -53,7 +53,7 @@ class Stream(Stage):
         return self.length
 
     @property
-    def sources(self) -> dict[str, object]:
+    def c_files(self) -> dict[str, object]:
         """Its further C files' templates, each with the part that it lays out."""
         return {}
 

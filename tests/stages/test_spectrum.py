@@ -12,7 +12,7 @@ from neurogen.stages.features.spectrum import RecordingSpectrum, Spectrum
 from neurogen.stages.recordings import Gate
 from neurogen.stages.windows import Windowing
 from neurogen.training.features.spectra import linear_edges, mel_edges
-from neurogen.verifying.cases import Cases
+from neurogen.verifying.streams import stream_batches
 from neurogen.verifying.verify import first_difference, run_batches
 
 SANITISED = ["-O1", "-fsanitize=address,undefined", "-fno-sanitize-recover"]
@@ -40,7 +40,7 @@ FRONT_ENDS = {
 @pytest.mark.parametrize("which", FRONT_ENDS)
 def test_the_c_is_exact_sanitised_and_free_of_warnings(which, host, avr, shell, tmp_path):
     spec = hearing(*FRONT_ENDS[which], frames=2)
-    batches = [it for it in Cases(spec, None, 4).batches() if it.name.startswith("stream")]
+    batches = list(stream_batches(spec, None))
     for tools in (replace(host, flags=SANITISED), avr):
         assert not first_difference(run_batches(spec, library(spec, tmp_path), batches, tools))
     shell("gcc", *STRICT, *tmp_path.glob("*.c"))

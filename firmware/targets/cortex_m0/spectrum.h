@@ -67,23 +67,30 @@ INLINE void butterflies_m0(cell_t *cells)
 #undef butterflies
 #define butterflies butterflies_m0
 
-/* r1 points to the cell above. The two pairs of registers take turns to hold the bin below. */
-#define ADD_SQUARE(below, here, above) \
+/* r1 points to the cell above. Three pairs of registers take turns to hold the bins. */
+#define SQUARE(below, here, above) \
     "adds " below ", " above "\n asrs " below ", #1\n subs " below ", " here ", " below "\n muls " below ", " below "\n"
-#define ADD_POWER_AT(index, below_re, below_im, re, im) \
-    "ldrh r1, [r0, #2 * " #index "]\n add r1, ip\n ldr r2, [r1]\n sxth r3, r2\n" ADD_SQUARE(below_re, re, "r3") \
-    "asrs r2, #16\n" ADD_SQUARE(below_im, im, "r2") \
-    "adds " below_re ", " below_im "\n add " below_re ", lr\n mov lr, " below_re "\n str " below_re ", [r1]\n" \
-    "movs " below_re ", r3\n movs " below_im ", r2\n"
-#define ADD_TWO_POWERS(index) ADD_POWER_AT(index, "r4", "r5", "r6", "r7") ADD_POWER_AT((index + 1), "r6", "r7", "r4", "r5")
+#define ADD_POWER_AT(i, below_re, below_im, re, im, above_re, above_im) \
+    #i ": ldrh r1, [r0, #2 * " #i "]\n add r1, ip\n ldr " above_im ", [r1]\n sxth " above_re ", " above_im "\n asrs " above_im ", #16\n" \
+    SQUARE(below_re, re, above_re) SQUARE(below_im, im, above_im) \
+    "adds " below_re ", " below_im "\n add " below_re ", lr\n mov lr, " below_re "\n str " below_re ", [r1]\n"
+#define ADD_THREE_POWERS(i, j, k) \
+    ADD_POWER_AT(i, "r2", "r3", "r4", "r5", "r6", "r7") ADD_POWER_AT(j, "r4", "r5", "r6", "r7", "r2", "r3") \
+    ADD_POWER_AT(k, "r6", "r7", "r2", "r3", "r4", "r5")
+#if CELLS % 6 == 2 /* The first turn is a short one. */
+#define ENTER "subs r0, #8\n b 4f\n"
+#else
+#define ENTER "subs r0, #4\n b 2f\n"
+#endif
 
 /* r0 reads the offsets. ip points to the cells, and lr is the total. */
 WHOLE_FUNCTION void walk_bins(IN_REGISTER const uint16_t *offsets, IN_REGISTER cell_t *cells, IN_REGISTER const uint16_t *end)
 {
     __asm__ volatile(
-        "   .syntax unified\n push {r2, r4-r7, lr}\n mov ip, r1\n movs r4, #0\n movs r5, #0\n movs r6, #0\n movs r7, #0\n mov lr, r4\n"
-        "0:" ADD_TWO_POWERS(0) ADD_TWO_POWERS(2) "adds r0, #8\n ldr r1, [sp]\n cmp r0, r1\n bne 0b\n"
-        "   pop {r2, r4-r7, pc}\n");
+        "   .syntax unified\n push {r2, r4-r7, lr}\n mov ip, r1\n"
+        "   movs r2, #0\n movs r3, #0\n movs r4, #0\n movs r5, #0\n movs r6, #0\n movs r7, #0\n mov lr, r2\n" ENTER
+        ADD_THREE_POWERS(0, 1, 2) ADD_THREE_POWERS(3, 4, 5)
+        "   adds r0, #12\n ldr r1, [sp]\n cmp r0, r1\n bne 0b\n pop {r2, r4-r7, pc}\n");
 }
 #undef total_powers
 #define total_powers(cells) walk_bins(bin_offsets, cells, bin_offsets + CELLS)

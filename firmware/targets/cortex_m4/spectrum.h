@@ -36,38 +36,61 @@ INLINE void take_samples_m4(frame_t *frame, int16_t *to, const int16_t *codes, u
 #undef take_samples
 #define take_samples take_samples_m4
 
-/* Folds cells a and b, leaving the sums in a and the differences in b. */
-#define FOLD_HALVING(a, b) { const uint32_t x = BOTTOMS(a, b); b = PAIRWISE(shsub16, x, TOPS(a, b)); a = PAIRWISE(ssub16, x, b); }
-#define FOLD_SCALING(a, b, scale) \
-    { const uint32_t x = scale(BOTTOMS(a, b)), y = scale(TOPS(a, b)); a = x + y; b = PAIRWISE(ssub16, x, y); }
-#define FOLD_TWO(fold_cells, ...) \
-    { \
-        uint32_t a, b, c, d; \
-        LOAD_TWO(a, c, cell, 0); LOAD_TWO(b, d, upper, 0); \
-        fold_cells(a, b, ##__VA_ARGS__) fold_cells(c, d, ##__VA_ARGS__) \
-        STORE_AND_PASS(a, c, cell, 2); STORE_AND_PASS(b, d, upper, 2); \
-    }
-#define RAISED_UP(x) (PAIRWISE(ssub16, x, both) << gain)
-#define HALVED(x) PAIRWISE(shsub16, x, both)
-#define QUARTERED(x) PAIRWISE(shadd16, HALVED(x), 0)
-#define FIRST_FOLD(scale) do { FOLD_TWO(FOLD_SCALING, scale) FOLD_TWO(FOLD_SCALING, scale) } while (cell != end)
+/* From the first parts of two cells and their second parts, half of each sum and each difference. */
+#define HALVE(sums, differences, firsts, seconds) \
+    { const uint32_t x = firsts; differences = PAIRWISE(shsub16, x, seconds); sums = PAIRWISE(ssub16, x, differences); }
+#define HALVE_CELLS(a, b) HALVE(a, b, BOTTOMS(a, b), TOPS(a, b))
 
-INLINE void fold_m4(cell_t *cells, int lowest, int gain)
+/* The first fold of two cells, whose parts are scaled by `prepare` and then by `factor`. It leaves
+ * their sums in x and y, and their differences in `out`, by `pack`. */
+#define SCALE(x, y, out, prepare, pack) \
+    { \
+        x = prepare(x), y = prepare(y); \
+        out = pack(PAIRWISE(smusd, x, factor), PAIRWISE(smusd, y, factor)); \
+        __asm__ volatile("smlad %0, %0, %2, %3\n smlad %1, %1, %2, %3" : "+&r"(x), "+r"(y) : "r"(factor), "r"(excess)); \
+    }
+/* The first two folds. */
+#define FOLD_TWICE(prepare, pack) \
+    do { \
+        uint32_t a, b, c, d, e, f, g, h, low, high; \
+        cell_t *const upper = cell + CELLS / 2 - UPPER(0); \
+        LOAD_TWO(a, e, cell, 0); LOAD_TWO(c, g, upper, UPPER(0)); \
+        SCALE(a, c, low, prepare, pack) SCALE(e, g, high, prepare, pack) \
+        STORE_TWO(low, high, upper, UPPER(0)); \
+        LOAD_TWO(b, f, cell, CELLS / 4); LOAD_TWO(d, h, upper, UPPER(CELLS / 4)); \
+        SCALE(b, d, low, prepare, pack) \
+        HALVE(a, b, pack(a, b), pack(c, d)) \
+        SCALE(f, h, high, prepare, pack) \
+        HALVE(e, f, pack(e, f), pack(g, h)) \
+        STORE_TWO(low, high, upper, UPPER(CELLS / 4)); STORE_TWO(b, f, cell, CELLS / 4); STORE_AND_PASS(a, e, cell, 2); \
+    } while (cell != end)
+#define UPPER(at) (CELLS < 512 ? (at) + CELLS / 2 : (at)) /* A load reaches 255 cells. */
+#define AS_IT_IS(x) x
+#define INVERTED(x) PAIRWISE(bic, mask, x)
+
+/* To shift down, it drops the low bits and takes a product's top half. The factor may then be 2^15,
+ * which fits only if it is negative, and so the samples are inverted too. */
+static __attribute__((noinline)) void fold_m4(cell_t *cells, int lowest, int gain)
 {
-    const uint32_t both = BOTTOMS(lowest, lowest);
-    cell_t *cell = cells, *upper = cells + CELLS / 2, *end = upper;
+    cell_t *cell = cells, *const end = cells + CELLS / 4;
     if (gain >= 0) {
-        FIRST_FOLD(RAISED_UP);
-    } else if (gain == -1) {
-        FIRST_FOLD(HALVED);
+        const uint32_t factor = 0x10001u << gain, excess = (uint32_t)(-2 * lowest) << gain;
+        FOLD_TWICE(AS_IT_IS, BOTTOMS);
     } else {
-        FIRST_FOLD(QUARTERED);
+        const uint32_t mask = gain == -1 ? ~0x10001u : ~0x30003u, factor = gain == -1 ? 0x80008000 : 0xC000C000;
+        const uint32_t excess = (uint32_t)(-2 * ((lowest >> -gain) + 1)) << 16;
+        FOLD_TWICE(INVERTED, TOPS);
     }
-    for (int half = CELLS / 4; half > 1; half /= 2) {
-        cell = cells, end = upper = cells + half;
-        do FOLD_TWO(FOLD_HALVING) while (cell != end);
+    for (int half = CELLS / 8; half > 1; half /= 2) {
+        cell_t *lower = cells, *upper = cells + half;
+        do {
+            uint32_t a, b, c, d;
+            LOAD_TWO(a, c, lower, 0); LOAD_TWO(b, d, upper, 0);
+            HALVE_CELLS(a, b) HALVE_CELLS(c, d)
+            STORE_AND_PASS(a, c, lower, 2); STORE_AND_PASS(b, d, upper, 2);
+        } while (lower != cells + half);
     }
-    FOLD_HALVING(cells[0].word, cells[1].word)
+    HALVE_CELLS(cells[0].word, cells[1].word)
 }
 #undef fold
 #define fold fold_m4
@@ -80,22 +103,30 @@ INLINE void fold_m4(cell_t *cells, int lowest, int gain)
     }
 INLINE uint32_t mirror(uint32_t bin) { return 2u * (uint16_t)bin - bin; }
 
-/* Two levels at once: block 1 of the finer, and then each block of the coarser with its halves. */
+static __attribute__((noinline, unused)) void split_first_block(cell_t *lower, int half)
+{
+    cell_t *upper = lower + half, *const end = upper;
+    do {
+        uint32_t a, b, c, d;
+        LOAD_TWO(a, c, lower, 0); LOAD_TWO(b, d, upper, 0);
+        BUTTERFLY(a, b, twiddles[1].word) BUTTERFLY(c, d, twiddles[1].word)
+        STORE_AND_PASS(a, c, lower, 2); STORE_AND_PASS(b, d, upper, 2);
+    } while (lower != end);
+}
+
+/* Two levels at once: block 1 of the finer, and then each block of the coarser with its halves.
+ * The count of blocks stays in memory, since the inner loop needs every register. */
 #define TWO_LEVELS(quarter) \
     { \
         uint32_t a, b, c, d, e, f, g, h, low, high; \
-        cell_t *cell = cells + 2 * quarter; \
-        do { \
-            LOAD_TWO(a, e, cell, 0); LOAD_TWO(b, f, cell, quarter); \
-            BUTTERFLY(a, b, twiddles[1].word) BUTTERFLY(e, f, twiddles[1].word) \
-            STORE_TWO(b, f, cell, quarter); STORE_AND_PASS(a, e, cell, 2); \
-        } while (cell != cells + 3 * quarter); \
-        cell += quarter; \
-        for (volatile int block = 1; block < CELLS / 4 / quarter; block++, cell += 3 * quarter) { \
-            const int j = block; \
+        cell_t *cell = cells + 4 * quarter; \
+        volatile int block = 1; \
+        split_first_block(cells + 2 * quarter, quarter); \
+        for (int j = 1; j < CELLS / 4 / quarter; j = block, cell += 3 * quarter) { \
             const uint32_t w = twiddles[j].word; \
             LOAD_TWO(low, high, twiddles + 2 * j, 0); \
-            int turns = quarter / 2; \
+            block = j + 1; \
+            const cell_t *const end = cell + quarter; \
             do { \
                 LOAD_TWO(a, e, cell, 0); LOAD_TWO(c, g, cell, 2 * quarter); \
                 BUTTERFLY(a, c, w) BUTTERFLY(e, g, w) \
@@ -105,7 +136,7 @@ INLINE uint32_t mirror(uint32_t bin) { return 2u * (uint16_t)bin - bin; }
                 STORE_TWO(c, g, cell, 2 * quarter); STORE_TWO(d, h, cell, 3 * quarter); \
                 BUTTERFLY(a, b, low) BUTTERFLY(e, f, low) \
                 STORE_TWO(b, f, cell, quarter); STORE_AND_PASS(a, e, cell, 2); \
-            } while (--turns); \
+            } while (cell != end); \
         } \
     }
 

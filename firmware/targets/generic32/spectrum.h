@@ -17,11 +17,20 @@
     if (high > highest) { highest = high; OPAQUE(highest); } \
     IN_ORDER()
 #define TAKE_ONE(i) { const int x = to[2 * (i)] = codes[(i) * CHANNELS]; WIDEN(x, x); }
+#ifdef NEUROGEN_CORTEX_M0 /* Where a test takes two instructions, it pays to order a pair first. */
+#define TAKE_TWO(i) \
+    { \
+        const int x = to[4 * (i)] = codes[2 * (i) * CHANNELS], y = to[4 * (i) + 2] = codes[(2 * (i) + 1) * CHANNELS]; \
+        if (x < y) { WIDEN(x, y); } else { WIDEN(y, x); } \
+    }
+#else
+#define TAKE_TWO(i) TAKE_ONE(2 * (i)) TAKE_ONE(2 * (i) + 1)
+#endif
 
 INLINE void take_samples_unrolled(frame_t *frame, int16_t *to, const int16_t *codes, unsigned count)
 {
     int lowest = frame->lowest, highest = frame->highest;
-    if (count >= 16) REPEAT(to, 2 * (count & ~15u), 32, EIGHT_TIMES(TAKE_ONE, 0); EIGHT_TIMES(TAKE_ONE, 8); codes += 16 * CHANNELS)
+    if (count >= 16) REPEAT(to, 2 * (count & ~15u), 32, EIGHT_TIMES(TAKE_TWO, 0); codes += 16 * CHANNELS)
     if (count & 15) REPEAT(to, 2 * (count & 15), 2, TAKE_ONE(0) codes += CHANNELS)
     frame->lowest = (int16_t)lowest, frame->highest = (int16_t)highest;
 }

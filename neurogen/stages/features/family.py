@@ -35,7 +35,7 @@ class Family(Tagged):
 
     called: ClassVar[str]
     """In --features."""
-    source: ClassVar[str] = ""
+    c_file: ClassVar[str] = ""
     """If it has a C file of its own, that file's template in templates/library."""
 
     def check(self, channels: int, length: int | None) -> None:

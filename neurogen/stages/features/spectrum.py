@@ -25,7 +25,7 @@ class Spectrum(Family):
     """
 
     kind, called, template = "spectrum", "spectrum", "stages/features/spectrum"
-    source = "spectrum"
+    c_file = "spectrum"
     for_windows: ClassVar[bool] = True
 
     frame: int
