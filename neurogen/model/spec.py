@@ -118,6 +118,16 @@ class ModelSpec(Context):
         return self.frontend is not None and self.frontend.forecasts
 
     @property
+    def horizon(self) -> int:
+        """How many samples after the newest its answer is for."""
+        return self.frontend.ahead if self.frontend else 0
+
+    @property
+    def learns_late(self) -> bool:
+        """Whether it gives more answers before the truth of one comes."""
+        return self.rule is not None and self.horizon > 1
+
+    @property
     def shape(self) -> str:
         first = [len(self.inputs.columns)]
         return "-".join(
@@ -176,6 +186,11 @@ class ModelSpec(Context):
         """For a recording's codes: each sample that fills the inputs, and those inputs."""
         assert self.frontend
         return self.frontend.frames(codes, self.sensors, self.program)
+
+    def finished(self, codes: Codes) -> Codes:
+        """The one row of inputs, or none, that ending that recording then gives."""
+        assert self.frontend
+        return self.frontend.finished(codes, self.sensors, self.program)
 
     def encode(self, rows: Array) -> tuple[Codes, Codes]:
         """Encode framed rows as the board does."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 from pydantic import Field
@@ -35,12 +36,27 @@ class Stream(Stage):
     """`channels` is how a sample is encoded."""
 
     template, code_bytes = "stages/stream", 400
+    finishes: ClassVar[bool] = False
+    """Whether ending a recording may fill the inputs."""
     length: int = Field(default=1, ge=1, le=1)
     """How many samples fill the inputs."""
     hop: int = Field(default=1, ge=1, le=1)
     """How many there are from one answer to the next."""
     forecasts: bool = Field(default=False, le=False)
-    """Whether the answer is for the next sample, rather than the newest."""
+    """Whether the answer is for a later sample than the newest."""
+
+    @property
+    def ahead(self) -> int:
+        """By how many samples."""
+        return 0
+
+    def learner_entry_points(self) -> list[EntryPoint]:
+        """What it adds to the C API if the model learns."""
+        return []
+
+    def learner_bytes(self, channels: TensorSpec) -> int:
+        """And to its struct."""
+        return 0
 
     @property
     def spacing(self) -> int:
