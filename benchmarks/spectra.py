@@ -18,7 +18,10 @@ def simulated_frames(frame: int, count: int = 8) -> dict[str, Codes]:
     tones = np.sin(random.uniform(0.02, 3.1, (count, 1)) * times + random.uniform(0, 7, (count, 1)))
     both = np.r_[tones, random.normal(size=(count, frame))]
     both = both / abs(both).max(axis=1, keepdims=True) * INT16.high
-    waves = [np.cos(2 * np.pi * k * times / frame + 0.1) for k in (1, 3, frame // 8, frame // 4, frame // 2 - 1, frame // 2)]
+    waves = [
+        np.cos(2 * np.pi * k * times / frame + 0.1)
+        for k in (1, 3, frame // 8, frame // 4, frame // 2 - 1, frame // 2)
+    ]
     signs = [*waves, random.normal(size=frame), times == frame // 2, times != 1, 0 * times]
     squares = np.where(np.array(signs) > 0, INT16.high, INT16.low)
     ramps = np.linspace(INT16.low, INT16.high, frame) * [[1], [-1 + 2**-15]]
@@ -42,10 +45,16 @@ def hearing(cutter: Cutter, family: Spectrum, channels: int = 1, frames: int = 1
 
 def in_blocks(spec: ModelSpec, kind: str, codes: Codes, size: int) -> Iterator[Batch]:
     blocks = codes.reshape(len(codes) // size, -1)
-    given = Field("samples", "int16", blocks), Field("count", "uint16", np.full((len(blocks), 1), size), is_array=False)
+    given = (
+        Field("samples", "int16", blocks),
+        Field("count", "uint16", np.full((len(blocks), 1), size), is_array=False),
+    )
     ends, inputs = spec.frames(codes)
     filled = np.isin(np.arange(len(blocks)), ends // size)
     latest = inputs[np.searchsorted(ends // size, np.arange(len(blocks)), "right") - 1]
-    gives = Field("result", "int16", filled[:, None], is_array=False), Field("in", spec.inputs.integer.name, latest, written=filled)
+    gives = (
+        Field("result", "int16", filled[:, None], is_array=False),
+        Field("in", spec.inputs.integer.name, latest, written=filled),
+    )
     yield Batch("stream_init", kind)
     yield Batch("stream_push_pcm", kind, given, gives, ordinary=kind == "typical")

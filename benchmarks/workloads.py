@@ -9,11 +9,11 @@ from pathlib import Path
 import numpy as np
 from joblib import Memory
 from signals import Pickup
-from spectra import hearing, in_blocks, simulated_frames
 from sklearn.datasets import load_digits, load_iris
 from sklearn.model_selection import train_test_split
 from sklearn.neural_network import MLPClassifier
 from sklearn.preprocessing import scale
+from spectra import hearing, in_blocks, simulated_frames
 
 import neurogen
 from neurogen.data.dataset import Dataset
@@ -105,7 +105,9 @@ def _spectrum() -> Workload:
     family = Spectrum(frame=256, edges=linear_edges(256, 16))
     spec = hearing(Windowing(length=256, hop=256, min_motion=100), family)
     each = simulated_frames(256).items()
-    calls = [it for kind, frames in each for it in in_blocks(spec, kind, frames.reshape(-1, 1), 256)]
+    calls = [
+        it for kind, frames in each for it in in_blocks(spec, kind, frames.reshape(-1, 1), 256)
+    ]
     return Workload(neurogen.Model(spec), "stream_push_pcm", batches=calls)
 
 

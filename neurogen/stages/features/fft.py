@@ -20,7 +20,9 @@ LEVEL_OFFSET = round(OCTAVE * (FLOOR_OCTAVES - np.log2(12)))
 """The window and the transform together give a band's mean square a gain of 12."""
 MAX_LEVEL = OCTAVE * (FLOOR_OCTAVES + 33)
 RANGE_BITS = 14
-LOGARITHMS = np.minimum(np.rint(OCTAVE * np.log2(1 + (np.arange(256) + 0.5) / 256)), 255).astype(int)
+LOGARITHMS = np.minimum(np.rint(OCTAVE * np.log2(1 + (np.arange(256) + 0.5) / 256)), 255).astype(
+    int
+)
 """For each value of the eight bits that follow a leading one."""
 
 _Plane = NDArray[np.int32]

@@ -137,7 +137,9 @@ class RecordingSpectrum(Spectrum):
         counts = np.maximum(heard // self.frame, 1)
         # One that is shorter than a frame is filled up with its last sample.
         short = np.flatnonzero(heard < self.frame)
-        places = np.minimum(pieces.starts[short, None] + range(self.frame), pieces.ends[short, None])
+        places = np.minimum(
+            pieces.starts[short, None] + range(self.frame), pieces.ends[short, None]
+        )
         codes, firsts = np.r_[pieces.codes, pieces.codes[places.ravel()]], pieces.starts.copy()
         firsts[short] = len(pieces.codes) + self.frame * np.arange(len(short))
         starts = [it + self.frame * np.arange(n) for it, n in zip(firsts, counts, strict=True)]

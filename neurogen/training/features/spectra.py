@@ -10,7 +10,7 @@ from neurogen.stages.features.family import Family
 from neurogen.stages.features.spectrum import RecordingSpectrum, Spectrum
 from neurogen.training.options import Options
 
-_SOUND_RATE = 4000
+SOUND_RATE = 4000
 _SPEECH_FRAME_SECONDS = 0.032
 _MAX_FEATURES = 256
 _TRIM, _DEPTH = (round(fft.OCTAVE * np.log2(10) * decibels / 10) for decibels in (27, 45))
@@ -22,7 +22,7 @@ def linear_edges(frame: int, bands: int) -> list[int]:
 
 def mel_edges(frame: int, bands: int, sample_rate: float | None) -> list[int]:
     """What is not sound gets the curve that sound has at 8 kHz."""
-    rate = sample_rate if sample_rate and sample_rate >= _SOUND_RATE else 8000
+    rate = sample_rate if sample_rate and sample_rate >= SOUND_RATE else 8000
     knee = 700 * frame / rate
     return _apart(np.geomspace(knee + 1, knee + frame // 2, bands + 1) - knee)
 
@@ -30,7 +30,9 @@ def mel_edges(frame: int, bands: int, sample_rate: float | None) -> list[int]:
 def _apart(places: Reals) -> list[int]:
     """The nearest bins that leave no band empty, and leave out bin 0."""
     steps = np.arange(len(places))
-    return list((np.maximum.accumulate(np.maximum(np.rint(places) - steps, 1)) + steps).astype(int).tolist())
+    return list(
+        (np.maximum.accumulate(np.maximum(np.rint(places) - steps, 1)) + steps).astype(int).tolist()
+    )
 
 
 def _largest_frame(samples: float) -> int:
@@ -42,10 +44,14 @@ def _check(length: int | None, options: Options) -> None:
     if frame and frame not in fft.FRAMES:
         raise InputError(f"--frame must be a power of two from {shortest} to {fft.FRAMES[-1]}.")
     if length and length < (frame or shortest):
-        raise InputError(f"A spectrum needs a --window of {frame or shortest} or more, to fill a frame.")
+        raise InputError(
+            f"A spectrum needs a --window of {frame or shortest} or more, to fill a frame."
+        )
     frame = frame or _largest_frame(length or np.inf)
     if (options.bands or 0) >= frame // 2:
-        raise InputError(f"A frame of {frame} samples has room for at most {frame // 2 - 1} --bands.")
+        raise InputError(
+            f"A frame of {frame} samples has room for at most {frame // 2 - 1} --bands."
+        )
 
 
 def _spectrum(
@@ -62,7 +68,9 @@ def _spectrum(
     least = 2 * (options.bands or 0) + 2
     frame = options.frame or _largest_frame(max(min(frame, length or frame), 2 * least - 1))
     if length and not options.frame:  # A shorter frame may leave less of the window out.
-        frame = frame // 2 if length % frame > length / 4 and frame // 2 >= max(least, 16) else frame
+        frame = (
+            frame // 2 if length % frame > length / 4 and frame // 2 >= max(least, 16) else frame
+        )
     bands = options.bands or min(bands, frame // 4)
     edges = mel_edges(frame, bands, mel_at) if mel_at else linear_edges(frame, bands)
     if length:
@@ -95,7 +103,7 @@ def spectra(examples: Examples, length: int | None, options: Options) -> list[Fa
         _spectrum(length, options, longest, 64),
     ]
     # A word or a knock changes as it goes, and may be near or far.
-    frame = min(usual / 8, 1.45 * _SPEECH_FRAME_SECONDS * rate if rate >= _SOUND_RATE else 256)
+    frame = min(usual / 8, 1.45 * _SPEECH_FRAME_SECONDS * rate if rate >= SOUND_RATE else 256)
     if frame >= fft.FRAMES[0]:
         found += [
             _spectrum(length, options, frame / 2, 16, 6, rate, relative=True),
@@ -104,7 +112,10 @@ def spectra(examples: Examples, length: int | None, options: Options) -> list[Fa
         ]
     found = [it for i, it in enumerate(found) if it not in found[:i]]
     found.sort(key=lambda it: it.costs(channels, length).state_bytes)
-    return [*found[:1], *(it for it in found[1:] if it.bands * it.slices * channels <= _MAX_FEATURES)]
+    return [
+        *found[:1],
+        *(it for it in found[1:] if it.bands * it.slices * channels <= _MAX_FEATURES),
+    ]
 
 
 def usual_spectrum(channels: int, length: int | None, options: Options) -> Family:
@@ -113,7 +124,7 @@ def usual_spectrum(channels: int, length: int | None, options: Options) -> Famil
     rate, frame = options.sample_rate or 1, 256 / channels
     if length:
         return _spectrum(length, options, frame, 16 if channels == 1 else 8)
-    if rate >= _SOUND_RATE:
+    if rate >= SOUND_RATE:
         return _spectrum(None, options, frame / 2, 12, 4, rate, relative=True)
     return _spectrum(None, options, min(frame, max(rate, 100) / 4), 8)
 
