@@ -44,12 +44,13 @@ class Described(Cutter, Stream):
         return self.features
 
     @property
+    def c_files(self) -> dict[str, object]:
+        return {it.c_file: it for it in self.families if it.c_file}
+
+    @property
     def family_names(self) -> list[str]:
         return [name for it in self.families for name in it.includes]
 
-    @property
-    def sources(self) -> dict[str, object]:
-        return {it.source: it for it in self.families if it.source}
 
     def channels_used(self, channels: TensorSpec) -> list[int]:
         return sorted({c for it in self.families for c in it.channels_used(len(channels.columns))})
