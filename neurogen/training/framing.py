@@ -108,8 +108,7 @@ class Framing:
         with progress("Choosing features"):
             search = Search(room) if task_of(log).has_answers else None
             choice = search.choice() if search else Choice(unlabelled(room), "there are no labels")
-        if choice.is_pruned and not options.topology.own_fit:
-            # Pruning suits them to one layer, and has seen the rows that would compare sizes.
+        if choice.suits_one_layer and not options.topology.own_fit:
             options = replace(options, auto=False)
         data = examples.described(choice.families)
         features = Features(cutter, sensors, choice.families)

@@ -30,12 +30,16 @@ class Candidate:
     count: int | None = None
     """How many of its features are kept, if it is pruned."""
 
+    @property
+    def size(self) -> int:
+        return self.count or len(self.mix.made_of(self.mix.used))
+
     def families(self, rows: Array, goals: Goals) -> list[Family]:
         return self.mix.families(self.mix.ranked(rows, goals)[: self.count])
 
 
 class Candidates:
-    """Each list has alternatives, cheapest first. It is empty if its families are ruled out."""
+    """Each list has alternatives, of which the last is presumed the best. It may be empty."""
 
     def __init__(self, examples: Examples, room: Room) -> None:
         self.examples, self.room, self.goals = examples, room, Goals.of(examples.rows)
@@ -58,7 +62,10 @@ class Candidates:
     def spectra(self) -> list[Measured]:
         if not self._is_allowed("spectrum"):
             return []
-        return self._whole(spectra(self.examples, self._length, self.room.options))
+        # A window is presumed to be of a steady signal, and a recording of one that changes.
+        found = spectra(self.examples, self._length, self.room.options)
+        found.sort(key=lambda it: ((it.slices == 1) == bool(self._length), it.bands * it.slices))
+        return self._whole(found)
 
     @cached_property
     def courses(self) -> list[Measured]:

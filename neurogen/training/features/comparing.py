@@ -13,6 +13,11 @@ from neurogen.training.features import proxies
 from neurogen.training.features.offers import Offer
 from neurogen.training.features.proxies import Goals
 
+LIKELY, SURE = 1, 2
+"""In standard errors."""
+_CAUTION = 80
+"""Few groups say little of their own scatter, so 20 of them need two standard errors more."""
+
 
 @dataclass(frozen=True, eq=False)
 class Measured:
@@ -100,9 +105,16 @@ class Losses:
         variance = max(sums @ sums * len(sums) / max(len(sums) - 1, 1), gains.var() * len(gains))
         return float(gains.mean() - errors * np.sqrt(variance) / len(gains))
 
+    @property
+    def doubt(self) -> float:
+        """Even where none was wrong, the next group might have been."""
+        return 0.5 / (1 + self.groups.max())
+
+    def is_better(self, other: "Losses") -> bool:
+        return self.lead(other, LIKELY + _CAUTION * self.doubt) > 0
+
     def is_as_good(self, other: "Losses", tolerance: float) -> bool:
-        """Surely. Even where both are perfect, the next row might have parted them."""
-        return self.lead(other, 1) - 1 / len(self.rows) > -tolerance
+        return self.lead(other, SURE + _CAUTION * self.doubt) - self.doubt > -tolerance
 
 
 class CrossValidation:

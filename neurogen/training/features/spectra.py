@@ -85,7 +85,7 @@ def _spectrum(
     )
 
 
-def spectra(examples: Examples, length: int | None, options: Options) -> list[Family]:
+def spectra(examples: Examples, length: int | None, options: Options) -> list[Spectrum]:
     """A handful, from the cheapest. There are none if the pieces are too short, unless asked for."""
     usual = length or float(np.median(examples.pieces.lengths))
     is_asked = "spectrum" in options.features or options.frame or options.bands

@@ -17,15 +17,15 @@ from neurogen.stages.features.stats import Stats
 from neurogen.training.evaluation.folds import Fold, Split, each_row, leaving_out, strata_of
 from neurogen.training.features import proxies
 from neurogen.training.features.candidates import COUNTS, Candidate, Candidates
-from neurogen.training.features.comparing import CrossValidation, Losses, Measured, Mix
+from neurogen.training.features.comparing import LIKELY, SURE, CrossValidation, Losses, Measured, Mix
 from neurogen.training.features.room import Room, Strain
+from neurogen.training.features.spectra import SOUND_RATE
 from neurogen.training.selection.sizes import sizes_to_try
 
 _MAX_ROWS, _ENOUGH_TESTED, _MIN_SPLIT_ROWS, _MIN_COUNT = 1500, 500, 12, 8
 _WORTHWHILE, _HARMLESS = 0.03, 0.01
 """In shares of a constant's loss: what another family must gain, and what a saving may lose."""
-_LIKELY, _SURE = 1, 2
-"""In standard errors."""
+_LONG_WINDOW = 512
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,8 @@ class Choice:
     compared: Sequence[Compared] = ()
     is_fitted: bool = False
     """Whether the rows' answers shaped it, so that the same rows cannot score it."""
-    is_pruned: bool = False
+    suits_one_layer: bool = False
+    """Whether it was pruned for one, or leaves a hidden layer nothing to gain."""
 
 
 class Search:
@@ -58,18 +59,17 @@ class Search:
     def choice(self, among: Dataset | None = None) -> Choice:
         """By all the rows, or by those that are `among` these."""
         rows, candidates = self._places(among or self._rows), self._candidates
-        if trial := self._cross_validation(rows):
-            judge = _Judge(candidates, trial)
-            best, why = judge.among_named() if self.options.features else judge.among_all()
-            # A learner may be taught anything, and so keeps all that there is room for.
-            chosen = (best if self.options.learner else judge.trimmed(best)).candidate
-        elif self.options.features:
-            chosen, why = _named(candidates)[-1], "these were named"
-        else:
-            return Choice([self._stats], "there are too few rows to compare any others")
+        if not (trial := self._cross_validation(rows)):
+            named = self.options.features and _named(candidates)[-1].families(rows, candidates.goals)
+            return Choice(named or [self._stats], "there are too few rows to compare any")
+        judge = _Judge(candidates, trial)
+        best, why = judge.among_named() if self.options.features else judge.among_all()
+        # A learner may be taught anything, and so keeps all that there is room for.
+        chosen, losses = best if self.options.learner else judge.trimmed(best)
         families = chosen.families(rows, candidates.goals)
-        compared = judge.compared if trial else ()
-        return Choice(families, why, compared, families != [self._stats], bool(chosen.count))
+        is_plain = list(chosen.mix.parts) == candidates.stats
+        is_linear = not is_plain and (bool(chosen.count) or losses.mean < _HARMLESS)
+        return Choice(families, why, judge.compared, families != [self._stats], is_linear)
 
     def chosen_anew(self, fold: Fold) -> Fold:
         """With the features that its training rows choose."""
@@ -117,15 +117,15 @@ class _Judged(NamedTuple):
 
 
 def _preferred(found: Sequence[_Judged]) -> _Judged:
-    """The last, unless another is likely better."""
+    """The last, unless another is better."""
     best = min(found, key=lambda it: it.losses.mean)
-    return best if best.losses.lead(found[-1].losses, _LIKELY) > 0 else found[-1]
+    return best if best.losses.is_better(found[-1].losses) else found[-1]
 
 
 def _cheapest(found: Sequence[_Judged]) -> _Judged:
-    """Of some in rising order of cost. Few rows cannot show that a saving is harmless."""
-    best = _preferred(found)
-    return next(it for it in found if it is best or it.losses.is_as_good(best.losses, _HARMLESS))
+    """The first of the fewest features that is as good as the one preferred."""
+    best, rising = _preferred(found), sorted(found, key=lambda it: it.candidate.size)
+    return next(it for it in rising if it is best or it.losses.is_as_good(best.losses, _HARMLESS))
 
 
 class _Judge:
@@ -138,7 +138,7 @@ class _Judge:
         return [
             Compared(
                 [name for part in it.mix.parts for name in part.offer.family.includes],
-                it.count or len(it.mix.essential),
+                it.size,
                 round(losses.mean, 3),
             )
             for it, losses in self._compared.values()
@@ -169,29 +169,32 @@ class _Judge:
         plain = self._listed(Candidate(candidates.mix(*candidates.stats)))
         strain = self._room.plain_strain
         is_ruled_out = Strain.TOO_BIG in strain and (options.boards or options.has_limits)
-        if not is_ruled_out and plain.losses.mean + self._doubt(plain) < _WORTHWHILE:
+        if not is_ruled_out and plain.losses.mean + plain.losses.doubt * self._is_blind < _HARMLESS:
             return plain, "statistics leave next to nothing to gain"
         rival = None
         for borne in dict.fromkeys([strain & Strain.NO_CONSOLE, strain & ~Strain.TOO_BIG]):
             rival = self._best_rival(borne & ~Strain.LATE)
             if rival and is_ruled_out:
                 return rival, "statistics would not fit"
-            if rival and self._beats(rival.losses, plain):
-                return rival, "they did better than statistics"
+            if rival and self._beats(rival.losses, plain.losses):
+                return rival, "statistics did not prove as good"
         return plain, "nothing else did clearly better" if rival else "nothing else would fit"
 
-    def _doubt(self, plain: _Judged) -> float:
-        return 0 if self._room.cutter.fixed_length else 1 / len(plain.losses.rows)
+    @property
+    def _is_blind(self) -> bool:
+        """Whether statistics miss what usually matters: the order of events in a recording, or
+        the pitches of a sound or a vibration."""
+        length, log = self._room.cutter.fixed_length, self._room.examples.rows.samples
+        rate = self._room.options.sample_rate or log.sample_rate or 0
+        return not length or length >= _LONG_WINDOW or rate >= SOUND_RATE
 
-    def _beats(self, rival: Losses, plain: _Judged) -> bool:
-        """Statistics suit a window of a steady signal. But they are blind to the order of events,
-        so for recordings it is they that must prove enough."""
-        if rival.lead(None, _SURE) < _WORTHWHILE:
+    def _beats(self, rival: Losses, plain: Losses) -> bool:
+        """Where statistics are blind, it is they that must prove to be enough."""
+        if rival.lead(None, LIKELY if self._is_blind else SURE) < _WORTHWHILE:
             return False
-        if self._room.cutter.fixed_length:
-            return rival.lead(plain.losses, _LIKELY) > _WORTHWHILE
-        is_better = plain.losses.lead(rival, _LIKELY) > _HARMLESS
-        return not (is_better or plain.losses.is_as_good(rival, _WORTHWHILE))
+        if self._is_blind:
+            return not (plain.is_better(rival) or plain.is_as_good(rival, _HARMLESS))
+        return rival.lead(plain, LIKELY) > min(_WORTHWHILE, max(plain.mean / 2, _HARMLESS))
 
     def _best_rival(self, borne: Strain) -> _Judged | None:
         """The best of one group, joined by those of the others that add to it."""
@@ -203,16 +206,16 @@ class _Judge:
         best = _preferred(winners)
         others: list[Measured] = [it.candidate.mix.parts[0] for it in winners if it is not best]
         for other in (*others, *candidates.stats):
-            if best.losses.mean > _WORTHWHILE and best.losses.lead(None, _SURE) > 0:
+            if best.losses.mean > _WORTHWHILE and best.losses.lead(None, SURE) > 0:
                 for both in self._fitting(
                     [candidates.mix(other, *best.candidate.mix.parts)], borne
                 ):
-                    best = both if both.losses.lead(best.losses, _LIKELY) > _HARMLESS else best
+                    best = _preferred([both, best])
         return best
 
     def trimmed(self, whole: _Judged) -> _Judged:
         """Without the channels and features that it does as well without."""
-        if whole.losses.lead(None, _SURE) <= 0:
+        if whole.losses.lead(None, SURE) <= 0:
             return whole
         lean = self._with_fewer_channels(whole)
         most, mix = lean.candidate.count or 0, lean.candidate.mix
@@ -232,10 +235,10 @@ class _Judge:
 
         alone = {it: self._trial.alone(candidate.mix, it) for it in used}
         order = sorted(used, key=lambda it: alone[it].mean)
-        telling = [it for it in order if alone[it].lead(None, _LIKELY) > _HARMLESS]
+        telling = [it for it in order if alone[it].lead(None, LIKELY) > _HARMLESS]
         if 0 < len(telling) < len(order):
             found = self._judged(with_only(telling))
-            if whole.losses.lead(found.losses, _LIKELY) <= _HARMLESS:
+            if whole.losses.lead(found.losses, LIKELY) <= _HARMLESS:
                 best, order = found, telling
         while len(order := order[: len(order) * 4 // 5]):
             found = self._judged(with_only(order))
