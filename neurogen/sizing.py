@@ -119,6 +119,7 @@ class Sizer:
 
     def strain(self, spec: ModelSpec, measures: bool) -> Strain:
         """What is amiss with a stream's model, on any of its boards."""
+        spec = spec.model_copy(update={"sample_rate": self._rate})
         options, boards = self._options, [it for it in boards_of(spec) if it.listed]
         used = budget.estimate(spec)
         cycles = (
@@ -139,6 +140,7 @@ class Sizer:
 
     def __call__(self, spec: ModelSpec) -> Size:
         self._smallest = self._smallest or spec
+        spec = spec.model_copy(update={"sample_rate": self._rate})  # The queue follows from it.
         larger = spec.shape != self._smallest.shape
         if larger and not _drawback(self._smallest):
             excess = _drawback(spec)

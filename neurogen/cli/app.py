@@ -79,6 +79,7 @@ def train_or_build(
     summary.add_data(training.data)
     describing.add_model(summary, model.spec, verification)
     summary.say("Model", *why(model.spec, options))
+    describing.add_features(summary, training.features, model.spec)
     describing.add_fit(summary, training.fit, options.scaled)
     describing.add_candidates(summary, training.candidates, training.why, model.spec)
     describing.add_next_step(summary, model.spec, output, builds)

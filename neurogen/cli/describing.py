@@ -10,6 +10,7 @@ from neurogen.cli.budgets import add_boards
 from neurogen.cli.checks import add_verification
 from neurogen.cli.summary import Summary, aligned
 from neurogen.codegen import text
+from neurogen.codegen.background import samples_in_main
 from neurogen.codegen.listing import listing_of
 from neurogen.codegen.render import boards_of
 from neurogen.data.choosing import COUNTER
@@ -18,8 +19,10 @@ from neurogen.metrics.evaluation import Evaluation, Trial
 from neurogen.model.spec import ModelSpec
 from neurogen.report.description import description
 from neurogen.report.verdict import recall_line, recalls_of, shortcomings, verdict
+from neurogen.stages.described import Described
 from neurogen.tensors import TensorSpec
 from neurogen.training.fitting.fit import Fit
+from neurogen.training.selection.features import Choice
 from neurogen.training.selection.sizes import Candidate
 from neurogen.verifying.deadlines import Deadline
 from neurogen.verifying.verify import Verification
@@ -115,6 +118,32 @@ def add_candidates(summary: Summary, found: Sequence[Candidate], why: str, spec:
     summary.detail("Compared", *aligned(rows), method, why)
 
 
+def add_features(summary: Summary, choice: Choice | None, spec: ModelSpec) -> None:
+    if not (choice and isinstance(stream := spec.frontend, Described)):
+        return
+    used = stream.channels_used(spec.sensors)
+    unneeded = [name for i, name in enumerate(spec.sensors.names) if i not in used]
+    summary.facts["features"] = {
+        "families": stream.family_names,
+        "count": len(spec.inputs.columns),
+        "unneeded_sensors": unneeded,
+        "why": choice.why,
+        "compared": [asdict(it) for it in choice.compared],
+    }
+    families = " and ".join(stream.family_names)
+    summary.say("Features", f"{len(spec.inputs.columns)} of {families}, since {choice.why}")
+    if unneeded:
+        summary.say(
+            "Features", f"did not need {', '.join(unneeded)}; to drop a sensor, use --inputs"
+        )
+    if choice.compared:
+        rows = [
+            [",".join(it.families), str(it.features), f"{it.loss:.3f}"] for it in choice.compared
+        ]
+        method = "cross-validated; a loss of 0 is perfect, and 1 is a constant answer's"
+        summary.detail("Features", *aligned([["families", "features", "loss"], *rows]), method)
+
+
 def add_fit(summary: Summary, fit: Fit, scaled: bool) -> None:
     """Show what a named rule arrived at."""
     if not fit.rule or fit.rule.has_own_layers:
@@ -153,11 +182,13 @@ def add_next_step(summary: Summary, spec: ModelSpec, output: Path, is_project: b
         board = " --board ID" * (late or not fits)
         summary.say("Next", f"write its firmware: neurogen generate {path}{board} -o DIR")
     elif late:
-        summary.say("Next", "its sketch is too slow: sample in the background, or change --board")
+        summary.say("Next", "its sketch is too slow: change --board, or sample more slowly")
     else:
-        trial = f"; or try it first: neurogen device check {path} --port sim"
-        simulated = any(board.cpu == "avr" for board in boards_of(spec))
-        summary.say("Next", f"flash it: neurogen upload {path}{trial * simulated}")
+        avrs = [board for board in boards_of(spec) if board.cpu == "avr"]
+        samples = any(samples_in_main(spec, board) for board in avrs)
+        command = f"listen {path} DATA" if samples else f"check {path}"
+        trial = f"; or try it first: neurogen device {command} --port sim"
+        summary.say("Next", f"flash it: neurogen upload {path}{trial * bool(avrs)}")
 
 
 def _add_tensor(summary: Summary, heading: str, tensor: TensorSpec) -> None:

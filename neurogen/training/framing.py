@@ -19,7 +19,6 @@ from neurogen.stages.features.family import Family
 from neurogen.stages.features.stats import STATISTICS
 from neurogen.stages.formats import FAR
 from neurogen.stages.lags import Lags
-from neurogen.stages.windows import Windowing
 from neurogen.tensors import Column, TensorSpec
 from neurogen.training import gates
 from neurogen.training.evaluation.folds import Fold
@@ -107,7 +106,7 @@ class Framing:
         room = Room(examples, cutter, options, appraise, bits)
         with progress("Choosing features"):
             search = Search(room) if task_of(log).has_answers else None
-            choice = search.choice() if search else Choice(unlabelled(room), "there are no labels")
+            choice = search.choice() if search else Choice(*unlabelled(room))
         if choice.suits_one_layer and not options.topology.own_fit:
             options = replace(options, auto=False)
         data = examples.described(choice.families)
@@ -171,7 +170,9 @@ def sample_encoding(
             Column(name=it.name, origin=0, gain=1, typical=round(it.mean), scale=1)
             for it in channels
         ]
-        return TensorSpec(bits=16, frac_bits=0, low=INT16.low, high=INT16.high, columns=raw)
+        low, high = INT16.low, INT16.high
+        pcm = is_sound or channels[0].declared == (low, high) or None
+        return TensorSpec(bits=16, frac_bits=0, low=low, high=high, columns=raw, pcm=pcm)
     scaled = [channel.scaled(scale=True, centre=True).stretched(FAR) for channel in channels]
     tensor = standard_tensor(scaled, 16, _REACH, options)
     check_resolution(tensor.columns, scaled, options)
@@ -185,22 +186,15 @@ def _are_counts(channel: Statistics, *others: Statistics) -> bool:
     return not others and not channel.decimals and channel.spread >= _MIN_COUNTS and fits
 
 
-def plain_windows(options: Options) -> Windowing:
-    length = options.window_length
-    assert length
-    trigger = 0 if options.trigger else None
-    return Windowing(length=length, hop=options.hop or length, trigger=trigger)
-
-
 def _cutter(log: Dataset, sensors: TensorSpec, options: Options) -> Cutter:
     share = gates.USUAL_SHARE if options.motion is None else options.motion
     # A classifier would give rest some class, however unlike all of them it is.
     needs_motion = options.trigger or (log.labels and log.task in (None, "classify"))
     if options.window_length and not (share and (needs_motion or options.motion)):
-        return plain_windows(options).replace(trigger=None)
+        return gates.plain_windows(options).replace(trigger=None)
     recordings = [sensors.encode(log.inputs[it])[0] for it in log.recordings()]
     if options.window_length:
-        return gates.with_thresholds(plain_windows(options), recordings, share)
+        return gates.with_thresholds(gates.plain_windows(options), recordings, share)
     if options.trigger:
         return gates.splitting_gate(recordings, share, options.sample_rate or log.sample_rate)
     return gates.gate_for(recordings, share)

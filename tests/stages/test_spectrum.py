@@ -25,12 +25,23 @@ FRONT_ENDS = {
         Spectrum(frame=16, edges=[2, 3, 7], slices=3, relative=True, channels=[0, 2]),
         3,
     ),
-    "from kept samples": (Windowing(length=70, hop=9), Spectrum(frame=32, edges=[1, 16], slices=2), 2),
+    "from kept samples": (
+        Windowing(length=70, hop=9),
+        Spectrum(frame=32, edges=[1, 16], slices=2),
+        2,
+    ),
     "recordings": (GATE, RecordingSpectrum(frame=64, edges=[1, 5, 32], rows=2), 1),
     "recordings in slices": (
         GATE,
         RecordingSpectrum(
-            frame=16, edges=[1, 3, 8], slices=5, relative=True, rows=6, trim=1500, depth=2000, channels=[1, 2]
+            frame=16,
+            edges=[1, 3, 8],
+            slices=5,
+            relative=True,
+            rows=6,
+            trim=1500,
+            depth=2000,
+            channels=[1, 2],
         ),
         3,
     ),

@@ -1,4 +1,4 @@
-"""Features for `new`, which has no data to choose by, and the range that each is likely to fill."""
+"""Features for where nothing can compare them, and for `new` the range that each may fill."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -18,7 +18,6 @@ from neurogen.tensors import TensorSpec
 from neurogen.training import gates
 from neurogen.training.features.courses import course_values, segments, with_kernels
 from neurogen.training.features.spectra import SOUND_RATE, likely_range, usual_spectrum
-from neurogen.training.framing import plain_windows
 from neurogen.training.options import Options
 
 Range = tuple[float, float]
@@ -37,6 +36,13 @@ class Guess:
     middle: int
     swing: float
     options: Options
+    pieces: Pieces | None = None
+    """Some real ones, if there are any."""
+
+    @classmethod
+    def of_pieces(cls, pieces: Pieces, options: Options) -> "Guess":
+        codes = pieces.codes
+        return cls(codes.shape[1], round(codes.mean()), 2 * float(codes.std()), options, pieces)
 
     @classmethod
     def of_gestures(
@@ -55,15 +61,20 @@ class Guess:
         level = int(share * self.swing * self.channels / (8 if is_gated else 1))
         if not options.window_length:
             return gates.guessed_gate(level, options.sample_rate)
-        return plain_windows(options).replace(**{"trigger" if is_gated else "min_motion": level})
+        return gates.plain_windows(options).replace(
+            **{"trigger" if is_gated else "min_motion": level}
+        )
 
     def families(self, usual: str) -> Iterator[list[Family]]:
-        """Those that were named, or else the usual one, in less and less detail."""
+        """Those that the user named, or else the `usual` one, unless a spectrum is called for."""
+        options = self.options
+        is_sound = not options.window_length and (options.sample_rate or 0) >= SOUND_RATE
+        unnamed = "spectrum" if is_sound or options.frame or options.bands else usual
+        return self.named(options.features or [unnamed])
+
+    def named(self, named: Sequence[str]) -> Iterator[list[Family]]:
+        """In less and less detail."""
         options, length = self.options, self.options.window_length
-        is_sound = not length and (options.sample_rate or 0) >= SOUND_RATE
-        named = options.features or [
-            "spectrum" if is_sound or options.frame or options.bands else usual
-        ]
         fixed: list[Family] = [Stats.suiting(length)] * ("stats" in named)
         fixed += [usual_spectrum(self.channels, length, options)] if "spectrum" in named else []
         if not {"shape", "kernels"} & set(named):
@@ -74,7 +85,7 @@ class Guess:
                 {"level": [levels], "travel": [travels]} if "shape" in named else {}
             )
             if "kernels" in named:
-                shape = with_kernels(shape, self._simulated(), kernels, options.seed)
+                shape = with_kernels(shape, self.pieces or self._simulated(), kernels, options.seed)
             yield [*fixed, shape]
 
     def _shape(self, cuts: dict[str, list[int]]) -> Shape:

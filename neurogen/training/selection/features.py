@@ -17,7 +17,14 @@ from neurogen.stages.features.stats import Stats
 from neurogen.training.evaluation.folds import Fold, Split, each_row, leaving_out, strata_of
 from neurogen.training.features import proxies
 from neurogen.training.features.candidates import COUNTS, Candidate, Candidates
-from neurogen.training.features.comparing import LIKELY, SURE, CrossValidation, Losses, Measured, Mix
+from neurogen.training.features.comparing import (
+    LIKELY,
+    SURE,
+    CrossValidation,
+    Losses,
+    Measured,
+    Mix,
+)
 from neurogen.training.features.room import Room, Strain
 from neurogen.training.features.spectra import SOUND_RATE
 from neurogen.training.selection.sizes import sizes_to_try
@@ -60,7 +67,9 @@ class Search:
         """By all the rows, or by those that are `among` these."""
         rows, candidates = self._places(among or self._rows), self._candidates
         if not (trial := self._cross_validation(rows)):
-            named = self.options.features and _named(candidates)[-1].families(rows, candidates.goals)
+            named = self.options.features and _named(candidates)[-1].families(
+                rows, candidates.goals
+            )
             return Choice(named or [self._stats], "there are too few rows to compare any")
         judge = _Judge(candidates, trial)
         best, why = judge.among_named() if self.options.features else judge.among_all()
