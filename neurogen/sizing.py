@@ -14,6 +14,7 @@ from neurogen.codegen.budget import DoesNotFitError, Footprint
 from neurogen.codegen.folder import write_folder
 from neurogen.codegen.render import boards_of, source_files
 from neurogen.codegen.sketch import answer_calls, learn_calls
+from neurogen.codegen.timing import Work
 from neurogen.model.spec import ModelSpec
 from neurogen.training.features.room import Strain
 from neurogen.training.options import Options
@@ -122,11 +123,8 @@ class Sizer:
         spec = spec.model_copy(update={"sample_rate": self._rate})
         options, boards = self._options, [it for it in boards_of(spec) if it.listed]
         used = budget.estimate(spec)
-        cycles = (
-            budget.estimate_push_cycles(spec, it) + budget.estimate_cycles(spec, it)
-            for it in boards
-        )
-        time = max((n / it.megahertz for n, it in zip(cycles, boards, strict=True)), default=0)
+        works = [(Work.estimate(spec, it), it.megahertz) for it in boards]
+        time = max(((it.last + it.answer) / megahertz for it, megahertz in works), default=0)
         is_over = bool(_over_limits(used, time, options))
         if is_over and measures:
             is_over = any(_on(spec, it, options, None).excess for it in boards_of(spec))
