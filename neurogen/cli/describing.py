@@ -19,8 +19,10 @@ from neurogen.metrics.evaluation import Evaluation, Trial
 from neurogen.model.spec import ModelSpec
 from neurogen.report.description import description
 from neurogen.report.verdict import recall_line, recalls_of, shortcomings, verdict
+from neurogen.stages.described import Described
 from neurogen.tensors import TensorSpec
 from neurogen.training.fitting.fit import Fit
+from neurogen.training.selection.features import Choice
 from neurogen.training.selection.sizes import Candidate
 from neurogen.verifying.deadlines import Deadline
 from neurogen.verifying.verify import Verification
@@ -118,6 +120,32 @@ def add_candidates(summary: Summary, found: Sequence[Candidate], why: str, spec:
         rows.append([it.shape, "too big" if it.score is None else metric.figure(it.score), *costs])
     method = f"cross-validated in fixed point; sizes and times {basis} for {boards_of(spec)[0].id}"
     summary.detail("Compared", *aligned(rows), method, why)
+
+
+def add_features(summary: Summary, choice: Choice | None, spec: ModelSpec) -> None:
+    if not (choice and isinstance(stream := spec.frontend, Described)):
+        return
+    used = stream.channels_used(spec.sensors)
+    unneeded = [name for i, name in enumerate(spec.sensors.names) if i not in used]
+    summary.facts["features"] = {
+        "families": stream.family_names,
+        "count": len(spec.inputs.columns),
+        "unneeded_sensors": unneeded,
+        "why": choice.why,
+        "compared": [asdict(it) for it in choice.compared],
+    }
+    families = " and ".join(stream.family_names)
+    summary.say("Features", f"{len(spec.inputs.columns)} of {families}, since {choice.why}")
+    if unneeded:
+        summary.say(
+            "Features", f"did not need {', '.join(unneeded)}; to drop a sensor, use --inputs"
+        )
+    if choice.compared:
+        rows = [
+            [",".join(it.families), str(it.features), f"{it.loss:.3f}"] for it in choice.compared
+        ]
+        method = "cross-validated; a loss of 0 is perfect, and 1 is a constant answer's"
+        summary.detail("Features", *aligned([["families", "features", "loss"], *rows]), method)
 
 
 def add_fit(summary: Summary, fit: Fit, scaled: bool) -> None:

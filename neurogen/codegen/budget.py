@@ -151,7 +151,7 @@ def _sketch_ram(spec: ModelSpec, board: Board, console: bool) -> int:
     common = board.overhead.ram + (_LEARNER_RAM + board.overhead.saving_ram) * learns
     common += spec.head.label_size + (_reading_bytes(spec) + _STREAM_RAM) * bool(spec.frontend)
     if console:
-        values = 4 * (len(spec.inputs.columns) + truths) + outputs * spec.outputs.integer.bytes
+        values = 4 * (len(spec.sensors.columns) + truths) + outputs * spec.outputs.integer.bytes
         return common + _CONSOLE_RAM + values + lines.longest_field
     kept = _reading_bytes(spec) * (not spec.frontend)  # A stream's is the class's own.
     teaching = (kept + max(_TYPED_NUMBER_BYTES * truths, spec.head.label_size + 2)) * learns

@@ -10,6 +10,7 @@ from neurogen.limits import MAX_RECORDING, MAX_WINDOW
 from neurogen.stages.features.pieces import motion
 from neurogen.stages.recordings import LIMIT_IN_LONGEST, Gate, moving_blocks
 from neurogen.stages.windows import Windowing
+from neurogen.training.options import Options
 
 USUAL_SHARE = 0.25
 _STILL = 0.15
@@ -17,6 +18,13 @@ _BLOCKS, _MIN_BLOCK = 16, 4
 """A usual recording has this many blocks, unless they would be shorter than that."""
 _BLOCK_SECONDS, _PAUSE_SECONDS, _USUAL_RATE = 0.03, 0.4, 100
 _MAX_LIMIT = MAX_RECORDING - MAX_WINDOW
+
+
+def plain_windows(options: Options) -> Windowing:
+    length = options.window_length
+    assert length
+    trigger = 0 if options.trigger else None
+    return Windowing(length=length, hop=options.hop or length, trigger=trigger)
 
 
 def with_thresholds(windows: Windowing, every: Sequence[Codes], share: float) -> Windowing:
