@@ -30,7 +30,7 @@ FRONT_ENDS = {
     "recordings in slices": (
         GATE,
         RecordingSpectrum(
-            frame=16, edges=[1, 3, 8], slices=5, relative=True, rows=6, trim=1500, depth=2000, channels=[1, 2]
+            frame=16, edges=[1, 3, 8], slices=5, relative=True, rows=6, trim=1500, gap=1, tail=1, depth=2000, channels=[1, 2]
         ),
         3,
     ),

@@ -15,6 +15,7 @@ from neurogen.stages.features.pieces import Pieces
 
 MAX_SLICES = MAX_ROWS = 64
 """The levels of that many rows of 511 bands total less than 2^31."""
+MAX_GAP = 255
 _TAKING_CYCLES, _BAND_CYCLES = 220, 200
 
 
@@ -128,7 +129,11 @@ class RecordingSpectrum(Spectrum):
 
     rows: int = Field(ge=2, le=MAX_ROWS, multiple_of=2)
     trim: int = Field(default=fft.MAX_LEVEL, ge=0, le=fft.MAX_LEVEL)
-    """Rows at either end are silence if all their levels are more than this below the highest."""
+    """It is silence where every level is more than this below the highest. The ends lose theirs."""
+    gap: int = Field(default=MAX_GAP, ge=0, le=MAX_GAP)
+    """A silence keeps this many frames, so that the pause after a word does not crowd it out."""
+    tail: int = Field(default=0, ge=0, le=MAX_GAP)
+    """This many frames of the pause count too, since a word fades below the gate's trigger."""
     depth: int = Field(default=fft.MAX_LEVEL, ge=0, le=fft.MAX_LEVEL)
     """A level counts as no more than this below the highest, so that faint noise does not count."""
 
@@ -148,7 +153,11 @@ class RecordingSpectrum(Spectrum):
         return np.array([self._sliced(*it) for it in zip(courses, owns.tolist(), strict=True)])
 
     def _sliced(self, levels: Codes, own: int) -> Codes:
-        rows = held(levels.reshape(len(levels), -1), own, self.rows)
+        levels, places = levels.reshape(len(levels), -1), np.arange(len(levels))
+        peaks = levels.max(axis=1)
+        sounds = peaks >= np.maximum.accumulate(peaks) - self.trim
+        kept = places - np.maximum.accumulate(places * sounds) <= self.gap
+        rows = held(levels[kept], int(kept[: own + self.tail].sum()), self.rows)
         peaks = rows.max(axis=1)
         loud = np.flatnonzero(peaks >= peaks.max() - self.trim)
         rows = np.maximum(rows[loud[0] : loud[-1] + 1], peaks.max() - self.depth)
@@ -157,7 +166,7 @@ class RecordingSpectrum(Spectrum):
         return np.asarray((_shares(rows.shape[1], self.slices) @ rows >> 8) - means * self.relative)
 
     def costs(self, channels: int, length: int | None) -> FamilyCosts:
-        state = course_bytes(self.rows, self.bands) + 2
+        state = course_bytes(self.rows, self.bands) + 14
         row = (150 + 25 * self.rows) * self.bands
         description = (130 * self.rows + 190 * self.slices) * self.bands + 260 * self.rows + 2000
         return self._costs(channels, state, row, description)
