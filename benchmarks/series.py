@@ -30,7 +30,9 @@ FEW, DRAWS = 5, 20
 def _run(model: Model, batches: list[Batch]) -> list:
     with tempfile.TemporaryDirectory() as library, tempfile.TemporaryDirectory() as scratch:
         write_folder(Path(library), source_files(model.spec))
-        replies = run_batches(model.spec, Path(library), batches, toolchain("host", "", Path(scratch)))
+        replies = run_batches(
+            model.spec, Path(library), batches, toolchain("host", "", Path(scratch))
+        )
     if difference := first_difference(replies):
         raise SystemExit(difference)
     return replies
@@ -59,12 +61,23 @@ def _built(folder: Path, board: str, seed: int) -> list[float]:
     seconds, log = time.perf_counter() - start, read_training([folder / "test"], Selection())
     test = _heard(model, log)
     answers = frozen(model.spec, test.inputs)
-    takes, gives = Field("in", model.spec.inputs.integer.name, test.inputs), Field("result", "int16", answers, False)
+    takes, gives = (
+        Field("in", model.spec.inputs.integer.name, test.inputs),
+        Field("result", "int16", answers, False),
+    )
     _run(model, [Batch("classify", "real", (takes,), (gives,))])
     accuracy = 100 * np.sum(answers == test.targets) / len(log.recordings())
     cycles = check.costs["stream_finish"].worst + check.costs["classify"].worst
     used, reported = check.footprint, model.spec.evaluation.frozen[0].fixed_point
-    return [accuracy, reported, len(test.inputs[0]), cycles, used.flash, used.ram + used.stack, seconds]
+    return [
+        accuracy,
+        reported,
+        len(test.inputs[0]),
+        cycles,
+        used.flash,
+        used.ram + used.stack,
+        seconds,
+    ]
 
 
 def _taught(folder: Path, board: str, reach: float | None) -> list[float]:
@@ -104,7 +117,9 @@ def main() -> None:
     print_heading("Set", "Test", "Reported", "Features", "Time", "Flash", "RAM", "Build, s")
     means = []
     for folder in folders:
-        means.append(np.mean([_built(folder, given.board, it) for it in range(given.seeds)], axis=0))
+        means.append(
+            np.mean([_built(folder, given.board, it) for it in range(given.seeds)], axis=0)
+        )
         print_row(folder.name, *(f"{it:.1f}" for it in means[-1][:2]), *map(round, means[-1][2:]))
     print_row("mean", *(f"{it:.1f}" for it in np.mean(means, axis=0)[:2]), *[None] * 5)
 

@@ -34,7 +34,9 @@ def live_accuracy(model: neurogen.Model, folder: Path, gain: float) -> float:
     spec, random, right = model.spec, np.random.default_rng(0), []
     for file in sorted(folder.glob("*/*.wav")) * _REPEATS:
         inputs = spec.frames(through_adc(wavfile.read(file)[1], gain, random))[1]
-        right.append(len(inputs) == 1 and spec.labels[frozen(spec, inputs)[0, 0]] == file.parent.name)
+        right.append(
+            len(inputs) == 1 and spec.labels[frozen(spec, inputs)[0, 0]] == file.parent.name
+        )
     return float(np.mean(right))
 
 
@@ -47,7 +49,9 @@ def accuracy(model: neurogen.Model, folder: Path) -> float:
 def show(job: str, model: neurogen.Model, scores: dict[str, float]) -> None:
     assert model.spec.frontend
     for tested, score in scores.items():
-        print_row(job, model.spec.frontend.words.summary.split(")")[0] + ")", tested, f"{score:.1%}")
+        print_row(
+            job, model.spec.frontend.words.summary.split(")")[0] + ")", tested, f"{score:.1%}"
+        )
 
 
 if __name__ == "__main__":
@@ -57,8 +61,17 @@ if __name__ == "__main__":
     warnings.simplefilter("ignore", UserWarning)
     print_heading("Job", "Features", "Tested on", "Accuracy")
     digits, bearings = data / "spoken-digits", data / "bearings"
-    model = neurogen.train(digits / "train", neurogen.Selection(), neurogen.Options(window="auto")).model
-    live = {f"live, at {it:g} times": live_accuracy(model, digits / "test", it) for it in (0.25, 0.5, 1, 2)}
+    model = neurogen.train(
+        digits / "train", neurogen.Selection(), neurogen.Options(window="auto")
+    ).model
+    live = {
+        f"live, at {it:g} times": live_accuracy(model, digits / "test", it)
+        for it in (0.25, 0.5, 1, 2)
+    }
     show("spoken digits", model, {"the clips": accuracy(model, digits / "test"), **live})
-    model = neurogen.train(bearings / "1772", neurogen.Selection(), neurogen.Options(window=1024)).model
-    show("bearings", model, {f"{it} rpm": accuracy(model, bearings / it) for it in ("1750", "1730")})
+    model = neurogen.train(
+        bearings / "1772", neurogen.Selection(), neurogen.Options(window=1024)
+    ).model
+    show(
+        "bearings", model, {f"{it} rpm": accuracy(model, bearings / it) for it in ("1750", "1730")}
+    )

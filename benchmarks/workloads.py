@@ -13,13 +13,10 @@ from sklearn.datasets import load_digits, load_iris
 from sklearn.model_selection import train_test_split
 from sklearn.neural_network import MLPClassifier
 from sklearn.preprocessing import scale
-from spectra import hearing, in_blocks, simulated_frames
+from spectra import DECIBELS, KINDS, extreme_frames, in_blocks, typical_frames
 
 import neurogen
 from neurogen.data.dataset import Dataset
-from neurogen.stages.features.spectrum import Spectrum
-from neurogen.stages.windows import Windowing
-from neurogen.training.features.spectra import linear_edges
 from neurogen.training.pipeline import train
 from neurogen.verifying.protocol import Batch
 
@@ -102,11 +99,12 @@ def _on_raw_counts(rule: str) -> Workload:
 
 def _spectrum() -> Workload:
     """Blocks of 256 samples, to 16 bands. The worst case is also over extreme ones."""
-    family = Spectrum(frame=256, edges=linear_edges(256, 16))
-    spec = hearing(Windowing(length=256, hop=256, min_motion=100), family)
-    each = simulated_frames(256).items()
+    typical = np.vstack([typical_frames(kind, it, 256) for kind in KINDS for it in DECIBELS])
+    log = table(typical.reshape(-1, 1).astype(float), np.arange(2).repeat(typical.size // 2))
+    options = neurogen.Options(window=256, features=["spectrum"], frame=256, bands=16, hidden=[])
+    spec, each = train(log, options).spec, {"typical": typical, "extreme": extreme_frames(256)}
     calls = [
-        it for kind, frames in each for it in in_blocks(spec, kind, frames.reshape(-1, 1), 256)
+        it for kind in each for it in in_blocks(spec, kind, each[kind].reshape(-1, 1), 256, 256)
     ]
     return Workload(neurogen.Model(spec), "stream_push_pcm", batches=calls)
 

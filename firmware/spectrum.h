@@ -5,8 +5,10 @@
  * butterflies splits each complex block j into blocks 2 j and 2 j + 1. In the end a cell is a bin.
  *
  * Samples are scaled to a range R below 2^14. Real values are then between 0 and 2 R, no part of a
- * complex one is beyond 1.8 R, and the powers of all the bins total less than 2^31. */
+ * complex one is beyond 1.95 R, and the powers of all the bins total less than 2^32. */
 typedef struct { int32_t re, im; } complex_t;
+
+INLINE int16_t *place_of(frame_t *frame, unsigned position) { return &frame->cells[position % CELLS].part[position / CELLS]; }
 
 /* Puts samples in the same part of one cell after another, and widens the frame's range. */
 INLINE void take_samples(frame_t *frame, int16_t *to, const int16_t *codes, unsigned count)
@@ -151,10 +153,10 @@ INLINE void total_powers(cell_t *cells)
     }
 }
 
-/* 256 log2(energy), where no energy counts as 1. */
-INLINE int log_energy(uint32_t energy)
+/* 256 log2(energy) + offset, where no energy counts as 1. */
+INLINE int log_energy(uint32_t energy, int offset)
 {
     energy |= 1;
     const int zeros = normalise(&energy);
-    return (31 - zeros) * 256 + flash_uint8(&logarithms[energy << 1 >> 24]);
+    return offset + 31 * 256 - zeros * 256 + flash_uint8(&logarithms[energy << 1 >> 24]);
 }

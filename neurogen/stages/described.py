@@ -51,7 +51,6 @@ class Described(Cutter, Stream):
     def family_names(self) -> list[str]:
         return [name for it in self.families for name in it.includes]
 
-
     def channels_used(self, channels: TensorSpec) -> list[int]:
         return sorted({c for it in self.families for c in it.channels_used(len(channels.columns))})
 

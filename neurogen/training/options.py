@@ -46,7 +46,9 @@ class Options(Declarations):
         added = [self.add_labels] if isinstance(self.add_labels, str) else self.add_labels
         object.__setattr__(self, "add_labels", tuple(names([*map(str, added)])))
         families = names([self.features] if isinstance(self.features, str) else self.features)
-        object.__setattr__(self, "features", () if families == [AUTO] else tuple(families))
+        families = [] if families == [AUTO] else families
+        implied = ["spectrum"] * bool(self.frame or self.bands)
+        object.__setattr__(self, "features", tuple(families or implied))
         if self.add_labels and not self.learn:
             object.__setattr__(self, "learn", AUTO)
         for name, rules in (("rule", _host_rules()), ("learn", [AUTO, *Rule.by_name()])):
@@ -128,13 +130,13 @@ class Options(Declarations):
         if self.window is None:
             if self.hop or self.trigger or self.motion is not None:
                 raise InputError("--hop, --trigger and --motion need a --window.")
-            if self.features or self.frame or self.bands:
+            if self.features:
                 raise InputError("--features, --frame and --bands need a --window.")
         elif self.lags:
             raise InputError("Use --lags or --window, but not both.")
         elif not set(self.features) <= set(FAMILIES):
             raise InputError(f"--features takes auto, or any of: {', '.join(FAMILIES)}.")
-        elif (self.frame or self.bands) and self.features and "spectrum" not in self.features:
+        elif (self.frame or self.bands) and "spectrum" not in self.features:
             raise InputError("--frame and --bands are for --features spectrum.")
         elif self.window == "auto":
             if self.hop:

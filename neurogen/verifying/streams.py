@@ -110,6 +110,10 @@ def stream_batches(spec: ModelSpec, data: Frames | None) -> Iterator[Batch]:
     for kind, values in _recordings(spec, data):
         scaled = np.rint(np.nan_to_num(values) * [column.scale for column in spec.sensors.columns])
         ints = clamp(scaled, INT32.low, INT32.high).astype(np.int64)
-        yield from pushed_and_finished(spec, "stream_push", kind, Field("sample", "float32", values))
-        yield from pushed_and_finished(spec, "stream_push_int", kind, Field("sample", "int32", ints))
+        yield from pushed_and_finished(
+            spec, "stream_push", kind, Field("sample", "float32", values)
+        )
+        yield from pushed_and_finished(
+            spec, "stream_push_int", kind, Field("sample", "int32", ints)
+        )
         yield from _in_blocks(spec, kind, ints)

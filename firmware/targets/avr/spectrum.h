@@ -1,4 +1,4 @@
-/* The spectrum's loops. In each, r2 is zero. */
+/* The spectrum's loops. Those that need a zero keep it in r2, since MUL writes r1. */
 INLINE void take_samples_avr(frame_t *frame, int16_t *to, const int16_t *codes, unsigned count)
 {
     __asm__ volatile(
@@ -19,12 +19,12 @@ INLINE void take_samples_avr(frame_t *frame, int16_t *to, const int16_t *codes, 
 #define FOLD_LOOP(parts) \
     "0:" LOAD_CELL("Y") parts "st Y+, r16\n st Y+, r17\n" LOAD_CELL("Z") "st Z+, r20\n st Z+, r21\n" \
     parts "st Y+, r16\n st Y+, r17\n st Z+, r20\n st Z+, r21\n dec %[turns]\n breq 2f\n rjmp 0b\n 2: rjmp 9f\n"
-#define FOLD(loops, half, ...) \
+#define FOLD(loops, half) \
     { \
         cell_t *upper = cells + (half); \
         uint8_t turns = (uint8_t)(half); \
         __asm__ volatile("push r28\n push r29\n movw r28, r26\n" loops "9: pop r29\n pop r28\n clr r1\n" \
-            : "+z"(upper), [turns] "+l"(turns) : "x"(cells), ##__VA_ARGS__ \
+            : "+z"(upper), [turns] "+l"(turns) : "x"(cells), [lowest] "l"(lowest), [by] "l"(by) \
             : "r16", "r17", "r18", "r19", "r20", "r21", "memory"); \
     }
 #define SCALED(shift) \
@@ -39,7 +39,7 @@ static __attribute__((noinline)) void fold_avr(cell_t *cells, int lowest, int ga
     const int by = gain < 0 ? gain : 1 << gain;
     FOLD("sbrc %B[by], 7\n rjmp 8f\n tst %A[by]\n brne 0f\n rjmp 7f\n" FOLD_LOOP(SCALED(UP))
          "7:" FOLD_LOOP(SCALED(FAR_UP)) "8:" FOLD_LOOP(SCALED(DOWN)),
-         CELLS / 2, [lowest] "l"(lowest), [by] "l"(by))
+         CELLS / 2)
     for (uint8_t half = CELLS / 4; half > 0; half /= 2) {
         FOLD(FOLD_LOOP("movw r20, r16\n sub r20, r18\n sbc r21, r19\n asr r21\n ror r20\n sub r16, r20\n sbc r17, r21\n"), half)
     }
@@ -126,7 +126,7 @@ static __attribute__((noinline)) void total_powers_avr(cell_t *cells)
 #define total_powers total_powers_avr
 
 /* Shifts whole bytes and then bits, until the leading one has left. */
-INLINE int log_energy_avr(uint32_t energy)
+INLINE int log_energy_avr(uint32_t energy, int offset)
 {
     uint8_t octave;
     __asm__(
@@ -134,6 +134,6 @@ INLINE int log_energy_avr(uint32_t energy)
         "0: tst %D0\n brne 1f\n mov %D0, %C0\n mov %C0, %B0\n mov %B0, %A0\n clr %A0\n subi %1, 8\n rjmp 0b\n"
         "1: dec %1\n lsl %C0\n rol %D0\n brcc 1b\n"
         : "+d"(energy), "=&d"(octave));
-    return octave * 256 + flash_uint8(&logarithms[(uint8_t)(energy >> 24)]);
+    return offset + octave * 256 + flash_uint8(&logarithms[(uint8_t)(energy >> 24)]);
 }
 #define log_energy log_energy_avr

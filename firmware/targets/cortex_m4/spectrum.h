@@ -8,79 +8,80 @@
 #define STORE_TWO(a, b, at, index) __asm__ volatile("strd %0, %1, [%2, %3]" : : "r"(a), "r"(b), "r"(at), "i"(4 * (index)) : "memory")
 #define STORE_AND_PASS(a, b, at, count) __asm__ volatile("strd %1, %2, [%0], %3" : "+r"(at) : "r"(a), "r"(b), "i"(4 * (count)) : "memory")
 
-/* Four samples. One comparison orders two pairs, and so saves one of the four. */
+/* Here two neighbouring samples share a cell until the first fold, so that they move as a word.
+ * The cell after it has those that are half a frame later. */
+INLINE int16_t *place_of_pair(frame_t *frame, unsigned position)
+{
+    return &frame->cells[(position % CELLS & ~1u) + position / CELLS].part[position % 2];
+}
+#define place_of place_of_pair
+
+/* One comparison orders two pairs of samples, and so saves one of the four. */
 #define TAKE_FOUR(i) \
     __asm__ volatile( \
-        "ldr %[a], [%[codes], %[from]]\n ldr %[b], [%[codes], %[from] + 4]\n" \
-        "strh %[a], [%[to], %[at]]\n lsr %[less], %[a], #16\n strh %[less], [%[to], %[at] + 4]\n" \
-        "strh %[b], [%[to], %[at] + 8]\n lsr %[less], %[b], #16\n strh %[less], [%[to], %[at] + 12]\n" \
+        "ldr %[a], [%[codes], %[from]]\n ldr %[b], [%[codes], %[from] + 4]\n str %[a], [%[to], %[at]]\n str %[b], [%[to], %[at] + 8]\n" \
         "ssub16 %[less], %[a], %[b]\n sel %[less], %[b], %[a]\n sel %[a], %[a], %[b]\n" \
         "ssub16 %[b], %[less], %[lows]\n sel %[lows], %[lows], %[less]\n" \
         "ssub16 %[b], %[a], %[highs]\n sel %[highs], %[a], %[highs]" \
-        : [lows] "+&r"(lows), [highs] "+&r"(highs), [a] "=&l"(a), [b] "=&l"(b), [less] "=&l"(less) \
+        : [lows] "+&r"(lows), [highs] "+&r"(highs), [a] "=&l"(a), [b] "=&l"(b), [less] "=&r"(less) \
         : [codes] "l"(codes), [to] "l"(to), [from] "n"(8 * (i)), [at] "n"(16 * (i)) : "memory")
 
 INLINE void take_samples_m4(frame_t *frame, int16_t *to, const int16_t *codes, unsigned count)
 {
-    if (CHANNELS == 1 && count >= 16) {
-        uint32_t lows = BOTTOMS(frame->lowest, frame->lowest), highs = BOTTOMS(frame->highest, frame->highest), a, b, less;
-        REPEAT(to, 2 * (count & ~15u), 32, FOUR_TIMES(TAKE_FOUR, 0); codes += 16)
-        frame->lowest = (int16_t)min32((int16_t)lows, (int32_t)lows >> 16);
-        frame->highest = (int16_t)max32((int16_t)highs, (int32_t)highs >> 16);
-        count &= 15;
+    while (count > 0) {
+        int lowest = frame->lowest, highest = frame->highest;
+        const int is_odd = (uintptr_t)to & 2;
+        if (CHANNELS == 1 && count >= 16 && !is_odd) {
+            uint32_t lows = BOTTOMS(lowest, lowest), highs = BOTTOMS(highest, highest), a, b, less;
+            REPEAT(to, 2 * (count & ~15u), 32, FOUR_TIMES(TAKE_FOUR, 0); codes += 16)
+            lowest = (int)min32((int16_t)lows, (int32_t)lows >> 16), highest = (int)max32((int16_t)highs, (int32_t)highs >> 16);
+            count &= 15;
+        } else {
+            TAKE_ONE(0)
+            to += 1 + is_odd, codes += CHANNELS, count--;
+        }
+        frame->lowest = (int16_t)lowest, frame->highest = (int16_t)highest;
     }
-    int lowest = frame->lowest, highest = frame->highest;
-    if (count > 0) REPEAT(to, 2 * count, 2, TAKE_ONE(0) codes += CHANNELS)
-    frame->lowest = (int16_t)lowest, frame->highest = (int16_t)highest;
 }
 #undef take_samples
 #define take_samples take_samples_m4
 
-/* From the first parts of two cells and their second parts, half of each sum and each difference. */
-#define HALVE(sums, differences, firsts, seconds) \
-    { const uint32_t x = firsts; differences = PAIRWISE(shsub16, x, seconds); sums = PAIRWISE(ssub16, x, differences); }
-#define HALVE_CELLS(a, b) HALVE(a, b, BOTTOMS(a, b), TOPS(a, b))
+/* x and y become half of their sums and half of their differences. */
+#define HALVE(x, y) y = PAIRWISE(shsub16, x, y), x = PAIRWISE(ssub16, x, y)
+#define TRANSPOSE(a, b) { const uint32_t bottoms = BOTTOMS(a, b); b = TOPS(a, b), a = bottoms; }
+#define ADD_AND_SUBTRACT(x, y) { const uint32_t sums = x + y; y = PAIRWISE(ssub16, x, y), x = sums; }
+#define ALL_FOUR(step, a, b, c, d) a = step(a), b = step(b), c = step(c), d = step(d)
+#define SHIFTED_UP(x) (PAIRWISE(ssub16, x, lows) << gain)
+#define HALF_RISE(x) PAIRWISE(shsub16, x, lows)
+#define HALF(x) PAIRWISE(uhadd16, x, 0)
+#define SCALE_UP(...) ALL_FOUR(SHIFTED_UP, __VA_ARGS__)
+#define SCALE_DOWN(...) ALL_FOUR(HALF_RISE, __VA_ARGS__); if (gain < -1) ALL_FOUR(HALF, __VA_ARGS__)
+#define UPPER (CELLS < 512 ? CELLS / 2 : 0) /* A load reaches only 255 cells. */
 
-/* The first fold of two cells, whose parts are scaled by `prepare` and then by `factor`. It leaves
- * their sums in x and y, and their differences in `out`, by `pack`. */
-#define SCALE(x, y, out, prepare, pack) \
+/* Two folds, of two cells and of the two that are half a block on. It stores the first's differences. */
+#define FOLD_TWICE(scale, at, sums, differences) \
     { \
-        x = prepare(x), y = prepare(y); \
-        out = pack(PAIRWISE(smusd, x, factor), PAIRWISE(smusd, y, factor)); \
-        __asm__ volatile("smlad %0, %0, %2, %3\n smlad %1, %1, %2, %3" : "+&r"(x), "+r"(y) : "r"(factor), "r"(excess)); \
+        cell_t *const upper = cell + CELLS / 2 - UPPER; \
+        uint32_t re, im; \
+        LOAD_TWO(sums, re, cell, at); LOAD_TWO(differences, im, upper, UPPER + at); \
+        scale(sums, re, differences, im); \
+        ADD_AND_SUBTRACT(sums, re) ADD_AND_SUBTRACT(differences, im) TRANSPOSE(re, im) \
+        STORE_TWO(re, im, upper, UPPER + at); \
+        HALVE(sums, differences); \
     }
-/* The first two folds. */
-#define FOLD_TWICE(prepare, pack) \
+#define FIRST_FOLDS(scale) \
     do { \
-        uint32_t a, b, c, d, e, f, g, h, low, high; \
-        cell_t *const upper = cell + CELLS / 2 - UPPER(0); \
-        LOAD_TWO(a, e, cell, 0); LOAD_TWO(c, g, upper, UPPER(0)); \
-        SCALE(a, c, low, prepare, pack) SCALE(e, g, high, prepare, pack) \
-        STORE_TWO(low, high, upper, UPPER(0)); \
-        LOAD_TWO(b, f, cell, CELLS / 4); LOAD_TWO(d, h, upper, UPPER(CELLS / 4)); \
-        SCALE(b, d, low, prepare, pack) \
-        HALVE(a, b, pack(a, b), pack(c, d)) \
-        SCALE(f, h, high, prepare, pack) \
-        HALVE(e, f, pack(e, f), pack(g, h)) \
-        STORE_TWO(low, high, upper, UPPER(CELLS / 4)); STORE_TWO(b, f, cell, CELLS / 4); STORE_AND_PASS(a, e, cell, 2); \
-    } while (cell != end)
-#define UPPER(at) (CELLS < 512 ? (at) + CELLS / 2 : (at)) /* A load reaches 255 cells. */
-#define AS_IT_IS(x) x
-#define INVERTED(x) PAIRWISE(bic, mask, x)
+        uint32_t a, b, c, d; \
+        FOLD_TWICE(scale, 0, a, b) FOLD_TWICE(scale, CELLS / 4, c, d) TRANSPOSE(a, c) TRANSPOSE(b, d) \
+        STORE_TWO(b, d, cell, CELLS / 4); STORE_AND_PASS(a, c, cell, 2); \
+    } while (cell != cells + CELLS / 4)
+#define HALVE_CELLS(a, b) TRANSPOSE(a, b) HALVE(a, b);
 
-/* To shift down, it drops the low bits and takes a product's top half. The factor may then be 2^15,
- * which fits only if it is negative, and so the samples are inverted too. */
 static __attribute__((noinline)) void fold_m4(cell_t *cells, int lowest, int gain)
 {
-    cell_t *cell = cells, *const end = cells + CELLS / 4;
-    if (gain >= 0) {
-        const uint32_t factor = 0x10001u << gain, excess = (uint32_t)(-2 * lowest) << gain;
-        FOLD_TWICE(AS_IT_IS, BOTTOMS);
-    } else {
-        const uint32_t mask = gain == -1 ? ~0x10001u : ~0x30003u, factor = gain == -1 ? 0x80008000 : 0xC000C000;
-        const uint32_t excess = (uint32_t)(-2 * ((lowest >> -gain) + 1)) << 16;
-        FOLD_TWICE(INVERTED, TOPS);
-    }
+    const uint32_t lows = BOTTOMS(lowest, lowest);
+    cell_t *cell = cells;
+    if (gain >= 0) FIRST_FOLDS(SCALE_UP); else FIRST_FOLDS(SCALE_DOWN);
     for (int half = CELLS / 8; half > 1; half /= 2) {
         cell_t *lower = cells, *upper = cells + half;
         do {
@@ -98,8 +99,8 @@ static __attribute__((noinline)) void fold_m4(cell_t *cells, int lowest, int gai
 #define BUTTERFLY(a, b, w) \
     { \
         uint32_t re; \
-        __asm__ volatile("smusd %2, %1, %3\n smuadx %1, %1, %3\n lsl %1, %1, #8\n pkhtb %1, %1, %2, asr #8\n" \
-                         "shsub16 %1, %0, %1\n ssub16 %0, %0, %1" : "+r"(a), "+r"(b), "=&r"(re) : "r"(w)); \
+        __asm__ volatile("smusd %2, %1, %3\n smuadx %1, %1, %3\n lsls %1, %1, #8\n pkhtb %1, %1, %2, asr #8\n" \
+                         "shsub16 %1, %0, %1\n ssub16 %0, %0, %1" : "+r"(a), "+r"(b), "=&r"(re) : "r"(w) : "cc"); \
     }
 INLINE uint32_t mirror(uint32_t bin) { return 2u * (uint16_t)bin - bin; }
 

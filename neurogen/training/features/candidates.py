@@ -16,7 +16,7 @@ from neurogen.training.features.courses import kernel_offer, shape_offer
 from neurogen.training.features.offers import Offer
 from neurogen.training.features.proxies import Goals
 from neurogen.training.features.room import Room, Strain
-from neurogen.training.features.spectra import spectra
+from neurogen.training.features.spectra import SOUND_RATE, spectra
 
 COUNTS = sorted({round(2 ** (it / 5)) for it in range(10, 46)})
 """The numbers of features that pruning may leave, from 4 to 512."""
@@ -42,6 +42,11 @@ class Candidates:
         self._length, self._named = room.cutter.fixed_length, room.options.features
         self._channels = len(examples.channels.columns)
         self._sized: dict[tuple[Mix, Strain], Candidate | None] = {}
+
+    @property
+    def is_sound(self) -> bool:
+        rate = self.room.options.sample_rate or self.examples.rows.samples.sample_rate
+        return (rate or 0) >= SOUND_RATE
 
     def _is_allowed(self, called: str) -> bool:
         is_long = np.median(self.examples.pieces.lengths) >= _MIN_LENGTH

@@ -61,9 +61,7 @@ class Guess:
         """Those that were named, or else the usual one, in less and less detail."""
         options, length = self.options, self.options.window_length
         is_sound = not length and (options.sample_rate or 0) >= SOUND_RATE
-        named = options.features or [
-            "spectrum" if is_sound or options.frame or options.bands else usual
-        ]
+        named = options.features or ["spectrum" if is_sound else usual]
         fixed: list[Family] = [Stats.suiting(length)] * ("stats" in named)
         fixed += [usual_spectrum(self.channels, length, options)] if "spectrum" in named else []
         if not {"shape", "kernels"} & set(named):

@@ -100,8 +100,7 @@ class _Job:
 def spectra(examples: Examples, length: int | None, options: Options) -> list[Family]:
     """A handful, from the cheapest. Short pieces get none, unless a spectrum is asked for."""
     usual = length or float(np.median(examples.pieces.lengths))
-    is_asked = "spectrum" in options.features or options.frame or options.bands
-    if not is_asked and usual < 2 * _SHORTEST:
+    if "spectrum" not in options.features and usual < 2 * _SHORTEST:
         return []
     job = _Job(length, options, options.sample_rate or examples.rows.samples.sample_rate or 0)
     channels, longest = len(examples.channels.columns), length or usual / 4

@@ -169,6 +169,8 @@ class _Judge:
         plain = self._listed(Candidate(candidates.mix(*candidates.stats)))
         strain = self._room.plain_strain
         is_ruled_out = Strain.TOO_BIG in strain and (options.boards or options.has_limits)
+        if candidates.is_sound and (heard := self._best_spectrum(plain, strain)):
+            return heard, "a spectrum suits sound"
         if not is_ruled_out and plain.losses.mean + self._doubt(plain) < _WORTHWHILE:
             return plain, "statistics leave next to nothing to gain"
         rival = None
@@ -179,6 +181,14 @@ class _Judge:
             if rival and self._beats(rival.losses, plain):
                 return rival, "they did better than statistics"
         return plain, "nothing else did clearly better" if rival else "nothing else would fit"
+
+    def _best_spectrum(self, plain: _Judged, strain: Strain) -> _Judged | None:
+        """The others hang on loudness and speed, which rows of the same recordings cannot show.
+        So for sound it stands alone, unless statistics are clearly better."""
+        mixes = [*map(self._candidates.mix, self._candidates.spectra)]
+        found = self._fitting(mixes, (strain | Strain.NO_CONSOLE) & ~Strain.TOO_BIG)
+        best = _cheapest(found) if found else None
+        return best if best and plain.losses.lead(best.losses, _LIKELY) < _WORTHWHILE else None
 
     def _doubt(self, plain: _Judged) -> float:
         return 0 if self._room.cutter.fixed_length else 1 / len(plain.losses.rows)
