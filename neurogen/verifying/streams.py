@@ -134,18 +134,6 @@ def _steadily(spec: ModelSpec, name: str, kind: str, values: Array) -> Iterator[
     yield replace(calls[lead:], ordinary=True)
 
 
-def pushed_and_finished(spec: ModelSpec, push: str, kind: str, sample: Field) -> Iterator[Batch]:
-    """One recording."""
-    encode = spec.sensors.encode if push == "stream_push" else spec.sensors.encode_int
-    filled, inputs, last = _answers(spec, *encode(sample.values))
-    ordinary = kind in ("real", "typical")
-    yield Batch("stream_init", kind)
-    yield Batch(push, kind, (sample,), _gives(spec, filled, inputs), ordinary=ordinary)
-    if "stream_finish" in spec.program.entry_points:
-        gives = _gives(spec, np.array([len(last) > 0]), np.r_[last, inputs[:1]][:1])
-        yield Batch("stream_finish", kind, (), gives, ordinary=ordinary)
-
-
 def stream_batches(spec: ModelSpec, data: Frames | None) -> Iterator[Batch]:
     assert spec.frontend
     recordings = list(_recordings(spec, data))

@@ -26,7 +26,6 @@ from neurogen.training.features.comparing import (
     Mix,
 )
 from neurogen.training.features.room import Room, Strain
-from neurogen.training.features.spectra import SOUND_RATE
 from neurogen.training.selection.sizes import sizes_to_try
 
 _MAX_ROWS, _ENOUGH_TESTED, _MIN_SPLIT_ROWS, _MIN_COUNT = 1500, 500, 12, 8
@@ -178,6 +177,8 @@ class _Judge:
         plain = self._listed(Candidate(candidates.mix(*candidates.stats)))
         strain = self._room.plain_strain
         is_ruled_out = Strain.TOO_BIG in strain and (options.boards or options.has_limits)
+        if candidates.is_sound and (heard := self._best_spectrum(plain, strain)):
+            return heard, "a spectrum suits sound"
         if not is_ruled_out and plain.losses.mean + plain.losses.doubt * self._is_blind < _HARMLESS:
             return plain, "statistics leave next to nothing to gain"
         rival = None
@@ -193,9 +194,16 @@ class _Judge:
     def _is_blind(self) -> bool:
         """Whether statistics miss what usually matters: the order of events in a recording, or
         the pitches of a sound or a vibration."""
-        length, log = self._room.cutter.fixed_length, self._room.examples.rows.samples
-        rate = self._room.options.sample_rate or log.sample_rate or 0
-        return not length or length >= _LONG_WINDOW or rate >= SOUND_RATE
+        length = self._room.cutter.fixed_length
+        return not length or length >= _LONG_WINDOW or self._candidates.is_sound
+
+    def _best_spectrum(self, plain: _Judged, strain: Strain) -> _Judged | None:
+        """The others hang on loudness and speed, which rows of the same recordings cannot show.
+        So for sound it stands alone, unless statistics are clearly better."""
+        mixes = [*map(self._candidates.mix, self._candidates.spectra)]
+        found = self._fitting(mixes, (strain | Strain.NO_CONSOLE) & ~Strain.TOO_BIG)
+        best = _cheapest(found) if found else None
+        return best if best and plain.losses.lead(best.losses, LIKELY) < _WORTHWHILE else None
 
     def _beats(self, rival: Losses, plain: Losses) -> bool:
         """Where statistics are blind, it is they that must prove to be enough."""
