@@ -22,7 +22,7 @@ _ADC_COUNTS, _ADC_NOISE, _REPEATS = 1024, 0.7, 3
 
 
 def through_adc(clip: Codes, gain: float, random: np.random.Generator) -> Codes:
-    """Simulated: with silence around it, an offset and noise, in 10 bits, and then at full scale."""
+    """Simulated: with silence around it, an offset and noise, in 10 bits, then at full scale."""
     before, after = np.zeros(random.integers(2000, 4000)), np.zeros(8000)
     counts = np.r_[before, clip * gain, after] * _ADC_COUNTS / 2**16 + random.uniform(470, 550)
     counts = np.rint(random.normal(counts, _ADC_NOISE)).clip(0, _ADC_COUNTS - 1)

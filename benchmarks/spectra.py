@@ -41,7 +41,7 @@ def extreme_frames(frame: int) -> Codes:
 
 
 def in_blocks(spec: ModelSpec, kind: str, codes: Codes, size: int, room: int) -> Iterator[Batch]:
-    """The calls that push these samples, `size` at a time, from a buffer that has `room` for more."""
+    """The calls that push these samples, `size` at a time, from a buffer with `room` for more."""
     blocks, (ends, inputs) = codes.reshape(len(codes) // size, -1), spec.frames(codes)
     blocks = np.pad(blocks, ((0, 0), (0, room - size)))
     calls = np.arange(len(blocks))

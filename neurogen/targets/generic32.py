@@ -114,7 +114,7 @@ def _is_narrow(node: Node) -> bool:
 
 class Generic32(Target, Core):
     helpers = tuple(f"generic32/{it}.h" for it in ("helpers", "interpolate", "update"))
-    spectrum = ("generic32",)
+    spectrum: tuple[str, ...] = ("generic32",)
     spends_flash, fir = True, ("generic32", 32)
     accumulators: int
     """How many stay in registers through a pass over the inputs."""

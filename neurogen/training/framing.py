@@ -79,7 +79,7 @@ class Framing:
                 frames = frames[sample(len(frames), len(frames) // every)]
                 frames.notes = [*frames.notes, f"took one row of lags in {every}, which is plenty"]
             return cls(frames, _for_inputs(options, log, frames.input_names), lags)
-        log = _parted_by_class(log)
+        log = log.parted_by_class()
         usual = ~outliers(log.inputs, log.input_names, options.range)
         channels = [
             Statistics.of(n, log.inputs[usual[:, i], i], options)
@@ -128,7 +128,7 @@ class Framing:
         """Cut a test file in the same way."""
         if not (it := self.features):
             return self.lags.rows(log) if self.lags else log
-        return it.cutter.tested_on(_parted_by_class(log), it.sensors).described(it.families)
+        return it.cutter.tested_on(log.parted_by_class(), it.sensors).described(it.families)
 
     def joined(self, spec: ModelSpec) -> ModelSpec:
         """Put the stream in front of a model that was trained on its rows, and doubt behind it."""
@@ -152,13 +152,6 @@ def _for_inputs(options: Options, log: Dataset, lags: list[str]) -> Options:
         for given in [getattr(options, option)]
     }
     return replace(options, **settings)  # type: ignore[arg-type]
-
-
-def _parted_by_class(log: Dataset) -> Dataset:
-    """End a recording where its label changes, so that no window is of two classes."""
-    recording_ids = np.zeros(len(log), int) if log.recording_ids is None else log.recording_ids
-    changes = np.diff(log.targets[:, 0], prepend=log.targets[0, 0]) != 0
-    return replace(log, recording_ids=recording_ids + changes.cumsum()) if log.labels else log
 
 
 def sample_encoding(

@@ -32,7 +32,8 @@ SILENCE = {"trim": 1500, "depth": 2000, "gap": 1, "tail": 1}
 FRONT_ENDS = {
     "one frame": (Windowing(length=32, hop=32), Spectrum(frame=32, edges=[1, 2, 9, 16]), 1, "rv32"),
     "slices, with some left out": (
-        Windowing(length=117, hop=50, min_motion=90), Spectrum(frame=16, edges=[2, 3, 7], **SLICED), 3, "cortex_m4"
+        Windowing(length=117, hop=50, min_motion=90),
+        Spectrum(frame=16, edges=[2, 3, 7], **SLICED), 3, "cortex_m4"
     ),
     "from kept samples": (
         Windowing(length=70, hop=9), Spectrum(frame=32, edges=[1, 16], slices=2), 2, "cortex_m0"

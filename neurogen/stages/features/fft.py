@@ -20,9 +20,7 @@ LEVEL_OFFSET = round(OCTAVE * (FLOOR_OCTAVES - np.log2(12)))
 """The window and the transform together give a band's mean square a gain of 12."""
 MAX_LEVEL = OCTAVE * (FLOOR_OCTAVES + 33)
 RANGE_BITS = 14
-LOGARITHMS = np.minimum(np.rint(OCTAVE * np.log2(1 + (np.arange(256) + 0.5) / 256)), 255).astype(
-    int
-)
+LOGARITHMS = np.rint(OCTAVE * np.log2(1 + np.arange(0.5, 256) / 256)).clip(max=255).astype(int)
 """For each value of the eight bits that follow a leading one."""
 
 _Plane = NDArray[np.int32]
@@ -42,18 +40,18 @@ def _turns(frame: int) -> Codes:
 def twiddles(frame: int) -> Codes:
     """The cosine and sine for each block, in Q8. Their magnitudes fit a byte."""
     angles = 2 * np.pi * _turns(frame) / frame
-    return np.clip(np.rint(256 * np.c_[np.cos(angles), np.sin(angles)]), -255, 255).astype(np.int64)
+    return np.asarray(np.rint(256 * np.c_[np.cos(angles), np.sin(angles)]).clip(-255, 255), int)
 
 
 def places(frame: int, bins: Sequence[int]) -> Codes:
     """The cell in which each of these ends. They are from 1 to the Nyquist bin."""
     held = np.c_[_turns(frame), frame // 2 - _turns(frame)].ravel()
     held[:2] = frame // 2, frame // 4
-    return np.argsort(held)[np.array(bins) - 1]
+    return np.asarray(np.argsort(held)[np.array(bins) - 1])
 
 
 def _bit_length(values: NDArray[np.integer]) -> _Plane:
-    return np.frexp(values)[1].astype(np.int32)
+    return np.asarray(np.frexp(values)[1], np.int32)
 
 
 def _butterfly(a: _Plane, b: _Plane) -> tuple[_Plane, _Plane]:

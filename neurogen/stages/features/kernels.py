@@ -125,7 +125,7 @@ class Kernels(Shape):
             first, second, weight = trace
             x = np.pad(scaled[first] + weight * scaled[second], ((margin, margin), (0, 0)), "edge")
             taps = [x[margin + (i - REACH) * dilation :][: self.points] for i in range(TAPS)]
-            return taps, np.sum(taps, axis=0, dtype=np.int16)
+            return taps, np.asarray(np.sum(taps, axis=0, dtype=np.int16))
 
         for it in self.kernels:
             (taps, total), span = tapped(it.trace, it.dilation), slice(it.start, it.stop)

@@ -175,4 +175,4 @@ class RecordingSpectrum(Spectrum):
 def _shares(rows: int, slices: int) -> Codes:
     """How many of each slice's 256 parts lie in each row."""
     ends = np.arange(rows + 1) * slices * 256 // rows
-    return np.diff(np.clip(ends - 256 * np.arange(slices)[:, None], 0, 256))
+    return np.asarray(np.diff(np.clip(ends - 256 * np.arange(slices)[:, None], 0, 256)))

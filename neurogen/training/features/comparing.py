@@ -108,7 +108,7 @@ class Losses:
     @property
     def doubt(self) -> float:
         """Even where none was wrong, the next group might have been."""
-        return 0.5 / (1 + self.groups.max())
+        return 0.5 / (1 + int(self.groups.max()))
 
     def is_better(self, other: "Losses") -> bool:
         return self.lead(other, LIKELY + _CAUTION * self.doubt) > 0

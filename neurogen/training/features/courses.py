@@ -74,7 +74,8 @@ def shape_offer(examples: Examples, length: int | None, options: Options) -> Off
 
 def kernel_offer(offer: Offer, pieces: Pieces, seed: int, with_shape: bool) -> Offer:
     """Go on from a shape's offer."""
-    assert isinstance(shape := offer.family, Shape)
+    shape = offer.family
+    assert isinstance(shape, Shape)
     shape = shape if with_shape else shape.replace(segments=[], duration=False)
     family = with_kernels(shape, pieces[sample(len(pieces), _MEASURED_PIECES)], _KERNELS, seed)
     essential = np.r_[offer.essential if with_shape else [], np.zeros(_KERNELS)].astype(bool)

@@ -73,10 +73,10 @@ class Room:
 
     def _model(self, families: Sequence[Family]) -> ModelSpec:
         examples, options = self.examples, self.options
-        data = examples[sample(len(examples), _ROWS, strata_of(examples.rows))].described(families)
+        rows = examples[sample(len(examples), _ROWS, strata_of(examples.rows))].described(families)
         options = replace(options, hidden=sizes_to_try(options)[0], auto=False)
         options = replace(options, trace=None, epochs=1) if options.host_rule else options
-        check_size(data := task_of(data).labelled(data, options), options)
+        check_size(data := task_of(rows).labelled(rows, options), options)
         trained = Trained.on(data, options, penalty=1)
         spec = narrowest(trained, lambda width, _: width.activations >= self.bits)[1]
         if options.unsure:

@@ -39,7 +39,7 @@ def _apart(places: Reals) -> list[int]:
 
 
 def _largest_frame(samples: float) -> int:
-    return max(it for it in fft.FRAMES if it <= max(samples, _SHORTEST))
+    return int(max(it for it in fft.FRAMES if it <= max(samples, _SHORTEST)))
 
 
 @dataclass(frozen=True)

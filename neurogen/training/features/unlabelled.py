@@ -13,7 +13,7 @@ from neurogen.training.tasks import task_of
 
 _MEASURED_PIECES, _MIN_VIBRATION, _ROWS_PER_FEATURE = 100, 64, 4
 _ROUGH = 0.3
-"""A mean step, in spreads. It is that of a tone of 19 samples to a cycle, and a quarter of noise's."""
+"""A mean step, in spreads: that of a tone of 19 samples to a cycle, and a quarter of noise's."""
 
 
 def unlabelled(room: Room) -> tuple[list[Family], str]:
