@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-import numpy as np
-
 from neurogen.data.dataset import Dataset
 from neurogen.data.frames import Frames
 from neurogen.data.subsets import sample
