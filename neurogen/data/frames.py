@@ -1,6 +1,6 @@
 """A log cut into the rows that a stream gives: one for each set of lags, or each window."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
 from itertools import compress
 from typing import Any
@@ -26,6 +26,8 @@ class Frames(Dataset):
     """How many samples after a row's newest its answer is for."""
     noun: str = ""
     """What its rows are, unless each is just a sample."""
+    of_one_unit: Sequence[slice] = ()
+    """Runs of inputs that are to be scaled alike."""
     at_rest: Array | None = None
     """Which windows the board would not answer, if any such were kept."""
 

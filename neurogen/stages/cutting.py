@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import accumulate, compress, pairwise, starmap
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -42,7 +43,10 @@ class Examples:
 
     def described(self, families: Sequence[Family]) -> Frames:
         inputs = features_of(families, self.pieces).astype(np.float64)
-        return replace(self.rows, input_names=feature_names(families, self.channels), inputs=inputs)
+        ends = accumulate((len(it.names(self.channels.names)) for it in families), initial=0)
+        alike = compress(starmap(slice, pairwise(ends)), (it.has_one_unit for it in families))
+        names = feature_names(families, self.channels)
+        return replace(self.rows, input_names=names, inputs=inputs, of_one_unit=[*alike])
 
 
 class Cutter(Record):

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from itertools import cycle
+from statistics import fmean
 
 from neurogen.data.dataset import Dataset
 from neurogen.data.frames import Frames
@@ -27,10 +28,14 @@ def describe_inputs(data: Dataset, options: Options, scale: bool) -> list[Statis
         Statistics.of(name, data.inputs[:, i::channels][usual[:, i::channels]], options)
         for i, name in enumerate(data.input_names[:channels])
     ]
-    return [
+    columns = [
         replace(column.scaled(scale, options.bias), name=name)
         for name, column in zip(data.input_names, cycle(measured))
     ]
+    for run in data.of_one_unit if isinstance(data, Frames) else ():
+        unit = fmean(it.unit for it in columns[run])
+        columns[run] = [replace(it, unit=unit) for it in columns[run]]
+    return columns
 
 
 def describe(

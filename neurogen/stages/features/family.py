@@ -38,6 +38,8 @@ class Family(Tagged):
     """In --features."""
     c_file: ClassVar[str] = ""
     """If it has a C file of its own, that file's template in templates/library."""
+    has_one_unit: ClassVar[bool] = False
+    """Whether its features keep their sizes beside one another, when they are standardised."""
 
     def check(self, channels: int, length: int | None) -> None:
         """Raise a ValueError if it cannot describe such pieces."""

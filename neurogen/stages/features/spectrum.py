@@ -27,6 +27,8 @@ class Spectrum(Family):
 
     kind, called, template = "spectrum", "spectrum", "stages/features/spectrum"
     c_file = "spectrum"
+    # A band that hardly changes in training would be magnified, and so would its least drift.
+    has_one_unit = True
     for_windows: ClassVar[bool] = True
 
     frame: int

@@ -34,7 +34,8 @@ class Measured:
         sources = np.zeros((len(offer.essential), count), bool)
         for row, channels in zip(sources, offer.family.sources(count), strict=True):
             row[channels] = True
-        return cls(offer, proxies.standardised(offer.family.describe(examples.pieces)), sources)
+        values = offer.family.describe(examples.pieces)
+        return cls(offer, proxies.standardised(values, offer.family.has_one_unit), sources)
 
 
 @dataclass(frozen=True)

@@ -16,9 +16,10 @@ _KEPT, _WIDE, _SCREENING_ROWS = 0.65, 1000, 600
 _SHARPNESSES = np.geomspace(0.02, 30, 24)
 
 
-def standardised(values: Array) -> Reals:
+def standardised(values: Array, alike: bool = False) -> Reals:
     """As the network would see them."""
     spread = np.maximum(values.std(axis=0), np.ptp(values, axis=0) / 16).clip(1e-9)
+    spread = spread.mean() if alike else spread
     return np.asarray(((values - values.mean(axis=0)) / spread).clip(-_FARTHEST, _FARTHEST), "f4")
 
 

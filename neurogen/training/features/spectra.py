@@ -109,8 +109,8 @@ def spectra(examples: Examples, length: int | None, options: Options) -> list[Sp
     found = [job.steady(min(longest / 2, 64), 8)] * (longest < 256 or channels > 1)
     found += [
         job.steady(min(longest, 128), 32 if longest >= 512 and channels == 1 else 16),
-        job.steady(min(longest, 256), 32),
         job.steady(min(longest, 256), 32, mel=True),
+        job.steady(min(longest, 256), 32),
         job.steady(longest, 64),
     ]
     frame = min(usual / 8, _SPEECH_FRAME_SECONDS * job.rate if job.is_sound else 256)

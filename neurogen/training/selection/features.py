@@ -178,7 +178,7 @@ class _Judge:
         strain = self._room.plain_strain
         is_ruled_out = Strain.TOO_BIG in strain and (options.boards or options.has_limits)
         if candidates.is_sound and (heard := self._best_spectrum(plain, strain)):
-            return heard, "a spectrum suits sound"
+            return heard, "a spectrum suits sound and vibration"
         if not is_ruled_out and plain.losses.mean + plain.losses.doubt * self._is_blind < _HARMLESS:
             return plain, "statistics leave next to nothing to gain"
         rival = None
