@@ -118,7 +118,7 @@ class Sizer:
         self._options, self._rate = options, options.sample_rate or log_rate
         self._smallest: ModelSpec | None = None
 
-    def strain(self, spec: ModelSpec, measures: bool) -> Strain:
+    def strain(self, spec: ModelSpec, at_best: bool) -> Strain:
         """What is amiss with a stream's model, on any of its boards."""
         spec = spec.model_copy(update={"sample_rate": self._rate})
         options, boards = self._options, [it for it in boards_of(spec) if it.listed]
@@ -126,12 +126,12 @@ class Sizer:
         works = [(Work.estimate(spec, it), it.megahertz) for it in boards]
         time = max(((it.last + it.answer) / megahertz for it, megahertz in works), default=0)
         is_over = bool(_over_limits(used, time, options))
-        if is_over and measures:
+        if is_over and at_best:
             is_over = any(_on(spec, it, options, None).excess for it in boards_of(spec))
         found = {
             Strain.LATE: time > (options.max_time or _PROMPT_MICROSECONDS),
             Strain.NO_CONSOLE: not budget.console_fits(spec),
-            Strain.TOO_SLOW: not _keeps_up(spec, self._rate),
+            Strain.TOO_SLOW: not _keeps_up(spec, self._rate, ESTIMATE_MARGIN if at_best else 1),
             Strain.TOO_BIG: is_over or _excess(spec),
         }
         return reduce(or_, compress(found, found.values()), Strain.NONE)

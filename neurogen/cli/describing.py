@@ -76,14 +76,14 @@ def add_model(summary: Summary, spec: ModelSpec, verification: Verification | No
 
 
 def _tried(trial: Trial, classes: bool) -> str:
-    wait = f"had not recovered from a change after {trial.tried:,}"
+    wait = f"has not recovered from a change in {trial.tried:,}"
     if trial.recovers_in:
         wait = f"recovers from a change in {trial.recovers_in:,}"
     size, is_worse = f"{abs(trial.cost):.1f}", trial.cost >= 0
     effect = f"{'raises' if is_worse else 'lowers'} the RMSE by {size}%"
     if classes:
         effect = f"{'costs' if is_worse else 'gains'} {size} points of accuracy"
-    return f"it {wait} references; on the training rows as they are, learning {effect}"
+    return f"it {wait} references; with none, it {effect}"
 
 
 def _sources(spec: ModelSpec) -> str:

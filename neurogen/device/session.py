@@ -43,7 +43,7 @@ _UNLEARNED = {
 """Why a board has learned nothing, by what its storage holds."""
 _STATUSES = ("blank", "damaged", "another model's", "saved", "unreadable")
 _GOLDEN_ROWS = 16
-_PROTOCOL_WITH_PUSH, _PROTOCOL_WITH_CODES = 2, 3
+_PROTOCOL_OF_STREAMS = 3
 
 
 @dataclass(frozen=True)
@@ -129,8 +129,7 @@ class Device:
         """Begin, or begin again after a pause, during which the sketch has gone back to loop()."""
         facts = np.frombuffer(self._link.request("H"), "<u4").tolist()
         identity, can_save, status, *more = facts
-        self._takes_codes = len(more) > 1 and more[1] >= _PROTOCOL_WITH_CODES
-        self._can_push = len(more) > 1 and more[1] >= _PROTOCOL_WITH_PUSH
+        self._can_push = len(more) > 1 and more[1] >= _PROTOCOL_OF_STREAMS
         self.can_save = bool(can_save)
         self.storage = _STATUSES[status] if can_save else "absent"
         if identity != state.identity(self._spec):
@@ -162,7 +161,7 @@ class Device:
 
     def _ask_of(self, operation: str, inputs: Array, truths: Array) -> _Answer:
         """A stream's console has no room for its inputs as floats."""
-        if not (self._spec.frontend and self._takes_codes):
+        if not self._spec.frontend:
             return self._ask(operation, np.r_[inputs, truths])
         tensor = self._spec.inputs
         layout = np.dtype(tensor.integer.name).newbyteorder("<")
@@ -190,10 +189,12 @@ class Device:
 
     def check(self) -> DeviceCheck:
         """Compare the board with the reference on golden vectors. Its weights end as they began."""
+        self._greet_current()
+        stream = self._spec.frontend and self._stream()
         found = self._check_model()
-        if not self._spec.frontend:
+        if not stream:
             return found
-        difference, pushes, slowest = self._stream().check()
+        difference, pushes, slowest = stream.check()
         times = {"stream_push": float(slowest)} | found.microseconds
         return DeviceCheck(found.difference or difference, found.calls + pushes, times)
 
@@ -202,7 +203,6 @@ class Device:
         inputs = spec.inputs.decode(typical_codes(spec.inputs, _GOLDEN_ROWS))
         inputs[-2:] = spec.inputs.decode(np.array([[spec.inputs.low], [spec.inputs.high]]))
         truths = spec.head.example_truths(typical_codes(spec.outputs, _GOLDEN_ROWS))
-        self._greet_current()
         if not spec.rule:
             return self._compare(Interpreter(), inputs, truths)
         before, interpreter = self._get(), Interpreter()

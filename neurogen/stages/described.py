@@ -94,6 +94,10 @@ class Described(Cutter, Stream):
         description += ENCODING_CYCLES * len(self.features.columns)
         return FamilyCosts(state, max(it[1] for it in each), flash, usual, slowest, description)
 
+    def work(self, avr_cycles: float) -> dict[str, float]:
+        is_tuned = any(it.in_assembly for it in self.families)
+        return {"avr_assembly_cycle" if is_tuned else "avr_cycle": avr_cycles}
+
     def lower(
         self, channels: TensorSpec, source: Parameter, hidden: Node, output: Node
     ) -> list[EntryPoint]:

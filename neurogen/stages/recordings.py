@@ -128,10 +128,10 @@ class Recordings(Gate, Described):
         watching = WATCHING_CYCLES * (count + 1)
         return Costs(
             one.state_bytes + 4 * (count + 1) + 13 - self.trims + self.flag_bytes(channels),
-            {"avr_cycle": watching + one.slowest_sample + one.description},
+            self.work(watching + one.slowest_sample + one.description),
             one.stack_bytes,
             self.features.period,
             flash_bytes=one.flash_bytes + 900,
-            usual_work={"avr_cycle": watching + one.usual_sample},
-            inner_work={"avr_cycle": watching + one.slowest_sample},
+            usual_work=self.work(watching + one.usual_sample),
+            inner_work=self.work(watching + one.slowest_sample),
         )

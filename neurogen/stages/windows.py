@@ -146,12 +146,12 @@ class Windows(Windowing, Described):
         slowest = adding if kept else self.overlap * (one.slowest_sample + watching)
         return Costs(
             state + self.flag_bytes(channels),
-            {"avr_cycle": filtering + slowest + one.description},
+            self.work(filtering + slowest + one.description),
             one.stack_bytes + each * kept,
             self.features.period,
             flash_bytes=one.flash_bytes + 600,
-            usual_work={"avr_cycle": filtering + (adding + one.description) / self.hop},
-            inner_work={"avr_cycle": filtering + slowest},
+            usual_work=self.work(filtering + (adding + one.description) / self.hop),
+            inner_work=self.work(filtering + slowest),
         )
 
     def lower(

@@ -260,7 +260,7 @@ class Avr(Target):
     helpers, own_flash, own_fixed_point = ("avr/helpers.h",), "defined(__AVR__)", True
     spectrum = ("avr",)
     cycles = Cycles(byte_term=11, word_term=32, trainable_term=42, element=28)
-    stream_cycles = {"encode": 1200, "move_lag": 60, "avr_cycle": 1.0}
+    stream_cycles = {"encode": 1200, "move_lag": 60, "avr_cycle": 1.0, "avr_assembly_cycle": 1.0}
     largest_table, table_reach = 32 * 1024 - 1, 60 * 1024
     """avr-gcc's largest array, and how much of flash a 16-bit pointer is sure to reach."""
     fir = "avr", 1

@@ -133,7 +133,7 @@ class CortexM0(Generic32):
     helpers = "generic32/helpers.h", "generic32/interpolate.h", "cortex_m0/helpers.h"
     spectrum = "generic32", "cortex_m0"
     cycles = Cycles(byte_term=5, word_term=7, trainable_term=12, element=12)
-    stream_cycles = {"encode": 300, "move_lag": 30, "avr_cycle": 0.27}
+    stream_cycles = {"encode": 300, "move_lag": 30, "avr_cycle": 0.27, "avr_assembly_cycle": 0.52}
     accumulators, adds_bytes = len(MatVecPlan.accumulators), False
     fir = "cortex_m0", 8
     assign, add = staticmethod(_assign), staticmethod(_add)

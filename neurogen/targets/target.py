@@ -102,7 +102,7 @@ class Target:
     spectrum: tuple[str, ...] = ()
     """The folders in firmware/targets whose spectrum.h it takes, each over the one before."""
     cycles = Cycles(byte_term=3, word_term=5, trainable_term=7, element=7)
-    stream_cycles = {"encode": 160, "move_lag": 16, "avr_cycle": 0.19}
+    stream_cycles = {"encode": 160, "move_lag": 16, "avr_cycle": 0.19, "avr_assembly_cycle": 0.38}
     """Rough costs of the jobs that a stream counts its work in."""
     largest_table = table_reach = sys.maxsize
     """The most bytes in one table, and in all of them."""

@@ -233,11 +233,11 @@ def test_build_refuses_a_stream_that_is_too_fast_and_says_what_to_do(clock, avr,
     advised = ["--board", board] if clock else []
     run = build_at(4000 if clock else int(rate.replace(",", "")), *advised, "--json")
     (due,) = json.loads(run.out)["deadlines"]
-    assert (run.status, due["worst_microseconds"] <= due["period"]) == (0, True)
+    assert (run.status, due["load"] <= 1) == (0, True)
 
 
 def test_generate_does_not_advise_flashing_a_sketch_that_is_too_slow(cli):
-    for rate, advice in ((8000, "its sketch is too slow"), (50, "flash it")):
+    for rate, advice in ((80_000, "its sketch is too slow"), (50, "flash it")):
         gestures(window=64, sample_rate=rate).save(f"{rate}.json")
         assert advice in cli("generate", f"{rate}.json", "-o", f"at{rate}").err.splitlines()[-1]
 
@@ -245,5 +245,5 @@ def test_generate_does_not_advise_flashing_a_sketch_that_is_too_slow(cli):
 def test_with_no_simulator_a_stream_that_is_far_too_fast_is_still_refused(monkeypatch, tmp_path):
     monkeypatch.setenv("PATH", "")
     with pytest.raises(neurogen.InputError, match=r"cannot keep up .*\(estimated\)"):
-        gestures(window=64, sample_rate=8000).build(tmp_path / "co")
+        gestures(window=64, sample_rate=80_000).build(tmp_path / "co")
     gestures(window=64, sample_rate=50).build(tmp_path / "co")

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from front_ends import SANITISED, STRICT
 from samples import CONSOLE, library, needs
 from scipy.io import wavfile
 from simulate import AXES, gesture
@@ -19,8 +20,6 @@ from neurogen.stages.features.stats import RecordingStats, Stats
 from neurogen.verifying.cases import Cases
 from neurogen.verifying.verify import first_difference, run_batches
 
-SANITISED = ["-O1", "-fsanitize=address,undefined", "-fno-sanitize-recover"]
-STRICT = ["-Wall", "-Wextra", "-Wconversion", "-pedantic", "-Werror", "-std=c99", "-fsyntax-only"]
 NAMES = "circle", "shake"
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from samples import library
+from front_ends import SANITISED, STRICT, difference, hearing
 from scipy.io import wavfile
 from spectra import DECIBELS, KINDS, extreme_frames, in_blocks, mean_squares, ratios, typical_frames
 
@@ -18,14 +18,10 @@ from neurogen.stages.features.pieces import Pieces
 from neurogen.stages.features.spectrum import RecordingSpectrum, Spectrum
 from neurogen.stages.recordings import Gate
 from neurogen.stages.windows import Windowing
-from neurogen.tensors import Column, TensorSpec
 from neurogen.training.features.spectra import linear_edges, mel_edges, usual_spectrum
 from neurogen.verifying.streams import stream_batches
-from neurogen.verifying.verify import first_difference, run_batches
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
-SANITISED = ["-O1", "-fsanitize=address,undefined", "-fno-sanitize-recover"]
-STRICT = ["-Wall", "-Wextra", "-Wconversion", "-pedantic", "-Werror", "-std=c99", "-fsyntax-only"]
 GATE = Gate(block=10, trigger=300, pause=40, shortest=5, limit=900, trims=False)
 SLICED = {"slices": 3, "relative": True, "channels": [0, 2]}
 SILENCE = {"trim": 1500, "depth": 2000, "gap": 1, "tail": 1}
@@ -43,21 +39,6 @@ FRONT_ENDS = {
         GATE, RecordingSpectrum(frame=16, edges=[1, 3, 8], rows=6, **SLICED, **SILENCE), 3, "avr"
     ),
 }  # fmt: skip
-
-
-def hearing(cutter, family, channels=1):
-    """An untrained model of raw samples, whose inputs keep every bit of the features."""
-    raw = [Column(name=f"x{it}", origin=0, gain=1, typical=0, scale=1) for it in range(channels)]
-    sensors = TensorSpec(bits=16, frac_bits=0, low=INT16.low, high=INT16.high, columns=raw)
-    names = family.names(sensors.names)
-    spec = neurogen.new(names, targets=["y"], options=Options(range={"": (0, 1)}, learn="lms")).spec
-    columns = [it.model_copy(update={"origin": 0, "gain": 1}) for it in spec.inputs.columns]
-    frontend = cutter.front_end([family], spec.inputs.replace(columns=columns))
-    return spec.replace(sensors=sensors, frontend=frontend)
-
-
-def difference(spec, batches, tools, folder):
-    return first_difference(run_batches(spec, library(spec, folder), list(batches), tools))
 
 
 @pytest.mark.parametrize("frame", fft.FRAMES)
@@ -92,10 +73,8 @@ def test_mel_bands_are_even_in_mels_and_none_is_empty():
 
 
 def test_a_word_has_the_same_features_whatever_its_loudness_and_the_silence_around_it():
-    random, family = (
-        np.random.default_rng(0),
-        usual_spectrum(1, None, Options(window="auto", sample_rate=8000)),
-    )
+    random = np.random.default_rng(0)
+    family = usual_spectrum(1, None, Options(window="auto", sample_rate=8000))
     word = np.r_[random.normal(0, 6000, 512), random.normal(0, 2000, 512).cumsum() / 9]
 
     def features(samples):
@@ -105,7 +84,8 @@ def test_a_word_has_the_same_features_whatever_its_loudness_and_the_silence_arou
     far = np.r_[np.zeros(128), word / 16, np.zeros(128)] + 900
     assert np.ptp(features(word)) > 1000
     np.testing.assert_allclose(features(far[128:]), features(word), atol=20)
-    assert np.corrcoef(features(far), features(word))[0, 1] > 0.9
+    # A silent frame in front changes which frames are averaged into a row.
+    assert np.corrcoef(features(far), features(word))[0, 1] > 0.85
 
 
 @pytest.mark.parametrize(

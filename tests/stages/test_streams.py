@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from front_ends import SANITISED, STRICT
 from samples import classes, dataset, library
 from signals import streamed
 from simulate import AXES, gesture, greenhouse, motor, write
@@ -22,9 +23,6 @@ from neurogen.training.evaluation.folds import Split
 from neurogen.training.framing import Framing
 from neurogen.verifying.cases import Cases
 from neurogen.verifying.verify import first_difference, run_batches
-
-SANITISED = ["-O1", "-fsanitize=address,undefined", "-fno-sanitize-recover"]
-STRICT = ["-Wall", "-Wextra", "-Wconversion", "-pedantic", "-Werror", "-std=c99", "-fsyntax-only"]
 
 
 @pytest.fixture(scope="module")

@@ -38,6 +38,8 @@ class Family(Tagged):
     """In --features."""
     c_file: ClassVar[str] = ""
     """If it has a C file of its own, that file's template in templates/library."""
+    in_assembly: ClassVar[bool] = False
+    """Whether most of its time on an AVR is, so that other CPUs are less far ahead."""
     has_one_unit: ClassVar[bool] = False
     """Whether its features keep their sizes beside one another, when they are standardised."""
 

@@ -67,6 +67,7 @@ class Kernel(Span):
 
 class Kernels(Shape):
     kind, called, template = "kernels", "kernels", "stages/features/kernels"
+    in_assembly = True
     limit: ClassVar[int] = LIMIT
 
     centre: int = Field(default=0, ge=INT16.low, le=INT16.high)

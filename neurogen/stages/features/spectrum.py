@@ -26,7 +26,7 @@ class Spectrum(Family):
     """
 
     kind, called, template = "spectrum", "spectrum", "stages/features/spectrum"
-    c_file = "spectrum"
+    c_file, in_assembly = "spectrum", True
     # A band that hardly changes in training would be magnified, and so would its least drift.
     has_one_unit = True
     for_windows: ClassVar[bool] = True

@@ -38,10 +38,10 @@ class Strain(Flag):
 
 
 Appraise = Callable[[ModelSpec, bool], Strain]
-"""The flag allows it to measure, which takes seconds, where an estimate breaks a limit."""
+"""The flag asks for the best case, since estimates err on the safe side. That may take seconds."""
 
 
-def unstrained(spec: ModelSpec, measures: bool) -> Strain:
+def unstrained(spec: ModelSpec, at_best: bool) -> Strain:
     return Strain.NONE
 
 
@@ -61,12 +61,12 @@ class Room:
     def plain_strain(self) -> Strain:
         """That of statistics, at best."""
         stats = [Stats.suiting(self.cutter.fixed_length)]
-        return replace(self, bits=8).strain(stats, measures=True)
+        return replace(self, bits=8).strain(stats, at_best=True)
 
-    def strain(self, families: Sequence[Family], measures: bool = False) -> Strain:
+    def strain(self, families: Sequence[Family], at_best: bool = False) -> Strain:
         if (key := repr(families)) not in self._known:
             try:
-                self._known[key] = self.appraise(self._model(families), measures)
+                self._known[key] = self.appraise(self._model(families), at_best)
             except InputError:  # Such as for more inputs than its rule takes.
                 self._known[key] = Strain.TOO_BIG
         return self._known[key]
