@@ -5,11 +5,22 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from scipy.io import wavfile
 from scipy.signal import lfilter
 
 AXES = ["ax", "ay", "az"]
 GRIPS = {"fist": [9, 6, 2, 1], "open": [2, 8, 6, 1], "point": [1, 2, 7, 6], "rest": [1, 1, 1, 1]}
 COLOURS = {"apple": [600, 250, 200], "banana": [550, 520, 220], "lime": [300, 500, 210]}
+SPELLS = {"up": [0, 1], "down": [0, -1], "loop": [0, 1, 1 + 1j, 1j, 0], "zed": [0, 1j, -1, -1 + 1j]}
+"""The corners of each stroke: up is real, and right is imaginary."""
+WORDS = {
+    "on": [(500, 900), (250, 1500)],
+    "no": [(250, 1500), (500, 900)],
+    "eye": [(750, 1200), (350, 2200)],
+}
+"""The two formants, in hertz, with which each starts and ends."""
+FAULTS = {"healthy": 0, "bearing": 0.36, "gear": 0.22}
+"""The pitch at which each rings, in cycles a sample."""
 
 
 def pulse_with_hum(seconds=10):
@@ -39,6 +50,36 @@ def gesture(name, random, samples=64):
     motion = random.uniform(0.7, 1.3) * np.transpose(moves[name])
     gravity = random.normal([0, 0, 1], 0.1)
     return pd.DataFrame(motion + gravity + random.normal(0, 0.01, motion.shape), columns=AXES)
+
+
+def spell(name, random):
+    """A wand's stroke, of any size and speed: its acceleration in g, and a thermometer's noise."""
+    corners, samples = SPELLS[name], random.integers(40, 120)
+    sides, progress = np.divmod(np.linspace(0, len(corners) - 1, samples, endpoint=False), 1)
+    pushes = np.diff(corners)[sides.astype(int)] * np.sin(2 * np.pi * progress)
+    pushes = pushes * random.uniform(0.6, 1.4) * np.exp(1j * random.normal(0, 0.2))
+    readings = np.c_[pushes.imag, 0.2 * abs(pushes), 1 + pushes.real, np.full(samples, 21)]
+    return pd.DataFrame(random.normal(readings, 0.02), columns=[*AXES, "celsius"])
+
+
+def word(name, random, rate=8000):
+    """A voice's harmonics, through formants that glide. Its pitch, length and loudness vary."""
+    samples, pitch = random.integers(rate // 4, rate // 2), random.uniform(100, 220)
+    formants = np.linspace(*WORDS[name], samples) * random.uniform(0.9, 1.1)
+    harmonics = np.arange(pitch, rate / 2, pitch)
+    gains = (1 / (1 + ((harmonics - formants[..., None]) / 100) ** 2)).sum(axis=1)
+    voice = (gains * np.sin(2 * np.pi * harmonics * np.arange(samples)[:, None] / rate)).sum(axis=1)
+    voice *= np.hanning(samples) ** 0.5 * random.uniform(6000, 20_000) / abs(voice).max()
+    return random.normal(np.pad(voice, random.integers(100, 800, 2)), 40).astype(np.int16)
+
+
+def vibration(fault, random, samples=8192):
+    """A motor at some speed and load. A fault knocks once a turn, and the casing rings."""
+    turns = np.arange(samples) * random.uniform(0.011, 0.013)
+    knocks = np.diff(np.floor(turns), prepend=0) * 3000 * bool(FAULTS[fault])
+    ringing = lfilter([1], [1, -1.8 * np.cos(2 * np.pi * FAULTS[fault]), 0.81], knocks)
+    shaking = random.normal(2000 * np.sin(2 * np.pi * turns) + ringing, 400)
+    return (shaking * random.uniform(0.8, 1.2)).astype(np.int16)
 
 
 def thermistor():
@@ -83,7 +124,7 @@ def fruit(name, random, rows):
 
 
 def write(folder):
-    """Write each log as FOLDER/NAME.csv, with a blank line between recordings."""
+    """Write logs as FOLDER/NAME.csv, with a blank line between recordings, and sounds as WAV."""
     random = np.random.default_rng(0)
     logs = {
         "pulse": [pulse_with_hum()[["adc"]]],
@@ -103,6 +144,12 @@ def write(folder):
     for grip in GRIPS:
         logs[f"band/{grip}"] = [band(grip, random, 10) for _ in range(3)]
         logs[f"band_again/{grip}"] = [band(grip, random, 5, turn=1)]
+    logs |= {f"wand/{it}": [spell(it, random) for _ in range(15)] for it in SPELLS}
+    sounds = {f"words/{it}/{i}": (8000, word(it, random)) for it in WORDS for i in range(20)}
+    sounds |= {f"faults/{it}/{i}": (4000, vibration(it, random)) for it in FAULTS for i in range(4)}
+    for name, sound in sounds.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        wavfile.write(folder / f"{name}.wav", *sound)
     for name, recordings in logs.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         texts = (it.round(3).to_csv(index=False, header=not i) for i, it in enumerate(recordings))

@@ -99,7 +99,7 @@ def train(
         test_set = without_error_codes(replace(test_set, task=data.task), ranges, keep_inputs=True)
         data.missing = joined(data.missing, test_set.missing)
         data.skipped += test_set.skipped
-        data.notes += test_set.notes
+        data.notes += [it for it in test_set.notes if it not in data.notes]
 
     def by(chosen: Options) -> Training:
         sizer = Sizer(chosen, data.sample_rate)

@@ -26,6 +26,8 @@ from neurogen.verifying.verify import verify
 _CANDIDATE_ROWS = 40
 _PROMPT_MICROSECONDS = 50_000
 """An answer that comes this soon after a gesture seems to come at once."""
+_TIME_MARGIN = 1.03
+"""For the sketch's own reading and printing."""
 
 
 def _measure(spec: ModelSpec, board: Board) -> tuple[Footprint, float] | None:
@@ -129,7 +131,7 @@ class Sizer:
         if is_over and at_best:
             is_over = any(_on(spec, it, options, None).excess for it in boards_of(spec))
         found = {
-            Strain.LATE: time > (options.max_time or _PROMPT_MICROSECONDS),
+            Strain.LATE: time * _TIME_MARGIN > (options.max_time or _PROMPT_MICROSECONDS),
             Strain.NO_CONSOLE: not budget.console_fits(spec),
             Strain.TOO_SLOW: not _keeps_up(spec, self._rate, ESTIMATE_MARGIN if at_best else 1),
             Strain.TOO_BIG: is_over or _excess(spec),

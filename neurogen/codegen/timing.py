@@ -75,10 +75,9 @@ class Work:
 
         calls = sketch.calls_to_answer(spec)
         runs = sum(call in spec.program.functions or call == "learner_adapt" for call in calls)
-        passes = min(runs, 2)  # The estimate for a learner is already that of an update.
         usual, inner, last = map(cycles, (costs.usual_work, costs.inner_work, costs.work))
         others = usual * (sketch.block_length(spec) - 1) * in_blocks
-        return cls(usual, inner + others, last + others, passes * once)
+        return cls(usual, inner + others, last + others, runs * once)
 
 
 @dataclass(frozen=True)

@@ -247,7 +247,7 @@ class Simavr(Cross):
         run_tool(*self._gcc, "-c", *arguments, "-o", output)
 
     def _link(self, arguments: Sequence[str | Path], output: Path) -> None:
-        options = *self.flags, "-Wl,--gc-sections"
+        options = *self.flags, "-Wl,--gc-sections,--defsym=__stack=0x7FFF"  # See simulator.c.
         run_tool(*self._gcc, *options, *arguments, *self.libraries, "-o", output)
 
     def _execute(self, program: Path, requests: bytes) -> bytes:

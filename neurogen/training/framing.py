@@ -101,7 +101,8 @@ class Framing:
             advice = "if each is one gesture, add --trigger to find them in a live stream"
             frames.notes = [*frames.notes, f"each recording is one window; {advice}"]
         options = _for_inputs(options, log, [])
-        room = Room(examples, cutter, options, appraise, bits)
+        timed = replace(options, sample_rate=options.sample_rate or log.sample_rate)
+        room = Room(examples, cutter, timed, appraise, bits)
         with progress("Choosing features"):
             search = Search(room) if task_of(log).has_answers else None
             choice = search.choice() if search else Choice(*unlabelled(room))

@@ -43,7 +43,7 @@ def _recordings(spec: ModelSpec, data: Frames | None) -> Iterator[tuple[str, Arr
     else:
         yield "typical", tensor.decode(typical_codes(tensor, count))
     # Bursts at every size of motion, with rest between them.
-    sizes = np.repeat(random.integers(0, tensor.bits + 4, count), max(length // 5, 1))[:count, None]
+    sizes = random.integers(0, tensor.bits + 4, (count, 1))[np.arange(count) // max(length // 5, 1)]
     codes = random.integers(tensor.low, tensor.high, (count, len(tensor.columns))) >> sizes
     bursts = tensor.decode(codes)
     bursts[length // 5, -1] = np.nan
@@ -105,7 +105,7 @@ def _in_blocks(spec: ModelSpec, kind: str, values: Array, length: int = 0) -> Ba
     size = max(BLOCK_VALUES * (1 if takes_blocks(spec) else 2) // channels, 1)
     pcm = clamp(_integers(spec, values), INT16.low, INT16.high)
     lengths = [length] if length else [0, 1, size // 2 + 1, size, size]
-    stops = np.cumsum(random.choice(lengths, len(pcm)).clip(0, size))
+    stops = np.cumsum(np.resize(random.permutation(lengths * 20), 5 * len(pcm)).clip(0, size))
     stops = np.r_[stops[stops < len(pcm)], len(pcm)]
     starts = np.r_[0, stops[:-1]]
     filled, inputs, _ = _answers(spec, *spec.sensors.encode_int(pcm))

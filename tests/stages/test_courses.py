@@ -42,6 +42,7 @@ FRONT_ENDS = {
     "overlapping windows": (Windowing(length=50, hop=20), shape_of([0], 25, 26), 1),
     "kernels": (GATE, kernels_of([0, 1, 2], 30, 40), 3),
     "the most points": (GATE, kernels_of([1], 128, 128), 2),
+    "more than an Uno's RAM in floats": (GATE, kernels_of([0, 1, 2], 9, 10, 600), 20),
     "the fewest points": (Windowing(length=4, hop=1), kernels_of([0, 1], 2, 2, 12), 2),
 }
 

@@ -18,7 +18,7 @@ from neurogen.stages.features.pieces import Pieces
 from neurogen.stages.features.spectrum import RecordingSpectrum, Spectrum
 from neurogen.stages.recordings import Gate
 from neurogen.stages.windows import Windowing
-from neurogen.training.features.spectra import linear_edges, mel_edges, usual_spectrum
+from neurogen.training.features.spectra import linear_edges, mel_edges, usual_spectra
 from neurogen.verifying.streams import stream_batches
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -74,7 +74,7 @@ def test_mel_bands_are_even_in_mels_and_none_is_empty():
 
 def test_a_word_has_the_same_features_whatever_its_loudness_and_the_silence_around_it():
     random = np.random.default_rng(0)
-    family = usual_spectrum(1, None, Options(window="auto", sample_rate=8000))
+    family = usual_spectra(1, None, Options(window="auto", sample_rate=8000))[0]
     word = np.r_[random.normal(0, 6000, 512), random.normal(0, 2000, 512).cumsum() / 9]
 
     def features(samples):

@@ -10,6 +10,7 @@
 
 enum { STOPWATCH = 0x3E, REQUEST = 0x4A, REPLY = 0x4B }; /* GPIOR0, GPIOR1 and GPIOR2 */
 enum { OUT_MASK = 0xFE0F, OUT_SPH = 0xBE0E, OUT_SPL = 0xBE0D };
+enum { RAM_END = 0x7FFF }; /* The driver is linked with its stack there. */
 enum { RUNAWAY = 100000000 }; /* Cycles with no START() or STOP() */
 
 static FILE *requests, *replies;
@@ -50,6 +51,9 @@ int main(int argc, char **argv)
         !(replies = fopen(argv[4], "wb"))) {
         return EXIT_FAILURE;
     }
+    /* The driver has buffers and code that no sketch has, so it gets more memory than the chip. */
+    avr->ramend = RAM_END;
+    avr->flashend |= 0xFFFF;
     avr_init(avr);
     avr_load_firmware(avr, &firmware);
     avr_register_io_read(avr, REQUEST, on_request, NULL);

@@ -59,7 +59,8 @@ class Shape(Family):
 
     @property
     def words(self) -> Words:
-        return Words(summary=f"{len(self.segments) + self.duration} measures of the shape")
+        count = len(self.segments) + self.duration
+        return Words(summary=f"{count} measure{'s' * (count > 1)} of the shape")
 
     @property
     def spans(self) -> Sequence[Span]:

@@ -49,8 +49,7 @@ class Candidates:
 
     @property
     def is_sound(self) -> bool:
-        rate = self.room.options.sample_rate or self.examples.rows.samples.sample_rate
-        return (rate or 0) >= SOUND_RATE
+        return (self.room.options.sample_rate or 0) >= SOUND_RATE
 
     def _is_allowed(self, called: str) -> bool:
         is_long = np.median(self.examples.pieces.lengths) >= _MIN_LENGTH
@@ -79,7 +78,9 @@ class Candidates:
         offers = [shape] * (has_shape and not (has_kernels and self._named))
         if has_kernels:
             offers += [kernel_offer(shape, self.examples.pieces, self.room.options.seed, has_shape)]
-        return [Measured.of(it, self.examples) for it in offers]
+        measured = [Measured.of(it, self.examples) for it in offers]
+        # An outline of every channel may leave a board little room for better features, or none.
+        return [*(it.optional for it in measured[-1:] if it.offer.essential.any()), *measured]
 
     def mix(self, *parts: Measured) -> Mix:
         return Mix(parts, tuple(range(self._channels)))

@@ -1,7 +1,7 @@
 """Cross-validate features, and tell a real difference from luck."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -36,6 +36,11 @@ class Measured:
             row[channels] = True
         values = offer.family.describe(examples.pieces)
         return cls(offer, proxies.standardised(values, offer.family.has_one_unit), sources)
+
+    @property
+    def optional(self) -> "Measured":
+        """The same, with no feature that must stay."""
+        return replace(self, offer=replace(self.offer, essential=self.offer.essential & False))
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ from neurogen.stages.features.stats import Stats
 from neurogen.tensors import TensorSpec
 from neurogen.training import gates
 from neurogen.training.features.courses import course_values, segments, with_kernels
-from neurogen.training.features.spectra import SOUND_RATE, likely_range, usual_spectrum
+from neurogen.training.features.spectra import SOUND_RATE, likely_range, usual_spectra
 from neurogen.training.options import Options
 
 Range = tuple[float, float]
@@ -75,10 +75,11 @@ class Guess:
     def named(self, named: Sequence[str]) -> Iterator[list[Family]]:
         """In less and less detail."""
         options, length = self.options, self.options.window_length
-        fixed: list[Family] = [Stats.suiting(length)] * ("stats" in named)
-        fixed += [usual_spectrum(self.channels, length, options)] if "spectrum" in named else []
+        stats: list[Family] = [Stats.suiting(length)] * ("stats" in named)
+        spectra = usual_spectra(self.channels, length, options) if "spectrum" in named else []
+        fixed = [*stats, *spectra[:1]]
         if not {"shape", "kernels"} & set(named):
-            yield fixed
+            yield from [[*stats, it] for it in spectra] or [stats]
             return
         for levels, travels, kernels in _DETAILS:
             shape = self._shape(

@@ -75,7 +75,8 @@ class Room:
         examples, options = self.examples, self.options
         rows = examples[sample(len(examples), _ROWS, strata_of(examples.rows))].described(families)
         options = replace(options, hidden=sizes_to_try(options)[0], auto=False)
-        options = replace(options, trace=None, epochs=1) if options.host_rule else options
+        if (rule := options.host_rule) and not rule.in_one_go:
+            options = replace(options, trace=None, epochs=1)
         check_size(data := task_of(rows).labelled(rows, options), options)
         trained = Trained.on(data, options, penalty=1)
         spec = narrowest(trained, lambda width, _: width.activations >= self.bits)[1]

@@ -48,8 +48,6 @@ class _Job:
 
     length: int | None
     options: Options
-    rate: float
-    """It is 0 if it is not known."""
 
     def __post_init__(self) -> None:
         frame = self.options.frame
@@ -60,6 +58,11 @@ class _Job:
         frame = frame or _largest_frame(self.length or _LONGEST)
         if (self.options.bands or 0) > (most := frame // 2 - 1):
             raise InputError(f"A frame of {frame} samples has room for at most {most} --bands.")
+
+    @property
+    def rate(self) -> float:
+        """It is 0 if it is not known."""
+        return self.options.sample_rate or 0
 
     @property
     def is_sound(self) -> bool:
@@ -102,7 +105,7 @@ def spectra(examples: Examples, length: int | None, options: Options) -> list[Sp
     usual = length or float(np.median(examples.pieces.lengths))
     if "spectrum" not in options.features and usual < 2 * _SHORTEST:
         return []
-    job = _Job(length, options, options.sample_rate or examples.rows.samples.sample_rate or 0)
+    job = _Job(length, options)
     channels, longest = len(examples.channels.columns), length or usual / 4
     # Wide bands blur the peaks that tell a machine's faults apart, which one recording of each
     # cannot show. So they are offered only where samples or RAM are short.
@@ -114,8 +117,10 @@ def spectra(examples: Examples, length: int | None, options: Options) -> list[Sp
         job.steady(longest, 64),
     ]
     frame = min(usual / 8, _SPEECH_FRAME_SECONDS * job.rate if job.is_sound else 256)
+    learnable = [(4, 8), (4, 10), (2, 12)] * bool(options.learner)  # They leave an Uno more RAM.
     if frame >= _SHORTEST:
         found += [
+            *(job.changing(frame / n, bands, 4, rows=8) for n, bands in learnable),
             job.changing(frame / 2, 16, 5, rows=12),
             job.changing(frame, 16, 6, rows=12),
             job.changing(frame, 24, 8, rows=32, gap=MAX_GAP),
@@ -125,14 +130,14 @@ def spectra(examples: Examples, length: int | None, options: Options) -> list[Sp
     return [first, *(it for it in others if it.bands * it.slices * channels <= _MAX_FEATURES)]
 
 
-def usual_spectrum(channels: int, length: int | None, options: Options) -> Family:
-    """With no labels to choose by. It leaves an Uno room to learn."""
-    job, frame = _Job(length, options, options.sample_rate or 0), 256 / channels
+def usual_spectra(channels: int, length: int | None, options: Options) -> list[Family]:
+    """With no labels to choose by, in less and less detail. They leave an Uno room to learn."""
+    job, frame = _Job(length, options), 256 / channels
     if length:
-        return job.steady(frame, 16 if channels == 1 else 8)
+        return [job.steady(frame, it) for it in (16, 12, 8, 4)[2 * (channels > 1) :]]
     if job.is_sound:
-        return job.changing(frame / 2, 12, 4, rows=8)
-    return job.steady(min(frame, max(job.rate, 100) / 4), 8)
+        return [job.changing(frame / 2, *it, rows=8) for it in ((12, 4), (8, 4), (6, 3))]
+    return [job.steady(min(frame, max(job.rate, 100) / 4), it) for it in (8, 4)]
 
 
 def likely_range(spectrum: Spectrum, length: int | None) -> tuple[int, int]:

@@ -168,8 +168,11 @@ class _Judge:
     def _fitting(self, mixes: Sequence[Mix], borne: Strain) -> list[_Judged]:
         return [self._listed(it) for mix in mixes if (it := self._candidates.sized(mix, borne))]
 
+    def _best(self, found: Sequence[_Judged]) -> _Judged:
+        return _preferred(found) if self._learns_gestures else _cheapest(found)
+
     def among_named(self) -> tuple[_Judged, str]:
-        return _cheapest([*map(self._listed, _named(self._candidates))]), "these were named"
+        return self._best([*map(self._listed, _named(self._candidates))]), "these were named"
 
     def among_all(self) -> tuple[_Judged, str]:
         """The others may strain a board as far as statistics do, but less is tried first."""
@@ -179,16 +182,32 @@ class _Judge:
         is_ruled_out = Strain.TOO_BIG in strain and (options.boards or options.has_limits)
         if candidates.is_sound and (heard := self._best_spectrum(plain, strain)):
             return heard, "a spectrum suits sound and vibration"
-        if not is_ruled_out and plain.losses.mean + plain.losses.doubt * self._is_blind < _HARMLESS:
+        is_enough = plain.losses.mean + plain.losses.doubt * self._is_blind < _HARMLESS
+        if is_enough and not (is_ruled_out or self._learns_gestures):
             return plain, "statistics leave next to nothing to gain"
-        rival = None
+        rival, lack = None, "; a spectrum needs a larger --board" * self._lacks_spectrum
         for borne in dict.fromkeys([strain & Strain.NO_CONSOLE, strain & ~Strain.TOO_BIG]):
             rival = self._best_rival(borne & ~Strain.LATE)
             if rival and is_ruled_out:
                 return rival, "statistics would not fit"
             if rival and self._beats(rival.losses, plain.losses):
-                return rival, "statistics did not prove as good"
-        return plain, "nothing else did clearly better" if rival else "nothing else would fit"
+                return rival, "statistics did not prove as good" + lack
+        return (
+            plain,
+            "nothing else did clearly better" + lack if rival else "nothing else would fit",
+        )
+
+    @property
+    def _lacks_spectrum(self) -> bool:
+        """Whether it is sound, and none has fitted."""
+        tried = {part for it in self._compared for part in it.mix.parts}
+        offered = self._candidates.spectra if self._candidates.is_sound else []
+        return bool(offered) and tried.isdisjoint(offered)
+
+    @property
+    def _learns_gestures(self) -> bool:
+        """Then what is enough for the trained ones may not be for the next."""
+        return bool(self._room.options.learner) and not self._room.cutter.fixed_length
 
     @property
     def _is_blind(self) -> bool:
@@ -202,7 +221,7 @@ class _Judge:
         So for sound it stands alone, unless statistics are clearly better."""
         mixes = [*map(self._candidates.mix, self._candidates.spectra)]
         found = self._fitting(mixes, (strain | Strain.NO_CONSOLE) & ~Strain.TOO_BIG)
-        best = _cheapest(found) if found else None
+        best = self._best(found) if found else None
         return best if best and plain.losses.lead(best.losses, LIKELY) < _WORTHWHILE else None
 
     def _beats(self, rival: Losses, plain: Losses) -> bool:
@@ -210,7 +229,8 @@ class _Judge:
         if rival.lead(None, LIKELY if self._is_blind else SURE) < _WORTHWHILE:
             return False
         if self._is_blind:
-            return not (plain.is_better(rival) or plain.is_as_good(rival, _HARMLESS))
+            is_enough = plain.is_as_good(rival, _HARMLESS) and not self._learns_gestures
+            return not (plain.is_better(rival) or is_enough)
         return rival.lead(plain, LIKELY) > min(_WORTHWHILE, max(plain.mean / 2, _HARMLESS))
 
     def _best_rival(self, borne: Strain) -> _Judged | None:
@@ -218,7 +238,7 @@ class _Judge:
         candidates, groups = self._candidates, [self._candidates.spectra, self._candidates.courses]
         groups = groups[::-1] if self._room.cutter.fixed_length else groups
         fitting = (self._fitting([*map(candidates.mix, it)], borne) for it in groups)
-        if not (winners := [_cheapest(it) for it in fitting if it]):
+        if not (winners := [self._best(it) for it in fitting if it]):
             return None
         best = _preferred(winners)
         others: list[Measured] = [it.candidate.mix.parts[0] for it in winners if it is not best]
