@@ -18,13 +18,14 @@ from neurogen.codegen.folder import write_folder
 from neurogen.codegen.render import source_files
 from neurogen.data.dataset import Dataset, read_training
 from neurogen.model.reference import Samples, frozen
+from neurogen.model.spec import ModelSpec
 from neurogen.verifying.cpus import toolchain
 from neurogen.verifying.native import compiled_replay
 from neurogen.verifying.protocol import Batch, Field
 from neurogen.verifying.streams import pushed_and_finished
 from neurogen.verifying.verify import first_difference, run_batches
 
-FEW, DRAWS = 5, 20
+FEW, DRAWS, NOISE = 5, 20, 0.005
 
 
 def _run(model: Model, batches: list[Batch]) -> list:
@@ -51,8 +52,19 @@ def _heard(model: Model, log: Dataset) -> Samples:
     return Samples(np.array(inputs), np.array(classes), np.ones(len(inputs), bool))
 
 
+def _live_accuracy(spec: ModelSpec, log: Dataset) -> float:
+    """By the reference, amid simulated rest. Each must end by itself, with one right answer."""
+    random, right, noise = np.random.default_rng(0), [], NOISE * log.inputs.std(axis=0)
+    for it in log.recordings():
+        rest = spec.frontend.rest + random.integers(spec.frontend.block)
+        stream = random.normal(np.pad(log.inputs[it], ((rest, rest), (0, 0)), "edge"), noise)
+        inputs = spec.frames(spec.sensors.encode(stream)[0])[1]
+        right.append(len(inputs) == 1 and frozen(spec, inputs).item() == log.targets[it.start, 0])
+    return 100 * np.mean(right)
+
+
 def _built(folder: Path, board: str, seed: int) -> list[float]:
-    """Its accuracy, features, cycles from the end of a recording, flash, RAM and seconds."""
+    """Its accuracies, features, cycles from the end of a recording, flash, RAM and seconds."""
     start = time.perf_counter()
     options = Options(window="auto", hidden="auto", boards=[board], seed=seed)
     training = neurogen.train(folder / "train", Selection(), options)
@@ -71,6 +83,7 @@ def _built(folder: Path, board: str, seed: int) -> list[float]:
     used, reported = check.footprint, model.spec.evaluation.frozen[0].fixed_point
     return [
         accuracy,
+        _live_accuracy(model.spec, log),
         reported,
         len(test.inputs[0]),
         cycles,
@@ -114,14 +127,14 @@ def main() -> None:
             print_row(folder.name, f"{np.median(found):.1f}", f"{min(found):.1f}")
         return
     print("Time is the worst in simulated cycles on an AVR, and otherwise in instructions.")
-    print_heading("Set", "Test", "Reported", "Features", "Time", "Flash", "RAM", "Build, s")
+    print_heading("Set", "Test", "Live", "Reported", "Features", "Time", "Flash", "RAM", "Build, s")
     means = []
     for folder in folders:
         means.append(
             np.mean([_built(folder, given.board, it) for it in range(given.seeds)], axis=0)
         )
-        print_row(folder.name, *(f"{it:.1f}" for it in means[-1][:2]), *map(round, means[-1][2:]))
-    print_row("mean", *(f"{it:.1f}" for it in np.mean(means, axis=0)[:2]), *[None] * 5)
+        print_row(folder.name, *(f"{it:.1f}" for it in means[-1][:3]), *map(round, means[-1][3:]))
+    print_row("mean", *(f"{it:.1f}" for it in np.mean(means, axis=0)[:3]), *[None] * 5)
 
 
 if __name__ == "__main__":

@@ -67,6 +67,10 @@ class Dataset:
         by_row = {name: getattr(self, name) for name in self.by_row}
         return replace(self, **{name: it[rows] for name, it in by_row.items() if it is not None})
 
+    def to_fit(self) -> "Dataset":
+        """The rows that a network is fitted to, of which some may be made up."""
+        return self
+
     def parted(self, kept: Array) -> Self:
         """The rows that are `kept`, with a recording ending wherever some are left out."""
         before = 0 if self.recording_ids is None else self.recording_ids

@@ -30,8 +30,18 @@ class Frames(Dataset):
     """Runs of inputs that are to be scaled alike."""
     at_rest: Array | None = None
     """Which windows the board would not answer, if any such were kept."""
+    live_inputs: Array | None = None
+    """For recordings, what the board would make of each amid rest, with no button."""
 
-    by_row = (*Dataset.by_row, "ends", "at_rest")
+    by_row = (*Dataset.by_row, "ends", "at_rest", "live_inputs")
+
+    def to_fit(self) -> "Frames":
+        """With each recording twice, so that the network knows it however it is ended."""
+        if self.live_inputs is None:
+            return self
+        twice = self[np.arange(len(self)).repeat(2)]
+        twice.inputs[1::2] = self.live_inputs
+        return twice
 
     @property
     def forecasts(self) -> bool:

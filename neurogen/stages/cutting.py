@@ -34,19 +34,23 @@ class Examples:
     rows: Frames
     pieces: Pieces
     channels: TensorSpec
+    live: Pieces | None = None
+    """The same, as the board would cut them from an endless stream, if that differs."""
 
     def __len__(self) -> int:
         return len(self.pieces)
 
     def __getitem__(self, which: Array | slice) -> "Examples":
-        return Examples(self.rows[which], self.pieces[which], self.channels)
+        live = self.live and self.live[which]
+        return Examples(self.rows[which], self.pieces[which], self.channels, live)
 
     def described(self, families: Sequence[Family]) -> Frames:
         inputs = features_of(families, self.pieces).astype(np.float64)
         ends = accumulate((len(it.names(self.channels.names)) for it in families), initial=0)
         alike = compress(starmap(slice, pairwise(ends)), (it.has_one_unit for it in families))
         names = feature_names(families, self.channels)
-        return replace(self.rows, input_names=names, inputs=inputs, of_one_unit=[*alike])
+        rows = replace(self.rows, input_names=names, inputs=inputs, of_one_unit=[*alike])
+        return replace(rows, live_inputs=features_of(families, self.live)) if self.live else rows
 
 
 class Cutter(Record):
@@ -61,6 +65,10 @@ class Cutter(Record):
 
     def examples(self, log: Dataset, channels: TensorSpec) -> Examples:
         raise NotImplementedError
+
+    def trained_on(self, log: Dataset, channels: TensorSpec) -> Examples:
+        """With any other cuts of them that the board may make."""
+        return self.examples(log, channels)
 
     def tested_on(self, log: Dataset, channels: TensorSpec) -> Examples:
         """With any that the board would not answer, to count as missed."""

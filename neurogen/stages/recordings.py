@@ -97,6 +97,20 @@ class Gate(Cutter):
         cut = replace(cut, notes=[*cut.notes, *[note] * any(parted)])
         return Examples(cut, Pieces.joined(found), channels)
 
+    def trained_on(self, log: Dataset, channels: TensorSpec) -> Examples:
+        examples = self.examples(log, channels)
+        if self.splits:  # They were cut from a stream.
+            return examples
+        leads = np.random.default_rng(0).integers(self.block, size=len(examples)).tolist()
+        each = map(self._amid_rest, (heard for heard, _ in examples.pieces), leads)
+        return replace(examples, live=Pieces.joined([*each]))
+
+    def _amid_rest(self, codes: Codes, lead: int) -> Pieces:
+        """It starts `lead` samples into a block, and ends by itself."""
+        padded = np.pad(codes, ((lead, self.pause + 2 * self.block), (0, 0)), "edge")
+        every = Pieces.followed_by(*self.replace(trims=True, shortest=1)._cut(padded))
+        return every[np.argmax(every.lengths, keepdims=True)]
+
     def front_end(self, families: Sequence[Family], features: TensorSpec) -> "Recordings":
         return Recordings(**dict(self), families=list(families), features=features)
 

@@ -86,7 +86,7 @@ class Framing:
         is_sound = {it.suffix.lower() for it in log.files} == {".wav"}
         sensors = sample_encoding(channels, options, is_sound)
         cutter = _cutter(log, sensors, options)
-        examples = cutter.examples(log, sensors)
+        examples = cutter.trained_on(log, sensors)
         frames = examples.rows
         if log.task in (None, "classify") and (
             absent := set(range(len(log.labels))) - set(frames.targets[:, 0])

@@ -62,7 +62,7 @@ class Trained:
                     f"A {activation} neuron cannot reach {column.name!r}, which runs from "
                     f"{column.low:g} to {column.high:g}. Use a linear one, or a hidden layer."
                 )
-        taught = at_most(data, MAX_STEPS) if options.feedback else data
+        taught = at_most(data, MAX_STEPS) if options.feedback else data.to_fit()
         rows = expand_rows(_clipped(taught, start.inputs), options.expand)
         return replace(start, fit=fit(start.patterns(rows, taught), taught, options, penalty))
 

@@ -95,6 +95,15 @@ def test_rest_around_a_recording_does_not_change_its_inputs(tmp_path):
     assert spec.frames(np.r_[before, moves, after])[1].tolist() == by_button.tolist()
 
 
+def test_each_recording_is_also_fitted_as_a_stream_would_cut_it_but_scored_once(tmp_path):
+    training = train(write(tmp_path), Selection(), Options(window="auto", features="shape"))
+    own, live = (training.data.to_fit().inputs[it::2] for it in (0, 1))
+    np.testing.assert_array_equal(own, training.data.inputs)
+    assert (own != live).any(axis=1).mean() > 0.8
+    assert np.corrcoef(own.ravel(), live.ravel())[0, 1] > 0.9
+    assert training.spec.evaluation.rows == len(own) == 30
+
+
 def test_a_knock_gives_no_answer_and_endless_motion_is_cut(tmp_path):
     model, random = trained(tmp_path, 40), np.random.default_rng(3)
     knock = rest(random, 400).to_numpy(copy=True)

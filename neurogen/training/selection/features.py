@@ -11,7 +11,6 @@ from neurogen.data.dataset import Dataset
 from neurogen.data.frames import Frames
 from neurogen.data.subsets import sample
 from neurogen.fixed import Array
-from neurogen.stages.cutting import Examples
 from neurogen.stages.features.family import Family
 from neurogen.stages.features.stats import Stats
 from neurogen.training.evaluation.folds import Fold, Split, each_row, leaving_out, strata_of
@@ -85,8 +84,8 @@ class Search:
 
         def described(rows: Dataset) -> Dataset:
             assert isinstance(rows, Frames)
-            own = every.pieces[np.searchsorted(every.rows.ends, rows.ends)]
-            return Examples(rows, own, every.channels).described(families)
+            own = every[np.searchsorted(every.rows.ends, rows.ends)]
+            return replace(own, rows=rows).described(families)
 
         return replace(fold, training=described(fold.training), test=described(fold.test))
 
