@@ -1,4 +1,6 @@
+import gc
 import os
+import shutil
 import subprocess
 import sys
 from dataclasses import dataclass
@@ -9,6 +11,7 @@ from host_boards import switch_on
 
 from neurogen.cli.app import main
 from neurogen.data.dataset import Selection, read_training
+from neurogen.device.simulator import Simulation
 from neurogen.toolchains.host import UnavailableError
 from neurogen.verifying.cpus import toolchain
 
@@ -19,6 +22,28 @@ def pytest_sessionfinish(session):
     if os.environ.get("NEUROGEN_NO_SKIPS") and reporter and reporter.stats.get("skipped"):
         reporter.write_line("\nNEUROGEN_NO_SKIPS is set, so the skipped tests are failures.")
         session.exitstatus = pytest.ExitCode.TESTS_FAILED
+
+
+def pytest_collection_finish():
+    gc.freeze()  # Or each full collection walks every library and test that is now loaded.
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _compile_arduinos_core_once():
+    """It is the same in every project, and takes longer than a sketch."""
+    archives, build = {}, Simulation._build
+
+    def with_the_core(self, project):
+        archive = self.folder / "core.a"
+        if self.chip in archives and not archive.exists():
+            self.folder.mkdir(parents=True, exist_ok=True)
+            archive.write_bytes(archives[self.chip])
+        build(self, project)
+        archives.setdefault(self.chip, archive.read_bytes())
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Simulation, "_build", with_the_core)
+        yield
 
 
 def _tools(cpu, chip=""):
@@ -70,6 +95,21 @@ def cli(tmp_path, monkeypatch, capsys):
         return Run(stop.value.code, *capsys.readouterr())
 
     return run
+
+
+@pytest.fixture(scope="module")
+def made_once(tmp_path_factory):
+    """Fill the working folder by calling `make`, or with a copy of what it made before."""
+    kept = tmp_path_factory.mktemp("made")
+
+    def fill(make):
+        if any(kept.iterdir()):
+            shutil.copytree(kept, ".", dirs_exist_ok=True)
+        else:
+            make()
+            shutil.copytree(".", kept, dirs_exist_ok=True)
+
+    return fill
 
 
 @pytest.fixture

@@ -20,11 +20,15 @@ def edit(path, pattern, replacement):
 
 
 @pytest.fixture
-def project(cli):
+def project(cli, made_once):
     """A generated learner in ./co, from ./log.csv."""
-    save(quantities(), "log.csv")
-    cli("train", "log.csv", "--target", "y0", "--hidden", 3, "--learn", "nlms", "-o", "co.json")
-    assert cli("generate", "co.json", "-o", "co").status == 0
+
+    def make():
+        save(quantities(), "log.csv")
+        cli("train", "log.csv", "--target", "y0", "--hidden", 3, "--learn", "nlms", "-o", "co.json")
+        assert cli("generate", "co.json", "-o", "co").status == 0
+
+    made_once(make)
 
 
 def test_build_prints_half_a_screen_that_opens_with_the_verdict(cli, avr):

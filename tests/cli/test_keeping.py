@@ -57,12 +57,16 @@ def assert_ends_cleanly(process, status, message):
 
 
 @pytest.fixture
-def project(cli):
+def project(cli, made_once):
     """A project in ./co, then another log and the model new.json of it."""
-    for seed, name in enumerate(["old.json", "new.json"]):
-        save(quantities(seed=seed), "log.csv")
-        cli("train", *TRAIN.split(), "--name", "co", "-o", name)
-    assert cli("generate", "old.json", "-o", "co").status == 0
+
+    def make():
+        for seed, name in enumerate(["old.json", "new.json"]):
+            save(quantities(seed=seed), "log.csv")
+            cli("train", *TRAIN.split(), "--name", "co", "-o", name)
+        assert cli("generate", "old.json", "-o", "co").status == 0
+
+    made_once(make)
     return snapshot("co")
 
 

@@ -1,7 +1,6 @@
 """Checking a board against Python, and teaching it filters and streams."""
 
 import json
-import shutil
 from pathlib import Path
 
 import numpy as np
@@ -64,12 +63,11 @@ def signal_model(kind, logs):
 
 
 @pytest.mark.parametrize("kind", ["echo", "hum", "gesture", "forecast", "far", "anomaly"])
-def test_filters_and_streams_on_the_board(kind, built, cli, shell, tmp_path):
+def test_filters_and_streams_on_the_board(kind, cli, shell, tmp_path):
     model, log, columns = signal_model(kind, write(tmp_path / "logs"))
     lines = log.read_text().splitlines()[:49]
     log.write_text("\n".join([*lines, ""]))
     model.generate("co")
-    shutil.copytree(built("frozen") / ".sim", "co/.sim")  # Arduino's core, already compiled.
     replayed = cli("replay", "co", log, *columns).out
     assert len(replayed.split()) > 3
     if kind != "anomaly":  # Typed lines are samples. Unlike `teach`, these leave nothing saved.
@@ -107,13 +105,12 @@ def test_filters_and_streams_on_the_board(kind, built, cli, shell, tmp_path):
 
 
 @pytest.fixture
-def forecaster(request, built, cli, tmp_path):
+def forecaster(request, cli, tmp_path):
     """A project in the folder `co`. Returns a log that has a gap."""
     model, log, _ = signal_model(getattr(request, "param", "forecast"), write(tmp_path / "logs"))
     lines = log.read_text().splitlines()
     log.write_text("\n".join([*lines[:12], "", *lines[12:24], ""]))
     model.generate("co")
-    shutil.copytree(built("frozen") / ".sim", "co/.sim")
     return log
 
 

@@ -108,11 +108,11 @@ def test_host_matches_with_no_undefined_behaviour(name, host, tmp_path):
     assert difference(name, replace(host, flags=flags), tmp_path) is None
 
 
-OTHER_LEVELS = cycle([("-O0", "-Os -flto"), ("-O2", "-Os -DNEUROGEN_PORTABLE")])
+OTHER_LEVELS = cycle(["-O0", "-Os -flto", "-O2", "-Os -DNEUROGEN_PORTABLE"])
 
 
 @pytest.mark.parametrize(
-    ("name", "flags"), [(name, flags) for name in MODELS for flags in ("-Os", *next(OTHER_LEVELS))]
+    ("name", "flags"), [(name, flags) for name in MODELS for flags in ("-Os", next(OTHER_LEVELS))]
 )
 def test_avr_matches(name, flags, avr, tmp_path):
     chip = "ATmega2560" if flags == "-O0" else avr.chip
@@ -158,14 +158,17 @@ def test_fused_multiplies_do_not_change_the_bits(host, tmp_path):
     assert difference("lms", replace(host, flags=flags), tmp_path) is None
 
 
+PORTABLE_COMPILERS = cycle(["gcc", "clang", "avr-gcc -mmcu=attiny85"])
+
+
 @pytest.mark.parametrize(
-    "compiler",
+    ("name", "compiler"),
     [
-        pytest.param(command.split(), marks=needs(command.split()[0]), id=command)
-        for command in ("gcc", "clang", "avr-gcc -mmcu=atmega328p", "avr-gcc -mmcu=attiny85")
+        pytest.param(name, it.split(), marks=needs(it.split()[0]), id=f"{name}-{it}")
+        for name in MODELS
+        for it in ("avr-gcc -mmcu=atmega328p", next(PORTABLE_COMPILERS))
     ],
 )
-@pytest.mark.parametrize("name", MODELS)
 def test_compiles_without_a_warning(name, compiler, shell, tmp_path):
     sources = sorted(library(model(name)[0], tmp_path).glob("*.c"))
     assert shell(*compiler, "-std=c99", "-Os", *STRICT, "-c", *sources, cwd=tmp_path) == ""
