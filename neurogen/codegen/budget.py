@@ -23,6 +23,7 @@ _CONSOLE_FLASH_FOR_STREAM, _CONSOLE_FLASH_PER_OUTPUT = 600, 45
 # Fitted to avr-gcc's code for models of every kind, with a margin that none of them exceeds.
 _CODE, _LEARNER_CODE = 1750, 2280
 _CODE_PER_KERNEL, _CODE_PER_OPERATION, _CODE_PER_WIDE_OPERATION = 560, 24, 78
+_CODE_FOR_DOUBT = 450
 _CALL_OVERHEAD, _SAVING_STACK = 130, 190
 _FLOAT_COLUMN_BYTES, _INT_COLUMN_BYTES = 12, 22
 
@@ -82,6 +83,7 @@ def _code_bytes(spec: ModelSpec, listing: Listing) -> int:
         + _LEARNER_CODE * bool(spec.rule)
         + (spec.rule.code_bytes(spec.outputs) if spec.rule else 0)
         + sum(stage.code_bytes for stage in spec.stages)
+        + _CODE_FOR_DOUBT * bool(spec.head.unsure_below)
         + _CODE_PER_KERNEL * len(listing.kernels)
         + sum(_CODE_PER_WIDE_OPERATION if bits > 32 else _CODE_PER_OPERATION for bits in widths)
     )

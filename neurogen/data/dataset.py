@@ -110,6 +110,8 @@ def read_training(paths: Sequence[Path], selection: Selection) -> Dataset:
         raise InputError(
             f"Name the column to predict with --target: {', '.join(tables[0].names)}. "
             "Or give a file for each class, or --task anomaly or cluster."
+            + " A folder's files that differ only in a number are one class, unless each is named."
+            * (len(tables) > 1)
         )
     tables = tables if selection.targets else without_ignored(tables, ignored)
     first = tables[0]

@@ -15,13 +15,15 @@ _MAX_DATA = 20
 """In one frame, so that the frame fits an AVR's 64-byte buffer however slow the sketch is."""
 _REPLY = re.compile(rb"\x02((?:[0-9a-f]{2}){4,})\r?\n")
 _RESEND_SECONDS = 0.5
+_UPLOAD = "Upload the SerialAnswers example, or any sketch that calls console.poll()."
 
 
 class Link:
     """Takes no notice of boot banners, or of anything else that the sketch prints."""
 
-    def __init__(self, port: Serial, timeout: float) -> None:
-        self.port, self.timeout = port, timeout
+    def __init__(self, port: Serial, timeout: float, advice: str | None = None) -> None:
+        """`advice` is for when no console answers, if there is better than the usual."""
+        self.port, self.timeout, self._advice = port, timeout, advice or _UPLOAD
         # A reply to an earlier program may still be on its way.
         self._sequence = random.randrange(256)
         self._answered = False
@@ -68,10 +70,9 @@ class Link:
         return got[1:-3]
 
     def _silence(self, heard: bytes) -> str:
-        waited = f"within {self.timeout:g} s"
-        advice = "Upload the SerialAnswers example, or any sketch that calls console.poll()."
+        waited, advice = f"within {self.timeout:g} s", self._advice
         if not heard:
-            return f"The board said nothing {waited}. {advice} If it does, check --port and --baud."
+            return f"The board said nothing {waited}. {advice} Or check --port and --baud."
         if sum(32 <= byte < 127 or byte in b"\t\r\n" for byte in heard) < 0.8 * len(heard):
             return f"The board sent only noise {waited}. Is its --baud {self.port.baudrate}?"
         last = heard.strip().rsplit(b"\n")[-1][-60:].decode(errors="replace")

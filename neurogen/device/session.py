@@ -11,6 +11,7 @@ import numpy as np
 from serial import Serial
 
 from neurogen.api import Location, Model
+from neurogen.codegen.budget import console_fits
 from neurogen.codegen.history import History, Replaced, model_file
 from neurogen.codegen.sketch import answer_calls, learn_calls
 from neurogen.data.dataset import Dataset
@@ -42,6 +43,7 @@ _UNLEARNED = {
 }
 """Why a board has learned nothing, by what its storage holds."""
 _STATUSES = ("blank", "damaged", "another model's", "saved", "unreadable")
+_NO_CONSOLE = "This model leaves no flash for a console, so build it for a larger --board."
 _GOLDEN_ROWS = 16
 _PROTOCOL_OF_STREAMS = 3
 
@@ -117,9 +119,10 @@ class Device:
     @contextmanager
     def over(cls, serial: Serial, project: Path, timeout: float) -> Iterator["Device"]:
         """Connect through a port that is already open."""
-        link = Link(serial, timeout)
+        model = Model.load(project)
+        link = Link(serial, timeout, None if console_fits(model.spec) else _NO_CONSOLE)
         try:
-            yield cls(Model.load(project), link, History(model_file(project)))
+            yield cls(model, link, History(model_file(project)))
         finally:
             link.timeout = min(timeout, 0.2)
             with suppress(InputError, OSError):  # Unasked, the board lets go in three seconds.

@@ -64,7 +64,8 @@ class Attraction(Rule):
         scores = screen.likelihoods(x.size) if layer.by_scatter else scores
         (answer,) = head.lower(layer, source.storage.bits, [scores])
         answer = screen.refusing(answer, head, min(x.size, _FREE_INPUTS))
-        learner = Learner(answer, answer, target_for(answer), (), [*state, screen.field])
+        state = [screen.field, *state] if layer.short else [*state, screen.field]  # No padding.
+        learner = Learner(answer, answer, target_for(answer), (), state)
         learner = replace(learner, recalibration=[screen.forget()])
         return self._learn_screened(learner, points, screen)
 

@@ -120,7 +120,7 @@ class Projection(Record):
 
 
 class ClassMeans(Layer):
-    kind, code_bytes = "class_means", 900
+    kind, code_bytes = "class_means", 1600
     network: Dense
     """The trained layer."""
     neurons: Row

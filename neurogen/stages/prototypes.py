@@ -106,6 +106,8 @@ class Prototypes(Layer):
         return self.replace(means=means, counts=spread_out(self.counts, order, 0))
 
     def with_parameters(self, values: Iterator[Any]) -> Self:
+        if self.short:
+            return self.replace(reach=next(values)[0], means=next(values), counts=next(values))
         learned = self.replace(means=next(values), counts=next(values))
         return learned if self.reach is None else learned.replace(reach=next(values)[0])
 

@@ -135,7 +135,8 @@ class Stream(Stage):
             push += " Each further one, until the next answer, fills `in` with an anomaly."
         block = (
             "The same for `count` samples of ${NAME}_CHANNELS values, interleaved, as from DMA "
-            "or I2S. If several of them give answers, `in` has the last."
+            "or I2S. If several of them give answers, `in` has the last. Counts that pass "
+            "32767 need stream_push_int."
         )
         pcm = STREAM, Argument("samples", "const int16_t *"), Argument("count", "size_t")
         units = [Argument("units", it.type, it.length) for it in (floats, ints)]

@@ -35,7 +35,7 @@ from neurogen.training.options import Options
 MAX_INPUTS = 128
 """Any more are taken only as a hidden layer sums them up."""
 _MIN_DIMENSIONS, _ENOUGH_DIMENSIONS, _MAX_DIMENSIONS = 2, 16, 48
-_MEASURED_ROWS = 5000
+_MEASURED_ROWS, _PARTS = 5000, 4
 _MIN_SHRINKAGE = 0.03
 _FINEST = 1 / 32
 """The least scatter that a feature counts as having, as a share of its span."""
@@ -51,7 +51,9 @@ _TRAINED_COUNT = 1
 
 def with_class_means(spec: ModelSpec, data: Dataset, options: Options) -> ModelSpec:
     """`spec` has no rule, and was trained on `data`."""
-    data = data[sample(len(data), _MEASURED_ROWS, strata_of(data))]
+    given = data[sample(len(data), _MEASURED_ROWS, strata_of(data))]
+    data = given.to_fit()
+    copies = len(data) // len(given)
     codes, classes = spec.inputs.encode(data.inputs)[0], data.targets[:, 0].astype(np.int64)
     *hidden, last = spec.layers
     assert isinstance(last, Dense)
@@ -72,6 +74,9 @@ def with_class_means(spec: ModelSpec, data: Dataset, options: Options) -> ModelS
     lead = 100 * np.mean(frozen(spec, codes)[:, 0] == classes) - fit.accuracy
     least_trust = -WIN * round(np.clip(_MIN_WINS + lead - _CLOSE, _MIN_WINS, _MAX_WINS))
     squares = (_residuals(fit.points, classes) ** 2).sum(axis=1).mean()
+    squares *= _optimism(
+        fit, classes, np.random.default_rng(0).permutation(len(given)).repeat(copies)
+    )
     # Where the means also say what is familiar, one wrong label must not move them.
     max_count = MAX_COUNT if options.unsure else _TRAINED_COUNT
     layer = ClassMeans(
@@ -79,7 +84,7 @@ def with_class_means(spec: ModelSpec, data: Dataset, options: Options) -> ModelS
         neurons=list(range(count)),
         projection=fit.projection,
         means=to_codes(_means(fit.points, classes, count), 0).tolist(),
-        counts=np.bincount(classes, minlength=count).clip(max=max_count).tolist(),
+        counts=np.bincount(classes[::copies], minlength=count).clip(max=max_count).tolist(),
         reach=int(np.ldexp(squares, REACH_BITS - RowDistances.product_shift)),
         trust=least_trust,
         least_trust=least_trust,
@@ -90,6 +95,8 @@ def with_class_means(spec: ModelSpec, data: Dataset, options: Options) -> ModelS
 
 class _Fit(NamedTuple):
     projection: Projection
+    rows: Codes
+    """What it projects."""
     points: Codes
     accuracy: float
     """Of the nearest mean, in percent."""
@@ -113,7 +120,25 @@ class _Rows:
         points = self.through(projection.lower(source, hidden, 0))
         means = _means(points, self.classes)
         nearest = (2 * points @ means.T - (means**2).sum(axis=1)).argmax(axis=1)
-        return _Fit(projection, points, 100 * float(np.mean(nearest == self.classes)))
+        return _Fit(projection, rows, points, 100 * float(np.mean(nearest == self.classes)))
+
+
+def _optimism(fit: _Fit, classes: Codes, numbers: Array) -> float:
+    """How much further from its mean, squared, a row lies that the projection was not fitted to.
+
+    Rows of the same one of `numbers` are held out together.
+    """
+
+    def squares(kept: Array, tested: Array) -> Reals:
+        points = fit.rows @ _whitening(fit.rows[kept], classes[kept])[: fit.points.shape[1]].T
+        tested = tested & np.isin(classes, classes[kept])
+        means = _means(points[kept], classes[kept])
+        return np.asarray(((points[tested] - means[classes[tested]]) ** 2).sum(axis=1))
+
+    parts, every = numbers % _PARTS, np.ones(len(classes), bool)
+    unseen = np.concatenate([squares(parts != it, parts == it) for it in set(parts)])
+    seen = squares(every, every).mean()
+    return max(float(unseen.mean() / seen), 1) if seen and len(unseen) else 1
 
 
 def _dimensions(features: int, classes: int, options: Options) -> int:

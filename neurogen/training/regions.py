@@ -35,6 +35,7 @@ def with_regions(spec: ModelSpec, data: Dataset, unsure: int | None) -> ModelSpe
     if not (spec.head.takes_regions and enough) or rewarded or (spec.rule and not unsure):
         return spec
     data = spec.framed(at_most(data, MAX_STEPS)) if spec.frontend else data
+    data = data.to_fit()
     classes = data.targets[:, 0].astype(int)
     some = sample(len(data), max(_MAX_VALUES // len(spec.inputs.columns), 1000), classes)
     regions = _regions(spec, spec.encode(data.inputs[some])[0], classes[some])

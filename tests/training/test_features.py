@@ -8,6 +8,9 @@ import pytest
 from simulate import AXES, FAULTS, SPELLS, WORDS, spell, vibration, word, write
 
 from neurogen import Device, Options, Selection, new, train
+from neurogen.codegen.budget import console_fits, estimate
+from neurogen.ir.interpreter import Interpreter
+from neurogen.model import state
 from neurogen.sizing import suits_boards
 from neurogen.training.scaling import describe_inputs
 
@@ -145,9 +148,52 @@ def test_an_anomaly_model_hears_a_vibration_change(logs):
     assert set(model.predict(vibration("gear", random)[:, None])) == {"anomaly"}
 
 
+@pytest.mark.parametrize(("rate", "cycle", "window"), [(44_100, 900, 1024), (1000, 100, 512)])
+def test_a_slow_shaft_counts_as_a_vibration(rate, cycle, window, tmp_path):
+    shaft = pd.DataFrame({"x": np.sin(2 * np.pi * np.arange(200 * window) / cycle)})
+    save(tmp_path, {"healthy": [shaft + np.random.default_rng(0).normal(0, 0.01, shaft.shape)]})
+    training = trained(tmp_path, "anomaly", window=window, sample_rate=rate, boards=["esp32dev"])
+    assert "spectrum" in training.spec.frontend.family_names
+
+
 def test_clusters_of_strokes_go_by_their_shape(logs):
     training = trained(logs / "wand", "cluster", clusters=4)
     assert "shape" in training.spec.frontend.family_names
+    assert "the most typical ends at" in training.data.notes[-1]
+
+
+@pytest.mark.parametrize("learn", [None, "means"])
+def test_unsure_passes_new_strokes_however_they_end_and_refuses_others(learn, avr, tmp_path):
+    random, (*known, other) = np.random.default_rng(0), SPELLS
+    save(tmp_path, {it: [spell(it, random)[AXES] for _ in range(10)] for it in known})
+    model = trained(tmp_path, features="kernels", learn=learn, unsure=50).model
+
+    def amid_rest(name, random):
+        return np.pad(spell(name, random)[AXES], ((80, 80), (0, 0)), "edge")
+
+    assert accuracy(model, lambda *it: spell(*it)[AXES], known) > 0.85
+    assert accuracy(model, amid_rest, known) > 0.85
+    assert {model.predict(spell(other, random)[AXES]).item() for _ in range(5)} == {"unsure"}
+    measured = model.without_saving().verify(on=["avr"]).checks[0].footprint
+    assert measured.flash <= estimate(model.spec).flash
+
+
+def test_an_added_class_keeps_the_console_that_teaches_it(tmp_path):
+    """Statistics of nine channels would leave no room for it."""
+    each = np.random.default_rng(0).normal(size=(2, 10, 60, 9)).cumsum(axis=2)
+    each[0] += 10 * np.sin(np.linspace(0, 9, 60))[:, None]
+    tables = ([pd.DataFrame(it, columns=list("abcdefghi")) for it in own] for own in each)
+    save(tmp_path, dict(zip(("wave", "walk"), tables, strict=True)))
+    assert console_fits(trained(tmp_path, add_labels=["jab"]).spec)
+
+
+def test_short_means_of_an_odd_size_need_no_padding(host):
+    options = Options(window="auto", range={"": (-4, 4)})
+    model = new(list("abcdef"), ["u", "v", "w"], options=options)
+    layer, memory = model.spec.layers[-1], Interpreter(model.spec.program.state).memory
+    assert layer.short
+    assert state.starting_from(model.spec, memory).layers == [layer]
+    assert model.verify(on=["host"])
 
 
 @pytest.mark.parametrize("features", ["auto", "shape,kernels"])

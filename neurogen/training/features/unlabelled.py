@@ -11,6 +11,7 @@ from neurogen.stages.features.pieces import Pieces
 from neurogen.stages.features.stats import Stats
 from neurogen.training.features.guesses import Guess
 from neurogen.training.features.room import Room, Strain
+from neurogen.training.features.spectra import SOUND_RATE
 from neurogen.training.tasks import task_of
 
 _MEASURED_PIECES, _ROWS_PER_FEATURE = 100, 4
@@ -30,7 +31,10 @@ def unlabelled(room: Room) -> tuple[list[Family], str]:
         fitting = (it for it in named if Strain.TOO_BIG not in room.strain(it))
         return next(fitting, named[-1]), "these were named"
     is_long = np.median(pieces.lengths) >= (_MIN_WINDOW if length else _MIN_RECORDING)
-    if is_long and _roughness(pieces) > _ROUGH:
+    is_sound = (options.sample_rate or 0) >= SOUND_RATE
+    # A longer window holds as many cycles of a slower tone.
+    rough = _ROUGH * _MIN_WINDOW / length if length else _ROUGH
+    if is_long and (is_sound or _roughness(pieces) > rough):
         more, why = "spectrum", "the signal vibrates"
     elif not length:
         more, why = "shape", "each recording has a course"

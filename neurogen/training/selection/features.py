@@ -185,16 +185,18 @@ class _Judge:
         if is_enough and not (is_ruled_out or self._learns_gestures):
             return plain, "statistics leave next to nothing to gain"
         rival, lack = None, "; a spectrum needs a larger --board" * self._lacks_spectrum
-        for borne in dict.fromkeys([strain & Strain.NO_CONSOLE, strain & ~Strain.TOO_BIG]):
+        # A learner is taught through the console.
+        least = Strain.NONE if options.learner else strain & Strain.NO_CONSOLE
+        for borne in dict.fromkeys([least, strain & Strain.NO_CONSOLE, strain & ~Strain.TOO_BIG]):
             rival = self._best_rival(borne & ~Strain.LATE)
             if rival and is_ruled_out:
                 return rival, "statistics would not fit"
             if rival and self._beats(rival.losses, plain.losses):
                 return rival, "statistics did not prove as good" + lack
-        return (
-            plain,
-            "nothing else did clearly better" + lack if rival else "nothing else would fit",
-        )
+        if rival:
+            return plain, "nothing else did clearly better" + lack
+        is_offered = candidates.spectra or candidates.courses
+        return plain, "nothing else would fit" if is_offered else "others need more samples"
 
     @property
     def _lacks_spectrum(self) -> bool:

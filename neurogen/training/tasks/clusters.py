@@ -7,8 +7,10 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from neurogen.data.dataset import Dataset
+from neurogen.data.frames import Frames
 from neurogen.data.subsets import sample
 from neurogen.errors import InputError
+from neurogen.fixed import Reals
 from neurogen.quantising.calibration import standardise
 from neurogen.rules.prototype import Competitive
 from neurogen.training.options import Options
@@ -60,8 +62,16 @@ def _with_clusters(data: Dataset, options: Options) -> Dataset:
     verdict = "stand apart" if score >= _DISTINCT else "overlap, and may mean nothing"
     notes = [f"found {len(ranks)} clusters; their silhouette is {score:.2f}, so they {verdict}"]
     for cluster in np.unique(members)[:_MAX_SHOWN]:
-        own = data.inputs[members == cluster]
-        centre = zip(data.input_names[:4], own.mean(axis=0), strict=False)
-        means = ", ".join(f"{name} {mean:.4g}" for name, mean in centre)
-        notes.append(f"cluster {cluster} has {len(own):,} rows, around {means}")
+        own = members == cluster
+        notes.append(f"cluster {cluster} has {_described(data[own], rows[own])}")
     return replace(data, labels=labels, targets=1.0 * members[:, None], notes=[*data.notes, *notes])
+
+
+def _described(cluster: Dataset, standardised: Reals) -> str:
+    """Features are in no unit of the user's, so those get an example in place of a centre."""
+    if isinstance(cluster, Frames) and cluster.noun:
+        nearest = np.linalg.norm(standardised - standardised.mean(axis=0), axis=1).argmin()
+        (place,) = cluster[nearest : nearest + 1].places()
+        return f"{len(cluster):,} {cluster.noun}, of which the most typical ends at {place}"
+    centre = zip(cluster.input_names[:4], cluster.inputs.mean(axis=0), strict=False)
+    return f"{len(cluster):,} rows, around " + ", ".join(f"{name} {it:.4g}" for name, it in centre)
