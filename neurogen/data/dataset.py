@@ -107,11 +107,11 @@ def read_training(paths: Sequence[Path], selection: Selection) -> Dataset:
     if unlabelled and selection.targets:
         raise InputError(f"--task {selection.task} has no --target. To leave it out, use --ignore.")
     if not (selection.targets or unlabelled) and len(classes) == 1 == min(len(paths), len(tables)):
+        hint = " A folder's files that differ only in a number are one class, unless each is named."
         raise InputError(
             f"Name the column to predict with --target: {', '.join(tables[0].names)}. "
             "Or give a file for each class, or --task anomaly or cluster."
-            + " A folder's files that differ only in a number are one class, unless each is named."
-            * (len(tables) > 1)
+            + (hint if len(tables) > 1 else "")
         )
     tables = tables if selection.targets else without_ignored(tables, ignored)
     first = tables[0]

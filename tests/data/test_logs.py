@@ -311,3 +311,12 @@ def test_a_terminals_stamps_are_the_clock(read):
     stamps = (f"12:00:{time / 1000:06.3f} -> " for time in times)
     data = read(HEADER + "".join(map(str.__add__, stamps, log().splitlines(keepends=True))))
     assert (data.sample_rate, data.recordings()) == (10, [slice(0, 20), slice(20, 30)])
+
+
+def test_numbered_files_are_classes_only_when_each_is_named(tmp_path):
+    files = [tmp_path / f"speed{number}.csv" for number in (1, 2)]
+    for number, file in enumerate(files):
+        file.write_text(HEADER + log(f"{number}{{:.2f}},{{}},{{}}"))
+    with pytest.raises(InputError, match="differ only in a number are one class"):
+        read_training([tmp_path], Selection())
+    assert len(set(read_training(files, Selection()).targets.ravel())) == 2

@@ -130,6 +130,19 @@ def test_a_board_with_no_console_times_out_with_the_likely_cause(printed, messag
     os.close(near)
 
 
+def test_a_model_too_large_for_a_console_is_named_as_the_cause(built, monkeypatch):
+    monkeypatch.setattr("neurogen.device.session.console_fits", lambda _: False)
+    far, near = os.openpty()
+    with (
+        ports.open_port(os.ttyname(near), ports.BAUD, Path(), listen_only=True) as port,
+        pytest.raises(InputError, match="no flash for a console"),
+        Device.over(port, built("nlms"), 0.2),
+    ):
+        pass
+    os.close(far)
+    os.close(near)
+
+
 def test_a_megas_bootloader_stays_while_it_is_spoken_to(built, monkeypatch):
     """That it gives way after the usual silence, every other test of a Mega shows."""
     monkeypatch.setattr(ports, "BOOT_SECONDS", 0.2)
