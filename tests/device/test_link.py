@@ -116,31 +116,36 @@ def test_the_console_by_hand(project):
     assert before.split()[0] == trained.split()[0]
 
 
+@pytest.fixture
+def terminal():
+    """A port's name, and the descriptor that stands for its board."""
+    far, near = os.openpty()
+    yield os.ttyname(near), far
+    os.close(far)
+    os.close(near)
+
+
 @pytest.mark.parametrize(
     ("printed", "message"),
     [(b"", "said nothing"), (b"\xfe\x80\x00" * 9, "--baud 115200"), (b"21.5\n", "'21.5', but no")],
 )
-def test_a_board_with_no_console_times_out_with_the_likely_cause(printed, message):
-    far, near = os.openpty()
-    with ports.open_port(os.ttyname(near), ports.BAUD, Path(), listen_only=True) as port:
+def test_a_board_with_no_console_times_out_with_the_likely_cause(printed, message, terminal):
+    name, far = terminal
+    with ports.open_port(name, ports.BAUD, Path(), listen_only=True) as port:
         os.write(far, printed)
         with pytest.raises(InputError, match=message):
             Link(port, 0.2).request("H")
-    os.close(far)
-    os.close(near)
 
 
-def test_a_model_too_large_for_a_console_is_named_as_the_cause(built, monkeypatch):
+def test_a_model_too_large_for_a_console_is_named_as_the_cause(built, monkeypatch, terminal):
     monkeypatch.setattr("neurogen.device.session.console_fits", lambda _: False)
-    far, near = os.openpty()
+    name, _ = terminal
     with (
-        ports.open_port(os.ttyname(near), ports.BAUD, Path(), listen_only=True) as port,
+        ports.open_port(name, ports.BAUD, Path(), listen_only=True) as port,
         pytest.raises(InputError, match="no flash for a console"),
         Device.over(port, built("nlms"), 0.2),
     ):
         pass
-    os.close(far)
-    os.close(near)
 
 
 def test_a_megas_bootloader_stays_while_it_is_spoken_to(built, monkeypatch):
@@ -153,17 +158,15 @@ def test_a_megas_bootloader_stays_while_it_is_spoken_to(built, monkeypatch):
         Link(port, 2.5).request("H")
 
 
-def test_a_real_port_hears_nothing_until_the_bootloader_is_done(monkeypatch):
+def test_a_real_port_hears_nothing_until_the_bootloader_is_done(monkeypatch, terminal):
     monkeypatch.setattr(ports.time, "sleep", sleep := Mock())
-    far, near = os.openpty()
-    usb = SimpleNamespace(device=os.ttyname(near), vid=0x303A, pid=0x1001)
+    name, _ = terminal
+    usb = SimpleNamespace(device=name, vid=0x303A, pid=0x1001)
     monkeypatch.setattr(ports, "comports", lambda: [usb])
     with ports.open_port(None, ports.BAUD, Path()) as port:
         sleep.assert_called_once_with(2)
         with pytest.raises(InputError, match="-DARDUINO_USB_CDC_ON_BOOT=1"):
             Link(port, 0.1).request("H")
-    os.close(far)
-    os.close(near)
 
 
 def test_the_port_is_found_when_there_is_one(monkeypatch, built, cli):
