@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from neurogen.errors import InputError
     from neurogen.estimators import Classifier, Regressor
     from neurogen.filters import adaptive_filter, hum_canceller
-    from neurogen.importing.api import from_onnx, from_sklearn
+    from neurogen.importing.api import from_onnx, from_sklearn, from_tflite
     from neurogen.network import Network, Neuron
     from neurogen.training.options import Options
 
@@ -22,7 +22,7 @@ _HOMES = {
     "device.session": ("Device",),
     "errors": ("InputError",),
     "estimators": ("Classifier", "Regressor"),
-    "importing.api": ("from_onnx", "from_sklearn"),
+    "importing.api": ("from_onnx", "from_sklearn", "from_tflite"),
     "constructors": ("new", "train"),
     "filters": ("adaptive_filter", "hum_canceller"),
     "network": ("Network", "Neuron"),
@@ -41,6 +41,7 @@ __all__ = [
     "adaptive_filter",
     "from_onnx",
     "from_sklearn",
+    "from_tflite",
     "hum_canceller",
     "new",
     "train",

@@ -16,7 +16,8 @@ from neurogen.boards import find_board
 from neurogen.codegen import budget, cautions, render
 from neurogen.codegen.folder import write_folder
 from neurogen.codegen.history import History, model_file
-from neurogen.data.dataset import Dataset, Selection, read_rows
+from neurogen.data.array_files import are_arrays, read_arrays
+from neurogen.data.dataset import Dataset, Selection, columns_by_count, read_rows
 from neurogen.data.frames import Frames
 from neurogen.data.marks import joined, parse_marks
 from neurogen.data.states import one_hot, source_columns, state_numbers
@@ -44,7 +45,7 @@ from neurogen.verifying.deadlines import check_deadlines
 from neurogen.verifying.verify import Check, Verification, verify
 
 Location = str | PathLike[str]
-_VERIFIED_SAMPLES = 20_000
+_VERIFIED_SAMPLES, _LISTED = 20_000, 64
 
 
 def as_paths(paths: Location | Sequence[Location]) -> list[Path]:
@@ -145,7 +146,15 @@ class Model:
         Targets are read if asked for, or with None if present.
         """
         spec, selection = self.spec, selection or Selection()
-        names, width = spec.log_columns, spec.unnamed_columns
+        names, width, files = spec.log_columns, spec.unnamed_columns, as_paths(paths)
+        if are_arrays(files):
+            return self._read_arrays(files, selection, targets)
+        if spec.sensors.shape or len(spec.row_widths) > 1:
+            names, width = (
+                columns_by_count(files, selection, names, spec.row_widths, spec.targets),
+                None,
+            )
+            selection = replace(selection, inputs=names)
         if not spec.head.truths:  # Its one signal is a file's only column, or is named.
             names, width, targets = ["column 1"], 1, False
             selection = replace(selection, inputs=selection.inputs or selection.targets)
@@ -159,7 +168,7 @@ class Model:
             sample_rate=spec.sample_rate,
             keep_missing=spec.inputs.missing_code is not None,
         )
-        files, labels, complete = as_paths(paths), spec.labels or None, spec.head.needs_every_row
+        labels, complete = spec.labels or None, spec.head.needs_every_row
         data = read_rows(files, selection, labels, complete=complete, targets_optional=not targets)
         for option, got, wanted in (
             ("--inputs", source_columns(data.input_names, data.states), names),
@@ -169,6 +178,19 @@ class Model:
                 raise InputError(f"{option} must name a column for each of: {', '.join(wanted)}.")
         return spec.framed(data)
 
+    def _read_arrays(
+        self, files: list[Path], selection: Selection, targets: bool | None
+    ) -> Dataset:
+        spec = self.spec
+        rows, truths = read_arrays(
+            files, selection, spec.row_widths[-1], spec.labels, spec.sensors.values_in
+        )
+        if targets and truths is None:
+            raise InputError(
+                "Give --target a .npy file of the true answers, or a file for each class."
+            )
+        return self.dataset(rows, None if targets is False else truths, files)
+
     def _rows(self, X: ArrayLike) -> Reals:
         names, states = self.spec.sensors.names, self.spec.states or {}
         table: Any = X
@@ -177,24 +199,32 @@ class Model:
             return one_hot(own, np.column_stack(parts).astype(np.float64), states)[1]
         if set(names) <= set(map(str, getattr(table, "columns", ()))):
             table = table.rename(columns=str)[names]
-        rows = np.asarray(table, np.float64)
+        rows = np.asarray(self.spec.sensors.values_in(np.asarray(table)), np.float64)
+        if rows.ndim > 1 and (self.spec.inputs.shape or ()) and rows.shape[1:] != (len(names),):
+            whole = self.spec.row_widths[-1]  # Each example may have the shape of the inputs.
+            rows = rows.reshape(-1, whole) if whole in (rows.size, rows[0].size) else rows
         rows = rows[:, None] if rows.ndim == len(names) == 1 else np.atleast_2d(rows)
-        if rows.shape[1:] != (len(names),):
-            raise InputError(f"X must have a column for each of: {', '.join(names)}.")
+        if rows.ndim != 2 or rows.shape[1] not in self.spec.row_widths:
+            listed = ", ".join(names[:_LISTED]) + f", ... ({len(names):,})" * (len(names) > _LISTED)
+            raise InputError(f"X must have a column for each of: {listed}.")
         return rows
 
-    def dataset(self, X: ArrayLike, y: ArrayLike | None = None) -> Dataset:
+    def dataset(
+        self, X: ArrayLike, y: ArrayLike | None = None, files: Sequence[Path] = ()
+    ) -> Dataset:
         """Pair rows, as `predict` takes them, with any labels or quantities."""
         spec, rows = self.spec, self._rows(X)
+        data = Dataset(spec.sensors.names, [], rows, rows[:, :0], spec.labels, files=list(files))
         if y is None:
-            return self._framed(Dataset(spec.sensors.names, [], rows, rows[:, :0], spec.labels))
+            return self._framed(data)
         targets = spec.head.truths_of(y)
         if targets.shape != (len(rows), len(spec.targets)):
             raise InputError(f"y must have, for each row of X: {', '.join(spec.targets)}.")
-        return self._framed(Dataset(spec.sensors.names, spec.targets, rows, targets, spec.labels))
+        return self._framed(replace(data, target_names=spec.targets, targets=targets))
 
     def _framed(self, data: Dataset) -> Dataset:
-        if not self.spec.frontend or self.spec.inputs.missing_code is not None:
+        is_log = self.spec.frontend and data.inputs.shape[1] == self.spec.row_widths[0]
+        if not is_log or self.spec.inputs.missing_code is not None:
             return self.spec.framed(data)
         lost = self._lost(data.inputs)
         return self.spec.framed(replace(data, recording_ids=lost.cumsum())[~lost])
@@ -284,7 +314,7 @@ class Model:
     def check_fit(self) -> None:
         """Refuse a model that is too big for one of its boards to run, or to save."""
         for board in render.boards_of(self.spec):
-            budget.check_fit(self.spec, board, budget.estimate(self.spec))
+            budget.check_fit(self.spec, board, budget.estimate(self.spec, board))
 
     def generate(
         self, folder: Location, *, force: bool = False, checks: Sequence[Check] = ()
@@ -300,7 +330,7 @@ class Model:
             warn(note, stacklevel=2)
         measured = {check.chip: check.footprint for check in checks}
         usages = [
-            budget.usage(spec, board, measured.get(board.chip) or budget.estimate(spec))
+            budget.usage(spec, board, measured.get(board.chip) or budget.estimate(spec, board))
             for board in render.boards_of(spec)
         ]
         console = budget.console_fits(spec)

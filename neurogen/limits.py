@@ -3,6 +3,9 @@
 MAX_CLASSES = 200
 """Up to here, the best class is sure to get a larger probability code than any worse one."""
 MAX_INPUTS, MAX_NEURONS, MAX_LAYERS, MAX_WEIGHTS = 4096, 1024, 8, 500_000
+MAX_IMPORTED_LAYERS, MAX_STORED_WEIGHTS = 60, 2_000_000
+MAX_OPERATORS, MAX_TERMS, MAX_ELEMENTS = 200, 50_000_000, 1 << 19
+"""Of a graph: its operators, their multiply-adds, and the values in any one tensor."""
 MAX_VALUES = 200_000_000
 """Over all the rows that are trained on."""
 MAX_DEGREE = 8

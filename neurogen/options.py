@@ -72,13 +72,14 @@ class Declarations:
         read=lambda _, texts: names(texts))
     frame: int | None = option(None, "N", "For spectrum: samples in each FFT.", NEW, least=1)
     bands: int | None = option(None, "N", "For spectrum: how many bands.", NEW, least=1)
-    hop: int | None = option(None, "N", "Start a window every N samples. Default: no overlap.", NEW)
+    hop: int | None = option(
+        None, "N", "Start a window every N samples. Default: no overlap.", NEW, IMPORT)
     trigger: bool = option(False, "", "Start a window when the sensors move.", NEW)
     motion: float | None = option(
         None, "SHARE", "Less than this share of the training data's motion is rest. Default 0.25.",
         NEW, limits=(0, 1), problem="is a share of the training data's, from 0 to 1")
     sample_rate: float | None = option(
-        None, "HZ", "A stream's. Default: from the log's clock.", NEW,
+        None, "HZ", "A stream's. Default: from the log's clock.", NEW, IMPORT,
         limits=(math.ulp(0), 1e9), problem="is a number of samples a second, above zero")
     unsure: int | None = option(
         None, "PERCENT", "Give no class below this confidence, such as 60, or if unlike them all.",

@@ -47,7 +47,7 @@ def _excess(spec: ModelSpec) -> str | None:
     """Why `generate` would refuse it."""
     try:
         for board in boards_of(spec):
-            budget.check_fit(spec, board, budget.estimate(spec))
+            budget.check_fit(spec, board, budget.estimate(spec, board))
     except DoesNotFitError as error:
         return error.excess
     return None
@@ -94,7 +94,7 @@ def _over_limits(
 
 
 def _on(spec: ModelSpec, board: Board, options: Options, excess: str | None) -> Size:
-    used, cycles, measured = budget.estimate(spec), budget.estimate_cycles(spec, board), None
+    used, cycles, measured = budget.estimate(spec, board), budget.estimate_cycles(spec, board), None
     # Running each candidate takes seconds, so it is done only to hold one to a limit.
     if options.has_limits and not excess and board.listed and (measured := _measure(spec, board)):
         used, cycles = measured

@@ -4,7 +4,7 @@ import math
 from dataclasses import astuple, dataclass
 from fractions import Fraction
 from functools import cached_property
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, Self, TypeVar
 
 import numpy as np
 from pydantic import Field, ValidationInfo, field_serializer, field_validator, model_validator
@@ -15,11 +15,14 @@ from neurogen.records import Record
 
 MAX_VALUES = 16_384
 """The most that go into a layer, or come out of one."""
+MAX_SHAPED_VALUES = 1 << 17
+"""The most in a tensor with a shape, such as an image."""
 _MIN_ALIKE = 12
 """Fewer keep an encoding each. Setting up a loop over a shared one costs an AVR some cycles."""
 CLAMPED, MISSING = 1, 2
 FLOAT_MAX = 1e37
 """The largest magnitude that is safe in the board's 32-bit floats."""
+_Number = TypeVar("_Number", float, Array)
 Mark = Annotated[float, Field(ge=-FLOAT_MAX, le=FLOAT_MAX)]
 
 
@@ -43,7 +46,7 @@ class Column(Record):
     def named(self, name: str) -> Self:
         return self.model_copy(update={"name": name})
 
-    def value(self, code: int) -> float:
+    def value(self, code: _Number) -> _Number:
         return self.origin + code / self.gain
 
 
@@ -90,11 +93,13 @@ class TensorSpec(Record):
     """What a missing value gives, if not its column's typical code. It can only be `low`."""
     pcm: bool | None = None
     """Whether the values are a WAV file's: 16-bit counts, centred on 0."""
+    file_codes: bool | None = None
+    """Whether the codes are an imported file's own, so that arrays of their type hold them."""
     shape: list[Annotated[int, Field(ge=1)]] | None = Field(
         default=None, min_length=1, max_length=8
     )
     """Without one, it is a vector."""
-    columns: list[Column] = Field(min_length=1, max_length=MAX_VALUES, fail_fast=True)
+    columns: list[Column] = Field(min_length=1, max_length=MAX_SHAPED_VALUES, fail_fast=True)
     """One for each element, row by row.
 
     With a shape, give one for them all, or one for each channel along the last axis, if they share
@@ -105,8 +110,9 @@ class TensorSpec(Record):
     @classmethod
     def _for_each_element(cls, given: list[Column], info: ValidationInfo) -> list[Column]:
         shape = info.data.get("shape") or [len(given)]
-        if (size := math.prod(shape)) > MAX_VALUES:
-            raise ValueError(f"its shape has over {MAX_VALUES:,} elements")
+        most = MAX_SHAPED_VALUES if info.data.get("shape") else MAX_VALUES
+        if (size := math.prod(shape)) > most:
+            raise ValueError(f"it has over {most:,} elements")
         if len(given) not in (1, shape[-1], size):
             raise ValueError("it needs one column, or one for each channel or each element")
         return _repeated(given, size)
@@ -143,7 +149,7 @@ class TensorSpec(Record):
 
     @property
     def integer(self) -> Integer:
-        return Integer(self.bits, signed=self.bits > 8)
+        return Integer(self.bits, signed=self.bits > 8 or self.low < 0)
 
     @property
     def names(self) -> list[str]:
@@ -154,7 +160,10 @@ class TensorSpec(Record):
         return self.replace(shape=None, columns=list(map(Column.named, self.columns, names)))
 
     def _each(self, field: str, dtype: type) -> Array:
-        return np.array([getattr(column, field) for column in self.columns], dtype)
+        return self._to_all(np.array([getattr(column, field) for column in self.stated], dtype))
+
+    def _to_all(self, of_stated: Array) -> Array:
+        return np.concatenate([of_stated] * (len(self.columns) // len(self.stated)))
 
     def encode(self, values: Array) -> tuple[Codes, Codes]:
         """Return the codes, and each value's flags."""
@@ -171,16 +180,17 @@ class TensorSpec(Record):
         return self._finish(codes, missing)
 
     def encode_int(self, values: Codes) -> tuple[Codes, Codes]:
-        codes = np.empty_like(values)
+        codes, count = np.empty_like(values), len(self.stated)
         for i, line in enumerate(self.encoders):
-            x, beyond = values[:, i], [self.low - 1, self.high + 1]
-            codes[:, i] = np.select([x < line.first, x > line.last], beyond, line(x))
+            x, beyond = values[:, i::count], [self.low - 1, self.high + 1]
+            codes[:, i::count] = np.select([x < line.first, x > line.last], beyond, line(x))
         return self._finish(codes, (values[..., None] == self.int_marks).any(axis=-1))
 
     def _finish(self, codes: Codes, missing: Array) -> tuple[Codes, Codes]:
         kept = clamp(codes, self.low, self.high)
         flags = np.where(missing, MISSING, CLAMPED * (kept != codes))
-        return np.where(missing, [self.stand_in(it) for it in self.columns], kept), flags
+        stand_ins = self._to_all(np.array([self.stand_in(it) for it in self.stated]))
+        return np.where(missing, stand_ins, kept), flags
 
     def stand_in(self, column: Column) -> int:
         """The code for a missing value."""
@@ -191,8 +201,16 @@ class TensorSpec(Record):
             offsets = codes.astype(np.float32) * self.steps
             return np.asarray(offsets + self._each("origin", np.float32))
 
+    def values_in(self, array: Array) -> Array:
+        """An array as a user gives it, with the columns last, in their own units."""
+        if not (self.file_codes and array.dtype == self.integer.name):
+            return array
+        return self.columns[0].value(array.astype(np.int64))
+
     def decode_int(self, codes: Codes) -> Codes:
-        return np.stack([line(codes[:, i]) for i, line in enumerate(self.decoders)], axis=1)
+        each = codes.reshape(len(codes), -1, len(self.stated))
+        values = [line(each[..., i]) for i, line in enumerate(self.decoders)]
+        return np.stack(values, axis=-1).reshape(codes.shape)
 
     @property
     def steps(self) -> Array:
@@ -204,26 +222,27 @@ class TensorSpec(Record):
     @property
     def marks(self) -> Array:
         """A row for each column of the readings that stand for none, filled up with NaN."""
-        rows = [self.marks_of(column) for column in self.columns]
+        rows = [self.marks_of(column) for column in self.stated]
         most = max(map(len, rows))
-        return np.array([row + [np.nan] * (most - len(row)) for row in rows])
+        return self._to_all(np.array([row + [np.nan] * (most - len(row)) for row in rows]))
 
     @property
     def int_marks(self) -> Codes:
         """The same at each column's scale, or INT32_MIN where there is no such form."""
-        ints = np.full(self.marks.shape, INT32.low, np.int64)
-        for row, column in zip(ints, self.columns, strict=True):
+        ints = np.full((len(self.stated), self.marks.shape[1]), INT32.low, np.int64)
+        for row, column in zip(ints, self.stated, strict=True):
             for i, mark in enumerate(self.marks_of(column)):
                 scaled = _decimal(mark) * _decimal(column.scale)
                 if scaled.denominator == 1 and abs(scaled) <= INT32.high:
                     row[i] = int(scaled)
-        return ints
+        return self._to_all(ints)
 
     def _rationals(self) -> list[tuple[Fraction, Fraction, Fraction]]:
-        return [(Fraction(it.gain), Fraction(it.origin), _decimal(it.scale)) for it in self.columns]
+        return [(Fraction(it.gain), Fraction(it.origin), _decimal(it.scale)) for it in self.stated]
 
     @cached_property
     def encoders(self) -> list[Line]:
+        """One for each column that is stated, as are the decoders."""
         return [
             Line.through(gain / scale, -origin * gain, INT32, (self.low, self.high))
             for gain, origin, scale in self._rationals()

@@ -22,7 +22,9 @@ def add_boards(summary: Summary, spec: ModelSpec, checks: Sequence[Check] = ()) 
     """By what `checks` measured, or else by estimates."""
     for board in (board for board in boards_of(spec) if board.listed):
         check = next((it for it in checks if it.footprint and it.chip == board.chip), None)
-        used = budget.usage(spec, board, (check and check.footprint) or budget.estimate(spec))
+        used = budget.usage(
+            spec, board, (check and check.footprint) or budget.estimate(spec, board)
+        )
         times = _measured(spec, board, check) if check else _estimated(spec, board)
         costs = check.costs if check else {}
         basis, due = basis_of(costs), deadline(spec, board, costs)

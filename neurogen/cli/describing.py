@@ -11,7 +11,6 @@ from neurogen.cli.checks import add_verification
 from neurogen.cli.summary import Summary, aligned
 from neurogen.codegen import text
 from neurogen.codegen.background import samples_in_main
-from neurogen.codegen.listing import listing_of
 from neurogen.codegen.render import boards_of
 from neurogen.data.choosing import COUNTER
 from neurogen.data.giveaways import ID, RECODING
@@ -32,8 +31,7 @@ _MAX_COLUMNS, _MAX_NAMES, _MAX_TARGETS = 16, 70, 4
 
 def add_model(summary: Summary, spec: ModelSpec, verification: Verification | None = None) -> None:
     """With what it takes of its boards, which a `verification` has measured."""
-    frozen = [t for t in listing_of(spec.program).tables if t.name.startswith("weights")]
-    bits = max((table.storage.bits for table in frozen), default=16)
+    bits = spec.weight_bits
     summary.facts |= {
         "name": spec.name,
         "verdict": " ".join(verdict(spec)) or None,

@@ -16,9 +16,9 @@ if TYPE_CHECKING:
 
 def import_model(
     *,
-    file: Path = Argument(..., metavar="NET.onnx", help="A dense network."),
-    data: list[Path] = Option(
-        ..., metavar="FILE", help="Sample readings, which set the ranges. Repeatable."
+    file: Path = Argument(..., metavar="NET", help="A .tflite or .onnx file."),
+    data: list[Path] | None = a.optional(
+        "FILE", "Sample inputs, as a table or .npy. An int8 file needs none. Repeatable."
     ),
     output: a.NewModel,
     selection: a.SampleRows,
@@ -39,11 +39,12 @@ def import_model(
 
     a.refuse_to_overwrite(output, force)
     options, selection = a.options(given, output.stem), replace(selection, task=task)
-    source, sample = from_tables(read_file(file), data, selection, names(labels))
+    source, sample = from_tables(read_file(file), data or [], selection, names(labels))
     imported = convert(source, sample, options)
 
     summary.warnings += imported.warnings
-    summary.add_data(sample)
+    if data:
+        summary.add_data(sample)
     describing.add_model(summary, imported.model.spec)
     summary.say("Model", *why(imported.model.spec, options))
     _add_agreement(summary, imported, file)
@@ -55,6 +56,10 @@ def import_model(
 
 def _add_agreement(summary: "Summary", imported: "Imported", network: Path) -> None:
     spec = imported.model.spec
+    if not imported.rows:
+        summary.facts["source"] = {"file": str(network), "rows": 0}
+        summary.say("Source", f"{network.name}, in its own int8 arithmetic")
+        return
     facts, lines = spec.head.metric.agreement(imported.gaps, spec.targets)
     summary.facts["source"] = {"file": str(network), "rows": imported.rows} | facts
     summary.say("Source", f"{network.name}, compared on {imported.rows:,} rows", *lines[:8])

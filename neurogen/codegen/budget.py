@@ -54,8 +54,8 @@ class Usage:
     """Whether src/main.cpp is the console, which takes more flash than an example."""
 
 
-def estimate(spec: ModelSpec) -> Footprint:
-    """For where no compiler has measured it. It errs on the large side."""
+def estimate(spec: ModelSpec, board: Board | None = None) -> Footprint:
+    """Where no compiler has measured it: on the large side, and by default on its first board."""
     called = linked_functions(spec)
     functions = {name: it for name, it in spec.program.functions.items() if name in called}
     listing = Listing(replace(spec.program, functions=functions))
@@ -63,8 +63,10 @@ def estimate(spec: ModelSpec) -> Footprint:
     stack = max(stream.stack_bytes, *(entry.stack_bytes for entry in listing.entries))
     tables = listing.table_bytes + _column_bytes(spec, stream.encoded_from_integers)
     flash = tables + len(spec.labels) * spec.head.label_size + _code_bytes(spec, listing)
-    flash += stream.flash_bytes
-    return Footprint(flash, state_bytes(spec), stack + _CALL_OVERHEAD)
+    target, on_tensors = TARGETS[(board or boards_of(spec)[0]).cpu], listing.arena.operations
+    flash += stream.flash_bytes + sum(target.kernel(it).extra_flash for it in on_tensors)
+    ram = state_bytes(spec) + listing.arena.bytes_on(target) * listing.arena.is_used
+    return Footprint(flash, ram, stack + _CALL_OVERHEAD + target.tensor_stack * bool(on_tensors))
 
 
 def _column_bytes(spec: ModelSpec, from_integers: int) -> int:
@@ -95,6 +97,8 @@ def estimate_push_cycles(spec: ModelSpec, board: Board) -> float:
 
 
 def to_shrink(spec: ModelSpec | None) -> str:
+    if spec and not spec.layers[0].is_trained_here:
+        return "a smaller network"
     deep = not spec or spec.shape.count("-") > 1
     advice = f"fewer {'--hidden neurons or ' * deep}--inputs"
     for stage in spec.stages if spec else ():
@@ -135,9 +139,9 @@ def _sketch_flash(spec: ModelSpec, board: Board, console: bool) -> int:
 
 def console_fits(spec: ModelSpec) -> bool:
     """On all its boards. It goes by the estimate, so that every machine writes the same sketch."""
-    model = estimate(spec).flash
     return all(
-        model + _sketch_flash(spec, board, console=True) <= board.flash_for(spec.must_save)
+        estimate(spec, board).flash + _sketch_flash(spec, board, console=True)
+        <= board.flash_for(spec.must_save)
         for board in boards_of(spec)
     )
 
@@ -151,13 +155,13 @@ def _sketch_ram(spec: ModelSpec, board: Board, console: bool) -> int:
     lines = TypedLines.of(spec)
     truths = lines.truths
     common = board.overhead.ram + (_LEARNER_RAM + board.overhead.saving_ram) * learns
-    common += spec.head.label_size + (_reading_bytes(spec) + _STREAM_RAM) * bool(spec.frontend)
+    common += spec.head.label_size + (_reading_bytes(spec) + _STREAM_RAM) * spec.keeps_reading
     if console:
-        values = 4 * (len(spec.sensors.columns) + truths) + outputs * spec.outputs.integer.bytes
+        values = 4 * (spec.floats_held + truths) + outputs * spec.outputs.integer.bytes
         return common + _CONSOLE_RAM + values + lines.longest_field
     kept = _reading_bytes(spec) * (not spec.frontend)  # A stream's is the class's own.
     teaching = (kept + max(_TYPED_NUMBER_BYTES * truths, spec.head.label_size + 2)) * learns
-    return common + _EXAMPLE_RAM + 4 * len(spec.sensors.columns) + teaching
+    return common + _EXAMPLE_RAM + 4 * spec.floats_held + teaching
 
 
 def _with_sketch(
@@ -166,7 +170,7 @@ def _with_sketch(
     """Flash, RAM and stack."""
     answers = len(spec.outputs.columns) * (4 + spec.outputs.integer.bytes) + spec.head.label_size
     calls = max(footprint.stack, _SAVING_STACK * bool(spec.rule))
-    reading = _reading_bytes(spec) * (not spec.frontend or spec.learns_late)
+    reading = _reading_bytes(spec) * (not spec.keeps_reading or spec.learns_late)
     return (
         footprint.flash + _sketch_flash(spec, board, console),
         footprint.ram + _sketch_ram(spec, board, console),

@@ -7,6 +7,7 @@ from neurogen.fixed import Codes, Integer
 from neurogen.ir.kalman import KalmanStep
 from neurogen.ir.linear import Attract, MatVec, SumOfSquares, TransposedMatVec, Update
 from neurogen.ir.node import Node
+from neurogen.ir.tensors.operation import TensorOperation
 from neurogen.targets import TARGETS
 
 
@@ -18,6 +19,8 @@ class FlashTable:
     storage: Integer
     rows: Codes
     reader: MatVec | None = None
+    in_kernel: bool = False
+    """Whether every CPU's kernel has its own form of it."""
 
     @property
     def is_packed(self) -> bool:
@@ -32,6 +35,8 @@ class FlashTable:
 def kernel_name(node: Node) -> str:
     if node.kernel:
         return node.kernel
+    if isinstance(node, TensorOperation):
+        return f"compute_{node.name}"
     source, *_ = node.tables or node.operands
     verb = "transposed_matvec" if isinstance(node, TransposedMatVec) else node.kind
     return f"{verb}_{source.name}"

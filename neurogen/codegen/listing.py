@@ -5,6 +5,7 @@ from copy import copy
 from dataclasses import replace
 from functools import lru_cache
 
+from neurogen.codegen.arena import Arena
 from neurogen.codegen.kernels import FlashTable, kernel_name
 from neurogen.codegen.naming import Names, kernel_facts
 from neurogen.codegen.schedule import Schedule, expression
@@ -16,6 +17,7 @@ from neurogen.ir.kalman import KalmanStep
 from neurogen.ir.linear import Accumulate, Attract, MatVec, Store, Sum, Update
 from neurogen.ir.node import Constant, Load, Node, StateField
 from neurogen.ir.program import Program
+from neurogen.ir.tensors.operation import TensorOperation
 from neurogen.targets.generic32 import FEW_TERMS
 
 _UNROLLED = 128
@@ -156,6 +158,7 @@ class Listing:
             scope.name_variables(self._names)
         self.tables = [*self._tables.values(), *starting]
         self.table_bytes = sum(table.bytes for table in self.tables)
+        self.arena = Arena([scope.arena for scope in self.helpers + self.entries])
 
     def _starting(self, field: StateField) -> FlashTable:
         name = self._names.claim(f"starting_{field.name}", field)
@@ -170,7 +173,7 @@ class Listing:
             node.tables = tuple(self._table(it, node) if it.shape else it for it in node.tables)
             if isinstance(node, Call):
                 node.function = self._helper(node.function)
-            elif isinstance(node, Sum | Update | Attract | KalmanStep):
+            elif isinstance(node, Sum | Update | Attract | KalmanStep | TensorOperation):
                 facts = kernel_facts(node), *(table.name for table in node.tables)
                 node.kernel = self._names.claim(kernel_name(node), facts)
                 self._kernels[node.kernel] = node
@@ -189,7 +192,8 @@ class Listing:
         form = constant.frac_bits, constant.storage
         facts = form, rows.shape, rows.tobytes(), reader and kernel_facts(reader)
         name = self._names.claim(constant.name or "table", facts)
-        self._tables[name] = FlashTable(name, constant.note, *form, rows, reader)
+        in_kernel = isinstance(node, TensorOperation) and constant is node.weights
+        self._tables[name] = FlashTable(name, constant.note, *form, rows, reader, in_kernel)
         return copy(constant).named(name)
 
 

@@ -6,7 +6,7 @@ from itertools import chain, count
 from neurogen.fixed import INT64, Integer
 from neurogen.ir.node import Node
 
-_RESERVED = "self", "out", "i", "c", "coarsen", "divide", "logarithm"
+_RESERVED = "self", "out", "arena", "i", "c", "coarsen", "divide", "logarithm"
 """The plain words that the templates and fixed.h use."""
 
 

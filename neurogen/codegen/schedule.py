@@ -2,6 +2,7 @@
 
 from copy import copy
 
+from neurogen.codegen.arena import Layout
 from neurogen.ir.arranging import Reshape
 from neurogen.ir.elementwise import Copy, Elementwise, variable
 from neurogen.ir.function import Call, Function, ordered
@@ -24,6 +25,13 @@ def _place(node: Node) -> Place:
 def _reads(statement: Node) -> set[Place]:
     called = statement.function.fields if isinstance(statement, Call) else ()
     return {*called, *(_place(x) for node in expression(statement) for x in node.operands)}
+
+
+def _ends_apart(statement: Node) -> bool:
+    """Whether it is a call that is done with its arguments before it writes its result."""
+    if not isinstance(statement, Call):
+        return False
+    return _reads(statement.function.result).isdisjoint(statement.function.parameters)
 
 
 def _copied(x: Node, name: str, note: str = "") -> Node:
@@ -82,6 +90,8 @@ class Schedule:
         self._order([node for node in self.nodes if node.operands and node.name])
         in_out = result if result.shape else None
         self.variables = [it for it in self.statements if not it.writes and it is not in_out]
+        self.arena = Layout({it: _reads(it) for it in self.statements}, self.variables)
+        self._on_stack = [it for it in self.variables if it not in self.arena.offsets]
 
     def _overwrites(self, node: Node) -> set[Place]:
         if node.writes:
@@ -106,7 +116,9 @@ class Schedule:
             harmless = (node for node in ready if not spoils(node))
             node = next(harmless, None) or min(ready, key=lambda it: bool(it.writes))
             anywhere = {_place(x) for it in expression(node) for x in it.operands[it.whole]}
-            saved |= spoils(node) | self._overwrites(node) & anywhere
+            saved |= spoils(node) | self._overwrites(node) & (
+                set() if _ends_apart(node) else anywhere
+            )
             self.statements.append(node)
             del waiting[node]
         for source in {_place(it): it for it in self.nodes if _place(it) in saved}.values():
@@ -127,7 +139,7 @@ class Schedule:
         """
         first = {node: i for i, node in enumerate(self.statements)}
         last = {it: i for i, node in enumerate(self.statements) for it in _reads(node)}
-        large = (it for it in self.variables if it.bytes >= _MIN_SHARED_BYTES)
+        large = (it for it in self._on_stack if it.bytes >= _MIN_SHARED_BYTES)
         rooms: list[list[Node]] = []
         for node in sorted(large, key=lambda it: -it.size):
             for room in rooms:
@@ -147,4 +159,4 @@ class Schedule:
         )
         kernels = (it.scratch_bytes for it in self.statements)
         deepest = max((*(call.stack_bytes for call in calls), *kernels), default=0)
-        return sum(node.bytes for node in set(self.variables) - set(self.hosts)) + deepest
+        return sum(node.bytes for node in set(self._on_stack) - set(self.hosts)) + deepest

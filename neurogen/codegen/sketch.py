@@ -11,7 +11,7 @@ from neurogen.stages.lags import RECALL
 
 BAUD = 115200
 BYTES_PER_SECOND = BAUD / 10
-_USUAL = "encode", "stream_push", "stream_filter", "predict", "label"
+_USUAL = "stream_push", "stream_filter", "predict", "label"
 _LEARNING = "init", "update", "adapt", "recalibrate", "save", "resume", "storage_erase"
 _GUESSED_STREAM_RATE, _GUESSED_FILTER_RATE = 100, 1000
 _MIN_FIELD_BYTES = 32
@@ -37,10 +37,22 @@ def learn_calls(spec: ModelSpec) -> list[str]:
     return list(spec.head.learn_calls) if spec.rule else []
 
 
+def encoding_call(spec: ModelSpec) -> str:
+    return "encode_one" if spec.singly else "encode"
+
+
 def linked_functions(spec: ModelSpec) -> list[str]:
     """The float path through the C API, and any for blocks."""
     streaming = [RECALL.name, *["stream_push_pcm"] * takes_blocks(spec)]
-    return _existing(spec, *_USUAL, *answer_calls(spec), *learn_calls(spec), *_LEARNING, *streaming)
+    return _existing(
+        spec,
+        encoding_call(spec),
+        *_USUAL,
+        *answer_calls(spec),
+        *learn_calls(spec),
+        *_LEARNING,
+        *streaming,
+    )
 
 
 def calls_to_answer(spec: ModelSpec) -> list[str]:

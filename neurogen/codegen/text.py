@@ -2,8 +2,7 @@
 
 import math
 import re
-import textwrap
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -20,6 +19,7 @@ _NAMED = {
     for integer in (INT16, INT32)
     for limit, end in ((integer.low, "MIN"), (integer.high, "MAX"))
 }
+_LINE = 95
 
 
 def literal(value: int) -> str:
@@ -38,8 +38,21 @@ def float_bits(value: float) -> str:
 def numbers(rows: Codes) -> str:
     """Write a table's entries, starting a line with each row of a matrix."""
     rows = rows.T if rows.shape[1] == 1 else rows
-    texts = (", ".join(map(str, row)).replace(str(INT32.low), "INT32_MIN") for row in rows.tolist())
-    return "\n".join(textwrap.fill(text + ",", 94) for text in texts)
+    text = _lines([f"{it}," for it in row] for row in rows.tolist())
+    return text.replace(str(INT32.low), "INT32_MIN")
+
+
+def words(rows: Codes) -> str:
+    """The same in hexadecimal, for packed weights."""
+    return _lines([f"0x{it:08X}," for it in row] for row in rows.tolist())
+
+
+def _lines(rows: Iterable[list[str]]) -> str:
+    lines = []
+    for row in rows:
+        each = max(_LINE // (max(map(len, row)) + 1), 1)
+        lines += (" ".join(row[i : i + each]) for i in range(0, len(row), each))
+    return "\n".join(lines)
 
 
 def printable(text: str) -> str:

@@ -13,8 +13,12 @@ from neurogen.ir.kalman import Gain
 from neurogen.ir.linear import MatVec, Sum, Update
 from neurogen.ir.points import RowDistances
 from neurogen.ir.rows import RowMaxima, SquaredNorms
+from neurogen.ir.tensors.convolution import Convolution
+from neurogen.ir.tensors.moving import Pad
+from neurogen.ir.tensors.operation import TensorOperation
 from neurogen.model.spec import ModelSpec
 from neurogen.targets import TARGETS
+from neurogen.targets.convolution import is_of_bytes
 
 _LOOP_CYCLES, _CYCLES_PER_CHARACTER, _CYCLES_PER_DIGIT = 700, 200, 1000
 """What Stream.ino spends around the model on an Uno, where it is slowest."""
@@ -32,6 +36,11 @@ def estimate_cycles(spec: ModelSpec, board: Board) -> float:
     scopes = entry, *(scope for it in called for scope in listing.helpers if scope.function is it)
     for node in (node for scope in scopes for node in scope.statements):
         x = node.operands[-1]
+        if isinstance(node, TensorOperation):
+            is_tuned = type(node) is Convolution and is_of_bytes(node)
+            cycles += node.terms * (per.convolution_term if is_tuned else per.word_term)
+            cycles += node.size * (per.element if isinstance(node, Pad) else per.tensor_element)
+            continue
         if isinstance(node, MatVec):
             of_bytes = x.storage.bits == node.weights.storage.bits == 8
             each = per.byte_term if of_bytes else per.word_term

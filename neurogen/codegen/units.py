@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from neurogen.files import firmware
-from neurogen.fixed import INT32
+from neurogen.fixed import INT16, INT32
 from neurogen.model.spec import ModelSpec
 from neurogen.targets import ROUNDINGS
 from neurogen.tensors import TensorSpec
@@ -42,7 +42,7 @@ class Units:
         self.decoders = spec.outputs.decoders[: spec.outputs.period]
 
         # The tables share their structs, which have only the fields and widths that some row needs.
-        self.code = spec.outputs.integer if spec.inputs.bits < 32 else INT32
+        self.code = max(spec.outputs.integer, INT16) if spec.inputs.bits < 32 else INT32
         self.marks = max(it.marks for it in self.tables)
         self.steep = any(line.whole for it in self.tables for line in it.tensor.encoders)
         narrow = all(it.tensor.bits <= 16 for it in self.tables)

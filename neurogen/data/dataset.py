@@ -144,6 +144,30 @@ def read_inputs(paths: Sequence[Path], selection: Selection) -> Dataset:
     return _gather(tables, choose_inputs(tables, selection, [], None))
 
 
+def columns_by_count(
+    paths: Sequence[Path],
+    selection: Selection,
+    names: list[str],
+    counts: Sequence[int],
+    targets: Sequence[str],
+) -> list[str]:
+    """A model's `names` if the file has them, or else its inputs if they are as many."""
+    tables = read_tables(paths, selection)
+    first = tables[0]
+    if not selection.inputs and None not in map(first.find, names):
+        return names
+    found = (first.find(it) for it in selection.targets or targets)
+    chosen = choose_inputs(
+        tables, replace(selection, states={}), [it for it in found if it is not None], None
+    )
+    if len(chosen.inputs) not in counts:
+        raise InputError(
+            f"{first.path} has {len(chosen.inputs):,} columns of inputs, and the model takes "
+            f"{' or '.join(f'{it:,}' for it in counts)}. Name any --target, or the --inputs."
+        )
+    return list(chosen.inputs)
+
+
 def read_readings(path: Path) -> Dataset:
     """Read every numeric column of a file that has no target."""
     (table,) = read_tables([path], Selection())

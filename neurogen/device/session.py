@@ -163,8 +163,8 @@ class Device:
         return _Answer(microseconds, label, as_codes(reply[8:], outputs))
 
     def _ask_of(self, operation: str, inputs: Array, truths: Array) -> _Answer:
-        """A stream's console has no room for its inputs as floats."""
-        if not self._spec.frontend:
+        """Some consoles have no room for their inputs as floats."""
+        if not self._spec.keeps_reading:
             return self._ask(operation, np.r_[inputs, truths])
         tensor = self._spec.inputs
         layout = np.dtype(tensor.integer.name).newbyteorder("<")
@@ -253,16 +253,17 @@ class Device:
             self._link.request("C")
         turns = Turns.of(data, samples.taught)
         if isinstance(data, Frames):  # The board makes its own inputs, so needs only the truths.
-            ready, values = self._stream().turns(data, turns), truths
-            predict, learn = "p", "l"
+            ready = self._stream().turns(data, turns)
         else:
-            ready, values = iter(range(len(data))), np.c_[data.inputs, truths]
-            predict, learn = "P", "L"
+            ready = iter(range(len(data)))
         results = []
         with progress("Teaching", len(turns.rows)) as advance:
             for turn in ready:
-                operation = learn if turns.learns[turn] else predict
-                answer = self._ask(operation, values[turns.rows[turn]])
+                operation, row = "L" if turns.learns[turn] else "P", turns.rows[turn]
+                if isinstance(data, Frames):
+                    answer = self._ask(operation.lower(), truths[row])
+                else:
+                    answer = self._ask_of(operation, data.inputs[row], truths[row])
                 results.append(answer.outputs if spec.head.result == "predict" else [answer.label])
                 advance()
         self._save()

@@ -1,3 +1,11 @@
 """From the last layer to an answer. Importing a head's module here registers its kind."""
 
-from neurogen.heads import anomaly, nearest, quantities, signal, softmax, threshold  # noqa: F401
+from neurogen.heads import (  # noqa: F401
+    anomaly,
+    graph,
+    nearest,
+    quantities,
+    signal,
+    softmax,
+    threshold,
+)

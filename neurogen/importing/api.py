@@ -1,4 +1,4 @@
-"""`from_sklearn` and `from_onnx`."""
+"""`from_sklearn`, `from_onnx` and `from_tflite`."""
 
 from collections.abc import Sequence
 from importlib.util import find_spec
@@ -26,8 +26,8 @@ _OTHER_FILES = {
     (".pt", ".pth", ".pt2", ".ckpt", ".safetensors"): (
         "Export it from PyTorch with torch.onnx.export(model.eval(), (x,), 'net.onnx')."
     ),
-    (".h5", ".hdf5", ".keras", ".tflite", ".pb"): (
-        "Export it from Keras with model.export('net.onnx', format='onnx')."
+    (".h5", ".hdf5", ".keras", ".pb"): (
+        "Convert it to a .tflite file, or export it with model.export('net.onnx', format='onnx')."
     ),
 }
 
@@ -53,7 +53,7 @@ def from_onnx(
     labels: Sequence[object] = (),
     **options: Any,
 ) -> Model:
-    """Convert a dense network in an ONNX file. X, y and `options` are as in `from_sklearn`.
+    """Convert the network in an ONNX file. X, y and `options` are as in `from_sklearn`.
 
     A network that ends in bare scores is a classifier only with `task="classify"`, or with
     `labels`, which are in the order of its outputs.
@@ -61,10 +61,38 @@ def from_onnx(
     return _model(read_file(Path(path)).for_task(task, labels), X, y, options)
 
 
+def from_tflite(
+    path: Location,
+    X: ArrayLike | None = None,
+    y: ArrayLike | None = None,
+    *,
+    task: TaskName | None = None,
+    labels: Sequence[object] = (),
+    **options: Any,
+) -> Model:
+    """Convert the network in a TensorFlow Lite file. The rest is as in `from_onnx`.
+
+    An int8 file keeps its own arithmetic, and needs no X.
+    """
+    return _model(_read_tflite(Path(path)).for_task(task, labels), X, y, options)
+
+
+def _read_tflite(path: Path) -> Source:
+    if not find_spec("tflite"):
+        raise InputError("Reading TensorFlow Lite needs its schema. Run: pip install tflite")
+    from neurogen.importing.tflite_graph import read_tflite
+
+    return read_tflite(path)
+
+
 def read_file(path: Path) -> Source:
     for suffixes, way_out in _OTHER_FILES.items():
         if path.suffix.lower() in suffixes:
-            raise InputError(f"{path} is not an ONNX file, and was not opened. {way_out}")
+            raise InputError(
+                f"{path} is not an ONNX or .tflite file, and was not opened. {way_out}"
+            )
+    if path.suffix.lower() in (".tflite", ".lite"):
+        return _read_tflite(path)
     if not find_spec("onnx"):
         raise InputError("Reading ONNX needs the onnx package. Run: pip install onnx")
     from neurogen.importing.onnx_graph import read_onnx
@@ -72,7 +100,9 @@ def read_file(path: Path) -> Source:
     return read_onnx(path)
 
 
-def _model(source: Source, X: ArrayLike, y: ArrayLike | None, options: dict[str, Any]) -> Model:
+def _model(
+    source: Source, X: ArrayLike | None, y: ArrayLike | None, options: dict[str, Any]
+) -> Model:
     if unknown := set(options) - set(taken := flags(Options, IMPORT)):
         raise InputError(f"An import takes {', '.join(taken)}; not {unknown.pop()}.")
     imported = convert(source, from_arrays(source, X, y), Options(**options))

@@ -14,8 +14,18 @@ from neurogen.training.arrays import input_names, target_names
 
 
 def from_arrays(source: Source, X: Any, y: Any) -> Dataset:
-    rows = _numbers("X", _in_order(X, list(source.input_names)))
-    if rows.shape[1] != source.width:
+    """With no X, the sample is empty."""
+    given = source.from_codes(X) if isinstance(X, np.ndarray) else X
+    rows = (
+        np.empty((0, source.width))
+        if X is None
+        else _numbers("X", _in_order(given, list(source.input_names)))
+    )
+    if (
+        rows.shape[1] * (source.frame.length if source.frame else 0)
+        != source.width
+        != rows.shape[1]
+    ):
         raise InputError(f"{source.title} takes {source.width} inputs, and X has {rows.shape[1]}.")
     outputs, labels = source.targets, list(source.labels)
     if y is None:
@@ -26,8 +36,8 @@ def from_arrays(source: Source, X: Any, y: Any) -> Dataset:
         targets = _numbers("y", y)
     if y is not None and (targets.shape != (len(rows), outputs) or np.isnan(targets).any()):
         raise InputError(f"y must have {outputs} value(s) for each row of X.")
-    names = list(source.input_names) or input_names(X, source.width)
-    return Dataset(names, target_names(y, outputs), rows, targets, labels)
+    names = list(source.input_names) or input_names(X, rows.shape[1])
+    return source.framed(Dataset(names, target_names(y, outputs), rows, targets, labels))
 
 
 def _in_order(X: Any, names: list[str]) -> Any:

@@ -15,7 +15,9 @@ from onnx.reference import ReferenceEvaluator
 from neurogen.codegen.text import printable
 from neurogen.errors import InputError
 from neurogen.fixed import Array, Reals
-from neurogen.limits import MAX_INPUTS, MAX_WEIGHTS
+from neurogen.importing.source import refusal
+from neurogen.limits import MAX_ELEMENTS, MAX_STORED_WEIGHTS
+from neurogen.tensors import MAX_SHAPED_VALUES
 
 MAX_BYTES, MAX_NODES, MAX_BATCH = 64_000_000, 10_000, 4096
 _DECIDING = {"ArgMax", "LinearClassifier"}
@@ -50,8 +52,10 @@ class OnnxFile:
         with self.blamed():
             self.inputs = [self._input(value) for value in graph.input if value.name in used]
         self.width = sum(each.width for each in self.inputs)
-        if not 0 < self.width <= MAX_INPUTS:
-            raise InputError(f"{path} has {self.width:,} inputs. Give it 1 to {MAX_INPUTS:,}.")
+        if not 0 < self.width <= MAX_SHAPED_VALUES:
+            raise InputError(
+                f"{path} has {self.width:,} inputs. Give it 1 to {MAX_SHAPED_VALUES:,}."
+            )
         self.batch = self.inputs[0].batch
 
     @contextmanager
@@ -94,16 +98,39 @@ class OnnxFile:
     def load_weights(self) -> None:
         """Call this once the operations are known to be harmless. Until then nothing can run."""
         graph = self._model.graph
-        # Scalers and normalisation add a few values to each neuron, so this is only a first sieve.
-        if (count := sum(math.prod(each.dims) for each in graph.initializer)) > 2 * MAX_WEIGHTS:
-            raise InputError(f"{self.path} has {count:,} weights. The limit is {MAX_WEIGHTS:,}.")
+        if (count := sum(math.prod(it.dims) for it in graph.initializer)) > MAX_STORED_WEIGHTS:
+            raise InputError(
+                f"{self.path} has {count:,} weights. The limit is {MAX_STORED_WEIGHTS:,}."
+            )
         with self.blamed():
+            self._check_sizes()
             # This refuses any place outside the model's folder, by path or by link.
             load_external_data_for_model(self._model, str(self.path.parent))
             nodes = [_runnable(node) for node in self.nodes]
             part = onnx.helper.make_graph(nodes, "answer", [], [], graph.initializer)
             opsets = {each.domain: each.version for each in self._model.opset_import}
             self._evaluator = ReferenceEvaluator(part, opsets=opsets)
+
+    def _check_sizes(self) -> None:
+        """Before anything is run. Constants have the room that weights do."""
+        most = max(MAX_STORED_WEIGHTS, MAX_ELEMENTS * (self.batch or 1))
+        graph = onnx.shape_inference.infer_shapes(self._model).graph
+        for it in (*graph.value_info, *graph.output):
+            if (
+                count := math.prod(max(n.dim_value, 1) for n in it.type.tensor_type.shape.dim)
+            ) > most:
+                raise InputError(
+                    f"{self.path} makes {count:,} values at once. The limit is {MAX_ELEMENTS:,}."
+                )
+
+    def refusal(self, node: onnx.NodeProto, what: object = "") -> str:
+        numbers = (i for i, it in enumerate(self._model.graph.node) if it.output == node.output)
+        name = (
+            f"{node.domain}.{node.op_type}"
+            if node.domain not in ("", "ai.onnx.ml")
+            else node.op_type
+        )
+        return refusal(self.path, next(numbers, 0), listed([name]), what)
 
     def values(self, rows: Reals) -> dict[str, Array]:
         """Run one batch, and return every value in the graph."""
@@ -115,12 +142,14 @@ class OnnxFile:
             }
             return dict(self._evaluator.run([self.output], feeds, intermediate=True))
 
-    def run(self, rows: Reals) -> Array:
+    def run(self, rows: Reals, output: str = "") -> Array:
         """Return a row of outputs for each row, whatever batch the file was exported for."""
         size = self.batch or len(rows)
         batches = np.resize(rows, (-(-len(rows) // size), size, self.width))
         with self.blamed():
-            outputs = [self.values(batch)[self.output].reshape(size, -1) for batch in batches]
+            outputs = [
+                self.values(batch)[output or self.output].reshape(size, -1) for batch in batches
+            ]
         return np.concatenate(outputs)[: len(rows)]
 
 

@@ -1,58 +1,45 @@
-"""Read an ONNX graph as a dense network. An operation with no place in one is refused by name."""
+"""Read an ONNX graph as a dense network, or failing that as steps.
+
+An operation with no place in either is refused by name.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import onnx
 
 from neurogen.errors import InputError
 from neurogen.fixed import Array, Reals
+from neurogen.importing import onnx_steps
 from neurogen.importing.chain import Chain
-from neurogen.importing.onnx_file import OnnxFile, listed
-from neurogen.importing.source import Source
-from neurogen.stages.activations import Relu, Sigmoid, Tanh
+from neurogen.importing.onnx_file import OnnxFile
+from neurogen.importing.onnx_nodes import ACTIVATIONS, RESHAPING, Node
+from neurogen.importing.source import Source, UnsupportedError
+from neurogen.limits import MAX_INPUTS
 
-_RESHAPING = {"Identity", "Dropout", "Flatten", "Reshape", "Squeeze", "Unsqueeze"}
-_ACTIVATIONS = {"Relu": Relu(), "Sigmoid": Sigmoid(), "Tanh": Tanh()}
 _CHOOSING = {"Softmax", "LogSoftmax", "ArgMax", "ZipMap"}
-_AFTER_CHOOSING = {*_RESHAPING, "ArgMax", "ZipMap", "Cast", "ArrayFeatureExtractor"}
+_AFTER_CHOOSING = {*RESHAPING, "ArgMax", "ZipMap", "Cast", "ArrayFeatureExtractor"}
 _ON_CONSTANTS = {"Constant", "Shape", "Gather", "Slice", "Transpose", "Sqrt", "Reciprocal"}
 """Exporters also use these, to arrange weights and to work out a shape."""
 _SIGMOID_SHARES = "Exp Add Reciprocal ReduceSum Cast Not Cast Add Mul Add Div"
 """How skl2onnx turns an SGDClassifier's scores, once negated, into chances."""
 
 
-class _UnsupportedError(Exception):
-    """Carries what it is about an operation that a dense network cannot do."""
-
-
 @dataclass(frozen=True)
-class _Operation:
-    """A node, with the values of one trial batch. Those that no reading changes are constants."""
-
-    node: onnx.NodeProto
-    values: dict[str, Array]
+class _Operation(Node):
     chains: dict[str, Chain]
     batch: int
-
-    def setting(self, name: str, default: Any = None) -> Any:
-        found = (each for each in self.node.attribute if each.name == name)
-        return next(map(onnx.helper.get_attribute_value, found), default)
 
     @property
     def x(self) -> Chain:
         """The first operand, which must be the only one that comes from the readings."""
         if [name in self.chains for name in self.node.input].count(True) > 1:
-            raise _UnsupportedError("of two branches")
+            raise UnsupportedError("of two branches")
         if self.node.input[0] not in self.chains:
-            raise _UnsupportedError("with the readings on its right")
+            raise UnsupportedError("with the readings on its right")
         return self.chains[self.node.input[0]]
-
-    def constant(self, position: int) -> Reals:
-        return np.asarray(self.values[self.node.input[position]], float)
 
     def each(self, constant: Array) -> Array:
         """Give each of a row's results its element of a constant."""
@@ -62,14 +49,14 @@ class _Operation:
     def across(self, axis: int) -> Chain:
         """The first operand, which must have all of a row's values along this axis."""
         if self.values[self.node.input[0]].shape[axis] != self.x.size:
-            raise _UnsupportedError("along only part of a row")
+            raise UnsupportedError("along only part of a row")
         return self.x
 
     @property
     def labels(self) -> Array | None:
         if self.node.op_type == "ArrayFeatureExtractor":
             if self.node.input[0] in self.chains:
-                raise _UnsupportedError("of the scores")
+                raise UnsupportedError("of the scores")
             return self.values[self.node.input[0]].ravel()
         names = (each.name for each in self.node.attribute if each.name.startswith("classlabels"))
         labels = [x.decode() if isinstance(x, bytes) else x for n in names for x in self.setting(n)]
@@ -82,7 +69,7 @@ def _arithmetic(op: _Operation) -> Chain:
     x = op.x if on_left or kind == "Div" else op.chains[right]
     constant = op.each(op.constant(1 if on_left else 0))
     if len(constant) != x.size:
-        raise _UnsupportedError("that repeats its operand")
+        raise UnsupportedError("that repeats its operand")
     if kind in ("Mul", "Div"):
         return x.scaled(constant if kind == "Mul" else 1 / constant)
     if kind == "Add":
@@ -91,12 +78,8 @@ def _arithmetic(op: _Operation) -> Chain:
 
 
 def _product(op: _Operation) -> Chain:
-    if op.setting("transA"):
-        raise _UnsupportedError("with transA")
-    x, weights = op.across(-1), op.setting("alpha", 1) * op.constant(1)
-    has_bias = len(op.node.input) > 2 and op.node.input[2]
-    bias = op.setting("beta", 1) * op.each(op.constant(2)) if has_bias else 0
-    return x.weighted(weights if op.setting("transB") else weights.T, bias)
+    x, (weights, bias) = op.across(-1), op.product()
+    return x.weighted(weights, op.each(bias))
 
 
 def _convolution(op: _Operation) -> Chain:
@@ -105,24 +88,14 @@ def _convolution(op: _Operation) -> Chain:
     covers = kernels.shape[1:] == op.values[op.node.input[0]].shape[1:]
     once = op.values[op.node.output[0]][0].size == len(kernels)
     if not (covers and once) or any(op.setting("pads", ())):
-        raise _UnsupportedError("that slides over its input")
-    bias = op.constant(2) if len(op.node.input) > 2 and op.node.input[2] else 0
-    return x.weighted(kernels.reshape(len(kernels), -1), bias)
-
-
-def _batch_normalisation(op: _Operation) -> Chain:
-    if op.setting("training_mode"):
-        raise _UnsupportedError("in training mode")
-    x, channel = op.x, (-1, *[1] * (op.values[op.node.input[0]].ndim - 2))
-    gain, bias, mean, variance = (op.each(op.constant(i).reshape(channel)) for i in range(1, 5))
-    gain = gain / np.sqrt(variance + op.setting("epsilon", 1e-5))
-    return x.scaled(gain, bias - mean * gain)
+        raise UnsupportedError("that slides over its input")
+    return x.weighted(kernels.reshape(len(kernels), -1), op.optional(2, 0))
 
 
 def _linear_model(op: _Operation) -> Chain:
     transform = op.setting("post_transform", b"NONE").decode()
     if transform != "NONE" and op.node.op_type == "LinearRegressor":
-        raise _UnsupportedError(f"with {transform}")
+        raise UnsupportedError(f"with {transform}")
     weights = np.reshape(op.setting("coefficients"), (-1, op.x.size))
     return op.x.weighted(weights, op.setting("intercepts", 0))
 
@@ -132,22 +105,21 @@ def _scaler(op: _Operation) -> Chain:
 
 
 def _cast(op: _Operation) -> Chain:
-    if (result := op.values[op.node.output[0]].dtype) not in (np.float32, np.float64):
-        raise _UnsupportedError(f"to {result}")
+    op.check_cast()
     return op.x
 
 
 def _join(op: _Operation) -> Chain:
     parts = [op.chains[name] for name in op.node.input if name in op.chains]
     if len(parts) < len(op.node.input) or any(it.layers is not parts[0].layers for it in parts):
-        raise _UnsupportedError("of two branches")
+        raise UnsupportedError("of two branches")
     weights = np.vstack([part.matrix for part in parts])
     return Chain(parts[0].layers, weights, np.concatenate([part.bias for part in parts]))
 
 
 _READERS: dict[str, Callable[[_Operation], Chain]] = {
-    **dict.fromkeys(_RESHAPING | {"ZipMap"}, lambda op: op.x),
-    **dict.fromkeys(_ACTIVATIONS, lambda op: op.x.activated(_ACTIVATIONS[op.node.op_type])),
+    **dict.fromkeys(RESHAPING | {"ZipMap"}, lambda op: op.x),
+    **dict.fromkeys(ACTIVATIONS, lambda op: op.x.activated(ACTIVATIONS[op.node.op_type])),
     **dict.fromkeys(("Add", "Sub", "Mul", "Div"), _arithmetic),
     **dict.fromkeys(("Gemm", "MatMul"), _product),
     **dict.fromkeys(("LinearClassifier", "LinearRegressor"), _linear_model),
@@ -155,7 +127,7 @@ _READERS: dict[str, Callable[[_Operation], Chain]] = {
     **dict.fromkeys(("Softmax", "LogSoftmax"), lambda op: op.across(op.setting("axis", -1))),
     "ArgMax": lambda op: op.across(op.setting("axis", 0)),
     "Conv": _convolution,
-    "BatchNormalization": _batch_normalisation,
+    "BatchNormalization": lambda op: op.x.scaled(*map(op.each, op.normalisation())),
     "Scaler": _scaler,
     "Cast": _cast,
 }
@@ -167,7 +139,17 @@ def read_onnx(path: Path) -> Source:
     file.check_outputs()
     file.load_weights()
     with file.blamed():
-        chain, chooses, labels = _follow(file, nodes)
+        values = file.values(np.zeros((file.batch or 1, file.width)))
+        kinds = {node.op_type for node in nodes}
+        can_be_graph = kinds <= {*onnx_steps.READERS} and len(file.inputs) == 1
+        try:
+            if can_be_graph and not (kinds <= {*_READERS} and file.width <= MAX_INPUTS):
+                return onnx_steps.read_steps(file, nodes, values)
+            chain, chooses, labels = _follow(file, nodes, values)
+        except _NotDenseError:
+            if not can_be_graph:
+                raise
+            return onnx_steps.read_steps(file, nodes, values)
     gives_labels = any(node.op_type in ("ArgMax", "LinearClassifier") for node in nodes)
     classes = np.arange(max(chain.size, 2)) if labels is None else labels
 
@@ -180,11 +162,8 @@ def read_onnx(path: Path) -> Source:
     return Source(str(path), chain, outputs, file.width, names, named, chooses)
 
 
-def _refusal(file: OnnxFile, what: str) -> InputError:
-    return InputError(
-        f"{file.path} has {what}, which cannot be imported. neurogen takes a chain of dense "
-        "layers, with Relu, Sigmoid or Tanh, any scaling or batch normalisation, and a Softmax."
-    )
+class _NotDenseError(InputError):
+    pass
 
 
 def _on_readings(file: OnnxFile) -> list[onnx.NodeProto]:
@@ -197,14 +176,15 @@ def _on_readings(file: OnnxFile) -> list[onnx.NodeProto]:
             varying.update(node.output)
             nodes.append(node)
     nodes = _without_sigmoid_shares(nodes)
-    unknown = [n for n in nodes if n.op_type not in {*_READERS, *_AFTER_CHOOSING}]
+    unknown = [n for n in file.nodes if n.domain not in ("", "ai.onnx.ml")]
+    unknown += [
+        n for n in nodes if n.op_type not in {*_READERS, *_AFTER_CHOOSING, *onnx_steps.READERS}
+    ]
     unknown += [n for n in others if n.op_type not in {*_READERS, *_ON_CONSTANTS}]
-    names = [node.op_type for node in unknown]
-    names += [f"{n.domain}.{n.op_type}" for n in file.nodes if n.domain not in ("", "ai.onnx.ml")]
-    if trees := [name for name in names if "TreeEnsemble" in str(name)]:
-        raise _refusal(file, f"decision trees ({listed(trees)})")
-    if names:
-        raise _refusal(file, listed(names))
+    if trees := [n for n in unknown if "TreeEnsemble" in str(n.op_type)]:
+        raise InputError(file.refusal(trees[0], "(decision trees)"))
+    if unknown:
+        raise InputError(file.refusal(unknown[0]))
     return nodes
 
 
@@ -219,30 +199,36 @@ def _without_sigmoid_shares(nodes: list[onnx.NodeProto]) -> list[onnx.NodeProto]
     return [*nodes[:start], skip, *nodes[end:]]
 
 
-def _follow(file: OnnxFile, nodes: Sequence[onnx.NodeProto]) -> tuple[Chain, bool, Array | None]:
+def _follow(
+    file: OnnxFile, nodes: Sequence[onnx.NodeProto], values: dict[str, Array]
+) -> tuple[Chain, bool, Array | None]:
     """Return the network, whether it ends by choosing a class, and any names of the classes."""
     batch = file.batch or 1
-    values, chains = file.values(np.zeros((batch, file.width))), _readings(file)
+    chains = _readings(file)
     chooses, labels = False, None
     for node in nodes:
         op = _Operation(node, values, chains, batch)
         try:
             if chooses and node.op_type not in _AFTER_CHOOSING:
-                raise _UnsupportedError("after its classes' scores")
+                raise UnsupportedError("after its classes' scores")
             if chooses:
                 chain = next(chains[name] for name in node.input if name in chains)
             elif node.op_type in _READERS:
                 chain = _READERS[node.op_type](op)
             else:
-                raise _UnsupportedError("of the readings")
+                raise UnsupportedError(
+                    "beside labels or named inputs"
+                    if node.op_type in onnx_steps.READERS
+                    else "of the readings"
+                )
             labels = labels if op.labels is None else op.labels
-        except _UnsupportedError as error:
+        except UnsupportedError as error:
             if lacking := [each.name for each in file.inputs[1:] if "/Sub/" in each.name]:
                 raise InputError(
                     f"{file.path} lacks the values of {lacking[0]!r}: Keras leaves the mean of a "
                     "Normalization layer out of its export. Use a Rescaling layer instead."
                 ) from None
-            raise _refusal(file, f"{node.op_type} {error}") from None
+            raise _NotDenseError(file.refusal(node, error)) from None
         chains |= dict.fromkeys(node.output, chain)
         chooses |= node.op_type in {*_CHOOSING, "LinearClassifier"}
     return chains[file.output], chooses, labels

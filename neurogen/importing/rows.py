@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import softmax
 
 from neurogen.data.dataset import Dataset
+from neurogen.errors import InputError
 from neurogen.quantising.calibration import standardise
 from neurogen.training.options import Options
 from neurogen.training.outliers import outliers
@@ -33,6 +34,11 @@ def without_glitches(data: Dataset, options: Options) -> tuple[Dataset, Dataset,
         ends = [values.min(), values.max(), *ranges.get(name, ())]
         ranges[name] = min(ends), max(ends)
     return sound, data[stray], replace(options, range=ranges)
+
+
+def check_varied(data: Dataset) -> None:
+    if (data.inputs == data.inputs[:1]).all():
+        raise InputError("The sample sets each input's range, so it needs many different rows.")
 
 
 def with_drawn_classes(trained: Trained) -> Dataset:

@@ -2,20 +2,35 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 
 from neurogen.data.cells import as_number
 from neurogen.data.dataset import Dataset
+from neurogen.data.frames import Frames
 from neurogen.data.labels import sorted_labels
 from neurogen.data.selection import TaskName
 from neurogen.errors import InputError
 from neurogen.fixed import Array, Reals
 from neurogen.heads.softmax import Softmax
 from neurogen.importing.chain import Chain
+from neurogen.limits import MAX_IMPORTED_LAYERS
+from neurogen.model.spec import ModelSpec
 from neurogen.network import Network
 from neurogen.stages.activations import Sigmoid
+from neurogen.stages.frame import Frame
 from neurogen.training.checks import check_network
+
+
+class UnsupportedError(Exception):
+    """Carries what it is about an operator that cannot be imported, to follow its name."""
+
+
+def refusal(path: Path, number: int, name: str, what: object = "") -> str:
+    """Files' viewers, such as Netron, count the operators from 0."""
+    operator = f"operator {number}, counting from 0, is {name} {what}".rstrip()
+    return f"{path}: {operator}, which cannot be imported. docs/importing.md lists those that can."
 
 
 @dataclass(frozen=True)
@@ -34,9 +49,44 @@ class Source:
     """Each label's place among the outputs, where the two orders differ."""
     cut: float = 0
     """A lone output says the second class from here up."""
+    frame: Frame | None = None
+    """What makes its input of a stream, if that is over time."""
 
     def __post_init__(self) -> None:
-        check_network(self.network, self.title)
+        check_network(self.network, self.title, MAX_IMPORTED_LAYERS)
+
+    @property
+    def needs_sample(self) -> bool:
+        """Whether it has yet to be quantised."""
+        return True
+
+    def features(self, rows: Reals) -> Reals:
+        """What the `chain` gets."""
+        return rows
+
+    def from_codes(self, values: Array) -> Array:
+        """An array of a quantised input's own type holds its codes. Return their values."""
+        return values
+
+    def framed(self, data: Dataset) -> Dataset:
+        """If it takes a frame of samples and `data` is a log of them, the log's frames."""
+        is_log = self.frame and len(data.input_names) * self.frame.length == self.width
+        return self.frame.rows(data.parted_by_class()) if self.frame and is_log else data
+
+    def streaming(
+        self, spec: ModelSpec, data: Dataset, hop: int | None
+    ) -> tuple[ModelSpec, Dataset]:
+        """Give a model any frame. Return it with a dataset that has its sensors' columns."""
+        if not self.frame:
+            return spec, data
+        if hop and hop > self.frame.length:
+            raise InputError(f"--hop can be at most the {self.frame.length} samples of a frame.")
+        column, count = spec.sensors.columns[0], self.width // self.frame.length
+        log = data.samples if isinstance(data, Frames) else None
+        columns = [column.named(it) for it in (log.input_names if log else ["x"])]
+        sensors = spec.sensors.replace(shape=None if log else [count], columns=columns)
+        frame = self.frame.replace(hop=hop or self.frame.length)
+        return spec.replace(sensors=sensors, frontend=frame), log or replace(data, missing={})
 
     @property
     def ends_in_a_chance(self) -> bool:
@@ -78,9 +128,9 @@ class Source:
 
     def cut_for(self, sample: Dataset) -> "Source":
         """A lone linear output may be a logit, or have been fitted to the classes' own values."""
-        if not self.classifies or self.chain.size > 1 or self.chain.ends_in.bound:
+        if not (self.classifies and len(sample)) or self.chain.size > 1 or self.chain.ends_in.bound:
             return self
-        outputs = self.chain.network()(sample.inputs)[:, 0]
+        outputs = self.chain.network()(self.features(sample.inputs))[:, 0]
         order = np.array(self.order or (0, 1))
         named = [as_number(self.labels[it]) for it in np.argsort(order)]
         for no, yes in (named, (0, 1)):

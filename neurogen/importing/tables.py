@@ -6,11 +6,13 @@ from pathlib import Path
 
 import numpy as np
 
+from neurogen.data.array_files import are_arrays, holds_classes, read_arrays
 from neurogen.data.dataset import Dataset, Selection, read_inputs, read_training
 from neurogen.data.labels import index_labels
 from neurogen.data.subsets import sample
 from neurogen.errors import InputError
 from neurogen.fixed import Reals
+from neurogen.importing.arrays import from_arrays
 from neurogen.importing.source import Source
 from neurogen.training.arrays import target_names
 
@@ -21,6 +23,27 @@ def from_tables(
     source: Source, paths: Sequence[Path], selection: Selection, labels: Sequence[str]
 ) -> tuple[Source, Dataset]:
     """Return the source with its task and its labels, and the sample with any true answers."""
+    if not paths or are_arrays(paths):
+        return _from_array_files(source.for_task(selection.task, labels), paths, selection)
+    source, data = _from_tables(source, paths, selection, labels)
+    return source, source.framed(data)
+
+
+def _from_array_files(
+    source: Source, paths: Sequence[Path], selection: Selection
+) -> tuple[Source, Dataset]:
+    if not paths:
+        return source, from_arrays(source, None, None)
+    if selection.targets and not source.classifies and holds_classes(selection, source.chain.size):
+        source = source.for_task(selection.task or "classify")
+    width = source.width
+    rows, truths = read_arrays(paths, selection, width, source.labels, source.from_codes)
+    return source, replace(from_arrays(source, rows, truths), files=list(paths))
+
+
+def _from_tables(
+    source: Source, paths: Sequence[Path], selection: Selection, labels: Sequence[str]
+) -> tuple[Source, Dataset]:
     selection = replace(selection, inputs=selection.inputs or source.input_names, states={})
     if selection.targets:
         data = _with_targets(source, paths, selection, bool(labels))
@@ -31,7 +54,8 @@ def from_tables(
     else:
         data = read_inputs(paths, selection)
         data = data if selection.inputs else _with_evident_target(source, data)
-    if (count := len(data.input_names)) != source.width:
+    count = len(data.input_names)
+    if source.width not in (count, source.frame and count * source.frame.length):
         listed = ", ".join(data.input_names[:12]) + ", ..." * (count > 12)
         raise InputError(
             f"{source.title} takes {source.width} inputs, and the sample has {count}: {listed}. "
@@ -105,9 +129,9 @@ def _skill(source: Source, data: Dataset) -> float:
     if _holds_classes(source, data.targets):
         named = source.for_task("classify", np.char.mod("%.15g", np.unique(data.targets)).tolist())
         network = named.cut_for(replace(data, targets=indices[:, None].astype(np.float64))).network
-        wrong = network.classify(data.inputs)[:, 0] != indices
+        wrong = network.classify(source.features(data.inputs))[:, 0] != indices
         return float(1 - wrong.sum() / (len(data) - counts.max()))
     if len(counts) == 1 or source.classifies or source.chain.size > 1:
         return 0
-    errors = source.network(data.inputs) - data.targets
+    errors = source.network(source.features(data.inputs)) - data.targets
     return float(1 - np.mean(errors**2) / data.targets.var())

@@ -48,7 +48,8 @@ def lower(spec: "ModelSpec") -> Program:
 
     streaming = spec.frontend.lower(spec.sensors, source, x, output) if spec.frontend else []
     streaming += spec.frontend.learner_entry_points() if spec.frontend and spec.rule else []
-    entry_points = *UNITS, *streaming, *head.entry_points(source, frozen), *learning
+    units = *UNITS, *(spec.singly.entry_points if spec.singly else ())
+    entry_points = *units, *streaming, *head.entry_points(source, frozen), *learning
     named = {node.name: node for node in ordered(inner, frozen.net)}
     probes = {name: node for name, node in named.items() if name.startswith("net_")}
     deep = first < len(layers) - 1

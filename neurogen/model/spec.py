@@ -17,10 +17,12 @@ from neurogen.fixed import Array, Codes
 from neurogen.heads.head import Head
 from neurogen.ir.node import Role
 from neurogen.ir.program import Program
+from neurogen.limits import MAX_STORED_WEIGHTS
 from neurogen.metrics.evaluation import Evaluation
 from neurogen.model.interface import RECALIBRATE
 from neurogen.model.lowering import lower
 from neurogen.model.names import check_name
+from neurogen.model.singly import Singly
 from neurogen.records import Record, Tagged
 from neurogen.rules.rate import Rate
 from neurogen.rules.rule import Rule
@@ -29,9 +31,9 @@ from neurogen.stages.layer import Layer, Stage
 from neurogen.stages.stream import Stream
 from neurogen.tensors import TensorSpec
 
-MAX_LAYERS, _MAX_WEIGHTS = 64, 2_000_000
-"""Well above what training and importing make. They keep a damaged file from stalling the proof."""
-_BLOCK = 1 << 14
+MAX_LAYERS = 64
+"""Above what training and importing make. It keeps a damaged file from stalling the proof."""
+_VALUES_AT_ONCE = 1 << 19
 
 
 class Context(Record):
@@ -71,8 +73,8 @@ class ModelSpec(Context):
 
     @model_validator(mode="after")
     def _proven(self) -> Self:
-        if self.terms > _MAX_WEIGHTS:
-            raise ValueError(f"it has {self.terms:,} weights, and the limit is {_MAX_WEIGHTS:,}")
+        if (count := sum(it.weight_count for it in self.layers)) > MAX_STORED_WEIGHTS:
+            raise ValueError(f"it has {count:,} weights, and the limit is {MAX_STORED_WEIGHTS:,}")
         if self.forecasts and not {*self.targets} <= {*self.sensors.names}:
             raise ValueError("a forecast's targets are among its channels")
         self.head.check(self.layers, bool(self.frontend))
@@ -103,7 +105,7 @@ class ModelSpec(Context):
 
     @property
     def parts(self) -> list[Tagged]:
-        return [*self.stages, self.head, *filter(None, [self.rule])]
+        return [*filter(None, [self.singly]), *self.stages, self.head, *filter(None, [self.rule])]
 
     @property
     def labels(self) -> list[str]:
@@ -139,6 +141,18 @@ class ModelSpec(Context):
         return sum(layer.terms for layer in self.layers)
 
     @property
+    def weight_bits(self) -> int:
+        """Of the widest that stay in flash."""
+        nodes = (
+            node
+            for it in self.program.functions.values()
+            for own in (it, *it.callees)
+            for node in own.nodes
+        )
+        tables = (it for node in nodes for it in node.tables if it.name.startswith("weights"))
+        return max((it.storage.bits for it in tables), default=16)
+
+    @property
     def rate(self) -> Rate | None:
         """How its learner holds a rate, if it has one."""
         return next(map(Rate, self.program.fields(Role.SETTING)), None)
@@ -155,6 +169,26 @@ class ModelSpec(Context):
     def log_columns(self) -> list[str]:
         """What it reads from a log, where a column of words may give several inputs."""
         return source_columns(self.sensors.names, self.states or {})
+
+    @property
+    def row_widths(self) -> list[int]:
+        """How many values a row of data may have: a sample's, or all of a frame's."""
+        whole = [self.inputs] if self.frontend and self.frontend.takes_frames else []
+        return [len(it.columns) for it in (self.sensors, *whole)]
+
+    @property
+    def singly(self) -> Singly | None:
+        return Singly() if not self.frontend and Singly.suits(self.inputs) else None
+
+    @property
+    def floats_held(self) -> int:
+        """How many readings a sketch holds in their own units."""
+        return 1 if self.singly else len(self.sensors.columns)
+
+    @property
+    def keeps_reading(self) -> bool:
+        """Whether a sketch has its encoded inputs among its variables, not on its stack."""
+        return bool(self.frontend or self.singly)
 
     @property
     def marks(self) -> Marks:
@@ -201,8 +235,9 @@ class ModelSpec(Context):
     def codes(self, rows: Array) -> Codes:
         """Encode a long log a block at a time, into no wider a type than it needs."""
         codes = np.empty(rows.shape, np.int32 if self.inputs.bits > 16 else np.int16)
-        for start in range(0, len(rows), _BLOCK):
-            codes[start : start + _BLOCK] = self.encode(rows[start : start + _BLOCK])[0]
+        size = _VALUES_AT_ONCE // rows.shape[1] + 1
+        for start in range(0, len(rows), size):
+            codes[start : start + size] = self.encode(rows[start : start + size])[0]
         return codes
 
     def to_json(self) -> str:

@@ -11,6 +11,8 @@ from neurogen.stages import (  # noqa: F401
     ellipsoids,
     features,
     fir,
+    frame,
+    graph,
     hum,
     lags,
     polynomial,

@@ -37,6 +37,8 @@ class Layer(Stage):
     """Where its outputs are clipped, as part of its mathematics."""
     weight_limit: ClassVar[int] = 1 << 31
     """How far a learner's weights can go."""
+    is_trained_here: ClassVar[bool] = True
+    """Whether options decide its size, as they cannot an imported graph's."""
     is_dense: ClassVar[bool] = False
     """Whether its outputs are those of weighted sums alone, so that errors can correct it."""
 
@@ -67,6 +69,11 @@ class Layer(Stage):
     def terms(self) -> int:
         """How many weights an answer multiplies by."""
         return 0
+
+    @property
+    def weight_count(self) -> int:
+        """Fewer than that, if it uses some more than once."""
+        return self.terms
 
     def add_to_shape(self, sizes: list[int]) -> list[int]:
         return sizes

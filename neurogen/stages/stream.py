@@ -40,6 +40,8 @@ class Stream(Stage):
     template, code_bytes = "stages/stream", 400
     finishes: ClassVar[bool] = False
     """Whether ending a recording may fill the inputs."""
+    takes_frames: ClassVar[bool] = False
+    """Whether a row of data may be all of its inputs, in place of one sample."""
     length: int = Field(default=1, ge=1, le=1)
     """How many samples fill the inputs."""
     hop: int = Field(default=1, ge=1, le=1)

@@ -7,11 +7,14 @@ from itertools import product
 from pathlib import Path
 
 from neurogen.files import firmware, write_file
-from neurogen.fixed import INT8, INT16, Integer
+from neurogen.fixed import INT8, INT16, UINT8, Integer
 from neurogen.ir.elementwise import Lookup
 from neurogen.ir.function import Call
 from neurogen.ir.linear import Attract, Distances, MatVec, SumOfSquares, TrainableMatVec, Update
 from neurogen.ir.node import Node
+from neurogen.ir.tensors.convolution import Convolution
+from neurogen.ir.tensors.operation import TensorOperation
+from neurogen.targets.convolution import Passes, is_of_bytes
 from neurogen.targets.target import Cycles, Kalman, Kernel, Target, evenly
 from neurogen.toolchains.cross import SECTIONS, Cross
 from neurogen.toolchains.host import ToolError, UnavailableError, host_compiler, run_tool
@@ -259,7 +262,15 @@ class Avr(Target):
     detection = "defined(__AVR_HAVE_MUL__) && defined(__AVR_HAVE_LPMX__) && !defined(__clang__)"
     helpers, own_flash, own_fixed_point = ("avr/helpers.h",), "defined(__AVR__)", True
     spectrum = ("avr",)
-    cycles = Cycles(byte_term=11, word_term=32, trainable_term=42, element=28)
+    cycles = Cycles(
+        byte_term=11,
+        word_term=32,
+        trainable_term=42,
+        element=28,
+        convolution_term=11.5,
+        tensor_element=200,
+    )
+    tensor_stack = 0
     stream_cycles = {"encode": 1200, "move_lag": 60, "avr_cycle": 1.0, "avr_assembly_cycle": 1.0}
     largest_table, table_reach = 32 * 1024 - 1, 60 * 1024
     """avr-gcc's largest array, and how much of flash a 16-bit pointer is sure to reach."""
@@ -271,6 +282,13 @@ class Avr(Target):
 
     def kalman(self, terms: int) -> Kalman:
         return Kalman(template="avr_kalman")
+
+    def on_tensors(self, node: TensorOperation) -> Kernel | None:
+        if type(node) is not Convolution or not is_of_bytes(node):
+            return None
+        plan = Passes.of(node, 4)
+        suits = len(plan.loops) <= 1 and plan.runs <= UINT8.high
+        return Kernel("tensors/avr", "convolution", plan) if suits else None
 
     def tuned(self, node: Node) -> Kernel | None:
         plan = _plan(node)

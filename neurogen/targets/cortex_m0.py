@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from neurogen.fixed import INT16, Integer
 from neurogen.ir.linear import Distances
 from neurogen.ir.node import Node
+from neurogen.ir.tensors.convolution import Convolution
+from neurogen.targets.convolution import Passes, is_of_bytes
 from neurogen.targets.generic32 import Generic32, Strided, Tiling, skips_zeros, unroll
 from neurogen.targets.target import Cycles, Feature, Kernel, Unrolled, evenly
 
@@ -132,7 +134,14 @@ class CortexM0(Generic32):
     }
     helpers = "generic32/helpers.h", "generic32/interpolate.h", "cortex_m0/helpers.h"
     spectrum = "generic32", "cortex_m0"
-    cycles = Cycles(byte_term=5, word_term=7, trainable_term=12, element=12)
+    cycles = Cycles(
+        byte_term=5,
+        word_term=7,
+        trainable_term=12,
+        element=12,
+        convolution_term=4.6,
+        tensor_element=50,
+    )
     stream_cycles = {"encode": 300, "move_lag": 30, "avr_cycle": 0.27, "avr_assembly_cycle": 0.52}
     accumulators, adds_bytes = len(MatVecPlan.accumulators), False
     fir = "cortex_m0", 8
@@ -146,6 +155,11 @@ class CortexM0(Generic32):
         inputs = unroll(count, 4) if rows.by > 1 else Unrolled(count, min(count, 8))
         plan = MatVecPlan(node, rows, inputs, skips_zeros(node, rows))
         return Kernel("cortex_m0", "matvec", plan)
+
+    def convolution(self, node: Convolution) -> Kernel:
+        if not is_of_bytes(node) or len((plan := Passes.of(node, 8)).loops) > 1:
+            return super().convolution(node)
+        return Kernel("tensors/cortex_m0", "convolution", plan)
 
     def update(self, x: Node) -> Kernel:
         # Any longer, and a branch would not reach the code that saturates.

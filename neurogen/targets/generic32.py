@@ -3,9 +3,13 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from neurogen.fixed import INT8, INT16, INT32, Integer
+from neurogen.fixed import INT8, INT16, INT32, UINT8, Integer
 from neurogen.ir.linear import Attract, Distances, MatVec, SumOfSquares, TrainableMatVec, Update
 from neurogen.ir.node import Node
+from neurogen.ir.tensors.convolution import Convolution
+from neurogen.ir.tensors.moving import Pad
+from neurogen.ir.tensors.operation import TensorOperation
+from neurogen.targets.convolution import Passes
 from neurogen.targets.target import Kalman, Kernel, Target, Unrolled, evenly
 from neurogen.toolchains.emulated import Core, Emulated
 from neurogen.toolchains.host import Host
@@ -112,6 +116,13 @@ def _is_narrow(node: Node) -> bool:
     )
 
 
+def _pads_words(node: Node) -> bool:
+    """Whether every pixel of both its tensors starts at a word."""
+    if not isinstance(node, Pad) or not isinstance(node.operands[0], TensorOperation):
+        return False
+    return node.storage == node.operands[0].storage == UINT8 and node.given[2] % 4 == 0
+
+
 class Generic32(Target, Core):
     helpers = tuple(f"generic32/{it}.h" for it in ("helpers", "interpolate", "update"))
     spectrum: tuple[str, ...] = ("generic32",)
@@ -168,6 +179,14 @@ class Generic32(Target, Core):
         most = max(min(TERMS_A_TURN // rows.by, self.load_reach // input_bytes), 1)
         inputs = unroll(count, count if few else most)
         return Tiling(node, rows, inputs, skips_zeros(node, rows) and not few, few, far)
+
+    def on_tensors(self, node: TensorOperation) -> Kernel | None:
+        if type(node) is Convolution:
+            return self.convolution(node)
+        return Kernel("tensors/generic32", "pad") if _pads_words(node) else None
+
+    def convolution(self, node: Convolution) -> Kernel:
+        return Kernel("tensors/generic32", "convolution", Passes.of(node, self.accumulators))
 
     def kalman(self, terms: int) -> Kalman:
         return Kalman(unrolled=terms <= 16, written_out=terms <= 10)

@@ -9,9 +9,14 @@ from pathlib import Path
 from neurogen.fixed import Codes
 from neurogen.ir.kalman import KalmanStep
 from neurogen.ir.node import Node
+from neurogen.ir.tensors.convolution import Convolution
+from neurogen.ir.tensors.operation import TensorOperation
 from neurogen.stages.fir import Filter
+from neurogen.targets.convolution import Passes
 from neurogen.targets.packing import Packing
 from neurogen.toolchains.host import Host
+
+_UNROLLED_BYTES = 600
 
 
 @dataclass(frozen=True)
@@ -24,6 +29,16 @@ class Kernel:
     packing: Packing | None = None
     weights: Codes | None = None
     """To pack: by row, then by load of the inputs, then by input."""
+    scratch_bytes: int = 0
+    """What it needs of the arena, after the tensors."""
+
+    @property
+    def extra_flash(self) -> int:
+        """Roughly: what unrolling adds to a convolution's code, and whole passes to its weights."""
+        if not isinstance(self.plan, Passes):
+            return 0
+        weights = self.plan.node.weights
+        return _UNROLLED_BYTES + self.plan.weights.size * weights.storage.bytes - weights.bytes
 
 
 @dataclass(frozen=True)
@@ -71,6 +86,9 @@ class Cycles:
     word_term: int
     trainable_term: int
     element: int
+    convolution_term: float = 3.5
+    """With no zeros to skip."""
+    tensor_element: int = 25
 
 
 class Feature(Enum):
@@ -91,6 +109,8 @@ class Target:
     """Each with the preprocessor's test for it."""
     helpers: tuple[str, ...] = ()
     """The files in firmware/targets that go before its kernels."""
+    tensor_helpers: tuple[str, ...] = ()
+    """And those that go before firmware/tensors.h, to replace parts of it."""
     own_flash = ""
     """The preprocessor's test for where its flash.h replaces the portable one."""
     own_fixed_point = False
@@ -104,6 +124,8 @@ class Target:
     cycles = Cycles(byte_term=3, word_term=5, trainable_term=7, element=7)
     stream_cycles = {"encode": 160, "move_lag": 16, "avr_cycle": 0.19, "avr_assembly_cycle": 0.38}
     """Rough costs of the jobs that a stream counts its work in."""
+    tensor_stack = 200
+    """The most bytes that the kernels for tensors take."""
     largest_table = table_reach = sys.maxsize
     """The most bytes in one table, and in all of them."""
     boards: tuple[str, ...] = ()
@@ -123,7 +145,14 @@ class Target:
     def kalman(self, terms: int) -> Kalman:
         return Kalman()
 
+    def on_tensors(self, node: TensorOperation) -> Kernel | None:
+        """As `tuned`, for a convolution or another operation on tensors."""
+        return None
+
     def kernel(self, node: Node) -> Kernel:
+        if isinstance(node, TensorOperation):
+            plan = Passes.of(node, 8) if type(node) is Convolution else None
+            return self.on_tensors(node) or Kernel("tensors/portable", node.kind, plan)
         if isinstance(node, Filter):
             return Kernel(self.fir[0], "fir", Unrolled(node.taps, self.fir[1]))
         if isinstance(node, KalmanStep):

@@ -8,7 +8,9 @@ from pathlib import Path
 from typing import ClassVar
 
 from neurogen.ir.linear import MatVec
+from neurogen.ir.tensors.convolution import Convolution
 from neurogen.targets import generic32
+from neurogen.targets.convolution import Passes, is_of_bytes
 from neurogen.targets.generic32 import Generic32, Tiling
 from neurogen.targets.packing import Packing
 from neurogen.targets.target import Feature, Kernel, evenly
@@ -41,6 +43,11 @@ class Xtensa(Generic32):
         inputs = generic32.unroll(node.operands[0].size, generic32.TERMS_A_TURN // rows.by)
         plan = Tiling(node, rows, inputs, generic32.skips_zeros(node, rows))
         return Kernel("xtensa", "packed_matvec", plan, packing, node.weights.codes[..., None])
+
+    def convolution(self, node: Convolution) -> Kernel:
+        if not is_of_bytes(node) or node.output[2] < 3:
+            return super().convolution(node)
+        return Kernel("tensors/xtensa", "convolution", Passes.of(node, self.accumulators, 4))
 
 
 @dataclass(frozen=True)

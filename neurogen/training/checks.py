@@ -56,12 +56,12 @@ def check_size(data: Dataset, options: Options) -> None:
         raise InputError(f"{weights:,} weights are over the limit, {MAX_WEIGHTS:,}. {advice}.")
 
 
-def check_network(network: Network, title: str) -> None:
+def check_network(network: Network, title: str, max_layers: int = MAX_LAYERS) -> None:
     """Refuse a finished network that is over the limits, or has weights that are not numbers."""
     *hidden, last = network.layers
     for what, count, limit in (
         ("inputs", network.layers[0].weights.shape[1], MAX_INPUTS),
-        ("hidden layers", sum(not isinstance(it, FloatCascaded) for it in hidden), MAX_LAYERS),
+        ("hidden layers", sum(not isinstance(it, FloatCascaded) for it in hidden), max_layers),
         ("neurons in a layer", max(len(layer.bias) for layer in network.layers), MAX_NEURONS),
         ("classes", len(last.bias) * network.classifier.gives_probabilities, MAX_CLASSES),
         ("weights", sum(layer.weights.size for layer in network.layers), MAX_WEIGHTS),

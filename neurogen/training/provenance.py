@@ -11,6 +11,8 @@ from neurogen.tensors import TensorSpec
 
 def with_provenance(spec: ModelSpec, log: Dataset, sample_rate: float | None = None) -> ModelSpec:
     def marked(tensor: TensorSpec, sources: Iterable[str]) -> TensorSpec:
+        if not log.missing:
+            return tensor
         marks = ([as_number(it) for it in marks_of(log.missing, source)] for source in sources)
         numbers = ([it for it in each if it is not None] or None for each in marks)
         pairs = zip(tensor.columns, numbers, strict=True)

@@ -22,6 +22,7 @@ from neurogen.verifying.streams import stream_batches, typical_signals
 
 MAX_ROWS, _MIN_ROWS, _TERMS = 1000, 40, 400_000
 """Rows of each kind: fewer for a larger model, so that simulating it takes about as long."""
+_HEAVY_TERMS, _FEWEST_RUN = 12_000_000, 3
 _TYPES = {"int": "int16", "float": "float32", "char": "S1"}
 _SETTINGS = "learner_set_rate", RECALIBRATE.name
 """Called between runs of rows, not for each."""
@@ -37,6 +38,13 @@ class _Rows:
     places: Sequence[str] = ()
     ordinary: bool = False
 
+    def spread(self, count: int) -> "_Rows":
+        some = slice(None, None, -(-len(self.inputs) // count))
+        own = {
+            name: getattr(self, name)[some] for name in ("inputs", "targets", "labels", "places")
+        }
+        return replace(self, **own)
+
     def first(self, count: int, kind: str) -> "_Rows":
         return _Rows(kind, self.inputs[:count], self.targets[:count], self.labels[:count])
 
@@ -48,6 +56,8 @@ class Cases:
         self.in_order = spec.head.needs_every_row
         terms = spec.terms + 8 * sum(map(int, spec.shape.split("-")[1:])) * (not self.in_order)
         self.count = min(max(_TERMS // terms, _MIN_ROWS), most)
+        self.run_count = min(self.count, max(_HEAVY_TERMS // terms, _FEWEST_RUN))
+        """Of a heavy network, only this many of the usual rows are run, and a few of the others."""
         self.frames = data if isinstance(data, Frames) else None
         self.data = None
         if data:
@@ -61,8 +71,11 @@ class Cases:
             self._made_up("random", *(self._scattered(p.integer, count, p) for p in self._tensors)),
             self._made_up("extreme", *(self._extreme(p.integer, count, p) for p in self._tensors)),
         ]
-        batches = [batch for rows in groups for batch in self._calls(rows, None)]
-        batches += self._units(groups)
+        units = list(self._units(groups))
+        if self.run_count < self.count:
+            counts = self.run_count, *[max(self.run_count // 4, 2)] * 2
+            groups = [it.spread(count) for it, count in zip(groups, counts, strict=True)]
+        batches = [batch for rows in groups for batch in self._calls(rows, None)] + units
         if spec.rule:
             batches += self._learning(*groups)
         if spec.frontend:
@@ -172,8 +185,18 @@ class Cases:
                     encoded, flags = ways[way](units)
                     any_flags = np.bitwise_or.reduce(flags, axis=1, keepdims=True)
                     yield self._batch(way, rows, [units], encoded, any_flags)
+            if self.spec.singly:
+                yield from self._singly(rows)
             yield self._batch("decode", rows, [rows.targets], outputs.decode(rows.targets))
             yield self._batch("decode_int", rows, [rows.targets], outputs.decode_int(rows.targets))
+
+    def _singly(self, rows: _Rows) -> Iterator[Batch]:
+        tensor = self.spec.inputs.first(["any"])
+        ways = {"encode_one": tensor.encode, "encode_one_int": tensor.encode_int}
+        for way, units in zip(
+            ways, self._readings(self.spec.inputs, rows.inputs, rows), strict=True
+        ):
+            yield self._batch(way, rows, [units[:, :1]], *ways[way](units[:, :1]))
 
     def _readings(self, tensor: TensorSpec, codes: Codes, rows: _Rows) -> tuple[Array, Codes]:
         """Values in sensor units, as floats and as scaled integers."""

@@ -129,5 +129,6 @@ def first_difference(replies: Replies) -> str | None:
 
 
 def _coverage(batches: list[Batch]) -> str:
-    kinds = ", ".join(f"{len(b):,} {b.rows}" for b in batches if b.name == "decode")
+    name = "predict" if any(b.name == "predict" for b in batches) else "decode"
+    kinds = ", ".join(f"{len(b):,} {b.rows}" for b in batches if b.name == name)
     return f"{sum(map(len, batches)):,} calls on {kinds} rows"

@@ -8,6 +8,7 @@
 #define ASSUME(fact) if (!(fact)) __builtin_unreachable()
 #define HALVES(a, b) ((uint32_t)(uint16_t)(a) | (uint32_t)(b) << 16)
 
+typedef uint32_t __attribute__((may_alias)) aliased_t;
 typedef int16_t __attribute__((may_alias)) half_t;
 INLINE int32_t top_half(const int32_t *weight) { return ((const half_t *)weight)[1]; }
 INLINE int is_large(int32_t step) { return (uint32_t)((step >> 23) + 1) > 1; }

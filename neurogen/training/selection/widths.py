@@ -32,12 +32,16 @@ def _widths(trained: Trained) -> Sequence[Width]:
     return [Width(8, 8, margin, FAR), Width(16, 8, margin, FAR), *widths]
 
 
-def candidates(trained: Trained) -> Iterator[tuple[Width, ModelSpec]]:
-    """Yield the model at each width that holds it. If even the widest does not, say why."""
+def check_inputs(trained: Trained) -> None:
     inputs = trained.network.layers[-1].weights.shape[1]
     if (learner := trained.options.learner) and inputs > learner.max_inputs:
         problem = f"teaches up to {learner.max_inputs} inputs, and the last layer has {inputs:,}"
         learner.refuse(problem, "Use --learn nlms")
+
+
+def candidates(trained: Trained) -> Iterator[tuple[Width, ModelSpec]]:
+    """Yield the model at each width that holds it. If even the widest does not, say why."""
+    check_inputs(trained)
     for width in _widths(trained):
         try:
             spec = trained.to_fixed_point(width)
