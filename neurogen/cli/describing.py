@@ -87,6 +87,8 @@ def _tried(trial: Trial, classes: bool) -> str:
 def _sources(spec: ModelSpec) -> str:
     names = spec.log_columns
     listed = ", ".join(names) if len(", ".join(names)) <= _MAX_NAMES else f"{len(names)} columns"
+    if shape := spec.inputs.shape if spec.sensors.shape else None:
+        listed = f"{' x '.join(map(str, shape))} values"
     return "" if spec.layers[-1].words.title else f", from {listed}"
 
 

@@ -133,7 +133,7 @@ def _sketch_flash(spec: ModelSpec, board: Board, console: bool) -> int:
     if not console:
         return overhead.flash + overhead.example[learns]
     extra = _CONSOLE_FLASH_FOR_STREAM * bool(spec.frontend)
-    extra += _CONSOLE_FLASH_PER_OUTPUT * (len(spec.targets) - 1)
+    extra += _CONSOLE_FLASH_PER_OUTPUT * (1 if spec.outputs.shape else len(spec.targets) - 1)
     return overhead.flash + overhead.console[learns] + extra
 
 

@@ -48,7 +48,7 @@ def words(rows: Codes) -> str:
 
 
 def _lines(rows: Iterable[list[str]]) -> str:
-    lines = []
+    lines: list[str] = []
     for row in rows:
         each = max(_LINE // (max(map(len, row)) + 1), 1)
         lines += (" ".join(row[i : i + each]) for i in range(0, len(row), each))

@@ -32,8 +32,10 @@ def estimate_cycles(spec: ModelSpec, board: Board) -> float:
     listing, cycles = listing_of(spec.program), 0.0
     name = "learner_update" if spec.rule else spec.head.answer_calls[0]
     entry = next(scope for scope in listing.entries if scope.function.name == name)
-    called = [node.function for node in entry.statements if isinstance(node, Call)]
-    scopes = entry, *(scope for it in called for scope in listing.helpers if scope.function is it)
+    scopes = [entry]
+    for caller in scopes:  # Which grows as it goes.
+        called = [node.function for node in caller.statements if isinstance(node, Call)]
+        scopes += (scope for it in called for scope in listing.helpers if scope.function is it)
     for node in (node for scope in scopes for node in scope.statements):
         x = node.operands[-1]
         if isinstance(node, TensorOperation):

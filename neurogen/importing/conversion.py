@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
+from pydantic import ValidationError
 from threadpoolctl import threadpool_limits
 
 from neurogen.api import Model
@@ -15,6 +16,7 @@ from neurogen.importing.graph.fitting import GraphFit
 from neurogen.importing.graph.source import GraphSource, as_graph
 from neurogen.importing.judging import FEW_ROWS, Fitted, gaps_of
 from neurogen.importing.source import Source
+from neurogen.model.loading import fault
 from neurogen.report.verdict import shortcomings
 from neurogen.sizing import suits_boards
 from neurogen.training.added_labels import with_added_labels
@@ -60,6 +62,9 @@ def convert(source: Source, data: Dataset, options: Options) -> Imported:
             f"{source.title} overflows on the sample. Check that it has the units that the model "
             "was trained in."
         ) from None
+    except (ValidationError, OverflowError) as error:
+        cause = fault(error) if isinstance(error, ValidationError) else f"it could overflow: {error}"
+        raise InputError(f"{source.title} cannot be run in integers: {cause.removeprefix('the file: ')}.") from None
     if options.boards:
         imported.model.check_fit()
     return imported

@@ -60,6 +60,8 @@ class Operator:
     inputs: list[int]
     outputs: list[int]
     options: Any
+    spacing: Array | None = None
+    """For a convolution that the file dilates by batches: each axis's dilation and padding."""
 
 
 class TfliteFile:
@@ -97,7 +99,7 @@ class TfliteFile:
         )
         name = _OPERATORS.get(code.BuiltinCode(), f"operator {code.BuiltinCode()}")
         if name == "CUSTOM":
-            name = f"the custom operator {printable(code.CustomCode().decode(errors='replace'))[:40]!r}"
+            name = f"the custom {printable(code.CustomCode().decode(errors='replace'))[:40]!r}"
         options, table = None, it.BuiltinOptions()
         if table and (kind := _OPTIONS.get(it.BuiltinOptionsType())):
             options = getattr(tflite, kind)()

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -119,7 +120,12 @@ class _Call:
 
 def _convolution(call: _Call, arrange: Callable[[Array], Array] = np.asarray) -> View:
     fields = call.weighted(arrange)
-    return building.convolution(call.x, call.window(list(fields["weights"].shape[1:3])), **fields)
+    size, x = list(fields["weights"].shape[1:3]), call.x
+    if (spacing := call.operator.spacing) is None:
+        return building.convolution(x, call.window(size), **fields)
+    spacing = np.r_[[[1, 0, 0]], spacing][-2:]
+    window = Window(size=size, dilation=spacing[:, 0].tolist(), padding=spacing[:, 1:].ravel().tolist())
+    return building.convolution(x.reshaped([1, *[1, *x.shape[1:]][-3:]]), window, **fields)
 
 
 def _dense(call: _Call) -> View:
@@ -240,9 +246,31 @@ def _on_readings(file: TfliteFile) -> list[Operator]:
     return operators[::-1]
 
 
+def _with_dilations(file: TfliteFile, operators: list[Operator]) -> list[Operator]:
+    """The converter dilates a Conv1D by dealing its samples into batches, and back again."""
+    kept: list[Operator] = []
+    for it in operators:
+        kept.append(it)
+        starts = [i for i, other in enumerate(kept) if other.name == "SPACE_TO_BATCH_ND"]
+        if it.name != "BATCH_TO_SPACE_ND" or not starts:
+            continue
+        first, *inner, last = run = kept[starts[-1] :]
+        own = [other for other in inner if other.name not in _RESHAPING]
+        is_chain = all(a.outputs[0] == b.inputs[0] for a, b in pairwise(run))
+        if not (is_chain and len(own) == 1 and own[0].name.endswith("CONV_2D")):
+            continue
+        block, pads, crops = (file.tensor(i).codes for i in (*first.inputs[1:], last.inputs[2]))
+        options = own[0].options
+        if options.Padding() == Padding.VALID and options.StrideH() == options.StrideW() == 1:
+            inputs, spacing = [first.inputs[0], *own[0].inputs[1:]], np.c_[block, pads - crops]
+            kept[starts[-1] :] = [replace(own[0], inputs=inputs, outputs=last.outputs, spacing=spacing)]
+    return kept
+
+
 def read_tflite(path: Path) -> Source:
     file = TfliteFile(path)
-    operators = _on_readings(file)
+    with file.blamed():
+        operators = _with_dilations(file, _on_readings(file))
     if unknown := [it for it in operators if it.name not in _READERS]:
         raise InputError(refusal(path, unknown[0].number, unknown[0].name))
     if (len(file.inputs), len(file.outputs)) != (1, 1) or not operators:

@@ -31,11 +31,10 @@ def load(path: Path) -> ModelSpec:
         return ModelSpec.model_validate_json(text, strict=True)
     except ValidationError as error:
         advice = "Restore it from a copy, or make it again."
-        fault = f"is not a usable model{form}: {_fault(error)}"
-        raise InputError(f"{path} {fault}. {advice}") from error
+        raise InputError(f"{path} is not a usable model{form}: {fault(error)}. {advice}") from error
 
 
-def _fault(error: ValidationError) -> str:
+def fault(error: ValidationError) -> str:
     """One short line, whatever text the file holds."""
     first = min(error.errors(include_url=False), key=lambda found: found["loc"] != ("format",))
     place = ".".join(map(str, first["loc"])) or "the file"

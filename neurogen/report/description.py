@@ -21,6 +21,8 @@ def description(spec: ModelSpec) -> str:
     noun = "neuron" if is_lone else f"{words[0].noun} of shape {spec.shape}"
     verb = spec.head.verb or ("forecasts" if spec.forecasts else "predicts")
     targets = ", ".join(f'"{target}"' for target in spec.targets)
+    if spec.outputs.shape:
+        targets = f"{len(spec.targets):,} values"
     targets += f" {spec.horizon} samples ahead" * (spec.horizon > 1)
     remarks = "".join(it.remark for it in words)
     return (_own_title(spec) or f"a {adjective} {noun} that {verb} {targets}") + remarks

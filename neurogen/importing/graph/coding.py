@@ -46,7 +46,7 @@ class Coding:
 
     def levels(self, limits: Limits = UNLIMITED) -> Levels:
         with np.errstate(over="ignore"):
-            ends = rounded((np.float32(limits) / np.float32(self.scale)).astype(float))
+            ends = rounded((np.array(limits, np.float32) / np.float32(self.scale)).astype(float))
         low, high = clamp(ends + self.zero, self.low, self.high)
         return Levels(zero=self.zero, low=int(low), high=int(high))
 

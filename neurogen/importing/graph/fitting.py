@@ -11,8 +11,7 @@ from neurogen.errors import InputError
 from neurogen.fixed import Array, Reals
 from neurogen.importing.graph.learning import with_learner
 from neurogen.importing.graph.quantising import (
-    BYTES,
-    FINE,
+    PRECISIONS,
     Coded,
     Precision,
     as_given,
@@ -117,7 +116,7 @@ class GraphFit:
 
     @cached_property
     def _chosen(self) -> tuple[Precision | None, ModelSpec, Array]:
-        for precision in (BYTES, FINE) if self.source.needs_sample else (None,):
+        for precision in PRECISIONS if self.source.needs_sample else (None,):
             spec, answers = self._frozen_at(precision)
             if not precision or self._hold(answers):
                 break

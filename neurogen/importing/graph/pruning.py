@@ -72,7 +72,7 @@ def _needed(operators: list[Operator], inputs: int) -> list[Array]:
 
 
 def _round_up(needed: Array) -> None:
-    count = np.count_nonzero(needed)
+    count = int(needed.sum())
     more = -max(count, 1) % (_WORD if len(needed) % _WORD == 0 else 1) + (not count)
     needed[np.flatnonzero(~needed)[:more]] = True
 

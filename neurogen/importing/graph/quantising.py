@@ -20,12 +20,15 @@ from neurogen.importing.graph.steps import (
 from neurogen.ir.function import Function
 from neurogen.ir.interpreter import Interpreter
 from neurogen.ir.node import Parameter
+from neurogen.ir.tensors.window import Window
 from neurogen.stages.graph.graph import Graph
-from neurogen.stages.graph.operators import Operator, Tensor
+from neurogen.stages.graph.operators import MaxPool, Operator, Tensor
 from neurogen.stages.rounding import round_together
 
 _FITTED_VALUES, _FITTED_WINDOWS = 12_000_000, 20_000
 """The most, over all tensors, from which weights are rounded; and the most windows of one."""
+_ROOM = 0.45 * INT32.high
+"""For a sum. As much again is left for the code of zero, which the bias takes in."""
 _ROWS_PER_WEIGHT = 2
 """With fewer windows than this for each of a channel's weights, their covariance is noise."""
 
@@ -39,8 +42,8 @@ class Precision:
     """How much further than the sample's values its codes go."""
 
 
-BYTES, FINE = Precision(UINT8.high, INT8, 1.0), Precision(8191, INT16, 1.5)
-"""With 13 bits, a sum of 32 still leaves its weights about as many."""
+PRECISIONS = Precision(UINT8.high, INT8, 1), Precision(8191, INT8, 1.5), Precision(8191, INT16, 1.5)
+"""Cheapest first. With 13 bits, a sum of 32 still leaves its weights about as many."""
 
 
 @dataclass(frozen=True)
@@ -72,6 +75,10 @@ def _place(step: Step, steps: list[Step]) -> dict[str, object]:
 def _finished(operators: list[Operator], steps: list[Step], codings: dict[Step, Coding]) -> Coded:
     given = codings[steps[0]]
     x = _parameter(steps[0].size, given)
+    if (given.low, given.high) != (x.storage.low, x.storage.high):
+        # A caller may pass any code of the type, and a pool of one element clamps it.
+        first = MaxPool(inputs=[0], shape=[1, 1, x.size], window=Window(), levels=given.levels())
+        operators = [first, *(it.replace(inputs=[i + 1 for i in it.inputs]) for it in operators)]
     graph = pruned(Graph(zero=given.zero, operators=operators), x)
     node, zero = graph.tensors(x)[-1]
     output = Coding(codings[steps[-1]].scale, zero, node.storage.low, node.storage.high)
@@ -113,6 +120,23 @@ def _input_coding(rows: Reals, limits: Limits, precision: Precision) -> Coding:
     return Coding.spanning(least * precision.headroom, most * precision.headroom, precision.high)
 
 
+def _coding(step: Step, given: Coding, seen: Limits, precision: Precision, is_last: bool) -> Coding:
+    if step.keeps_coding:
+        return given
+    least, most = np.clip(np.multiply(seen, precision.headroom), *step.limits)
+    coding = Coding.spanning(least, most, precision.high)
+    if not isinstance(step, Convolution):
+        return coding
+    if is_last:  # No kernel reads these, so 16 bits are free.
+        reach = min(4 * max(-least, most), max(-step.limits[0], step.limits[1])) or 1
+        coding = Coding(reach / INT16.high, 0, INT16.low, INT16.high)
+    return replace(coding, scale=max(coding.scale, 4 * _worst_sums(step, given).max() / _ROOM))
+
+
+def _worst_sums(step: Convolution, given: Coding) -> Reals:
+    return np.asarray(np.abs(step.weights).sum(axis=(1, 2, 3)) * given.high * given.scale + np.abs(step.bias))
+
+
 def calibrated(last: Step, rows: Reals, ranges: dict[Step, Limits], precision: Precision) -> Coded:
     """Step by step, so that each makes up for what rounding has done to its inputs."""
     steps = leading_to(last)
@@ -122,31 +146,38 @@ def calibrated(last: Step, rows: Reals, ranges: dict[Step, Limits], precision: P
     operators = []
     for step in steps[1:]:
         given, first = [codings[it] for it in step.inputs], step.inputs[0]
-        least, most = np.clip(np.multiply(ranges[step], precision.headroom), *step.limits)
-        if step.keeps_coding:
-            codings[step] = given[0]
-        elif step is last and isinstance(step, Convolution):  # No kernel reads these.
-            reach = min(4 * max(-least, most), max(-step.limits[0], step.limits[1])) or 1
-            codings[step] = Coding(reach / INT16.high, 0, INT16.low, INT16.high)
-        else:
-            codings[step] = Coding.spanning(least, most, precision.high)
+        coding = codings[step] = _coding(step, given[0], ranges[step], precision, step is last)
         own = step
         if isinstance(step, Convolution):
             x = given[0].decode(codes[first])
-            own = replace(
-                step, quantised=_rounded(step, x, wanted[first], given[0], precision, codings[step])
-            )
+            own = replace(step, quantised=_rounded(step, x, wanted[first], given[0], precision, coding))
         operators.append(own.operator(_place(step, steps), given, codings[step]))
-        pairs = zip(step.inputs, given, strict=True)
-        tensors = [Tensor(_parameter(it.size, coding), coding.zero) for it, coding in pairs]
-        codes[step] = _run(operators[-1], tensors, [codes[it] for it in step.inputs])
+        sources = [(codes[it], codings[it]) for it in step.inputs]
+        codes[step] = _run(operators[-1], sources)
     return _finished(operators, steps, codings)
 
 
-def _run(operator: Operator, tensors: list[Tensor], codes: list[Array]) -> Array:
-    node, parameters = operator.lower(0, *tensors).node, tuple(it.node for it in tensors)
-    function = Function("step", parameters, node)
-    return Interpreter().call(function, *codes).reshape(len(codes[0]), -1)
+def _run(operator: Operator, sources: list[tuple[Array, Coding]]) -> Array:
+    given = {
+        _parameter(codes.shape[1], coding).named(f"x{i}"): coding.zero
+        for i, (codes, coding) in enumerate(sources)
+    }
+    function = Function(
+        "step", tuple(given), operator.lower(0, *map(Tensor._make, given.items())).node
+    )
+    outputs = Interpreter().call(function, *(codes for codes, _ in sources))
+    return outputs.reshape(len(outputs), -1)
+
+
+def _best_scales(weights: Reals, integer: Integer) -> Reals:
+    """Each row's largest weight gets the code that suits the rest best.
+
+    So weights that were once quantised, as a hybrid file's are, find their own steps again.
+    """
+    largest = np.abs(weights).max(axis=1)
+    tried = [largest / code + 1e-300 for code in range(integer.high, 0, -1)[: INT8.high]]
+    errors = [((np.rint(weights.T / it) * it - weights.T) ** 2).sum(axis=0) for it in tried]
+    return np.asarray(np.array(tried)[np.argmin(errors, axis=0), np.arange(len(weights))])
 
 
 def _rounded(
@@ -154,10 +185,9 @@ def _rounded(
 ) -> Quantised:
     """`x` is what it will get, where its source gets what is `wanted`."""
     flat = step.weights.reshape(len(step.bias), -1)
-    sizes, room = np.abs(flat), 0.45 * INT32.high
-    by_sum = (sizes.sum(axis=1) * given.high + np.abs(step.bias) / given.scale) / room
+    by_sum = _worst_sums(step, given) / given.scale / _ROOM
     by_output = own.scale / given.scale / (1 << 24)  # Any finer would be lost in rescaling.
-    scales = np.maximum(np.maximum(sizes.max(axis=1) / precision.weights.high, by_sum), by_output)
+    scales = np.maximum(np.maximum(_best_scales(flat, precision.weights), by_sum), by_output)
     weights = np.rint(flat / scales[:, None])
     if not step.is_depthwise:
         views = step.window.views(x.reshape(len(x), *step.shape))

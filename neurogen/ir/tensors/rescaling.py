@@ -124,7 +124,7 @@ class Twice(Rescaling):
     @property
     def operands(self) -> Array:
         doubled = (2 * np.array(self.multipliers)).astype(np.uint32).view(np.int32)
-        return np.c_[doubled, np.array(self.shifts) - self.is_usual]
+        return np.column_stack([doubled, np.array(self.shifts) - self.is_usual])
 
     def check(self, lows: Array, highs: Array) -> None:
         left = np.maximum(-np.array(self.shifts), 0)
