@@ -46,7 +46,7 @@ def import_model(
     if data:
         summary.add_data(sample)
     describing.add_model(summary, imported.model.spec)
-    summary.say("Model", *why(imported.model.spec, options))
+    summary.say("Model", *why(imported.model.spec, options, bool(data)))
     _add_agreement(summary, imported, file)
     if not (task or sample.targets.size or source.targets == 1):
         summary.say("Source", "if its outputs are the scores of classes, add --task classify")

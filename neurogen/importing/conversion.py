@@ -63,8 +63,12 @@ def convert(source: Source, data: Dataset, options: Options) -> Imported:
             "was trained in."
         ) from None
     except (ValidationError, OverflowError) as error:
-        cause = fault(error) if isinstance(error, ValidationError) else f"it could overflow: {error}"
-        raise InputError(f"{source.title} cannot be run in integers: {cause.removeprefix('the file: ')}.") from None
+        cause = (
+            fault(error) if isinstance(error, ValidationError) else f"it could overflow: {error}"
+        )
+        raise InputError(
+            f"{source.title} cannot be run in integers: {cause.removeprefix('the file: ')}."
+        ) from None
     if options.boards:
         imported.model.check_fit()
     return imported

@@ -124,7 +124,9 @@ def _convolution(call: _Call, arrange: Callable[[Array], Array] = np.asarray) ->
     if (spacing := call.operator.spacing) is None:
         return building.convolution(x, call.window(size), **fields)
     spacing = np.r_[[[1, 0, 0]], spacing][-2:]
-    window = Window(size=size, dilation=spacing[:, 0].tolist(), padding=spacing[:, 1:].ravel().tolist())
+    window = Window(
+        size=size, dilation=spacing[:, 0].tolist(), padding=spacing[:, 1:].ravel().tolist()
+    )
     return building.convolution(x.reshaped([1, *[1, *x.shape[1:]][-3:]]), window, **fields)
 
 
@@ -263,7 +265,9 @@ def _with_dilations(file: TfliteFile, operators: list[Operator]) -> list[Operato
         options = own[0].options
         if options.Padding() == Padding.VALID and options.StrideH() == options.StrideW() == 1:
             inputs, spacing = [first.inputs[0], *own[0].inputs[1:]], np.c_[block, pads - crops]
-            kept[starts[-1] :] = [replace(own[0], inputs=inputs, outputs=last.outputs, spacing=spacing)]
+            kept[starts[-1] :] = [
+                replace(own[0], inputs=inputs, outputs=last.outputs, spacing=spacing)
+            ]
     return kept
 
 

@@ -25,6 +25,7 @@ from neurogen.ir.elementwise import (
     times,
     variable,
 )
+from neurogen.ir.extremes import Maximum
 from neurogen.ir.function import Call, define
 from neurogen.ir.linear import Store
 from neurogen.ir.node import Constant, Load, Node, Parameter, Role, StateField, number
@@ -77,7 +78,7 @@ class Means(Rule):
         chosen = Select(Subtract(Load(trust), number(1, 0)), closeness, network.scores)
         scores = variable(Scale(chosen, -1), "scores", "by whichever is trusted", INT32)
         (answer,) = head.lower(layer, source.storage.bits, [scores])
-        answer = screen.refusing(answer, head, point.size)
+        answer = answer if layer.unplaced else screen.refusing(answer, head, point.size)
 
         target = target_for(answer)
         sample = Sample.of(target)
@@ -109,7 +110,8 @@ class _Network:
 
     def __init__(self, layer: ClassMeans, net: Node, screen: Screen) -> None:
         self.screen, closeness = screen, screen.closeness
-        self.least_trust, frac_bits = layer.least_trust, closeness.frac_bits
+        self.trusts = layer.least_trust, 0 if layer.unplaced else _MOST_TRUST
+        frac_bits = closeness.frac_bits
         lead = Subtract(net, Largest(net).named("highest", "the network's best score"))
         gaps = rescale(Scale(lead, 1), frac_bits, rounded=False)
         gaps = saturate(gaps, -2 * _MAX_GAP << frac_bits, 0)
@@ -125,8 +127,12 @@ class _Network:
         lowest = Constant(closeness.low // 2, frac_bits, real=-1e29)
         trained = variable(Select(self.neurons, closeness, lowest), "trained", "of its classes")
         best = saturate(Largest(trained).named("best_trained", "the nearest"), lowest.low, 0)
-        level = Add(best, shifted(best, -2))
-        level.named("level", "that, a quarter further")
+        level: Node = Add(best, shifted(best, -2)).named("level", "that, a quarter further")
+        if layer.unplaced:
+            edge = Subtract(shifted(screen.usual, -2), shifted(screen.usual, 1))
+            level = Maximum(level, edge).named(
+                "edge", "or 7/4 of a sample's usual distance, if nearer"
+            )
         self.scores = Select(self.neurons, Add(level, own), closeness)
 
     def weigh(self, trust: StateField, sample: Sample) -> Node:
@@ -143,5 +149,5 @@ class _Network:
         lead = Subtract(by_means, Select(by_network, reward, zero))
         change = Select(sample.is_taught, Select(neuron, lead, zero), zero)
         change.named("change", "above 0 if only the means are right")
-        write = Store(trust, Clamp(Add(Load(trust), change), self.least_trust, _MOST_TRUST))
+        write = Store(trust, Clamp(Add(Load(trust), change), *self.trusts))
         return write.named("trust", "trust += change")

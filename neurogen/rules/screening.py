@@ -79,7 +79,7 @@ class Screen:
         self.field = StateField("reach", note, np.array(reach), frac_bits, INT32, Role.PARAMETER)
         self.nearest = Largest(closeness).named("closest", "-distance to the nearest mean")
         self._reach = Clamp(Load(self.field), 0, _MAX_REACH).named("reach", "within its limits")
-        self._usual = shifted(self._reach, -REACH_BITS).named("usual", "a sample's usual distance")
+        self.usual = shifted(self._reach, -REACH_BITS).named("usual", "a sample's usual distance")
         least = min(max(round(floor * 2.0**frac_bits), 1), _MAX_REACH)
         self._floor = Constant(least, frac_bits)
         self._limit = Add(self._reach, Constant(-(-least // 8), frac_bits))
@@ -100,7 +100,7 @@ class Screen:
 
     def likelihoods(self, size: int) -> Node:
         """The classes' scores, were each a round Gaussian that scatters as the samples do."""
-        variance = Add(self._usual, Constant(-(-self._floor.low // 256), self._floor.frac_bits))
+        variance = Add(self.usual, Constant(-(-self._floor.low // 256), self._floor.frac_bits))
         half_size = number(size / 2, 17 - size.bit_length())
         logs = Ratio(Subtract(self.closeness, self.nearest), half_size, variance)
         logs.named("logs", "(closeness - closest) / twice the variance of an input")
@@ -137,7 +137,7 @@ class Screen:
         return Verdict(Select(is_used, share, number(0, share.frac_bits)), is_used, writes)
 
     def _fits(self, own: Node) -> Node:
-        excess = Clamp(Subtract(own, self._usual), 0)
+        excess = Clamp(Subtract(own, self.usual), 0)
         is_nearer = Subtract(times(self.nearest, -1), shifted(excess, -1))
         fits = Select(Subtract(self._limit, own), Select(is_nearer, _ZERO, NO), NO)
         return fits.named("fits", "-1 if it is beyond reach, or twice as far as from another mean")
@@ -145,7 +145,7 @@ class Screen:
     def _follow(self, own: Node, is_measured: Node) -> Node:
         """An outlier counts as being at the limit, so the reach grows only while they last."""
         limited = Select(Subtract(self._limit, own), own, self._limit)
-        reach = Add(Subtract(self._reach, self._usual), limited)
+        reach = Add(Subtract(self._reach, self.usual), limited)
         write = Store(self.field, Select(is_measured, reach, Load(self.field)))
         return write.named("reach", "reach += own, up to the limit, less usual")
 

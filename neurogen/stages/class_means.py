@@ -133,6 +133,9 @@ class ClassMeans(Layer):
     trust: int = Field(ge=INT16.low, le=INT16.high)
     """Above zero the means answer, and otherwise the network does."""
     least_trust: int = Field(ge=INT16.low, le=0)
+    unplaced: bool | None = None
+    """Whether no data showed where the trained classes lie. The network then always answers for
+    them, and an added class wins only near its own mean."""
 
     @model_validator(mode="after")
     def _a_row_for_each_class(self) -> Self:

@@ -13,7 +13,6 @@ from neurogen.ir.function import Call
 from neurogen.ir.linear import Attract, Distances, MatVec, SumOfSquares, TrainableMatVec, Update
 from neurogen.ir.node import Node
 from neurogen.ir.tensors.convolution import Convolution
-from neurogen.ir.tensors.operation import TensorOperation
 from neurogen.targets.convolution import Passes, is_of_bytes
 from neurogen.targets.target import Cycles, Kalman, Kernel, Target, evenly
 from neurogen.toolchains.cross import SECTIONS, Cross
@@ -283,12 +282,10 @@ class Avr(Target):
     def kalman(self, terms: int) -> Kalman:
         return Kalman(template="avr_kalman")
 
-    def on_tensors(self, node: TensorOperation) -> Kernel | None:
-        if type(node) is not Convolution or not is_of_bytes(node):
-            return None
+    def convolution(self, node: Convolution) -> Kernel:
         plan = Passes.of(node, 4)
-        suits = len(plan.loops) <= 1 and plan.runs <= UINT8.high
-        return Kernel("tensors/avr", "convolution", plan) if suits else None
+        suits = is_of_bytes(node) and len(plan.loops) <= 1 and plan.runs <= UINT8.high
+        return Kernel("tensors/avr", "convolution", plan) if suits else super().convolution(node)
 
     def tuned(self, node: Node) -> Kernel | None:
         plan = _plan(node)

@@ -144,7 +144,7 @@ class CortexM0(Generic32):
     )
     stream_cycles = {"encode": 300, "move_lag": 30, "avr_cycle": 0.27, "avr_assembly_cycle": 0.52}
     accumulators, adds_bytes = len(MatVecPlan.accumulators), False
-    fir = "cortex_m0", 8
+    fir, depthwise_group = ("cortex_m0", 8), 3
     assign, add = staticmethod(_assign), staticmethod(_add)
     title = "Cortex-M0+"
     gcc = "arm-none-eabi-gcc -mthumb -mcpu=cortex-m0plus"

@@ -8,11 +8,10 @@ from neurogen.fixed import INT8, Codes, Integer
 from neurogen.ir.linear import Distances, MatVec
 from neurogen.ir.node import Node
 from neurogen.ir.tensors.convolution import TILE, Convolution, Depthwise
-from neurogen.ir.tensors.operation import TensorOperation
 from neurogen.targets.convolution import Passes, is_of_bytes
 from neurogen.targets.generic32 import Generic32, Strided, Tiling, has_bytes, unroll
 from neurogen.targets.packing import Packing
-from neurogen.targets.target import Cycles, Feature, Kalman, Kernel, evenly
+from neurogen.targets.target import MAX_WRITTEN_TAPS, Cycles, Feature, Kalman, Kernel, evenly
 
 _DSP = "defined(__ARM_FEATURE_DSP) && defined(__ARM_FEATURE_UNALIGNED)"
 _MAX_PAIRS = 1152
@@ -115,10 +114,10 @@ class CortexM4(CortexM3):
             return super().strided(node)
         return Kernel("cortex_m4", "matvec", self.tiling(node))
 
-    def on_tensors(self, node: TensorOperation) -> Kernel | None:
-        if type(node) is Depthwise and is_of_bytes(node) and node.window.taps <= 25:
-            return Kernel("tensors/cortex_m4", "depthwise")
-        return super().on_tensors(node)
+    def depthwise(self, node: Depthwise) -> Kernel:
+        kernel = super().depthwise(node)
+        is_tuned = is_of_bytes(node) and node.window.taps <= MAX_WRITTEN_TAPS
+        return replace(kernel, template="tensors/cortex_m4") if is_tuned else kernel
 
     def convolution(self, node: Convolution) -> Kernel:
         """A lone pixel is read as it lies. Others are unpacked four at a time, for all channels."""

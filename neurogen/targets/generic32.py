@@ -127,6 +127,7 @@ class Generic32(Target, Core):
     helpers = tuple(f"generic32/{it}.h" for it in ("helpers", "interpolate", "update"))
     spectrum: tuple[str, ...] = ("generic32",)
     spends_flash, fir = True, ("generic32", 32)
+    depthwise_group = 5
     accumulators: int
     """How many stay in registers through a pass over the inputs."""
     load_reach: int
@@ -180,10 +181,8 @@ class Generic32(Target, Core):
         inputs = unroll(count, count if few else most)
         return Tiling(node, rows, inputs, skips_zeros(node, rows) and not few, few, far)
 
-    def on_tensors(self, node: TensorOperation) -> Kernel | None:
-        if type(node) is Convolution:
-            return self.convolution(node)
-        return Kernel("tensors/generic32", "pad") if _pads_words(node) else None
+    def on_tensors(self, node: TensorOperation) -> Kernel:
+        return Kernel("tensors/generic32", "pad") if _pads_words(node) else super().on_tensors(node)
 
     def convolution(self, node: Convolution) -> Kernel:
         return Kernel("tensors/generic32", "convolution", Passes.of(node, self.accumulators))

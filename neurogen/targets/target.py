@@ -9,14 +9,14 @@ from pathlib import Path
 from neurogen.fixed import Codes
 from neurogen.ir.kalman import KalmanStep
 from neurogen.ir.node import Node
-from neurogen.ir.tensors.convolution import Convolution
+from neurogen.ir.tensors.convolution import Convolution, Depthwise
 from neurogen.ir.tensors.operation import TensorOperation
 from neurogen.stages.fir import Filter
 from neurogen.targets.convolution import Passes
 from neurogen.targets.packing import Packing
 from neurogen.toolchains.host import Host
 
-_UNROLLED_BYTES = 600
+_UNROLLED_BYTES, MAX_WRITTEN_TAPS = 600, 25
 
 
 @dataclass(frozen=True)
@@ -124,6 +124,8 @@ class Target:
     cycles = Cycles(byte_term=3, word_term=5, trainable_term=7, element=7)
     stream_cycles = {"encode": 160, "move_lag": 16, "avr_cycle": 0.19, "avr_assembly_cycle": 0.38}
     """Rough costs of the jobs that a stream counts its work in."""
+    depthwise_group = 1
+    """How many outputs of a depthwise convolution share their loads."""
     tensor_stack = 200
     """The most bytes that the kernels for tensors take."""
     largest_table = table_reach = sys.maxsize
@@ -145,14 +147,25 @@ class Target:
     def kalman(self, terms: int) -> Kalman:
         return Kalman()
 
-    def on_tensors(self, node: TensorOperation) -> Kernel | None:
-        """As `tuned`, for a convolution or another operation on tensors."""
-        return None
+    def convolution(self, node: Convolution) -> Kernel:
+        return Kernel("tensors/portable", "convolution", Passes.of(node, 8))
+
+    def depthwise(self, node: Depthwise) -> Kernel:
+        if node.window.taps > MAX_WRITTEN_TAPS:
+            return Kernel("tensors/portable", "looped_depthwise")
+        group = min(self.depthwise_group, max(2 * MAX_WRITTEN_TAPS // node.window.taps, 1))
+        return Kernel("tensors/portable", "depthwise", group)
+
+    def on_tensors(self, node: TensorOperation) -> Kernel:
+        if isinstance(node, Depthwise):
+            return self.depthwise(node)
+        if isinstance(node, Convolution):
+            return self.convolution(node)
+        return Kernel("tensors/portable", node.kind)
 
     def kernel(self, node: Node) -> Kernel:
         if isinstance(node, TensorOperation):
-            plan = Passes.of(node, 8) if type(node) is Convolution else None
-            return self.on_tensors(node) or Kernel("tensors/portable", node.kind, plan)
+            return self.on_tensors(node)
         if isinstance(node, Filter):
             return Kernel(self.fir[0], "fir", Unrolled(node.taps, self.fir[1]))
         if isinstance(node, KalmanStep):

@@ -27,6 +27,7 @@ from neurogen.stages.class_means import (
     knee_bits,
 )
 from neurogen.stages.dense import Dense
+from neurogen.stages.layer import Layer
 from neurogen.stages.prototypes import REACH_BITS
 from neurogen.tensors import TensorSpec
 from neurogen.training.evaluation.folds import strata_of
@@ -35,6 +36,8 @@ from neurogen.training.options import Options
 MAX_INPUTS = 128
 """Any more are taken only as a hidden layer sums them up."""
 _MIN_DIMENSIONS, _ENOUGH_DIMENSIONS, _MAX_DIMENSIONS = 2, 16, 48
+_MAX_UNPLACED, _SCORE_SCATTER = 64, 2.0
+"""With no data: the most dimensions, and how a class's scores are taken to scatter, in nats."""
 _MEASURED_ROWS, _PARTS = 5000, 4
 _MIN_SHRINKAGE = 0.03
 _FINEST = 1 / 32
@@ -63,7 +66,7 @@ def with_class_means(spec: ModelSpec, data: Dataset, options: Options) -> ModelS
     def fitted(features: Features) -> _Fit:
         return rows.fitted(features, count + len(options.add_labels), options)
 
-    if hidden and codes.shape[1] > MAX_INPUTS:
+    if hidden and (codes.shape[1] > MAX_INPUTS or not hidden[0].is_trained_here):
         fit = fitted(Features(hidden=True))
     else:
         fit = fitted(inputs := _with_logarithms(spec.inputs, probe.parameters[0], codes, classes))
@@ -89,8 +92,41 @@ def with_class_means(spec: ModelSpec, data: Dataset, options: Options) -> ModelS
         trust=least_trust,
         least_trust=least_trust,
     )
+    return _learning(spec, [*hidden, layer], options)
+
+
+def with_unplaced_means(spec: ModelSpec, options: Options) -> ModelSpec:
+    """For added classes, where there is no data. The inputs of its last layer share one scale.
+
+    Distances are taken as they are, first in the directions that the trained classes care for.
+    """
+    *hidden, last = spec.layers
+    assert isinstance(last, Dense)
+    x, count = spec.program.probes["features"].result, len(spec.labels)
+    weights = np.ldexp(last.arrays()[0], -last.weight_frac_bits - x.frac_bits)
+    weights -= weights.mean(axis=0)
+    others = np.random.default_rng(0).normal(size=(_MAX_UNPLACED, x.size))
+    size = _dimensions(x.size, count + len(options.add_labels), options, _MAX_UNPLACED)
+    directions, triangle = np.linalg.qr(np.vstack([weights[1:], others])[:size].T)
+    gain = np.sqrt((weights**2).sum(axis=1).mean()) / _SCORE_SCATTER
+    matrix = gain * (directions * np.sign(triangle.diagonal())).T
+    layer = ClassMeans(
+        network=last,
+        neurons=list(range(count)),
+        projection=_quantised(Features(hidden=True), matrix, np.zeros((1, x.size), np.int64)),
+        means=[[0] * size] * count,
+        counts=[0] * count,
+        reach=0,
+        trust=0,
+        least_trust=0,
+        unplaced=True,
+    )
+    return _learning(spec, [*hidden, layer], options)
+
+
+def _learning(spec: ModelSpec, layers: list[Layer], options: Options) -> ModelSpec:
     head = NetworkOrNearest(**dict(spec.head))
-    return spec.replace(layers=[*hidden, layer], head=head, rule=options.learning())
+    return spec.replace(layers=layers, head=head, rule=options.learning())
 
 
 class _Fit(NamedTuple):
@@ -141,9 +177,9 @@ def _optimism(fit: _Fit, classes: Codes, numbers: Array) -> float:
     return max(float(unseen.mean() / seen), 1) if seen and len(unseen) else 1
 
 
-def _dimensions(features: int, classes: int, options: Options) -> int:
+def _dimensions(features: int, classes: int, options: Options, most: int = 0) -> int:
     """The means must fit the storage, and the projection a quarter of the flash."""
-    most = min(max(_ENOUGH_DIMENSIONS, classes), _MAX_DIMENSIONS)
+    most = most or min(max(_ENOUGH_DIMENSIONS, classes), _MAX_DIMENSIONS)
     for board in map(find_board, options.boards or [DEFAULT_BOARD]):
         most = min(most, board.flash // 4 // (INT16.bytes * features))
         if board.storage and options.save:  # Beside a count for each class, the reach and trust.

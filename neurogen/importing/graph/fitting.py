@@ -142,5 +142,5 @@ class GraphFit:
         if options.learner:
             code = partial(self._coded, precision=self._chosen[0])
             spec = with_learner(self.source, code, spec.sensors, data, self.knows_truth, options)
-            answers = scoring.answers(spec, data)
+            answers = scoring.answers(spec, data) if len(data) else answers
         return Fitted(spec, data, data, self.wanted, answers, warnings)

@@ -3,8 +3,11 @@
 from collections.abc import Callable
 from dataclasses import replace
 
+import numpy as np
+
 from neurogen.data.dataset import Dataset
 from neurogen.errors import InputError
+from neurogen.fixed import Reals
 from neurogen.importing.chain import Chain
 from neurogen.importing.graph.coding import UNLIMITED
 from neurogen.importing.graph.quantising import Coded
@@ -20,10 +23,12 @@ from neurogen.rules.means import Means
 from neurogen.stages.formats import NARROW
 from neurogen.tensors import TensorSpec
 from neurogen.training.arrays import input_names
-from neurogen.training.class_means import with_class_means
+from neurogen.training.class_means import with_class_means, with_unplaced_means
 from neurogen.training.options import Options
 from neurogen.training.selection.rates import with_rate
 from neurogen.training.selection.widths import check_inputs
+
+_PROBES, _MADE_UP_ROWS = 32, 500
 
 
 def _parted(source: GraphSource) -> tuple[Step, Network]:
@@ -53,6 +58,20 @@ def _parted(source: GraphSource) -> tuple[Step, Network]:
     )
 
 
+def _made_up(body: Coded, sensors: TensorSpec) -> Reals:
+    """Stand-ins for what the graph gives: noise shows roughly where that lies, and how widely.
+
+    It cannot show which outputs matter, so all get the same spread.
+    """
+    random, coding = np.random.default_rng(0), body.output
+    sizes = np.geomspace(2, 64, _PROBES)[:, None]
+    noise = body.given.zero + sizes * random.normal(size=(_PROBES, len(sensors.columns)))
+    seen = coding.decode(body.run(noise.clip(sensors.low, sensors.high).astype(np.int64)))
+    spread = max(np.sqrt(seen.var(axis=0).mean()), coding.scale * (coding.high - coding.low) / 32)
+    rows = random.normal(size=(_MADE_UP_ROWS, seen.shape[1]))
+    return np.asarray(seen.mean(axis=0) + spread * (rows - rows.mean(axis=0)) / rows.std(axis=0))
+
+
 def with_learner(
     source: GraphSource,
     quantised: Callable[[Step], Coded],
@@ -64,21 +83,31 @@ def with_learner(
     assert options.learner
     if options.learner.trains_hidden:
         raise InputError("Only the last layer of such a network can learn. Use --learn auto.")
-    if not len(data):
-        raise InputError(
-            "To learn on the board, the last layer must know what it usually gets. Give --data: "
-            "a few hundred of the network's inputs. They need no labels."
-        )
+    if options.learner is Means and not (len(data) or options.add_labels):
+        raise InputError("Class means start from a sample. Give --data, or use --learn nlms.")
     frozen, network = _parted(source)
     body = quantised(frozen)
-    values = body.output.decode(body.run(sensors.encode(data.inputs)[0]))
-    features = replace(data, input_names=input_names(None, frozen.size), inputs=values)
+    values = (
+        body.output.decode(body.run(sensors.encode(data.inputs)[0]))
+        if len(data)
+        else _made_up(body, sensors)
+    )
+    targets = (
+        data.targets if len(data) else network.classify(values) if data.labels else network(values)
+    )
+    features = Dataset(
+        input_names(None, frozen.size), data.target_names, values, targets, data.labels
+    )
     check_varied(features)
     own = replace(options, range={}, scale={}).for_columns(features)
     if options.learner is Means:
         own = replace(own, learn=None, add_labels=(), reference_every=1)
-        last = standardised(network, features, own).to_fixed_point(NARROW)
-        return with_class_means(behind(body, last, sensors), data, options)
+        spec = behind(body, standardised(network, features, own).to_fixed_point(NARROW), sensors)
+        return (
+            with_class_means(spec, data, options)
+            if len(data)
+            else with_unplaced_means(spec, options)
+        )
     check_inputs(trained := standardised(network, features, own))
     last = trained.to_fixed_point(NARROW)
     last = with_rate(last, features if knows_truth else with_drawn_classes(trained), own)

@@ -134,7 +134,9 @@ def _coding(step: Step, given: Coding, seen: Limits, precision: Precision, is_la
 
 
 def _worst_sums(step: Convolution, given: Coding) -> Reals:
-    return np.asarray(np.abs(step.weights).sum(axis=(1, 2, 3)) * given.high * given.scale + np.abs(step.bias))
+    return np.asarray(
+        np.abs(step.weights).sum(axis=(1, 2, 3)) * given.high * given.scale + np.abs(step.bias)
+    )
 
 
 def calibrated(last: Step, rows: Reals, ranges: dict[Step, Limits], precision: Precision) -> Coded:
@@ -150,7 +152,9 @@ def calibrated(last: Step, rows: Reals, ranges: dict[Step, Limits], precision: P
         own = step
         if isinstance(step, Convolution):
             x = given[0].decode(codes[first])
-            own = replace(step, quantised=_rounded(step, x, wanted[first], given[0], precision, coding))
+            own = replace(
+                step, quantised=_rounded(step, x, wanted[first], given[0], precision, coding)
+            )
         operators.append(own.operator(_place(step, steps), given, codings[step]))
         sources = [(codes[it], codings[it]) for it in step.inputs]
         codes[step] = _run(operators[-1], sources)

@@ -1,5 +1,7 @@
 """Convolutions, with no padding. A dense layer is one whose window covers its whole input."""
 
+from collections import defaultdict
+
 import numpy as np
 
 from neurogen.fixed import INT8, INT16, INT32, Array, Codes, narrowest
@@ -112,6 +114,14 @@ class Depthwise(Convolution):
     def may_overwrite(self, gap: int) -> bool:
         """Only in the very same place does each channel keep to its own elements."""
         return gap == self.lead
+
+    def readers(self, count: int) -> dict[int, list[tuple[int, int]]]:
+        """By its offset, each input that `count` neighbouring outputs read: which, by which tap."""
+        found, (down, across) = defaultdict(list), self.window.tap_steps(self.given)
+        for tap, (row, column) in enumerate(np.ndindex(*self.window.size)):
+            for output in range(count):
+                found[row * down + column * across + output * self.steps[1]].append((output, tap))
+        return dict(sorted(found.items()))
 
     def _sums(self, views: Array) -> Array:
         return convolved_depthwise(views, self._kernels)

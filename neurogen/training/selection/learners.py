@@ -23,6 +23,8 @@ def rules_for(data: Dataset, options: Options) -> list[str]:
     """The best first."""
     if data.task in _FOR_TASKS:
         return [_FOR_TASKS[data.task]]
+    if data.labels and not len(data) and not options.add_labels:
+        return ["nlms"]  # Class means start from the rows of each class.
     return _for_classes(options) if data.labels else for_quantities(options)
 
 
@@ -47,12 +49,14 @@ def _for_classes(options: Options) -> list[str]:
     return ["nlms", "means"] if options.reference_every > 1 else ["means", "nlms"]
 
 
-def why(spec: ModelSpec, options: Options) -> list[str]:
+def why(spec: ModelSpec, options: Options, has_data: bool = True) -> list[str]:
     """The reason that `--learn auto` had for its rule, as lines of a summary."""
     if options.learn != AUTO or not spec.rule or spec.head.unsupervised:
         return []
     rule, rules = spec.rule.kind, (_for_classes if spec.labels else for_quantities)(options)
-    if rule != rules[0]:
+    if not has_data and rule != "means" and spec.labels:
+        reason = "class means would need --data"
+    elif rule != rules[0]:
         reason = f"{rules[0]} would not fit"
     elif options.add_labels:
         reason = "an added class is taught by a few samples"
