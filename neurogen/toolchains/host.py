@@ -8,7 +8,7 @@ import signal
 import subprocess
 import sys
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from importlib.util import find_spec
 from pathlib import Path
 from typing import ClassVar
@@ -73,6 +73,8 @@ class Host:
 
     scratch: Path
     flags: Sequence[str] = ("-O1",)
+    runaway: int = field(default=100_000_000, kw_only=True)
+    """An emulator stops a call that takes more instructions."""
     harness: ClassVar = "host"
     """Its folder in firmware/harness."""
 

@@ -24,6 +24,8 @@ from neurogen.verifying.protocol import Batch
 from neurogen.verifying.tables import first_table_difference
 
 _INSTANCES = {"learner", "stream"}
+_MOST_A_TERM = 40
+"""Instructions, in the slowest kernel."""
 _MAY_SKEW = 0x80
 """Added to a request whose arrays the driver may put at the least alignment of their types."""
 
@@ -118,6 +120,7 @@ def run_batches(spec: ModelSpec, library: Path, batches: list[Batch], tools: Hos
     instances = sorted({it.type for entry in entries for it in entry.arguments} & _INSTANCES)
     driver = render("verify/driver.c", spec, calls=calls, instances=instances, may_skew=_MAY_SKEW)
     requests = (b.request(numbers[b.name] + (0 if b.ordinary else _MAY_SKEW)) for b in batches)
+    tools = replace(tools, runaway=tools.runaway + _MOST_A_TERM * spec.terms)
     replies = tools.run(library, driver, b"".join(requests))
     if len(replies) != protocol.reply_bytes(batches):
         raise ToolError("the C does not have the shape that model.json describes")

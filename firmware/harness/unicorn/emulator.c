@@ -1,5 +1,5 @@
 /* Runs a test driver on a Cortex-M or RV32 core of unicorn's, as the other end of port.h.
- * Usage: emulator CPU ENTRY FLASH.bin RAM.bin CYCLES REQUESTS REPLIES
+ * Usage: emulator CPU ENTRY FLASH.bin RAM.bin CYCLES RUNAWAY REQUESTS REPLIES
  * Each STOP() adds two uint32_t to the replies, instructions and bytes of stack since START(),
  * and one to CYCLES: modelled cycles. This is C because it looks at every instruction. */
 #include <stdio.h>
@@ -11,7 +11,6 @@
 #include "instructions.h"
 
 enum { FLASH = 0x10000000, RAM = 0x20000000, SIZE = 16 << 20 }; /* As in bare.ld */
-enum { RUNAWAY = 100000000 }; /* Instructions with no START() or STOP() */
 
 static const struct {
     const char *name;
@@ -30,6 +29,7 @@ static instruction_t *decoded; /* One for each halfword of flash, filled when fi
 static FILE *requests, *replies, *modelled;
 static uint32_t current, next, conditionals_left;
 static uint32_t instructions, cycles, stack_top, stack_lowest;
+static uint32_t runaway; /* The most instructions with no START() or STOP() */
 
 static void fail(const char *why)
 {
@@ -119,8 +119,8 @@ static void on_instruction(uc_engine *engine, uint64_t address, uint32_t size, v
         stopwatch(it->mark);
     } else if (it->mark == MARK_RECEIVE || it->mark == MARK_REPLY) {
         transfer(it->mark);
-    } else if (cycles += it->cycles, ++instructions > RUNAWAY) {
-        fail("a call did not return within 100 million instructions");
+    } else if (cycles += it->cycles, ++instructions > runaway) {
+        fail("a call did not return");
     }
 }
 
@@ -147,10 +147,11 @@ static uint8_t *load(const char *path, uint32_t address, uint32_t permissions)
 
 int main(int argc, char **argv)
 {
-    if (argc != 8 || !(modelled = fopen(argv[5], "wb")) || !(requests = fopen(argv[6], "rb")) ||
-        !(replies = fopen(argv[7], "wb")) || !(decoded = calloc(SIZE / 2, sizeof *decoded))) {
+    if (argc != 9 || !(modelled = fopen(argv[5], "wb")) || !(requests = fopen(argv[7], "rb")) ||
+        !(replies = fopen(argv[8], "wb")) || !(decoded = calloc(SIZE / 2, sizeof *decoded))) {
         return EXIT_FAILURE;
     }
+    runaway = strtoul(argv[6], NULL, 0);
     while (core < RV32 && strcmp(cores[core].name, argv[1]) != 0) {
         core++;
     }

@@ -24,9 +24,9 @@ int qemu_plugin_version = PLUGIN_VERSION; /* QEMU refuses one that is too old or
 
 enum { READS_AND_WRITES = 3, LARGEST_STACK = 8 << 20 };
 enum { FLASH_START = 0x20200000, FLASH_BYTES = 1 << 24 }; /* Where flash.ld puts an ESP8266's tables */
-enum { RUNAWAY = 100000000 }; /* Instructions with no START() or STOP() */
 
 static uint32_t instructions, last_address, stack_top, stack_depth;
+static uint32_t runaway; /* The most instructions with no START() or STOP() */
 
 static void fail(const char *why)
 {
@@ -36,8 +36,8 @@ static void fail(const char *why)
 
 static void on_instruction(unsigned cpu, void *unused)
 {
-    if (++instructions > RUNAWAY) {
-        fail("a call did not return within 100 million instructions");
+    if (++instructions > runaway) {
+        fail("a call did not return");
     }
 }
 
@@ -93,6 +93,7 @@ static void on_block(uint64_t id, void *block)
 
 int qemu_plugin_install(uint64_t id, const void *info, int argc, char **argv)
 {
+    sscanf(argv[0], "runaway=%u", &runaway);
     qemu_plugin_register_vcpu_tb_trans_cb(id, on_block);
     return 0;
 }
