@@ -1,11 +1,14 @@
 """Write small TensorFlow Lite files, and run them with LiteRT's reference kernels."""
 
 import math
+from itertools import count
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import flatbuffers
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
-from ai_edge_litert.interpreter import Interpreter, OpResolverType
+from tflite_answers import litert
 
 NONE, RELU, UNIT, RELU6 = range(4)
 SAME, VALID = range(2)
@@ -13,25 +16,6 @@ _TYPES = {
     name: getattr(schema.TensorType, name.upper())
     for name in ("int8", "uint8", "int16", "int32", "float16", "float32")
 }
-
-
-def litert(path, rows, tensor=None):
-    """The outputs for each row, or the values of another tensor."""
-    interpreter = Interpreter(
-        model_path=str(path),
-        experimental_op_resolver_type=OpResolverType.BUILTIN_REF,
-        experimental_preserve_all_tensors=tensor is not None,
-    )
-    interpreter.allocate_tensors()
-    (given,), (output,) = interpreter.get_input_details(), interpreter.get_output_details()
-    results = []
-    for row in rows:
-        interpreter.set_tensor(given["index"], row.reshape(given["shape"]).astype(given["dtype"]))
-        interpreter.invoke()
-        results.append(
-            interpreter.get_tensor(output["index"] if tensor is None else tensor).ravel()
-        )
-    return np.array(results)
 
 
 class Net:
@@ -89,21 +73,21 @@ class Net:
 
     def _weighted(self, x, shape, axis, activation, gain, each=True, dead=0.0):
         """Its outputs fill their range, times `gain`. Some channels are `dead`."""
-        count, terms = shape[axis], math.prod(shape) // shape[axis]
+        channels, terms = shape[axis], math.prod(shape) // shape[axis]
         along = [-1 if i == axis else 1 for i in range(len(shape))]
         if self.kind == "float32":
             weights = self.random.normal(0, (2 / terms) ** 0.5, shape)
-            bias = self.tensor([count], data=self.random.normal(0, 0.1, count))
+            bias = self.tensor([channels], data=self.random.normal(0, 0.1, channels))
             return [x, self.tensor(shape, data=weights), bias], None
         codes = self.random.normal(0, 50, shape).clip(-127 - (self.random.random() < 0.2), 127)
-        scales = self.random.uniform(0.5, 1.5, count if each else 1) * 0.02 / terms**0.5
-        bias, given = self.random.normal(0, 1000 * terms**0.5, count), self.coding(x)[0]
+        scales = self.random.uniform(0.5, 1.5, channels if each else 1) * 0.02 / terms**0.5
+        bias, given = self.random.normal(0, 1000 * terms**0.5, channels), self.coding(x)[0]
         if dead:
-            gone = self.random.random(count) < dead
+            gone = self.random.random(channels) < dead
             scales[gone], bias[gone] = 9e-12, self.random.choice([-(2**30), 2**30, 0], gone.sum())
-            codes *= (self.random.random(count) > dead / 2).reshape(along)
+            codes *= (self.random.random(channels) > dead / 2).reshape(along)
         weights = self.tensor(shape, scales, data=codes.round(), axis=axis)
-        bias = self.tensor([count], scales * given, kind="int32", data=bias)
+        bias = self.tensor([channels], scales * given, kind="int32", data=bias)
         return [x, weights, bias], self._coding(given * 1.1 / gain, activation)
 
     def _slid(self, x, size, stride, dilation, padding):
@@ -245,6 +229,19 @@ class Net:
 
 
 def random_net(seed, kind="int8", layers=6):
+    """The first from this seed on whose outputs have not died away, or stuck at their limits."""
+    with TemporaryDirectory() as scratch:
+        for attempt in count(1000 * seed):
+            net = _any_net(attempt, kind, layers)
+            rows = net.random.integers(-128, 128, (16, math.prod(net.shape(0))))
+            outputs = litert(
+                net.save(Path(scratch, "net.tflite")), rows / (1 if kind == "int8" else 64)
+            )
+            if np.mean([len(set(it)) > 3 for it in outputs.T]) > 0.4:
+                return net
+
+
+def _any_net(seed, kind, layers):
     """With odd shapes, strides and paddings, and every operator that can be imported."""
     random = np.random.default_rng(seed)
 

@@ -190,7 +190,7 @@ def verify(
     *,
     folder: Path = Argument(..., metavar="DIR", help="A generated project."),
     data: list[Path] | None = a.optional("FILE", "Real rows to run too. Repeatable."),
-    on: str = Option("", metavar="CPU,CPU", help="Default: the host and the boards' CPUs."),
+    on: list[str] | None = a.optional("CPU,CPU", "Default: the host and the boards' CPUs."),
     selection: a.Cells,
     summary: a.FullSummary,
 ) -> None:
@@ -200,7 +200,7 @@ def verify(
 
     loaded = neurogen.Model.load(folder / "model.json")
     rows = loaded.read(data, selection) if data else None
-    verification = loaded.verify(folder, rows, on.replace(",", " ").split())
+    verification = loaded.verify(folder, rows, " ".join(on or ()).replace(",", " ").split())
     if rows:
         summary.add_data(rows)
     add_verification(summary, loaded.spec, verification)

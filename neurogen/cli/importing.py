@@ -38,8 +38,11 @@ def import_model(
     from neurogen.training.selection.learners import why
 
     a.refuse_to_overwrite(output, force)
+    sampling = given.pop("hop", None), given.pop("sample_rate", None)
     options, selection = a.options(given, output.stem), replace(selection, task=task)
-    source, sample = from_tables(read_file(file), data or [], selection, names(labels))
+    source, sample = from_tables(
+        read_file(file).sampled(*sampling), data or [], selection, names(labels)
+    )
     imported = convert(source, sample, options)
 
     summary.warnings += imported.warnings

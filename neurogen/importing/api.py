@@ -105,6 +105,7 @@ def _model(
 ) -> Model:
     if unknown := set(options) - set(taken := flags(Options, IMPORT)):
         raise InputError(f"An import takes {', '.join(taken)}; not {unknown.pop()}.")
+    source = source.sampled(options.pop("hop", None), options.pop("sample_rate", None))
     imported = convert(source, from_arrays(source, X, y), Options(**options))
     for warning in imported.warnings:
         warn(warning, stacklevel=3)

@@ -50,8 +50,6 @@ def convert(source: Source, data: Dataset, options: Options) -> Imported:
         raise InputError(
             f"{source.title} is in floats, so it needs --data: a sample of its inputs."
         )
-    if (options.hop or options.sample_rate) and not source.frame:
-        raise InputError("--hop and --sample-rate are for a convolution over time.")
     try:
         with threadpool_limits(1), np.errstate(over="raise", invalid="raise"):
             source = source.cut_for(data)
@@ -108,8 +106,8 @@ def _convert(
         runs = [Comparison.adapting(spec, test_set[:REPLAYED_ROWS], every)] if spec.rule else []
         spec = evaluated(spec, frozen, runs, scored_on="the sample", frozen=scores)
         warnings += shortcomings(spec)
-    spec, log = source.streaming(with_added_labels(spec, options), given, options.hop)
-    model = Model(with_provenance(spec, log, options.sample_rate))
+    spec, log = source.streaming(with_added_labels(spec, options), given)
+    model = Model(with_provenance(spec, log, source.sample_rate))
     if not source.needs_sample and not spec.rule:
         return Imported(model, 0, [], warnings)
     gaps = gaps_of(test_set, fitted.answers, fitted.wanted).tolist() if len(test_set) else []

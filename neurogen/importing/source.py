@@ -13,6 +13,7 @@ from neurogen.data.labels import sorted_labels
 from neurogen.data.selection import TaskName
 from neurogen.errors import InputError
 from neurogen.fixed import Array, Reals
+from neurogen.flags import flags
 from neurogen.heads.softmax import Softmax
 from neurogen.importing.chain import Chain
 from neurogen.limits import MAX_IMPORTED_LAYERS
@@ -21,6 +22,7 @@ from neurogen.network import Network
 from neurogen.stages.activations import Sigmoid
 from neurogen.stages.frame import Frame
 from neurogen.training.checks import check_network
+from neurogen.training.options import Options
 
 
 class UnsupportedError(Exception):
@@ -51,6 +53,7 @@ class Source:
     """A lone output says the second class from here up."""
     frame: Frame | None = None
     """What makes its input of a stream, if that is over time."""
+    sample_rate: float | None = None
 
     def __post_init__(self) -> None:
         check_network(self.network, self.title, MAX_IMPORTED_LAYERS)
@@ -73,20 +76,26 @@ class Source:
         is_log = self.frame and len(data.input_names) * self.frame.length == self.width
         return self.frame.rows(data.parted_by_class()) if self.frame and is_log else data
 
-    def streaming(
-        self, spec: ModelSpec, data: Dataset, hop: int | None
-    ) -> tuple[ModelSpec, Dataset]:
+    def sampled(self, hop: int | None, rate: float | None) -> "Source":
+        for name, value in (("hop", hop), ("sample_rate", rate)):
+            flags(Options)[name].check(value)
+        if (hop or rate) and not self.frame:
+            raise InputError("--hop and --sample-rate are for a convolution over time.")
+        if not self.frame:
+            return self
+        if hop is not None and not 0 < hop <= self.frame.length:
+            raise InputError(f"--hop is from 1 to the {self.frame.length} samples of a frame.")
+        return replace(self, frame=self.frame.replace(hop=hop or self.frame.hop), sample_rate=rate)
+
+    def streaming(self, spec: ModelSpec, data: Dataset) -> tuple[ModelSpec, Dataset]:
         """Give a model any frame. Return it with a dataset that has its sensors' columns."""
         if not self.frame:
             return spec, data
-        if hop and hop > self.frame.length:
-            raise InputError(f"--hop can be at most the {self.frame.length} samples of a frame.")
         column, count = spec.sensors.columns[0], self.width // self.frame.length
         log = data.samples if isinstance(data, Frames) else None
         columns = [column.named(it) for it in (log.input_names if log else ["x"])]
         sensors = spec.sensors.replace(shape=None if log else [count], columns=columns)
-        frame = self.frame.replace(hop=hop or self.frame.length)
-        return spec.replace(sensors=sensors, frontend=frame), log or replace(data, missing={})
+        return spec.replace(sensors=sensors, frontend=self.frame), log or replace(data, missing={})
 
     @property
     def ends_in_a_chance(self) -> bool:

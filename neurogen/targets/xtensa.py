@@ -79,7 +79,14 @@ class Esp8266(Cross):
         run_tool(_GCC, *options, *inputs, "-lgcc", "-o", output)
 
     def _execute(self, program: Path, requests: bytes) -> bytes:
-        command = _QEMU, "-cpu", self._MODEL, "-plugin", f"{self.scratch / 'meter.so'},runaway={self.runaway}", program
+        command = (
+            _QEMU,
+            "-cpu",
+            self._MODEL,
+            "-plugin",
+            f"{self.scratch / 'meter.so'},runaway={self.runaway}",
+            program,
+        )
         try:
             return run_tool(*command, given=self._write("requests", requests))
         except ToolError as error:

@@ -86,7 +86,9 @@ class Emulated(Cross):
             sections = {name: elf.get_section_by_name(f".{name}") for name in ("flash", "data")}
             images = [self._write(name, it.data() if it else b"") for name, it in sections.items()]
         command = self.scratch / "emulator", self.core.name, str(elf["e_entry"])
-        return self._exchange([*command, *images, self.scratch / "cycles", str(self.runaway)], requests)
+        return self._exchange(
+            [*command, *images, self.scratch / "cycles", str(self.runaway)], requests
+        )
 
     def modelled_cycles(self) -> Array | None:
         return np.fromfile(self.scratch / "cycles", np.uint32) if self.core.has_timings else None

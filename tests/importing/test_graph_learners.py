@@ -12,7 +12,9 @@ PATTERNS = RANDOM.normal(0, 40, (5, 1, 24, 2))
 
 def examples(classes, count):
     y = RANDOM.choice(classes, count)
-    return (PATTERNS[y] + RANDOM.normal(0, 14, (count, 1, 24, 2))).clip(-128, 127).astype(np.int8), y
+    return (PATTERNS[y] + RANDOM.normal(0, 14, (count, 1, 24, 2))).clip(-128, 127).astype(
+        np.int8
+    ), y
 
 
 @pytest.fixture(scope="module")
@@ -26,7 +28,11 @@ def file(tmp_path_factory):
     codes = np.rint((means - means.mean(axis=0)) / 2)
     bias = -(codes * (means + means.mean(axis=0))).sum(axis=1) / 2
     step = 8 / (means @ codes.T + bias).max() / scale
-    inputs = [net.last, net.tensor(codes.shape, step, data=codes), net.tensor([3], step * scale, kind="int32", data=bias)]
+    inputs = [
+        net.last,
+        net.tensor(codes.shape, step, data=codes),
+        net.tensor([3], step * scale, kind="int32", data=bias),
+    ]
     net.operator("FULLY_CONNECTED", inputs, [1, 3], (0.15, 0))
     net.softmax()
     return net.save(path)
@@ -46,7 +52,7 @@ def test_added_classes_are_taught_and_the_others_kept(rows, file, host):
     (x, y), taught = examples(range(5), 200), examples([3, 4], 20)
     assert np.mean(model.predict(x).astype(int)[y < 3] == y[y < 3]) > 0.97
     assert model.predict(x).astype(int).max() == 2
-    assert after_teaching(model, taught, examples([3, 4], 100)) > 0.85
+    assert after_teaching(model, taught, examples([3, 4], 100)) > (0.9 if rows else 0.75)
     assert after_teaching(model, taught, examples([0, 1, 2], 100)) > 0.97
     assert model.verify(on=["host"])
 

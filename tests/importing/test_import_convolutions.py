@@ -25,8 +25,12 @@ def pytorch_conv1d(graph):
 
 def keras_conv2d(graph):
     graph.then("Mul", 0.5).then("Add", -0.2).then("Transpose", perm=[0, 3, 1, 2])
-    graph.then("Conv", weights(4, 2, 3, 2), auto_pad="SAME_UPPER", strides=[2, 1]).then("Clip", 0.0, 6.0)
-    graph.then("AveragePool", kernel_shape=[2, 2], strides=[2, 2]).then("Transpose", perm=[0, 2, 3, 1])
+    graph.then("Conv", weights(4, 2, 3, 2), auto_pad="SAME_UPPER", strides=[2, 1]).then(
+        "Clip", 0.0, 6.0
+    )
+    graph.then("AveragePool", kernel_shape=[2, 2], strides=[2, 2]).then(
+        "Transpose", perm=[0, 2, 3, 1]
+    )
     graph.then("Reshape", [-1, 24]).then("MatMul", weights(3, 24).T).then("Add", weights(3))
 
 
@@ -45,7 +49,12 @@ def skip_connection(graph):
 @pytest.mark.parametrize("batch", ["N", 4])
 @pytest.mark.parametrize(
     ("make", "shape"),
-    [(pytorch_conv1d, [3, 24]), (keras_conv2d, [8, 7, 2]), (pytorch_conv2d, [2, 6, 6]), (skip_connection, [5])],
+    [
+        (pytorch_conv1d, [3, 24]),
+        (keras_conv2d, [8, 7, 2]),
+        (pytorch_conv2d, [2, 6, 6]),
+        (skip_connection, [5]),
+    ],
 )
 def test_a_network_keeps_its_answers_and_its_inputs_order(make, shape, batch, tmp_path):
     make(graph := Graph([batch, *shape]))
@@ -68,13 +77,22 @@ def test_a_conv1d_is_pushed_a_sample_at_a_time(host, tmp_path):
 @pytest.mark.parametrize(
     ("kind", "operands", "settings", "complaint"),
     [
-        ("Pad", [[0, 0, 1, 0, 0, 1]], {"mode": "reflect"}, "operator 1.*'Pad' with anything but zeros"),
+        (
+            "Pad",
+            [[0, 0, 1, 0, 0, 1]],
+            {"mode": "reflect"},
+            "operator 1.*'Pad' with anything but zeros",
+        ),
         ("MaxPool", [], {"kernel_shape": [2], "dilations": [2]}, "'MaxPool' with dilation"),
         ("Mul", ["x"], {}, "'Mul' of two branches"),
         ("ConvTranspose", [weights(2, 2, 1)], {}, "operator 1.*'ConvTranspose'"),
     ],
 )
 def test_what_cannot_be_imported_is_named(kind, operands, settings, complaint, tmp_path):
-    graph = Graph([1, 2, 8]).then("Conv", weights(2, 2, 3), pads=[1, 1]).then(kind, *operands, **settings)
+    graph = (
+        Graph([1, 2, 8])
+        .then("Conv", weights(2, 2, 3), pads=[1, 1])
+        .then(kind, *operands, **settings)
+    )
     with pytest.raises(InputError, match=complaint):
         from_onnx(graph.save(tmp_path / "net.onnx"), RANDOM.normal(size=(60, 16)))

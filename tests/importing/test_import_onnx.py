@@ -141,21 +141,18 @@ def test_a_lone_sigmoid_chooses_between_two_classes(labels, file):
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        (lambda g: g.then("LeakyRelu"), "'LeakyRelu'"),
-        (lambda g: g.then("Clip", 0.0, 6.0).then("Gelu"), "'Clip', 'Gelu'"),
+        (lambda g: g.then("Clip", 0.0, 6.0).then("Gelu"), "operator 2.*'Gelu'"),
         (lambda g: g.then("Relu", domain="com.example"), "com.example.Relu"),
         (lambda g: g.then("Add", g.node("RandomNormal", shape=[4])), "'RandomNormal'"),
-        (lambda g: g.then("Relu").then("Add", "x"), "Add of two branches"),
-        (lambda g: g.then("Relu").then("Concat", "x", axis=1), "Concat of two branches"),
-        (lambda g: g.then("Softmax").then("MatMul", W), "MatMul after its classes' scores"),
-        (lambda g: g.then("Softmax", axis=0), "Softmax along only part of a row"),
-        (lambda g: g.then("Reshape", [-1, 2, 2]).then("MatMul", W[:2]), "MatMul along only part"),
-        (lambda g: g.then("Cast", to=TensorProto.INT32), "Cast to int32"),
+        (lambda g: g.then("Relu").then("Concat", "x", axis=1), "'Concat' of two branches"),
+        (lambda g: g.then("Softmax").then("MatMul", W), "'MatMul' after its classes' scores"),
+        (lambda g: g.then("Softmax", axis=0), "'Softmax' along only part of a row"),
+        (lambda g: g.then("Cast", to=TensorProto.INT32), "'Cast' to int32"),
         (lambda g: g.then("Mul", [np.nan]), "NaN or infinite"),
         (lambda g: g.then("MatMul", W[:3]), "not a usable ONNX model"),
         (lambda g: g.then("MatMul", np.ones((4, 300))).then("Softmax"), "300 classes"),
-        (lambda g: g.then("MatMul", np.ones((4, 300_000))), "The limit is 500,000"),
-        (lambda g: [g.then("Tanh") for _ in range(9)], "9 hidden layers"),
+        (lambda g: g.then("MatMul", np.ones((4, 300_000))), "The limit is 1,024"),
+        (lambda g: [g.then("Tanh") for _ in range(61)], "61 hidden layers"),
     ],
 )
 def test_anything_else_is_refused_by_its_name(change, cause, file):
@@ -332,8 +329,7 @@ def test_a_convolution_is_a_dense_layer_if_it_covers_its_input(kernel, file):
     if kernel == 4:
         assert from_onnx(file, X).predict(X) == pytest.approx(X @ W[:3].T + W[3, :3], abs=0.01)
     else:
-        with pytest.raises(InputError, match="Conv that slides"):
-            from_onnx(file, X)
+        assert from_onnx(file, X).spec.layers[0].kind == "graph"
 
 
 def test_a_tree_is_refused_for_being_one(file):

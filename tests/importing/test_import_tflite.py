@@ -66,7 +66,9 @@ def test_every_sum_is_rounded_as_litert_does(name, scale, file):
     weights = net.tensor(shape, 1.0, data=np.reshape([1, 127, 1, 0], shape))
     inputs = [0, weights, net.tensor([2], 1.0, kind="int32", data=[0, 0])]
     window = {"options": "Conv2DOptions", "padding": VALID, "strideH": 1, "strideW": 1}
-    net.operator(name, inputs, [1] * (len(shape) - 1) + [2], (1 / scale, 3), **window if shape[2:] else {})
+    net.operator(
+        name, inputs, [1] * (len(shape) - 1) + [2], (1 / scale, 3), **window if shape[2:] else {}
+    )
     codes = np.stack(np.meshgrid(range(-128, 128), range(-8, 8)), axis=-1).reshape(-1, 2)
     assert (frozen(from_tflite(net.save(file)).spec, codes) == litert(file, codes)).all()
 
@@ -86,7 +88,9 @@ def test_labels_name_the_outputs_in_order(file):
     codes, model = codes_for(net, 100), from_tflite(net.save(file), labels=labels)
     scores = np.sort(litert(file, codes, net.last - 1))
     clear = scores[:, -1] > scores[:, -2]
-    assert (model.predict(codes) == labels[litert(file, codes, net.last - 1).argmax(1)])[clear].all()
+    assert (model.predict(codes) == labels[litert(file, codes, net.last - 1).argmax(1)])[
+        clear
+    ].all()
 
 
 def test_bare_scores_keep_their_codes_and_can_still_be_classified(file):
@@ -96,7 +100,9 @@ def test_bare_scores_keep_their_codes_and_can_still_be_classified(file):
     largest = Interpreter().call(spec.program.functions["classify"], codes.astype(int))
     assert (largest[:, 0] == litert(file, codes).argmax(axis=1)).all()
     scale, zero = net.coding()
-    assert Model(spec).predict(codes) == pytest.approx((litert(file, codes) - float(zero)) * scale, abs=1e-5)
+    assert Model(spec).predict(codes) == pytest.approx(
+        (litert(file, codes) - float(zero)) * scale, abs=1e-5
+    )
 
 
 def test_a_lone_sigmoid_is_two_classes(file):
@@ -161,7 +167,14 @@ def test_a_hybrid_files_weights_keep_their_steps(file):
     codes = random.integers(-90, 90, (4, 3, 3, 2))
     weights = net.tensor(codes.shape, 0.01, kind="int8", data=codes)
     window = {"padding": VALID, "strideH": 1, "strideW": 1, "fusedActivationFunction": RELU}
-    net.operator("CONV_2D", [0, weights, net.tensor([4], data=[0] * 4)], [1, 6, 6, 4], None, "Conv2DOptions", **window)
+    net.operator(
+        "CONV_2D",
+        [0, weights, net.tensor([4], data=[0] * 4)],
+        [1, 6, 6, 4],
+        None,
+        "Conv2DOptions",
+        **window,
+    )
     (first,) = from_tflite(net.save(file), random.normal(size=(100, 128))).spec.layers[0].operators
     assert first.weights == codes.reshape(4, -1).tolist()
 
@@ -186,7 +199,7 @@ def test_dense_floats_take_the_path_that_onnx_does_and_may_be_deep(file):
     net.dense(1)
     model, wanted = from_tflite(net.save(file), x), litert(file, x)[:, 0]
     assert [it.kind for it in model.spec.layers] == ["dense"] * 13
-    assert model.predict(x) == pytest.approx(wanted, abs=0.01 * wanted.std())
+    assert model.predict(x) == pytest.approx(wanted, abs=0.01 * float(wanted.std()))
 
 
 def test_a_large_dense_network_is_not_left_at_32_bits(file):
@@ -222,10 +235,17 @@ def test_arrays_are_scored_by_a_target_or_by_their_files(cli, file):
     codes = codes_for(net, 80)
     answers = from_tflite(net.save(file)).predict(codes).astype(int)
     answers[:8] = 1 - answers[:8]
-    for name, array in {"x": codes, "y": answers, "no": codes[answers == 0], "yes": codes[answers == 1]}.items():
+    for name, array in {
+        "x": codes,
+        "y": answers,
+        "no": codes[answers == 0],
+        "yes": codes[answers == 1],
+    }.items():
         np.save(f"{name}.npy", array)
     for data in ("--data x.npy --target y.npy", "--data no.npy --data yes.npy --labels no,yes"):
-        facts = json.loads(cli("import", file, *data.split(), "-o", "m.json", "--force", "--json").out)
+        facts = json.loads(
+            cli("import", file, *data.split(), "-o", "m.json", "--force", "--json").out
+        )
         assert facts["evaluation"]["frozen"][0]["fixed_point"] == 90
 
 
@@ -252,11 +272,17 @@ def test_a_float_file_needs_a_sample(file):
 @pytest.mark.parametrize(
     ("make", "complaint"),
     [
-        (lambda net: net.activate("HARD_SWISH"), "operator 1, counting from 0, is HARD_SWISH, which"),
+        (
+            lambda net: net.activate("HARD_SWISH"),
+            "operator 1, counting from 0, is HARD_SWISH, which",
+        ),
         (lambda net: net.combine("MUL", net.last), "operator 1.* MUL of two branches"),
         (lambda net: net.softmax(), "SOFTMAX along only part"),
         (lambda net: net.reduce("MEAN", [1, 3]), "MEAN over axes that are not neighbours"),
-        (lambda net: net.operator("RELU", [net.last], net.shape(), kind="int16"), "on int16 values"),
+        (
+            lambda net: net.operator("RELU", [net.last], net.shape(), kind="int16"),
+            "on int16 values",
+        ),
         (lambda net: net.pad([[0, 0], [900, 0], [900, 0], [0, 0]]), "PAD that makes over 524,288"),
     ],
 )
@@ -271,7 +297,9 @@ def test_what_cannot_be_imported_is_named_with_its_position(make, complaint, fil
 def test_sums_that_could_overflow_are_refused(file):
     net = Net([4], scale=1.0, zero=0)
     bias = net.tensor([1], 1.0, kind="int32", data=[2**31 - 9])
-    net.operator("FULLY_CONNECTED", [0, net.tensor([1, 4], 1.0, data=[[9] * 4]), bias], [1, 1], (2e7, 0))
+    net.operator(
+        "FULLY_CONNECTED", [0, net.tensor([1, 4], 1.0, data=[[9] * 4]), bias], [1, 1], (2e7, 0)
+    )
     with pytest.raises(InputError, match="could overflow"):
         from_tflite(net.save(file))
 
@@ -279,6 +307,7 @@ def test_sums_that_could_overflow_are_refused(file):
 def test_an_oversized_network_is_refused(file):
     net = Net([100, 100, 8])
     net.conv(40, (7, 7))
+    net.reduce("MEAN", [1, 2])
     with pytest.raises(InputError, match=r"multiply-adds\. The limit is 50,000,000"):
         from_tflite(net.save(file))
 
@@ -302,7 +331,12 @@ def test_a_graph_is_saved_whole_and_a_damaged_one_refused(seed, file, tmp_path):
     model, path = from_tflite(random_net(seed).save(file)), tmp_path / "model.json"
     model.save(path)
     assert Model.load(path).spec.to_json() == model.spec.to_json()
-    for field, value in [("inputs", [9]), ("shape", [1, 1, 999]), ("bias", [2**40]), ("weights", [[1]])]:
+    for field, value in [
+        ("inputs", [9]),
+        ("shape", [1, 1, 999]),
+        ("bias", [2**40]),
+        ("weights", [[1]]),
+    ]:
         document = json.loads(model.spec.to_json())
         document["layers"][0]["operators"][0][field] = value
         path.write_text(json.dumps(document))

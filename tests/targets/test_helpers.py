@@ -167,14 +167,14 @@ def test_shared_encodings(shape, channels, cpu, request, tmp_path):
     assert model.verify(on=[cpu])
 
 
-def test_an_image_takes_no_more_lines_than_a_pixel():
+def test_a_large_image_takes_no_more_lines_than_a_small_one():
     def lines(shape):
         spec = at_width(quantities(np.prod(shape)), Width(16, 16, 32))
         spec = spec.replace(sensors=sharing(spec.inputs, shape, 1))
         files = source_files(spec) | {"json": spec.to_json()}
         return [files[it].count("\n") for it in ("model.h", "model_units.c", "json")]
 
-    assert lines([28, 28]) == lines([1, 1])
+    assert lines([28, 28]) == lines([9, 9])
 
 
 def test_named_columns_that_are_alike_share_a_row_and_keep_their_macros():

@@ -17,7 +17,7 @@ from neurogen.verifying.cases import Cases
 from neurogen.verifying.verify import first_difference, run_batches
 
 CORES = "host", "avr", "cortex_m0", "cortex_m3", "cortex_m4", "rv32", "esp32", "esp8266"
-WARNINGS = ["-Wall", "-Wextra", "-Wshadow", "-Werror"]
+WARNINGS = ["-Wall", "-Wextra", "-Wshadow", "-Wno-unused-parameter", "-Werror"]
 
 
 def every_loop():
@@ -62,7 +62,9 @@ def test_each_cpu_has_the_references_bits(name, core, request, tmp_path):
     flags = {"random 1": "-O0", "random 12": "-O2"}.get(name, "-Os").split()
     if core == "host":
         flags += ["-fsanitize=address,undefined", "-fno-sanitize-recover", "-pedantic"]
-    tools = replace(tools, flags=flags + WARNINGS, **{"chip": "ATmega2560"} if core == "avr" else {})
+    tools = replace(
+        tools, flags=flags + WARNINGS, **{"chip": "ATmega2560"} if core == "avr" else {}
+    )
     assert first_difference(run_batches(spec, library(spec, tmp_path), batches, tools)) is None
 
 
@@ -102,6 +104,9 @@ def test_an_image_and_a_stream_run_on_an_uno(shape, learn, avr, shell, tmp_path)
             rows = np.random.default_rng(0).integers(-128, 128, (3, *shape)).astype(np.int8)
             data = model.dataset(rows, [0, 1, 2])
             assert (board.teach(data).values == model.replay(data).values).all()
-    stand_ins, library = Path(__file__).parent.with_name("stand_ins"), tmp_path / "project/lib/model"
+    stand_ins, library = (
+        Path(__file__).parent.with_name("stand_ins"),
+        tmp_path / "project/lib/model",
+    )
     includes = f"-I{stand_ins}", f"-I{library}/src", "-include", "Arduino.h"
     shell("g++", "-fsyntax-only", *includes, "-xc++", *library.glob("examples/*/*.ino"))

@@ -14,7 +14,9 @@ INLINE uint32_t flash_uint32(const void *at)
 INLINE uint32_t flash_part(const void *at)
 {
     const uintptr_t offset = (uintptr_t)at & 3;
-    uint32_t word = flash_uint32((const void *)((uintptr_t)at - offset));
+    uintptr_t start = (uintptr_t)at - offset;
+    __asm__("" : "+r"(start)); /* Or the compiler warns of a word that ends beyond its table. */
+    uint32_t word = flash_uint32((const void *)start);
 #ifdef __XTENSA__
     __asm__("ssa8l %1\n srl %0, %0" : "+r"(word) : "r"(at));
     return word;
