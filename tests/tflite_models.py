@@ -230,15 +230,15 @@ class Net:
 
 def random_net(seed, kind="int8", layers=6):
     """The first from this seed on whose outputs have not died away, or stuck at their limits."""
+    return next(filter(_is_lively, (_any_net(it, kind, layers) for it in count(1000 * seed))))
+
+
+def _is_lively(net):
+    rows = net.random.integers(-128, 128, (16, math.prod(net.shape(0))))
     with TemporaryDirectory() as scratch:
-        for attempt in count(1000 * seed):
-            net = _any_net(attempt, kind, layers)
-            rows = net.random.integers(-128, 128, (16, math.prod(net.shape(0))))
-            outputs = litert(
-                net.save(Path(scratch, "net.tflite")), rows / (1 if kind == "int8" else 64)
-            )
-            if np.mean([len(set(it)) > 3 for it in outputs.T]) > 0.4:
-                return net
+        file = net.save(Path(scratch, "net.tflite"))
+        outputs = litert(file, rows / (1 if net.kind == "int8" else 64))
+    return np.mean([len(set(it)) > 3 for it in outputs.T]) > 0.4
 
 
 def _any_net(seed, kind, layers):

@@ -1,8 +1,8 @@
 """Open an ONNX file, keep the part that gives its answer, and run that as ONNX defines it."""
 
 import math
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,10 +12,9 @@ import onnx
 from onnx.external_data_helper import load_external_data_for_model
 from onnx.reference import ReferenceEvaluator
 
-from neurogen.codegen.text import printable
 from neurogen.errors import InputError
 from neurogen.fixed import Array, Reals
-from neurogen.importing.source import refusal
+from neurogen.importing.refusals import blaming, refusal
 from neurogen.limits import MAX_ELEMENTS, MAX_STORED_WEIGHTS
 from neurogen.tensors import MAX_SHAPED_VALUES
 
@@ -58,17 +57,8 @@ class OnnxFile:
             )
         self.batch = self.inputs[0].batch
 
-    @contextmanager
-    def blamed(self) -> Iterator[None]:
-        """onnx and protobuf have no one kind of exception for a file that makes no sense."""
-        try:
-            with np.errstate(all="ignore"):
-                yield
-        except InputError:
-            raise
-        except Exception as error:
-            cause = printable(str(error))[:300].rstrip(".")
-            raise InputError(f"{self.path} is not a usable ONNX model: {cause}.") from error
+    def blamed(self) -> AbstractContextManager[None]:
+        return blaming(f"{self.path} is not a usable ONNX model")
 
     def check_outputs(self) -> None:
         """Refuse any other output that tells more than the first."""

@@ -16,7 +16,8 @@ from neurogen.importing import onnx_steps
 from neurogen.importing.chain import Chain
 from neurogen.importing.onnx_file import OnnxFile
 from neurogen.importing.onnx_nodes import ACTIVATIONS, RESHAPING, Node
-from neurogen.importing.source import Source, UnsupportedError
+from neurogen.importing.refusals import UnsupportedError
+from neurogen.importing.source import Source
 from neurogen.limits import MAX_INPUTS
 
 _CHOOSING = {"Softmax", "LogSoftmax", "ArgMax", "ZipMap"}

@@ -7,7 +7,7 @@ import numpy as np
 import onnx
 
 from neurogen.fixed import Array, Reals
-from neurogen.importing.source import UnsupportedError
+from neurogen.importing.refusals import UnsupportedError
 from neurogen.stages.activations import Relu, Sigmoid, Tanh
 
 RESHAPING = {"Identity", "Dropout", "Flatten", "Reshape", "Squeeze", "Unsqueeze"}

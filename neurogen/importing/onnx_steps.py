@@ -15,7 +15,8 @@ from neurogen.importing.graph.building import View
 from neurogen.importing.graph.source import source_of
 from neurogen.importing.onnx_file import OnnxFile
 from neurogen.importing.onnx_nodes import ACTIVATIONS, RESHAPING, Node
-from neurogen.importing.source import Source, UnsupportedError
+from neurogen.importing.refusals import UnsupportedError
+from neurogen.importing.source import Source
 from neurogen.ir.tensors.window import Window
 
 _TO_IMAGE, _FROM_IMAGE = (0, 2, 3, 1), (0, 3, 1, 2)

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 import numpy as np
 
@@ -23,16 +22,6 @@ from neurogen.stages.activations import Sigmoid
 from neurogen.stages.frame import Frame
 from neurogen.training.checks import check_network
 from neurogen.training.options import Options
-
-
-class UnsupportedError(Exception):
-    """Carries what it is about an operator that cannot be imported, to follow its name."""
-
-
-def refusal(path: Path, number: int, name: str, what: object = "") -> str:
-    """Files' viewers, such as Netron, count the operators from 0."""
-    operator = f"operator {number}, counting from 0, is {name} {what}".rstrip()
-    return f"{path}: {operator}, which cannot be imported. docs/importing.md lists those that can."
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,7 @@
 """Open a TensorFlow Lite file, by its format's own schema."""
 
 import math
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,6 +12,7 @@ import tflite
 from neurogen.codegen.text import printable
 from neurogen.errors import InputError
 from neurogen.fixed import Array, Codes, Reals
+from neurogen.importing.refusals import blaming
 
 MAX_BYTES, MAX_NODES, _MAX_AXES = 64_000_000, 2000, 8
 
@@ -80,17 +80,8 @@ class TfliteFile:
             self.inputs, self.outputs = _list(graph.InputsAsNumpy()), _list(graph.OutputsAsNumpy())
             self.operators = [self._operator(number) for number in range(count)]
 
-    @contextmanager
-    def blamed(self) -> Iterator[None]:
-        """A flatbuffer is read as it is used, and has no one kind of exception."""
-        try:
-            with np.errstate(all="ignore"):
-                yield
-        except InputError:
-            raise
-        except Exception as error:
-            cause = printable(str(error))[:160].rstrip(".")
-            raise InputError(f"{self.path} is damaged or cut short ({cause}).") from error
+    def blamed(self) -> AbstractContextManager[None]:
+        return blaming(f"{self.path} is damaged or cut short")
 
     def _operator(self, number: int) -> Operator:
         it = self._graph.Operators(number)

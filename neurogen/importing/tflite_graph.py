@@ -18,7 +18,8 @@ from neurogen.importing.graph.building import View
 from neurogen.importing.graph.coding import UNLIMITED, Coding, Limits
 from neurogen.importing.graph.source import source_of
 from neurogen.importing.graph.steps import Quantised
-from neurogen.importing.source import Source, UnsupportedError, refusal
+from neurogen.importing.refusals import UnsupportedError, refusal
+from neurogen.importing.source import Source
 from neurogen.importing.tflite_file import Operator, Tensor, TfliteFile
 from neurogen.ir.tensors.rescaling import Once, Twice
 from neurogen.ir.tensors.window import Window

@@ -21,7 +21,7 @@ WARNINGS = ["-Wall", "-Wextra", "-Wshadow", "-Wno-unused-parameter", "-Werror"]
 
 
 def every_loop():
-    """Long runs, several passes, sums past 24 bits, a weight of -128 and a wide depthwise window."""
+    """Long runs, several passes, sums past 24 bits, weights of -128, a wide depthwise window."""
     net = Net([8, 9, 3], seed=3, zero=-128)
     skip = net.conv(20, (3, 3))
     net.conv(20, (3, 3), depthwise=True, activation=RELU6)

@@ -11,7 +11,7 @@ from neurogen.fixed import Array, Codes
 from neurogen.importing.graph import steps
 from neurogen.importing.graph.coding import Coding
 from neurogen.importing.graph.steps import Quantised, Step
-from neurogen.importing.source import UnsupportedError
+from neurogen.importing.refusals import UnsupportedError
 from neurogen.ir.tensors.operation import Shape
 from neurogen.ir.tensors.window import Window
 from neurogen.limits import MAX_ELEMENTS
