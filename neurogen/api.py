@@ -16,7 +16,7 @@ from neurogen.boards import find_board
 from neurogen.codegen import budget, cautions, render
 from neurogen.codegen.folder import write_folder
 from neurogen.codegen.history import History, model_file
-from neurogen.data.array_files import are_arrays, read_arrays
+from neurogen.data.array_files import are_arrays, check_axes, read_arrays
 from neurogen.data.dataset import Dataset, Selection, columns_by_count, read_rows
 from neurogen.data.frames import Frames
 from neurogen.data.marks import joined, parse_marks
@@ -182,9 +182,8 @@ class Model:
         self, files: list[Path], selection: Selection, targets: bool | None
     ) -> Dataset:
         spec = self.spec
-        rows, truths = read_arrays(
-            files, selection, spec.row_widths[-1], spec.labels, spec.sensors.values_in
-        )
+        shape = spec.example_shape
+        rows, truths = read_arrays(files, selection, shape, spec.labels, spec.sensors.values_in)
         if targets and truths is None:
             raise InputError(
                 "Give --target a .npy file of the true answers, or a file for each class."
@@ -202,6 +201,7 @@ class Model:
         rows = np.asarray(self.spec.sensors.values_in(np.asarray(table)), np.float64)
         if rows.ndim > 1 and (self.spec.inputs.shape or ()) and rows.shape[1:] != (len(names),):
             whole = self.spec.row_widths[-1]  # Each example may have the shape of the inputs.
+            check_axes(rows.shape, self.spec.example_shape, "X")
             rows = rows.reshape(-1, whole) if whole in (rows.size, rows[0].size) else rows
         rows = rows[:, None] if rows.ndim == len(names) == 1 else np.atleast_2d(rows)
         if rows.ndim != 2 or rows.shape[1] not in self.spec.row_widths:

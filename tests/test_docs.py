@@ -32,7 +32,7 @@ def test_links_lead_somewhere(page):
     for file, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
         text = (page.parent / file if file else page).read_text("utf-8")
         headings = [
-            h.lower().replace("`", "").replace(" ", "-") for h in re.findall("#+ (.*)", text)
+            re.sub("[`.]", "", h.lower()).replace(" ", "-") for h in re.findall("#+ (.*)", text)
         ]
         assert not anchor or anchor in headings, f"{file}#{anchor}"
 

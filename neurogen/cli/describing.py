@@ -94,6 +94,7 @@ def _sources(spec: ModelSpec) -> str:
 
 def _add_scores(summary: Summary, spec: ModelSpec, seen: Evaluation) -> None:
     most = None if summary.verbose else _MAX_TARGETS
+    original = "its source" if seen.scored_on == "the sample" else "in float"
     for how, scores in (
         (f"on {seen.scored_on} ({seen.rows:,})", seen.frozen),
         ("while learning", seen.adapting),
@@ -101,7 +102,7 @@ def _add_scores(summary: Summary, spec: ModelSpec, seen: Evaluation) -> None:
         for score in scores[:most]:
             target = f"{score.target} " * (len(scores) > 1)
             summary.say("Score", f"{target}{how}: {spec.head.judged(score)}")
-            summary.detail("Score", f"  in float: {spec.head.metric.figure(score.float_model)}")
+            summary.detail("Score", f"  {original}: {spec.head.metric.figure(score.float_model)}")
         if scores is seen.frozen and (found := recalls_of(spec)):
             silent = f"; {(seen.unanswered or 0) / max(seen.rows, 1):.1%} got no class"
             line = recall_line(found, len(found)) if summary.verbose else recall_line(found)
@@ -176,7 +177,8 @@ def add_next_step(summary: Summary, spec: ModelSpec, output: Path, is_project: b
     path = quote(str(output))
     if shortcomings(spec):
         left_out = summary.facts.get("data", {}).get("left_out", {})
-        if suspects := [name for name, why in left_out.items() if why in (COUNTER, ID, RECODING)]:
+        suspects = [name for name, why in left_out.items() if why in (COUNTER, ID, RECODING)]
+        if suspects and "source" not in summary.facts:  # An import's inputs are settled.
             inputs = quote(",".join([*spec.log_columns, suspects[-1]]))
             summary.say("Next", f"if the board will have {suspects[-1]}, pass --inputs {inputs}")
         return

@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from neurogen.boards import BOARDS, DEFAULT_BOARD
+from neurogen.codegen import budget
 from neurogen.codegen.render import boards_of
 from neurogen.errors import InputError
 from neurogen.files import write_file
@@ -70,8 +71,14 @@ class Simulation:
                 f"--port sim runs a project's sketch, and {project} is not a project's folder. "
                 "Run `neurogen generate` first."
             )
-        boards = [*boards_of(load(project / "model.json")), BOARDS[DEFAULT_BOARD]]
-        chip = next(board.chip for board in boards if board.cpu == "avr")
+        spec, uno = load(project / "model.json"), BOARDS[DEFAULT_BOARD]
+        own = [board for board in boards_of(spec) if board.cpu == "avr"]
+        if not (own or budget.usage(spec, uno, budget.estimate(spec, uno)).fits):
+            raise InputError(
+                f"--port sim is a simulated Uno, which cannot hold {spec.name}. "
+                "`neurogen verify` runs its C on its own CPU."
+            )
+        chip = [*own, uno][0].chip
         return cls(project.resolve() / ".sim" / chip, chip)
 
     @classmethod

@@ -16,7 +16,7 @@ from neurogen.stages.graph.graph import Graph
 class Outputs(Head):
     """Quantities, in the graph's own codes. Nothing in a file says that they are not scores."""
 
-    kind, follows, widening = "graph_outputs", Graph, "Import it with wider --data"
+    kind, follows, widening = "graph_outputs", Graph, "Check their units against the network's"
 
     def lower(self, last: Any, bits: int, nets: Sequence[Node]) -> list[Answer]:
         return [Answer(net, net) for net in nets]

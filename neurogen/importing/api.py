@@ -12,7 +12,7 @@ from neurogen.api import Location, Model
 from neurogen.data.selection import TaskName
 from neurogen.errors import InputError
 from neurogen.flags import flags
-from neurogen.importing.arrays import from_arrays
+from neurogen.importing.arrays import from_arrays, settled_by
 from neurogen.importing.conversion import convert
 from neurogen.importing.source import Source
 from neurogen.options import IMPORT
@@ -58,7 +58,8 @@ def from_onnx(
     A network that ends in bare scores is a classifier only with `task="classify"`, or with
     `labels`, which are in the order of its outputs.
     """
-    return _model(read_file(Path(path)).for_task(task, labels), X, y, options)
+    source, y = settled_by(read_file(Path(path)), y, task, labels)
+    return _model(source, X, y, options)
 
 
 def from_tflite(
@@ -74,7 +75,8 @@ def from_tflite(
 
     An int8 file keeps its own arithmetic, and needs no X.
     """
-    return _model(_read_tflite(Path(path)).for_task(task, labels), X, y, options)
+    source, y = settled_by(_read_tflite(Path(path)), y, task, labels)
+    return _model(source, X, y, options)
 
 
 def _read_tflite(path: Path) -> Source:

@@ -1,31 +1,63 @@
 """An import's sample, from arrays or DataFrames."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
+from neurogen.data.array_files import check_axes
 from neurogen.data.dataset import Dataset
-from neurogen.data.labels import index_labels
+from neurogen.data.labels import index_labels, is_among, sorted_labels
+from neurogen.data.selection import TaskName
 from neurogen.errors import InputError
-from neurogen.fixed import Reals
+from neurogen.fixed import Array, Reals
 from neurogen.importing.source import Source
 from neurogen.tensors import FLOAT_MAX
 from neurogen.training.arrays import input_names, target_names
 
 
+def settled_by(
+    source: Source, y: Any, task: TaskName | None, labels: Sequence[object]
+) -> tuple[Source, Any]:
+    """Let any true answers say whether the outputs are classes, and name them.
+
+    Return those as `from_arrays` takes them. They may be names, indices or one-hot rows.
+    """
+    truths = np.asarray(() if y is None else y)
+    if truths.ndim != 1 and _is_one_hot(truths, source.chain.size) and task != "regress":
+        truths = truths.argmax(axis=1)
+    is_words, known = truths.dtype.kind not in "iuf", source.for_task(task, labels)
+    is_one_each = 0 < truths.size == len(np.atleast_1d(truths)) and task != "regress"
+    if not (is_one_each and (is_words or source.chain.size > 1 or known.classifies)):
+        return known, y
+    cells = (truths.astype(str) if is_words else np.char.mod("%.15g", truths)).ravel()
+    found, indices = sorted_labels(np.unique(cells).tolist()), {*map(str, range(source.classes))}
+    if names := list(map(str, labels if len(labels) else source.labels)):
+        are_indices = set(found) <= indices and not all(is_among(it, names) for it in found)
+        return known, np.array(names)[cells.astype(int)] if are_indices else cells
+    if len(found) != source.classes and not set(found) <= indices:
+        raise InputError(
+            f"{source.title} has {source.classes} classes, and the true answers have "
+            f"{len(found):,}. Give --labels, in the order of its outputs."
+        )
+    return source.for_task("classify", found * (len(found) == source.classes)), cells
+
+
+def _is_one_hot(truths: Array, classes: int) -> bool:
+    if truths.shape[1:] != (classes,) or classes == 1 or truths.dtype.kind not in "biuf":
+        return False
+    return bool((truths == np.eye(classes)[truths.argmax(axis=1)]).all())
+
+
 def from_arrays(source: Source, X: Any, y: Any) -> Dataset:
     """With no X, the sample is empty."""
+    if isinstance(X, np.ndarray) and source.shape:
+        check_axes(X.shape, source.shape, "X")
     given = source.from_codes(X) if isinstance(X, np.ndarray) else X
-    rows = (
-        np.empty((0, source.width))
-        if X is None
-        else _numbers("X", _in_order(given, list(source.input_names)))
-    )
-    if (
-        rows.shape[1] * (source.frame.length if source.frame else 0)
-        != source.width
-        != rows.shape[1]
-    ):
+    rows = np.empty((0, source.width))
+    if X is not None:
+        rows = _numbers("X", _in_order(given, list(source.input_names)))
+    if not source.takes(rows.shape[1]):
         raise InputError(f"{source.title} takes {source.width} inputs, and X has {rows.shape[1]}.")
     outputs, labels = source.targets, list(source.labels)
     if y is None:

@@ -199,4 +199,5 @@ def read_steps(file: OnnxFile, nodes: Sequence[onnx.NodeProto], values: dict[str
     except UnsupportedError as error:
         raise InputError(file.refusal(nodes[-1], error)) from None
     original = partial(file.run, output=ending.input[0] if ending else file.output)
-    return source_of(str(file.path), last, of_one(given.name), 1 if ending else None, original)
+    softmax = 1 if ending else None
+    return source_of(str(file.path), last, of_one(given.name), softmax, original=original)

@@ -40,6 +40,8 @@ class Source:
     """Each label's place among the outputs, where the two orders differ."""
     cut: float = 0
     """A lone output says the second class from here up."""
+    shape: Sequence[int] = ()
+    """Of its input, if that is known, without the axes of one element."""
     frame: Frame | None = None
     """What makes its input of a stream, if that is over time."""
     sample_rate: float | None = None
@@ -59,6 +61,10 @@ class Source:
     def from_codes(self, values: Array) -> Array:
         """An array of a quantised input's own type holds its codes. Return their values."""
         return values
+
+    def takes(self, columns: int) -> bool:
+        """Whether rows of so many are its inputs, or samples of a frame."""
+        return self.width in (columns, self.frame and columns * self.frame.length)
 
     def framed(self, data: Dataset) -> Dataset:
         """If it takes a frame of samples and `data` is a log of them, the log's frames."""
@@ -80,10 +86,11 @@ class Source:
         """Give a model any frame. Return it with a dataset that has its sensors' columns."""
         if not self.frame:
             return spec, data
-        column, count = spec.sensors.columns[0], self.width // self.frame.length
         log = data.samples if isinstance(data, Frames) else None
-        columns = [column.named(it) for it in (log.input_names if log else ["x"])]
-        sensors = spec.sensors.replace(shape=None if log else [count], columns=columns)
+        firsts = np.unique(self.frame.channels(self.width), return_index=True)[1]
+        names = log.input_names if log else [f"x[{i}]" for i in range(len(firsts))]
+        columns = [spec.sensors.columns[i].named(it) for i, it in zip(firsts, names, strict=True)]
+        sensors = spec.sensors.replace(shape=None if log else [len(firsts)], columns=columns)
         return spec.replace(sensors=sensors, frontend=self.frame), log or replace(data, missing={})
 
     @property

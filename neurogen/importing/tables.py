@@ -6,13 +6,14 @@ from pathlib import Path
 
 import numpy as np
 
-from neurogen.data.array_files import are_arrays, holds_classes, read_arrays
+from neurogen.data.array_files import are_arrays, read_arrays
 from neurogen.data.dataset import Dataset, Selection, read_inputs, read_training
-from neurogen.data.labels import index_labels
+from neurogen.data.folders import files_by_class
+from neurogen.data.labels import index_labels, sorted_labels
 from neurogen.data.subsets import sample
 from neurogen.errors import InputError
 from neurogen.fixed import Reals
-from neurogen.importing.arrays import from_arrays
+from neurogen.importing.arrays import from_arrays, settled_by
 from neurogen.importing.source import Source
 from neurogen.training.arrays import target_names
 
@@ -24,20 +25,25 @@ def from_tables(
 ) -> tuple[Source, Dataset]:
     """Return the source with its task and its labels, and the sample with any true answers."""
     if not paths or are_arrays(paths):
-        return _from_array_files(source.for_task(selection.task, labels), paths, selection)
+        return _from_array_files(source, paths, selection, labels)
     source, data = _from_tables(source, paths, selection, labels)
     return source, source.framed(data)
 
 
 def _from_array_files(
-    source: Source, paths: Sequence[Path], selection: Selection
+    source: Source, paths: Sequence[Path], selection: Selection, labels: Sequence[str]
 ) -> tuple[Source, Dataset]:
+    known = source.for_task(selection.task, labels)
     if not paths:
-        return source, from_arrays(source, None, None)
-    if selection.targets and not source.classifies and holds_classes(selection, source.chain.size):
-        source = source.for_task(selection.task or "classify")
-    width = source.width
-    rows, truths = read_arrays(paths, selection, width, source.labels, source.from_codes)
+        if selection.targets or selection.inputs:
+            raise InputError("--target and --inputs are for a sample. Give that as --data.")
+        return known, from_arrays(known, None, None)
+    classes = list(known.labels)
+    names = sorted_labels([name for name, _ in files_by_class(paths, classes)])
+    classes = names if _are_classes(known, names) else classes
+    shape = source.shape or [source.width]
+    rows, truths = read_arrays(paths, selection, shape, classes, source.from_codes)
+    source, truths = settled_by(source, truths, selection.task, labels)
     return source, replace(from_arrays(source, rows, truths), files=list(paths))
 
 
@@ -55,7 +61,7 @@ def _from_tables(
         data = read_inputs(paths, selection)
         data = data if selection.inputs else _with_evident_target(source, data)
     count = len(data.input_names)
-    if source.width not in (count, source.frame and count * source.frame.length):
+    if not source.takes(count):
         listed = ", ".join(data.input_names[:12]) + ", ..." * (count > 12)
         raise InputError(
             f"{source.title} takes {source.width} inputs, and the sample has {count}: {listed}. "

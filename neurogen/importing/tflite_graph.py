@@ -294,7 +294,7 @@ def read_tflite(path: Path) -> Source:
             last = views[file.outputs[0]].in_order()
         except UnsupportedError as error:
             raise InputError(refusal(path, it.number, it.name, error)) from None
-        return source_of(str(path), last, tensor.shape, softmax)
+        return source_of(str(path), last, tensor.shape, softmax, takes_codes=bool(_coding(tensor)))
 
 
 def _softmax(call: _Call, before: float | None) -> float | None:

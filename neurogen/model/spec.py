@@ -142,7 +142,7 @@ class ModelSpec(Context):
 
     @property
     def weight_bits(self) -> int:
-        """Of the widest that stay in flash."""
+        """Of the largest table of them that stays in flash."""
         nodes = (
             node
             for it in self.program.functions.values()
@@ -150,7 +150,7 @@ class ModelSpec(Context):
             for node in own.nodes
         )
         tables = (it for node in nodes for it in node.tables if it.name.startswith("weights"))
-        return max((it.storage.bits for it in tables), default=16)
+        return max(((it.codes.size, it.storage.bits) for it in tables), default=(0, 16))[1]
 
     @property
     def rate(self) -> Rate | None:
@@ -175,6 +175,12 @@ class ModelSpec(Context):
         """How many values a row of data may have: a sample's, or all of a frame's."""
         whole = [self.inputs] if self.frontend and self.frontend.takes_frames else []
         return [len(it.columns) for it in (self.sensors, *whole)]
+
+    @property
+    def example_shape(self) -> list[int]:
+        """Of the widest row."""
+        whole = self.inputs if len(self.row_widths) > 1 else self.sensors
+        return whole.shape or [len(whole.columns)]
 
     @property
     def singly(self) -> Singly | None:

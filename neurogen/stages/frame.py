@@ -27,12 +27,21 @@ class Frame(Stream):
         summary = f"an answer for the last {self.length} samples, every {self.hop}"
         return self._words(summary)
 
+    def channels(self, width: int) -> Codes:
+        """For each of a frame's values, its channel."""
+        each = np.arange(width)
+        return each // self.length if self.channels_first else each % (width // self.length)
+
     def output(self, channels: TensorSpec) -> TensorSpec:
-        column = channels.columns[0].replace(name="x", missing=None)
-        if self.hop > self.length or len({(it.origin, it.gain) for it in channels.columns}) > 1:
-            raise ValueError("a frame's channels share one encoding, and it skips no samples")
-        shape = [self.length, len(channels.columns)][:: -1 if self.channels_first else 1]
-        return channels.replace(shape=shape, columns=[column])
+        if self.hop > self.length:
+            raise ValueError("a frame skips no samples")
+        own = [it.replace(name="x", missing=None) for it in channels.columns]
+        shape = [self.length, len(own)][:: -1 if self.channels_first else 1]
+        if all(it == own[0] for it in own):
+            return channels.replace(shape=shape, columns=own[:1])
+        each = self.channels(self.length * len(own)) if self.channels_first else range(len(own))
+        columns = [own[channel].named(f"x{i}") for i, channel in enumerate(each)]
+        return channels.replace(shape=shape, columns=columns)
 
     def _framed(self, samples: Array) -> tuple[Codes, Array]:
         ends = np.arange(self.length - 1, len(samples), self.hop)

@@ -74,6 +74,48 @@ def test_a_conv1d_is_pushed_a_sample_at_a_time(host, tmp_path):
     assert model.verify(on=["host"])
 
 
+def loss(model, file, x):
+    (wanted,) = ReferenceEvaluator(str(file)).run(None, {"x": x[:20].astype("f4")})
+    return (model.predict(x[:20]) - wanted.reshape(20, -1)).std() / wanted.std()
+
+
+@pytest.mark.parametrize("pads", [0, 1])
+@pytest.mark.parametrize("channels_first", [True, False])
+@pytest.mark.parametrize(
+    ("middles", "sizes"), [(2048, 20), ([101325, 20, 0], [9, 0.1, 4000]), (0, [1, 300, 5000])]
+)
+def test_raw_readings_of_any_size_keep_their_precision(
+    middles, sizes, channels_first, pads, host, tmp_path
+):
+    graph, shape = (Graph(["N", 3, 16]), (-1, 1)) if channels_first else (Graph(["N", 16, 3]), -1)
+    middles, sizes = (np.reshape(it, shape if np.ndim(it) else ()) * 1.0 for it in (middles, sizes))
+    graph.then("Sub", middles).then("Div", sizes)
+    if not channels_first:
+        graph.then("Transpose", perm=[0, 2, 1])
+    file = graph.then("Conv", weights(2, 3, 3), pads=[pads] * 2).save(tmp_path / "net.onnx")
+    x = middles + sizes * RANDOM.normal(size=(100, 3, 16) if channels_first else (100, 16, 3))
+    model = from_onnx(file, x)
+    assert model.spec.inputs.bits == 8
+    assert loss(model, file, x) < 0.03
+    assert "depthwise" not in [it.kind for it in model.spec.layers[0].operators]
+    log = (x.swapaxes(1, 2) if channels_first else x).reshape(-1, 3)
+    assert (model.predict(log) == model.predict(x)).all()
+    if pads and middles.any() and middles.ndim:
+        assert model.verify(on=["host"])
+
+
+def test_a_glitch_does_not_set_the_scales_unless_it_is_declared(tmp_path):
+    pytorch_conv1d(graph := Graph(["N", 3, 24]))
+    file, x = graph.save(tmp_path / "net.onnx"), RANDOM.normal(size=(100, 3, 24))
+    x[50, 1, 7] = 400
+    with pytest.warns(UserWarning, match="1 example.* x = 400"):
+        assert loss(from_onnx(file, x), file, x) < 0.05
+    sensors = from_onnx(file, x, task="classify", range={"x": (-400, 400)}).spec.sensors
+    assert not sensors.encode(np.full((1, 3), 399.0))[1].any()
+    with pytest.raises(InputError, match="'ax' is no input"):
+        from_onnx(file, x, range={"ax": (-400, 400)})
+
+
 @pytest.mark.parametrize(
     ("kind", "operands", "settings", "complaint"),
     [

@@ -125,6 +125,9 @@ def test_an_int8_network_may_have_other_inputs_and_outputs(kind, file):
     codes = np.random.default_rng(0).integers(0, 256, (50, 5))
     x = codes.astype(np.uint8) if kind == "uint8" else (codes - 138) * 0.02
     assert from_tflite(net.save(file)).predict(x) == pytest.approx(litert(file, x), abs=1e-5)
+    if kind == "float32":  # Its inner codes are not its input's.
+        whole = np.rint(x).astype(np.int8)
+        assert from_tflite(file).predict(whole) == pytest.approx(litert(file, whole), abs=1e-5)
 
 
 def test_a_dilation_by_batches_is_one_convolution(file):
@@ -254,7 +257,8 @@ def test_arrays_are_scored_by_a_target_or_by_their_files(cli, file):
     [
         (np.zeros((5, 7)), "an example has 96 values"),
         (np.array([{}], object), "not a whole .npy file"),
-        (np.full((60, 96), np.nan), "is nan"),
+        (np.full((60, 96), np.nan), "Example 0 of x.npy has a nan"),
+        (np.zeros((60, 3, 32)), "the shape (3, 32), and the model takes (32, 3)"),
         (np.zeros((60, 96)), "many different rows"),
     ],
 )
@@ -262,6 +266,53 @@ def test_a_bad_array_is_refused(array, complaint, cli, file):
     np.save("x.npy", array)
     run = cli("import", gestures("float32").save(file), "--data", "x.npy", "-o", "m.json")
     assert run.status and complaint in run.err
+
+
+@pytest.mark.parametrize(
+    ("written", "given", "labels"),
+    [
+        (np.array(list("abc")), [], "abc"),
+        (np.array(list("abc"), "S"), [], "abc"),
+        (np.arange(1.0, 4), [], "123"),
+        (np.eye(3, dtype=bool), [], "012"),
+        (np.arange(3), ["--labels", "z,y,x"], "xyz"),
+    ],
+)
+def test_an_arrays_true_answers_name_the_classes(written, given, labels, cli, file):
+    net = Net([6])
+    net.dense(3)
+    codes = codes_for(net, 200)
+    np.save("x.npy", codes)
+    answers = litert(net.save(file), codes).argmax(axis=1)
+    np.save("y.npy", written[np.r_[0, 1, 2, answers[3:]]])
+    run = cli(
+        "import", file, "--data", "x.npy", "--target", "y.npy", "-o", "m.json", "--json", *given
+    )
+    assert not run.status, run.err
+    facts = json.loads(run.out)
+    assert facts["labels"] == list(labels)
+    assert facts["evaluation"]["frozen"][0]["fixed_point"] > 97  # Ties may go either way.
+
+
+def test_arrays_that_would_be_misread_are_refused_or_warned_of(cli, file, tmp_path):
+    codes = codes_for(net := gestures())
+    model = from_tflite(net.save(file))
+    with pytest.raises(InputError, match="Put its axes in that order"):
+        model.predict(codes.swapaxes(-1, -2))
+    with pytest.warns(UserWarning, match="codes must have the input's own type"):
+        from_tflite(file, codes.astype(int))
+    np.save("x.npy", codes)
+    (tmp_path / "x.npy").write_bytes((tmp_path / "x.npy").read_bytes().replace(b"}", b" ", 1))
+    with pytest.raises(InputError, match="not a whole"):
+        model.read("x.npy")
+    assert "Give that as --data" in cli("import", file, "--target", "y.npy", "-o", "m.json").err
+
+
+def test_a_simulated_uno_refuses_what_it_cannot_hold(cli, file):
+    net = Net([1, 1500, 3])
+    net.conv(2, (1, 3), stride=(1, 50))
+    from_tflite(net.save(file), boards=["nano33ble"]).generate("big")
+    assert "Uno, which cannot hold" in cli("device", "check", "big", "--port", "sim").err
 
 
 def test_a_float_file_needs_a_sample(file):

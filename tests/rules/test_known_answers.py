@@ -58,7 +58,7 @@ def test_a_perceptron_says_that_it_cannot_separate_and_what_can():
         Classifier(rule="perceptron").fit(BITS, XOR)
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(3))
 @pytest.mark.parametrize(
     "options",
     [

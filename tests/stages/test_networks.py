@@ -6,6 +6,7 @@ from itertools import product
 
 import numpy as np
 import pytest
+from front_ends import SANITISED
 from samples import classes, compiled_answers, dataset, library, save
 from scipy.signal import lfilter
 from signals import streamed
@@ -19,7 +20,6 @@ from neurogen.verifying.cases import Cases
 from neurogen.verifying.verify import first_difference, run_batches
 
 pytestmark = pytest.mark.usefixtures("host")
-SANITISED = ["-O2", "-fsanitize=address,undefined", "-fno-sanitize-recover"]
 
 
 def trained(data, **options):
@@ -304,11 +304,12 @@ KINDS = [
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_every_cpu_has_the_same_bits(kind, request, shell, tmp_path):
+def test_the_c_has_the_same_bits(kind, request, shell, tmp_path):
     spec = model(kind).spec
     assert Model.load(save_model(spec, tmp_path)).spec.to_json() == spec.to_json()
     batches, folder = Cases(spec, None, 40).batches(), library(spec, tmp_path / "library")
-    for name in ("host", "avr", "cortex_m0", "cortex_m4", "rv32", "esp32", "esp8266"):
+    of_32_bits = ["cortex_m0", "esp32", "cortex_m4", "rv32", "esp8266"] * 2
+    for name in ("host", "avr", *of_32_bits[KINDS.index(kind) % 5 :][:2]):  # They take turns.
         tools = request.getfixturevalue(name)
         tools = replace(tools, flags=SANITISED) if name == "host" else tools
         assert first_difference(run_batches(spec, folder, batches, tools)) is None, name

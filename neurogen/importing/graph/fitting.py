@@ -1,15 +1,19 @@
 """The narrowest graph that keeps its source's answers, and a learner at its end."""
 
+from collections.abc import Iterator
 from dataclasses import fields, replace
 from functools import cached_property, partial
 
 import numpy as np
 
 from neurogen.data.dataset import Dataset
+from neurogen.data.frames import Frames
 from neurogen.data.subsets import sample
 from neurogen.errors import InputError
 from neurogen.fixed import Array, Reals
+from neurogen.importing.graph.coding import Limits
 from neurogen.importing.graph.learning import with_learner
+from neurogen.importing.graph.levelling import Levelling, strays
 from neurogen.importing.graph.quantising import (
     PRECISIONS,
     Coded,
@@ -19,14 +23,16 @@ from neurogen.importing.graph.quantising import (
     ranges_on,
 )
 from neurogen.importing.graph.source import GraphSource
-from neurogen.importing.graph.specs import frozen_model
+from neurogen.importing.graph.specs import frozen_model, sensors_of
 from neurogen.importing.graph.steps import Step, leading_to
 from neurogen.importing.judging import JUDGED_ROWS, Fitted, difference, gaps_of, spread
 from neurogen.importing.rows import check_varied
 from neurogen.metrics.rmse import MAX_ROUNDING_NOISE, rms
 from neurogen.model.spec import ModelSpec
+from neurogen.tensors import CLAMPED
+from neurogen.training.arrays import input_names
 from neurogen.training.evaluation import scoring
-from neurogen.training.options import Options
+from neurogen.training.options import BY_COLUMN, Options
 
 _TERMS, _MIN_ROWS = 3_000_000_000, 200
 """The multiply-adds in one run over the sample, unless that leaves too few rows."""
@@ -34,7 +40,15 @@ _MAX_CHANGED, _MAX_LOST = 0.03, 0.005
 """Of a classifier's answers; and of its accuracy, by its own chances for the classes chosen."""
 _MAX_NOISE = 0.03
 """Of the quantities' spreads, where there are no true values."""
-_CHECKED_ROWS = 4
+_CHECKED_ROWS, _MAX_CLAMPED = 4, 0.01
+
+
+def _input_names(source: GraphSource, data: Dataset) -> list[str]:
+    """For each value, its column's name. An array's are all "x"."""
+    if source.frame and isinstance(data, Frames):
+        return [data.samples.input_names[i] for i in source.frame.channels(source.width)]
+    is_named = data.input_names != input_names(None, source.width) or source.width == 1
+    return list(data.input_names) if is_named else ["x"] * source.width
 
 
 class GraphFit:
@@ -44,39 +58,57 @@ class GraphFit:
         self.source, self.options, self.knows_truth = source, options, bool(data.targets.size)
         if options.resolution or (options.range and not source.needs_sample):
             raise InputError(
-                f"The inputs of {source.title} share one scale. It takes no --resolution, and in "
-                "int8 no --range."
+                f"The first layer of {source.title} sets its inputs' steps. It takes no "
+                "--resolution, and in int8 no --range."
             )
+        self._names, self._warnings = _input_names(source, data), list[str]()
+        for option in BY_COLUMN:
+            known = self._names + data.target_names * (option == "scale")
+            if unknown := set(getattr(options, option)) - set(known):
+                raise InputError(f"--{option}: {unknown.pop()!r} is no input, as {known[0]} is.")
+        terms = sum(it.terms for it in leading_to(source.last))
+        rows = sample(len(data), min(JUDGED_ROWS, max(_TERMS // terms, _MIN_ROWS)))
+        # Frames are now just rows.
+        self.data = Dataset(**{it.name: getattr(data, it.name) for it in fields(Dataset)})[rows]
+        self._ranges: dict[Step, tuple[Step, dict[Step, Limits]]] = {}
+        self._levelling = Levelling.none(source.width)
         if source.needs_sample:
             check_varied(data)
-        terms = sum(it.terms for it in leading_to(source.last))
-        own = {
-            it.name: getattr(data, it.name) for it in fields(Dataset)
-        }  # Frames are now just rows.
-        self.data = Dataset(**own)[
-            sample(len(data), min(JUDGED_ROWS, max(_TERMS // terms, _MIN_ROWS)))
-        ]
+            self._level()
+
+    def _level(self) -> None:
+        """Settle how far each input goes: by the sample less any glitches, and by --range."""
+        ranges, rows = self.options.range, self.data.inputs
+        declared = np.transpose([ranges.get(it, (np.inf, -np.inf)) for it in self._names])
+        if (far := strays(self.source, rows, declared)).any():
+            row, column = np.argwhere(far)[0]
+            self.data = self.data[~np.asarray(far.any(axis=1))]
+            self._warnings.append(
+                f"{len(rows) - len(self.data):,} example(s) were left out for a value far from "
+                f"all others, such as {self._names[column]} = {rows[row, column]:g}. Such values "
+                "are clamped. If they are real, give their --range."
+            )
+        rows = self.data.inputs
+        ends = np.minimum(rows.min(axis=0), declared[0]), np.maximum(rows.max(axis=0), declared[1])
+        self._limits = np.array(ends)
+        self._levelling = Levelling.of(self.source, self._limits)
 
     def _coded(self, last: Step, precision: Precision | None) -> Coded:
-        return (
-            calibrated(last, self.data.inputs, self._ranges, precision)
-            if precision
-            else as_given(last)
-        )
-
-    @cached_property
-    def _ranges(self) -> dict[Step, tuple[float, float]]:
-        ranges, first = (
-            ranges_on(self.source.last, self.data.inputs),
-            leading_to(self.source.last)[0],
-        )
-        ends = [*ranges[first], *(end for it in self.options.range.values() for end in it)]
-        return ranges | {first: (min(ends), max(ends))}
+        if not precision:
+            return as_given(last)
+        rows = self._levelling(self.data.inputs)
+        if last not in self._ranges:
+            own, limits = self._levelling.applied(last), self._levelling(self._limits)
+            given = {leading_to(own)[0]: (min(limits.min(), 0), max(limits.max(), 0))}
+            self._ranges[last] = own, ranges_on(own, rows) | given
+        return calibrated(*self._ranges[last], rows, precision)
 
     def _frozen_at(self, precision: Precision | None) -> tuple[ModelSpec, Array]:
-        last = self.source.body if self.source.classifies else self.source.last
-        spec = frozen_model(self.source, self._coded(last, precision), self.data, self.options)
-        return spec, scoring.answers(spec, self.data) if len(self.data) else np.empty((0, 1))
+        source, data = self.source, self.data
+        coded = self._coded(source.body if source.classifies else source.last, precision)
+        sensors = sensors_of(source, coded, self._names, self._levelling, self.options)
+        spec = frozen_model(source, coded, sensors, data, self.options)
+        return spec, scoring.answers(spec, data) if len(data) else np.empty((0, 1))
 
     @cached_property
     def _scores(self) -> Reals:
@@ -99,9 +131,8 @@ class GraphFit:
     def wanted(self) -> Array:
         if not self.source.needs_sample:
             return self._chosen[2]
-        return (
-            self._scores.argmax(axis=1, keepdims=True) if self.source.classifies else self._scores
-        )
+        scores = self._scores
+        return scores.argmax(axis=1, keepdims=True) if self.source.classifies else scores
 
     def _hold(self, answers: Array) -> bool:
         gaps = gaps_of(self.data, answers, self.wanted)
@@ -130,8 +161,19 @@ class GraphFit:
     def holds(self) -> bool:
         return not self.source.needs_sample or self._hold(self._chosen[2])
 
+    def _clamping(self) -> Iterator[str]:
+        flags = self.frozen.sensors.encode(self.data.inputs)[1]
+        if flags.size and (share := np.mean(flags == CLAMPED)) > _MAX_CLAMPED:
+            yield (
+                f"{share:.0%} of the sample's values are beyond what {self.source.title} takes. "
+                "Check their units."
+                + " An array of codes must have the input's own type."
+                * self.source.takes_codes
+            )
+
     def __call__(self, options: Options) -> Fitted:
-        spec, answers, data, warnings = self.frozen, self._chosen[2], self.data, []
+        spec, answers, data = self.frozen, self._chosen[2], self.data
+        warnings = [*self._warnings, *self._clamping()]
         if not self.holds:
             gaps = difference(data, gaps_of(data, answers, self.wanted))
             warnings.append(

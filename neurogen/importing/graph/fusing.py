@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from neurogen.fixed import Reals
 from neurogen.importing.graph.coding import UNLIMITED, Limits
 from neurogen.importing.graph.steps import (
     Activation,
@@ -12,6 +13,7 @@ from neurogen.importing.graph.steps import (
     MaxPool,
     Pad,
     Step,
+    Transpose,
     leading_to,
 )
 from neurogen.ir.tensors.window import Window
@@ -24,9 +26,8 @@ def fused(last: Step) -> Step:
     for original in steps:
         step = replace(original, inputs=[done[it] for it in original.inputs])
         while len(step.inputs) == 1 == readers[step.inputs[0]] and step.inputs[0].inputs:
-            if not (
-                joined := next(filter(None, (it(step.inputs[0], step) for it in _RULES)), None)
-            ):
+            tried = (rule(step.inputs[0], step) for rule in _RULES)
+            if not (joined := next(filter(None, tried), None)):
                 break
             step = joined
         done[original], readers[step] = step, readers[original]
@@ -62,20 +63,32 @@ def _scaling_before(first: Step, then: Step) -> Step | None:
         return None
     if first.coding or first.limits != UNLIMITED or (first.bias.any() and any(then.window.padding)):
         return None
-    each = (
-        np.tile(it.ravel(), first.shape[1] * first.shape[0]) for it in (first.weights, first.bias)
-    )
+    places = first.shape[0] * first.shape[1]
+    each = (np.tile(it.ravel(), places) for it in (first.weights, first.bias))
     factors, offsets = (it.reshape(-1, then.shape[2]) for it in each)
     if np.ptp(factors, axis=0).any() or np.ptp(offsets, axis=0).any():
         return None
-    factor, offset = (
-        it[0].repeat(len(then.bias) // then.shape[2])[:, None, None, None]
-        if then.is_depthwise
-        else it[0]
-        for it in (factors, offsets)
-    )
-    bias = then.bias + (then.weights * offset).sum(axis=(1, 2, 3))
-    return replace(then, inputs=first.inputs, weights=then.weights * factor, bias=bias)
+    return replace(after_scaling(then, factors[0], offsets[0]), inputs=first.inputs)
+
+
+def after_scaling(step: Convolution, factors: Reals, offsets: Reals) -> Convolution:
+    """The convolution that first scales each channel of its input."""
+    if step.is_depthwise:
+        copies = len(step.bias) // step.shape[2]
+        factors, offsets = (it.repeat(copies)[:, None, None, None] for it in (factors, offsets))
+    bias = step.bias + (step.weights * offsets).sum(axis=(1, 2, 3))
+    return replace(step, weights=step.weights * factors, bias=bias)
+
+
+def _transposing(first: Step, then: Step) -> Step | None:
+    """A scaling of all values alike moves past it, to where it can join a convolution."""
+    if not (isinstance(first, Convolution) and first.only_scales and isinstance(then, Transpose)):
+        return None
+    if first.coding or np.ptp(first.weights) or np.ptp(first.bias):
+        return None
+    each, moved = np.zeros(then.output[2], int), replace(then, inputs=first.inputs)
+    weights, bias = first.weights[each], first.bias[each]
+    return replace(first, inputs=[moved], shape=then.output, weights=weights, bias=bias)
 
 
 def _padding(first: Step, then: Step) -> Step | None:
@@ -109,4 +122,4 @@ def _pooling(first: Step, then: Step) -> Step | None:
     return replace(first, pool=window, limits=_within(first.limits, then.limits))
 
 
-_RULES = _clipping, _scaling_after, _scaling_before, _padding, _pooling
+_RULES = _clipping, _scaling_after, _scaling_before, _transposing, _padding, _pooling

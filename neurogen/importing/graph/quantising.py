@@ -139,7 +139,7 @@ def _worst_sums(step: Convolution, given: Coding) -> Reals:
     )
 
 
-def calibrated(last: Step, rows: Reals, ranges: dict[Step, Limits], precision: Precision) -> Coded:
+def calibrated(last: Step, ranges: dict[Step, Limits], rows: Reals, precision: Precision) -> Coded:
     """Step by step, so that each makes up for what rounding has done to its inputs."""
     steps = leading_to(last)
     codings = {steps[0]: _input_coding(rows, ranges[steps[0]], precision)}

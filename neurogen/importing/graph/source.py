@@ -28,7 +28,7 @@ from neurogen.stages import activations
 from neurogen.stages.frame import Frame
 from neurogen.tensors import MAX_SHAPED_VALUES, MAX_VALUES
 
-_MAX_CHANNELS = 64
+MAX_CHANNELS = 64
 """Of a sensor's sample."""
 
 
@@ -38,8 +38,8 @@ class GraphSource(Source):
 
     last: Step
     body: Step
-    shape: list[int]
-    """Of its input, without the axes of one element."""
+    takes_codes: bool = False
+    """Whether the file's own input is in integers."""
     original: Callable[[Reals], Array] | None = None
     """The file's own outputs, by another program's reading of it."""
 
@@ -69,8 +69,9 @@ class GraphSource(Source):
 
     def from_codes(self, values: Array) -> Array:
         coding = leading_to(self.last)[0].coding
-        is_coded = coding and values.dtype == (np.int8 if coding.low else np.uint8)
-        return coding.decode(values) if coding and is_coded else values
+        if coding and self.takes_codes and values.dtype == (np.int8 if coding.low else np.uint8):
+            return coding.decode(values)
+        return values
 
 
 def source_of(
@@ -78,16 +79,20 @@ def source_of(
     last: Step,
     shape: Sequence[int],
     softmax: float | None,
-    original: Callable[[Reals], Array] | None = None,
+    **fields: Any,
 ) -> Source:
-    """`softmax` is the factor on its scores, if it ends in one. Dense floats stay a chain."""
+    """`softmax` is the factor on its scores, if it ends in one. Dense floats stay a chain.
+
+    `fields` are those of a `GraphSource`.
+    """
     last, shape, width = fused(last), [it for it in shape if it > 1] or [1], math.prod(shape)
     if not last.inputs:
         raise InputError(f"{title} does nothing to its input.")
     outputs, classifies = partial(run, last), softmax is not None
+    common: dict[str, Any] = {"shape": shape, "classifies": classifies}
     if not last.coding and (chain := _as_chain(last)):
         with suppress(InputError):  # A graph's limits are the wider.
-            return Source(title, chain.scaled(softmax or 1), outputs, width, classifies=classifies)
+            return Source(title, chain.scaled(softmax or 1), outputs, width, **common)
     body, chain = last, Chain.of(last.size).scaled(softmax or 1)
     ending = last.function if isinstance(last, Activation) and not classifies else None
     if (
@@ -96,15 +101,8 @@ def source_of(
         and last.inputs[0].inputs
     ):
         body, chain = last.inputs[0], chain.activated(ending)
-    frame = _frame(shape, leading_to(last)[1:])
-    own: dict[str, Any] = {
-        "last": last,
-        "body": body,
-        "shape": shape,
-        "frame": frame,
-        "original": original,
-    }
-    return GraphSource(title, chain, outputs, width, classifies=classifies, **own)
+    fields |= {"last": last, "body": body, "frame": _frame(shape, leading_to(last)[1:])}
+    return GraphSource(title, chain, outputs, width, **common, **fields)
 
 
 def _frame(shape: list[int], steps: list[Step]) -> Frame | None:
@@ -116,7 +114,7 @@ def _frame(shape: list[int], steps: list[Step]) -> Frame | None:
         shape = [it for it in sliding[0].shape if it > 1]
     channels_first = isinstance(steps[0], Transpose) and len(shape) == 2
     length, channels = [*shape, 1][:2][:: -1 if channels_first else 1]
-    if len(shape) > 2 or channels > min(length - 1, _MAX_CHANNELS) or length > MAX_WINDOW:
+    if len(shape) > 2 or channels > min(length - 1, MAX_CHANNELS) or length > MAX_WINDOW:
         return None
     return Frame(length=length, hop=length, channels_first=channels_first)
 
@@ -158,5 +156,5 @@ def as_graph(source: Source) -> GraphSource | None:
         )
         if not (is_identity and step.size == len(layer.bias)):
             step = Convolution(inputs=[step], shape=(1, 1, step.size), **own)
-    fields: dict[str, Any] = vars(source) | {"chain": Chain.of(step.size)}
-    return GraphSource(**fields, last=step, body=step, shape=[source.width])
+    own = {"chain": Chain.of(step.size), "shape": source.shape or [source.width]}
+    return GraphSource(**vars(source) | own, last=step, body=step)

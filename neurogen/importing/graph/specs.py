@@ -10,41 +10,50 @@ from neurogen.data.dataset import Dataset
 from neurogen.fixed import INT16, INT32, Reals, to_codes
 from neurogen.heads.graph import Outputs, Probabilities
 from neurogen.importing.graph.coding import Coding
+from neurogen.importing.graph.levelling import Levelling
 from neurogen.importing.graph.quantising import Coded
 from neurogen.importing.graph.source import GraphSource
 from neurogen.model.spec import ModelSpec
 from neurogen.stages.graph.affine import Affine
 from neurogen.tensors import Column, TensorSpec
-from neurogen.training.arrays import input_names, target_names
+from neurogen.training.arrays import target_names
 from neurogen.training.options import Options
 
 
 def _tensor(
-    coding: Coding, names: Sequence[str], shape: list[int] | None, options: Options
+    coding: Coding,
+    names: Sequence[str],
+    levelling: Levelling,
+    options: Options,
+    shape: Sequence[int],
 ) -> TensorSpec:
-    """One name is enough for a whole shape."""
-    scale = 1 if coding.scale == 1 else 10.0 ** math.ceil(1 - math.log10(coding.scale))
-    origin, gain = (float(np.float32(it)) for it in (-coding.zero * coding.scale, 1 / coding.scale))
+    """`names` has one for each value. If they repeat, it takes the `shape`."""
+    steps = coding.scale * levelling.units
+    usual = np.where(steps == 1, 1, 10.0 ** np.ceil(1 - np.log10(steps)))
+    scales = [options.scale.get(name, it) for name, it in zip(names, usual, strict=True)]
+    lines = np.array([levelling.origins - coding.zero * steps, 1 / steps], np.float32)
+    encodings = np.vstack([lines, scales]).T
+    if len(set(names)) < len(names):
+        periods = 1, shape[-1], len(names)
+        count = next(n for n in periods if (encodings[n:] == encodings[:-n]).all())
+        names = names[:1] if count == 1 else [f"{names[0]}{i}" for i in range(count)]
+    else:
+        shape = ()
     typical = min(max(coding.zero, coding.low), coding.high)
     columns = [
-        Column(
-            name=it, origin=origin, gain=gain, typical=typical, scale=options.scale.get(it, scale)
-        )
-        for it in names
+        Column(name=name, origin=origin, gain=gain, typical=typical, scale=scale)
+        for name, (origin, gain, scale) in zip(names, encodings.tolist(), strict=False)
     ]
     bits = 8 if coding.high - coding.low < 256 else 16
     formats = {"bits": bits, "frac_bits": 0, "low": coding.low, "high": coding.high}
-    return TensorSpec.model_validate(formats | {"shape": shape, "columns": columns})
+    return TensorSpec.model_validate(formats | {"shape": list(shape) or None, "columns": columns})
 
 
-def _sensors(source: GraphSource, coded: Coded, data: Dataset, options: Options) -> TensorSpec:
-    if len(data.input_names) == source.width and data.input_names != input_names(
-        None, source.width
-    ):
-        tensor = _tensor(coded.given, data.input_names, None, options)
-    else:
-        tensor = _tensor(coded.given, ["x"], source.shape, options)
-    return tensor.replace(file_codes=not source.needs_sample or None)
+def sensors_of(
+    source: GraphSource, coded: Coded, names: Sequence[str], levelling: Levelling, options: Options
+) -> TensorSpec:
+    tensor = _tensor(coded.given, names, levelling, options, source.shape)
+    return tensor.replace(file_codes=source.takes_codes or None)
 
 
 def _affine(coding: Coding, factors: Reals, offsets: Reals, **fields: object) -> Affine:
@@ -56,36 +65,27 @@ def _affine(coding: Coding, factors: Reals, offsets: Reals, **fields: object) ->
     frac_bits = math.floor(math.log2(INT32.high / 2 / most))
     frac_bits = min(frac_bits, math.floor(math.log2(INT16.high / np.abs(gains).max())), 40)
     codes = to_codes(gains, frac_bits)
-    own = {
-        "gains": codes.tolist(),
-        "offsets": (to_codes(offsets, frac_bits) - codes * coding.zero).tolist(),
-    }
+    at_zero = to_codes(offsets, frac_bits) - codes * coding.zero
+    own = {"gains": codes.tolist(), "offsets": at_zero.tolist()}
     return Affine.model_validate(own | {"frac_bits": frac_bits} | fields)
 
 
-def frozen_model(source: GraphSource, coded: Coded, data: Dataset, options: Options) -> ModelSpec:
+def frozen_model(
+    source: GraphSource, coded: Coded, sensors: TensorSpec, data: Dataset, options: Options
+) -> ModelSpec:
     """`coded` is the source's body if it classifies, and otherwise all of it."""
-    sensors = _sensors(source, coded, data, options)
-    context: dict[str, Any] = {
-        "name": options.name,
-        "boards": list(options.boards),
-        "sensors": sensors,
-    }
-    context["unnamed_columns"] = data.unnamed_columns
+    context: dict[str, Any] = {"name": options.name, "boards": list(options.boards)}
+    context |= {"sensors": sensors, "unnamed_columns": data.unnamed_columns}
     if not source.classifies:
         names, count = data.target_names, source.targets
-        is_named = count == 1 or names != target_names(None, count)
-        outputs = _tensor(
-            coded.output, names if is_named else ["y"], None if is_named else [count], options
-        )
+        names = ["y"] * count if count > 1 and names == target_names(None, count) else names
+        outputs = _tensor(coded.output, names, Levelling.none(count), options, [count])
         return ModelSpec(**context, layers=[coded.graph], head=Outputs(outputs=outputs))
     (scores,) = source.network.layers
     picks = np.abs(scores.weights).argmax(axis=1)
-    is_as_given = picks.tolist() == list(range(source.body.size))
+    picked = None if picks.tolist() == list(range(source.body.size)) else picks.tolist()
     factors = scores.weights[np.arange(len(picks)), picks]
-    affine = _affine(
-        coded.output, factors, scores.bias, picks=None if is_as_given else picks.tolist()
-    )
+    affine = _affine(coded.output, factors, scores.bias, picks=picked)
     head = Probabilities.quantise(data.target_names[0], list(source.labels), scores)
     return ModelSpec(**context, layers=[coded.graph, affine], head=head)
 
