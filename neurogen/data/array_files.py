@@ -20,7 +20,7 @@ _SUFFIX = ".npy"
 def are_arrays(paths: Sequence[Path]) -> bool:
     files = (it for path in paths for it in (path.rglob("[!.]*.*") if path.is_dir() else [path]))
     suffixes = {it.suffix.lower() for it in files}
-    if _SUFFIX in {it.suffix.lower() for it in paths} != suffixes:
+    if len(suffixes) > 1 and _SUFFIX in {it.suffix.lower() for it in paths}:
         raise InputError("Give either .npy files or tables, not both.")
     return suffixes == {_SUFFIX}
 
