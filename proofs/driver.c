@@ -5,9 +5,60 @@ static volatile model_input_t any_input;
 static volatile model_output_t any_output;
 static volatile unsigned char any_byte;
 static volatile int any_int;
+static volatile int32_t any_reading;
+static volatile float any_float;
+
+/* Any readings at all, NaN and infinity among them. */
+static void read(float *floats, int32_t *integers, int count)
+{
+    for (int i = 0; i < count; i++) {
+        floats[i] = any_float;
+        integers[i] = any_reading;
+    }
+}
+
+static void convert(void)
+{
+    float floats[MODEL_INPUTS + MODEL_OUTPUTS];
+    int32_t integers[MODEL_INPUTS + MODEL_OUTPUTS];
+    model_input_t in[MODEL_INPUTS];
+    model_output_t out[MODEL_OUTPUTS];
+    read(floats, integers, MODEL_INPUTS + MODEL_OUTPUTS);
+    model_encode(floats, in);
+    model_encode_int(integers, in);
+    model_encode_target(floats, out);
+    model_encode_target_int(integers, out);
+    for (int i = 0; i < MODEL_OUTPUTS; i++) {
+        out[i] = any_output;
+    }
+    model_decode(out, floats);
+    model_decode_int(out, integers);
+}
+
+#ifdef PUSHES
+static void stream(void)
+{
+    float floats[MODEL_CHANNELS];
+    int32_t integers[MODEL_CHANNELS];
+    model_input_t in[MODEL_INPUTS];
+    model_stream_t state;
+    read(floats, integers, MODEL_CHANNELS);
+    model_stream_init(&state);
+    for (int i = 0; i < PUSHES; i++) {
+        model_stream_push_int(&state, integers, in);
+    }
+    model_stream_push(&state, floats, in);
+}
+#endif
 
 int main(void)
 {
+#ifndef FILTERS
+    convert();
+#endif
+#ifdef PUSHES
+    stream();
+#endif
     model_input_t in[MODEL_INPUTS];
     model_output_t out[MODEL_OUTPUTS];
     for (int i = 0; i < MODEL_INPUTS; i++) {

@@ -188,7 +188,7 @@ def generate(
 @app.command()
 def verify(
     *,
-    folder: Path = Argument(..., metavar="DIR", help="A generated project."),
+    folder: Path = Argument(..., metavar="DIR", help="A project, or a model.json for fresh C."),
     data: list[Path] | None = a.optional("FILE", "Real rows to run too. Repeatable."),
     on: list[str] | None = a.optional("CPU,CPU", "Default: the host and the boards' CPUs."),
     selection: a.Cells,
@@ -198,9 +198,9 @@ def verify(
     from neurogen.cli.budgets import add_boards
     from neurogen.cli.checks import add_verification
 
-    loaded = neurogen.Model.load(folder / "model.json")
+    loaded, cpus = neurogen.Model.load(folder), " ".join(on or ()).replace(",", " ").split()
     rows = loaded.read(data, selection) if data else None
-    verification = loaded.verify(folder, rows, " ".join(on or ()).replace(",", " ").split())
+    verification = loaded.verify(folder if folder.is_dir() else None, rows, cpus)
     if rows:
         summary.add_data(rows)
     add_verification(summary, loaded.spec, verification)

@@ -39,7 +39,9 @@ def _shares_storage(one: ModelSpec, other: ModelSpec) -> bool:
 
 def _unlisted(board: Board) -> str:
     words = [f"{board.id} is not a listed board, so only its compiler will check that it fits."]
-    words += [f"Did you mean {known}?" for known in get_close_matches(board.id, BOARDS, 1, 0.8)]
+    near = get_close_matches(board.id, BOARDS, 1, 0.8)
+    near += [it for it in BOARDS if it.startswith(board.id)]
+    words += [f"Did you mean {known}?" for known in near[:1]]
     if not board.platform:
         words.append(f"Name its platform in platformio.ini, or as --board PLATFORM:{board.id}.")
     return " ".join(words)

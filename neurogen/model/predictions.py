@@ -7,7 +7,7 @@ import numpy as np
 from neurogen.data.dataset import Dataset
 from neurogen.data.frames import Frames
 from neurogen.fixed import Array, Codes
-from neurogen.model.spec import ModelSpec
+from neurogen.model.spec import VALUES_AT_ONCE, ModelSpec
 from neurogen.tensors import CLAMPED, TensorSpec
 
 
@@ -62,6 +62,7 @@ def _scores(
 
 def clamped(tensor: TensorSpec, values: Array) -> str:
     """List how many of each column's values are beyond its limits."""
-    counts = (tensor.encode(values)[1] == CLAMPED).sum(axis=0)
+    blocks = np.array_split(values, values.size // VALUES_AT_ONCE + 1)
+    counts = np.sum([(tensor.encode(it)[1] == CLAMPED).sum(axis=0) for it in blocks], axis=0)
     columns = [f"{n:,} of {name}" for name, n in zip(tensor.names, counts, strict=True) if n]
     return ", ".join(columns[:4]) + ", ..." * (len(columns) > 4)

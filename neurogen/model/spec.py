@@ -33,7 +33,7 @@ from neurogen.tensors import TensorSpec
 
 MAX_LAYERS = 64
 """Above what training and importing make. It keeps a damaged file from stalling the proof."""
-_VALUES_AT_ONCE = 1 << 19
+VALUES_AT_ONCE = 1 << 19
 
 
 class Context(Record):
@@ -241,7 +241,7 @@ class ModelSpec(Context):
     def codes(self, rows: Array) -> Codes:
         """Encode a long log a block at a time, into no wider a type than it needs."""
         codes = np.empty(rows.shape, np.int32 if self.inputs.bits > 16 else np.int16)
-        size = _VALUES_AT_ONCE // rows.shape[1] + 1
+        size = VALUES_AT_ONCE // rows.shape[1] + 1
         for start in range(0, len(rows), size):
             codes[start : start + size] = self.encode(rows[start : start + size])[0]
         return codes

@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Self
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from pydantic import Field, model_validator
 
 from neurogen.data.dataset import Dataset
@@ -79,8 +80,12 @@ class Lags(Stream):
         return channels.replace(columns=[it.named(name) for it, name in pairs])
 
     def _lagged(self, samples: Array) -> Array:
-        count, starts = max(len(samples) - self.length + 1, 0), reversed(range(self.length))
-        return np.hstack([samples[start : start + count] for start in starts])
+        """The rows overlap in memory, so they take no more than the samples do."""
+        channels = samples.shape[1]
+        if len(samples) < self.length:
+            return np.empty((0, self.length * channels), samples.dtype)
+        newest_first = samples[::-1].ravel()
+        return sliding_window_view(newest_first, self.length * channels)[::-channels]
 
     def frames(self, codes: Codes, channels: TensorSpec, program: Program) -> tuple[Codes, Codes]:
         return np.arange(self.length - 1, len(codes)), self._lagged(codes)

@@ -110,7 +110,7 @@ def test_a_glitch_does_not_set_the_scales_unless_it_is_declared(tmp_path):
     x[50, 1, 7] = 400
     with pytest.warns(UserWarning, match="1 example.* x = 400"):
         assert loss(from_onnx(file, x), file, x) < 0.05
-    sensors = from_onnx(file, x, task="classify", range={"x": (-400, 400)}).spec.sensors
+    sensors = from_onnx(file, x, task="classify", range={"": (-400, 400)}).spec.sensors
     assert not sensors.encode(np.full((1, 3), 399.0))[1].any()
     with pytest.raises(InputError, match="'ax' is no input"):
         from_onnx(file, x, range={"ax": (-400, 400)})

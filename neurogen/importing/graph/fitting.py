@@ -64,7 +64,7 @@ class GraphFit:
         self._names, self._warnings = _input_names(source, data), list[str]()
         for option in BY_COLUMN:
             known = self._names + data.target_names * (option == "scale")
-            if unknown := set(getattr(options, option)) - set(known):
+            if unknown := set(getattr(options, option)) - {*known, ""}:
                 raise InputError(f"--{option}: {unknown.pop()!r} is no input, as {known[0]} is.")
         terms = sum(it.terms for it in leading_to(source.last))
         rows = sample(len(data), min(JUDGED_ROWS, max(_TERMS // terms, _MIN_ROWS)))
@@ -79,7 +79,8 @@ class GraphFit:
     def _level(self) -> None:
         """Settle how far each input goes: by the sample less any glitches, and by --range."""
         ranges, rows = self.options.range, self.data.inputs
-        declared = np.transpose([ranges.get(it, (np.inf, -np.inf)) for it in self._names])
+        for_all = ranges.get("", (np.inf, -np.inf))
+        declared = np.transpose([ranges.get(it, for_all) for it in self._names])
         if (far := strays(self.source, rows, declared)).any():
             row, column = np.argwhere(far)[0]
             self.data = self.data[~np.asarray(far.any(axis=1))]

@@ -30,7 +30,8 @@ def _tensor(
     """`names` has one for each value. If they repeat, it takes the `shape`."""
     steps = coding.scale * levelling.units
     usual = np.where(steps == 1, 1, 10.0 ** np.ceil(1 - np.log10(steps)))
-    scales = [options.scale.get(name, it) for name, it in zip(names, usual, strict=True)]
+    given = options.scale
+    scales = [given.get(name, given.get("", it)) for name, it in zip(names, usual, strict=True)]
     lines = np.array([levelling.origins - coding.zero * steps, 1 / steps], np.float32)
     encodings = np.vstack([lines, scales]).T
     if len(set(names)) < len(names):
