@@ -28,6 +28,7 @@ _GOALS: dict[str, tuple[tuple[int | None, int], ...]] = {
     "learn-small": ((100_111, 10_000), (74_929, 2000), (2731, 1000), (68_730, 1700)),
     "learn-large": ((1_231_005, 120_000), (819_708, 20_000), (27_244, 9000), (818_963, 16_000)),
     "rls": ((51_227, 20_000), (36_564, 6000), (669, 669), (34_555, 2500)),
+    "wide": ((None, 4500), (None, 750), (None, 200), (None, 270)),
     "spectrum": ((65_587, 65_000), (37_425, 18_700), (12_425, 6200), (26_571, 13_200)),
     "spectrum, flash bytes": ((None, 5000),) * 4,
     "digits, flash bytes": ((5656, 2800), (3000, 3000), (2760, 2760), (2584, 2584)),
@@ -40,7 +41,7 @@ def _workload(name: str) -> Workload:
 
 
 def _beside_goal(name: str, cpu: str, ours: int, *rest: int | None) -> None:
-    goals = _GOALS[name.removesuffix("-raw").removesuffix("-new")]
+    goals = _GOALS[name.removesuffix("-raw").removesuffix("-new").removesuffix("-guarded")]
     peer, target = dict(zip(_COLUMNS, goals, strict=True)).get(cpu, (None, None))
     verdict = target and ("met" if ours <= target else f"{ours / target:.2f}x over")
     print_row(name, cpu, peer, target, ours, verdict, *rest)

@@ -88,6 +88,17 @@ def _least_squares(*, trained: bool) -> Workload:
     return Workload(model, "learner_update", log[500:])
 
 
+def _on_24_bits(rate: float | None) -> Workload:
+    """Six inputs whose every count matters, so that the formats have 32 bits."""
+    random = np.random.default_rng(0)
+    x = np.rint(random.normal(0, 200_000, (600, 6)))
+    log = table(x + 8e6, x @ random.normal(size=6) / 1e5 + random.normal(0, 1e-4, len(x)), False)
+    options = neurogen.Options(
+        learn="nlms", rate=rate, resolution=dict.fromkeys(log.input_names, 1)
+    )
+    return Workload(neurogen.Model(train(log[:500], options).spec), "learner_update", log[500:])
+
+
 def adaptive_filter(rule: str, taps: int = TAPS) -> Workload:
     return Workload(neurogen.adaptive_filter(taps=taps, rule=rule, name="co"), "filter")
 
@@ -120,5 +131,7 @@ WORKLOADS: dict[str, Callable[[], Workload]] = {
     "learn-large": partial(_learner, "digits", 16),
     "rls": partial(_least_squares, trained=True),
     "rls-new": partial(_least_squares, trained=False),
+    "wide": partial(_on_24_bits, 0.1),
+    "wide-guarded": partial(_on_24_bits, None),
     "spectrum": _spectrum,
 }

@@ -4,11 +4,35 @@ INLINE int32_t max32(int32_t x, int32_t low) { return x < low ? low : x; }
 INLINE int32_t clamp32(int32_t x, int32_t low, int32_t high) { return min32(max32(x, low), high); }
 INLINE int64_t min64(int64_t x, int64_t high) { return x > high ? high : x; }
 INLINE int64_t max64(int64_t x, int64_t low) { return x < low ? low : x; }
-INLINE int64_t clamp64(int64_t x, int64_t low, int64_t high) { return min64(max64(x, low), high); }
 #define clamp16(x, low, high) shift_and_clamp16(x, 0, low, high)
 INLINE int64_t shift_right64(int64_t x, uint8_t count) { return x >> count; }
 
-/* The same as a function, for where it is long and time matters less. */
+INLINE int64_t clamp64(int64_t x, int64_t low, int64_t high)
+{
+#ifdef NEUROGEN_UNROLLS /* One test mostly does, and the compiler then knows that 32 bits hold it. */
+    if (low == INT32_MIN && high == INT32_MAX) {
+        int32_t kept = (int32_t)x;
+        if (__builtin_expect((int32_t)(x >> 32) != kept >> 31, 0)) {
+            kept = (int32_t)(x >> 63) ^ INT32_MAX;
+        }
+        __asm__("" : "+r"(kept));
+        return kept;
+    }
+#endif
+    return min64(max64(x, low), high);
+}
+
+INLINE int64_t product64(int32_t a, int32_t b)
+{
+#ifdef NEUROGEN_SHORT_MULTIPLY
+    const halves_t product = multiply_in_full(a, b);
+    return joined(product.high, product.low);
+#else
+    return (int64_t)a * b;
+#endif
+}
+
+/* multiply_high_here() as a function, for where it is long and time matters less. */
 static inline int32_t multiply_high(int32_t a, int32_t b) { return multiply_high_here(a, b); }
 
 /* A table's value between two entries, which are 2^gap positions apart. */

@@ -7,14 +7,22 @@ from itertools import product
 from pathlib import Path
 
 from neurogen.files import firmware, write_file
-from neurogen.fixed import INT8, INT16, UINT8, Integer
+from neurogen.fixed import INT8, INT16, INT32, UINT8, Integer
 from neurogen.ir.elementwise import Lookup
 from neurogen.ir.function import Call
-from neurogen.ir.linear import Attract, Distances, MatVec, SumOfSquares, TrainableMatVec, Update
+from neurogen.ir.linear import (
+    Attract,
+    Distances,
+    MatVec,
+    Sum,
+    SumOfSquares,
+    TrainableMatVec,
+    Update,
+)
 from neurogen.ir.node import Node
 from neurogen.ir.tensors.convolution import Convolution
 from neurogen.targets.convolution import Passes, is_of_bytes
-from neurogen.targets.target import Cycles, Kalman, Kernel, Target, evenly
+from neurogen.targets.target import Cycles, Kalman, Kernel, Target, evenly, is_wide
 from neurogen.toolchains.cross import SECTIONS, Cross
 from neurogen.toolchains.host import ToolError, UnavailableError, host_compiler, run_tool
 
@@ -216,6 +224,14 @@ def _plan(node: Node) -> DotProduct | Row | None:
     return DotProduct(count, x, weight, accumulator_bytes, dropped, rows, skips_zeros)
 
 
+def _is_wide_sum(node: Node) -> bool:
+    if not (is_wide(node) and isinstance(node, Sum) and node.product_shift in (0, 8)):
+        return False
+    return node.operands[-1].size <= UINT8.high and all(
+        it.storage == INT32 for it in node.tables[:1]
+    )
+
+
 def build_simulator(source: str, folder: Path) -> None:
     """Build one of our programs around simavr, in `folder`."""
     advice = "On Debian or Ubuntu: apt install gcc gcc-avr avr-libc libsimavr-dev libelf-dev"
@@ -288,5 +304,7 @@ class Avr(Target):
         return Kernel("tensors/avr", "convolution", plan) if suits else super().convolution(node)
 
     def tuned(self, node: Node) -> Kernel | None:
+        if _is_wide_sum(node):
+            return Kernel("avr_wide", node.kind)
         plan = _plan(node)
         return Kernel("avr", node.kind, plan) if plan else None

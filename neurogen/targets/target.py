@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from enum import Enum
 from pathlib import Path
 
-from neurogen.fixed import Codes
+from neurogen.fixed import INT32, Codes
 from neurogen.ir.kalman import KalmanStep
+from neurogen.ir.linear import MatVec, SumOfSquares, TrainableMatVec, Update
 from neurogen.ir.node import Node
 from neurogen.ir.tensors.convolution import Convolution, Depthwise
 from neurogen.ir.tensors.operation import TensorOperation
@@ -99,6 +100,19 @@ class Feature(Enum):
     COUNTS_ZEROS = "These have an instruction that counts leading zeros."
 
 
+def is_wide(node: Node) -> bool:
+    """Whether it has 32-bit inputs, and shifts that suit the kernels for those."""
+    x = node.operands[-1]
+    if x.storage != INT32 or (isinstance(node, TrainableMatVec) and node.guard_bits):
+        return False
+    if isinstance(node, Update):
+        return node.shift < INT32.bits
+    if isinstance(node, MatVec | TrainableMatVec | SumOfSquares):
+        bits = x.size.bit_length()
+        return not node.product_shift or bits <= node.product_shift <= INT32.bits - bits
+    return False
+
+
 class Target:
     name = "host"
     stem = "portable"
@@ -170,4 +184,5 @@ class Target:
             return Kernel(self.fir[0], "fir", Unrolled(node.taps, self.fir[1]))
         if isinstance(node, KalmanStep):
             return Kernel("kalman", node.kind, self.kalman(node.terms))
-        return self.tuned(node) or Kernel("portable", node.kind)
+        plain = "wide" if self.detection and is_wide(node) else "portable"
+        return self.tuned(node) or Kernel(plain, node.kind)

@@ -38,6 +38,7 @@ INPUTS = {
     "s8": (INT8, None),
     "s16": (INT16, None),
     "relu": (INT16, (0, INT16.high)),
+    "s32": (INT32, None),
 }
 
 
@@ -88,6 +89,18 @@ def update(name, rows, count, kind):
     steps = Coarsen(changes)
     write = Update(weights(name, rows, count), steps, x).named(name)
     return giving(name, steps, x, changes, effects=(write,))
+
+
+def learned_in_32(name, rows, count, product_shift):
+    x = inputs("s32", count)
+    product = TrainableMatVec(Load(weights(name, rows, count)), x, 0, product_shift)
+    return giving(name, product, x)
+
+
+def update_in_32(name, rows, count, shift):
+    x, steps = inputs("s32", count), Parameter("steps", rows, shift, INT32)
+    write = Update(weights(name, rows, count), steps, x).named(name)
+    return giving(name, variable(steps, "result", ""), x, steps, effects=(write,))
 
 
 def attract(name, rows, count):
@@ -153,6 +166,18 @@ GROUPS = (
 )
 
 
+IN_32_BITS = (
+    (frozen, 3, 5, "s32", -(2**24), 2**24),
+    (frozen, 2, 4, "s32", -(2**31), 2**31 - 1, 8),
+    (frozen, 2, 3, "s32"),
+    (learned_in_32, 2, 7, 8),
+    (learned_in_32, 1, 31, 5),
+    (squares, 5, "s32"),
+    (update_in_32, 3, 4, 21),
+    (update_in_32, 2, 3, 31),
+)
+
+
 def program_for(cases):
     return program_of(
         *(
@@ -201,6 +226,15 @@ def test_kernels_match_as_arduino_builds_them(group, tools, tmp_path):
 )
 def test_kernels_match_at_other_levels(flags, cases, tools, tmp_path):
     assert difference(cases, tools, flags, tmp_path) is None
+
+
+@pytest.mark.parametrize(
+    ("tools", "flags"),
+    [*((it, "-Os") for it in CORES), *(("avr", it) for it in ("-Os -flto", "-O0", "-O2"))],
+    indirect=["tools"],
+)
+def test_kernels_of_32_bit_inputs_match(tools, flags, tmp_path):
+    assert difference(IN_32_BITS, tools, flags, tmp_path) is None
 
 
 @on("cortex_m0", "cortex_m4")

@@ -17,6 +17,7 @@ skipped:
 #define LOOP_BARRIER
 #endif
 #define UNROLLED
+#define SUMS_BARRIER(a, b, c)
 #define SHIFT_RIGHT(x, count) shift_right32(x, (uint8_t)(count))
 
 INLINE int32_t add_saturating(int32_t a, int32_t b)
@@ -83,16 +84,32 @@ INLINE uint32_t high_word(uint32_t a, uint32_t b, uint32_t c)
     return c;
 }
 
-INLINE int32_t multiply_high_here(int32_t a, int32_t b)
+/* From the top half of a product of unsigned factors. A negative one added 2^32 times the other. */
+INLINE int32_t with_signs(uint32_t high, int32_t a, int32_t b)
 {
-    /* Taken as unsigned, a negative factor adds 2^32 times the other. */
-    uint32_t product = high_word((uint32_t)a, (uint32_t)b, UINT32_C(0x80000000));
     __asm__("sbrs %D1, 7\n rjmp 1f\n sub %A0, %A2\n sbc %B0, %B2\n sbc %C0, %C2\n sbc %D0, %D2\n"
             "1: sbrs %D2, 7\n rjmp 2f\n sub %A0, %A1\n sbc %B0, %B1\n sbc %C0, %C1\n sbc %D0, %D1\n"
             "2:"
-            : "+&r"(product)
+            : "+&r"(high)
             : "r"(a), "r"(b));
-    return (int32_t)product;
+    return (int32_t)high;
+}
+
+INLINE int32_t multiply_high_here(int32_t a, int32_t b)
+{
+    return with_signs(high_word((uint32_t)a, (uint32_t)b, UINT32_C(0x80000000)), a, b);
+}
+
+INLINE halves_t multiply_in_full(int32_t a, int32_t b)
+{
+    const halves_t product = {(uint32_t)a * (uint32_t)b, with_signs(high_word((uint32_t)a, (uint32_t)b, 0), a, b)};
+    return product;
+}
+
+INLINE int64_t joined(int32_t high, uint32_t low)
+{
+    const union { halves_t halves; int64_t whole; } same = {{low, high}};
+    return same.whole;
 }
 
 INLINE int32_t coarsen(int32_t x)

@@ -4,6 +4,9 @@
 #else
 #define UNROLLED
 #endif
+#ifdef NEUROGEN_UNROLLS /* Left alone, compilers put sums off to the end, and spill their terms. */
+#define SUMS_BARRIER(a, b, c) __asm__("" : "+r"(a), "+r"(b), "+r"(c))
+#endif
 #define SHIFT_RIGHT(x, count) ((x) >> (count)) /* By an int, which need not be narrowed. */
 
 INLINE int32_t add_saturating(int32_t a, int32_t b)
@@ -41,6 +44,22 @@ INLINE int32_t multiply_high_here(int32_t a, int32_t b)
     return (int32_t)(product >> 32) + (int32_t)((uint32_t)product >> 31);
 #endif
 }
+
+INLINE halves_t multiply_in_full(int32_t a, int32_t b)
+{
+#ifdef NEUROGEN_SHORT_MULTIPLY
+    const int32_t a0 = a & 0xFFFF, a1 = a >> 16, b0 = b & 0xFFFF, b1 = b >> 16;
+    const int32_t middle = a1 * b0 + (int32_t)((uint32_t)a0 * (uint32_t)b0 >> 16);
+    const int32_t high = a1 * b1 + (middle >> 16) + ((a0 * b1 + (middle & 0xFFFF)) >> 16);
+    const halves_t product = {(uint32_t)a * (uint32_t)b, high};
+#else
+    const int64_t whole = (int64_t)a * b;
+    const halves_t product = {(uint32_t)whole, (int32_t)(whole >> 32)};
+#endif
+    return product;
+}
+
+INLINE int64_t joined(int32_t high, uint32_t low) { return (int64_t)((uint64_t)(uint32_t)high << 32 | low); }
 
 INLINE int fits_16_bits(int32_t x) { return (int16_t)x == x; }
 INLINE int fits_24_bits(int32_t x) { return (int8_t)(x >> 16) == (int16_t)(x >> 16); }
