@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from neurogen.data.array_files import check_axes
+from neurogen.data.cells import as_number
 from neurogen.data.dataset import Dataset
 from neurogen.data.labels import index_labels, is_among, sorted_labels
 from neurogen.data.selection import TaskName
@@ -23,14 +24,16 @@ def settled_by(
 
     Return those as `from_arrays` takes them. They may be names, indices or one-hot rows.
     """
-    truths = np.asarray(() if y is None else y)
-    if truths.ndim != 1 and _is_one_hot(truths, source.chain.size) and task != "regress":
+    truths, known = np.asarray(() if y is None else y), source.for_task(task, labels)
+    if known.classifies and _is_one_hot(truths, source.chain.size):
         truths = truths.argmax(axis=1)
-    is_words, known = truths.dtype.kind not in "iuf", source.for_task(task, labels)
-    is_one_each = 0 < truths.size == len(np.atleast_1d(truths)) and task != "regress"
-    if not (is_one_each and (is_words or source.chain.size > 1 or known.classifies)):
+    if task == "regress" or not 0 < truths.size == len(np.atleast_1d(truths)):
         return known, y
-    cells = (truths.astype(str) if is_words else np.char.mod("%.15g", truths)).ravel()
+    is_words = isinstance(first := truths.flat[0], str | bytes) and as_number(str(first)) is None
+    if not (is_words or source.chain.size > 1 or known.classifies):
+        return known, y
+    is_numeric = truths.dtype.kind in "iuf"
+    cells = (np.char.mod("%.15g", truths) if is_numeric else truths.astype(str)).ravel()
     found, indices = sorted_labels(np.unique(cells).tolist()), {*map(str, range(source.classes))}
     if names := list(map(str, labels if len(labels) else source.labels)):
         are_indices = set(found) <= indices and not all(is_among(it, names) for it in found)

@@ -101,6 +101,7 @@ def test_verify_passes_and_changes_nothing(cli, project, avr):
     run = cli("verify", "co", "--data", "log.csv", "--verbose")
     assert run.status == 0
     assert "300 real" in run.err
+    assert "bit for bit" in cli("verify", "co/model.json", "--on", "host").err
     assert snapshot("co") == before
 
 

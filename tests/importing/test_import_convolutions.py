@@ -82,7 +82,7 @@ def loss(model, file, x):
 @pytest.mark.parametrize("pads", [0, 1])
 @pytest.mark.parametrize("channels_first", [True, False])
 @pytest.mark.parametrize(
-    ("middles", "sizes"), [(2048, 20), ([101325, 20, 0], [9, 0.1, 4000]), (0, [1, 300, 5000])]
+    ("middles", "sizes"), [(2048, 20), ([101325, 20, 0], [0.5, 0.1, 4000]), (0, [1, 300, 5000])]
 )
 def test_raw_readings_of_any_size_keep_their_precision(
     middles, sizes, channels_first, pads, host, tmp_path

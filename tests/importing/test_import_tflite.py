@@ -274,7 +274,7 @@ def test_a_bad_array_is_refused(array, complaint, cli, file):
         (np.array(list("abc")), [], "abc"),
         (np.array(list("abc"), "S"), [], "abc"),
         (np.arange(1.0, 4), [], "123"),
-        (np.eye(3, dtype=bool), [], "012"),
+        (np.eye(3, dtype=bool), ["--task", "classify"], "012"),
         (np.arange(3), ["--labels", "z,y,x"], "xyz"),
     ],
 )

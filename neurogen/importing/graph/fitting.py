@@ -122,6 +122,7 @@ class GraphFit:
     def _check_reading(self) -> None:
         if self.source.original:
             rows = self.data.inputs[sample(len(self.data), _CHECKED_ROWS)]
+            rows = rows.astype(np.float32).astype(float)  # As the original takes them.
             ours, theirs = self.source.outputs(rows), self.source.original(rows)
             if not np.allclose(ours, theirs, rtol=1e-2, atol=1e-3 * np.abs(theirs).max()):
                 raise InputError(
@@ -165,11 +166,10 @@ class GraphFit:
     def _clamping(self) -> Iterator[str]:
         flags = self.frozen.sensors.encode(self.data.inputs)[1]
         if flags.size and (share := np.mean(flags == CLAMPED)) > _MAX_CLAMPED:
+            hint = " An array of codes must have the input's own type." * self.source.takes_codes
             yield (
                 f"{share:.0%} of the sample's values are beyond what {self.source.title} takes. "
-                "Check their units."
-                + " An array of codes must have the input's own type."
-                * self.source.takes_codes
+                f"Check their units.{hint}"
             )
 
     def __call__(self, options: Options) -> Fitted:

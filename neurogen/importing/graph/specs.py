@@ -30,6 +30,8 @@ def _tensor(
     """`names` has one for each value. If they repeat, it takes the `shape`."""
     steps = coding.scale * levelling.units
     usual = np.where(steps == 1, 1, 10.0 ** np.ceil(1 - np.log10(steps)))
+    largest = np.abs(levelling.origins) + steps * (coding.high - coding.low)
+    usual = np.minimum(usual, 10.0 ** np.floor(np.log10(INT32.high / largest)))
     given = options.scale
     scales = [given.get(name, given.get("", it)) for name, it in zip(names, usual, strict=True)]
     lines = np.array([levelling.origins - coding.zero * steps, 1 / steps], np.float32)
