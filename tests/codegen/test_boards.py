@@ -199,12 +199,12 @@ def test_any_other_board_gets_an_environment_and_a_warning(board, lines, cli):
     assert ("Did you mean uno?" in run.err) == (board == "unoo")
     assert cli("verify", "co").status == 0
     assert cli("generate", "co", "-o", "again").status == 0
+    assert lines in Path("again/platformio.ini").read_text()
 
 
 def test_the_start_of_a_listed_id_gets_a_suggestion(cli):
     blank("co").save("co.json")
     assert "mean esp32dev?" in cli("generate", "co.json", "--board", "esp32", "-o", "co").err
-    assert lines in Path("again/platformio.ini").read_text()
 
 
 @pytest.mark.parametrize("board", ["uno\nextra_scripts = x.py", "a b", "${x}", "native", "", "UNO"])
