@@ -78,7 +78,7 @@ class Simulation:
                 f"--port sim is a simulated Uno, which cannot hold {spec.name}. "
                 "`neurogen verify` runs its C on its own CPU."
             )
-        chip = [*own, uno][0].chip
+        chip = (own[0] if own else uno).chip
         return cls(project.resolve() / ".sim" / chip, chip)
 
     @classmethod

@@ -49,10 +49,11 @@ def strays(source: GraphSource, rows: Reals, declared: Reals) -> Array:
     """Mark the rows that would leave the others too few codes. `declared` are known limits."""
     channels = _channels(source)
     middles = np.median(_by_channel(rows, channels), axis=(0, 2))[channels]
-    peaks = _by_channel(np.abs(rows - middles), channels).max(axis=2)
+    reaches = np.abs(rows - middles)
+    peaks = _by_channel(reaches, channels).max(axis=2)
     usual = np.quantile(peaks, _USUAL, axis=0, method="lower")[channels]
     is_declared = (declared[0] <= rows) & (rows <= declared[1])
-    return np.asarray((np.abs(rows - middles) > _STRAY * usual) & (usual > 0) & ~is_declared)
+    return np.asarray((reaches > _STRAY * usual) & (usual > 0) & ~is_declared)
 
 
 @dataclass(frozen=True)
