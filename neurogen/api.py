@@ -149,12 +149,9 @@ class Model:
         names, width, files = spec.log_columns, spec.unnamed_columns, as_paths(paths)
         if are_arrays(files):
             return self._read_arrays(files, selection, targets)
+        choose = None
         if spec.sensors.shape or len(spec.row_widths) > 1:
-            names, width = (
-                columns_by_count(files, selection, names, spec.row_widths, spec.targets),
-                None,
-            )
-            selection = replace(selection, inputs=names)
+            choose = partial(columns_by_count, selection, names, spec.row_widths, spec.targets)
         if not spec.head.truths:  # Its one signal is a file's only column, or is named.
             names, width, targets = ["column 1"], 1, False
             selection = replace(selection, inputs=selection.inputs or selection.targets)
@@ -169,9 +166,12 @@ class Model:
             keep_missing=spec.inputs.missing_code is not None,
         )
         labels, complete = spec.labels or None, spec.head.needs_every_row
-        data = read_rows(files, selection, labels, complete=complete, targets_optional=not targets)
+        data = read_rows(
+            files, selection, labels, complete=complete, targets_optional=not targets, choose=choose
+        )
+        inputs = source_columns(data.input_names, data.states)
         for option, got, wanted in (
-            ("--inputs", source_columns(data.input_names, data.states), names),
+            ("--inputs", inputs, inputs if choose else names),
             ("--target", data.target_names or spec.targets, spec.targets),
         ):
             if len(got) != len(wanted):
@@ -199,7 +199,7 @@ class Model:
         if set(names) <= set(map(str, getattr(table, "columns", ()))):
             table = table.rename(columns=str)[names]
         rows = np.asarray(self.spec.sensors.values_in(np.asarray(table)), np.float64)
-        if rows.ndim > 1 and (self.spec.inputs.shape or ()) and rows.shape[1:] != (len(names),):
+        if rows.ndim > 1 and self.spec.inputs.shape and rows.shape[1:] != (len(names),):
             whole = self.spec.row_widths[-1]  # Each example may have the shape of the inputs.
             check_axes(rows.shape, self.spec.example_shape, "X")
             rows = rows.reshape(-1, whole) if whole in (rows.size, rows[0].size) else rows

@@ -1,6 +1,6 @@
 """The rows and columns that a command works on, with an account of what was left out."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from operator import itemgetter
@@ -145,14 +145,13 @@ def read_inputs(paths: Sequence[Path], selection: Selection) -> Dataset:
 
 
 def columns_by_count(
-    paths: Sequence[Path],
     selection: Selection,
     names: list[str],
     counts: Sequence[int],
     targets: Sequence[str],
+    tables: list[Table],
 ) -> list[str]:
     """A model's `names` if the file has them, or else its inputs if they are as many."""
-    tables = read_tables(paths, selection)
     first = tables[0]
     if not selection.inputs and None not in map(first.find, names):
         return names
@@ -186,12 +185,17 @@ def read_rows(
     *,
     complete: bool = False,
     targets_optional: bool = False,
+    choose: Callable[[list[Table]], list[str]] | None = None,
 ) -> Dataset:
-    """Read the columns that a model names. Unless `complete`, a row may lack its target."""
+    """Read the columns that a model names, or the inputs that it will `choose` from the tables.
+
+    Unless `complete`, a row may lack its target.
+    """
     tables, targets = read_tables(paths, selection, labels or ()), list(selection.targets)
     first = tables[0]
     by_file = targets == [FILE_NAME] and labels is not None and first.find(FILE_NAME) is None
     tables = without_ignored(tables, selection.ignore_labels) if by_file else tables
+    selection = replace(selection, inputs=choose(tables), width=None) if choose else selection
     guards.refuse_passed_over(tables, selection)
     # One text is a list as it was typed; several are a model's own names.
     inputs = list(selection.inputs)

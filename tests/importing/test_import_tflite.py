@@ -2,6 +2,7 @@
 
 import json
 import math
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -215,7 +216,7 @@ def test_a_large_dense_network_is_not_left_at_32_bits(file):
     assert (model.predict(x) - wanted).std() < 0.03 * wanted.std()
 
 
-def test_a_model_over_time_takes_a_log_or_whole_frames(cli, file):
+def test_a_model_over_time_takes_a_log_or_whole_frames(cli, file, monkeypatch):
     net = gestures()
     codes, model = codes_for(net, 20), from_tflite(net.save(file), hop=16)
     whole, samples = model.predict(codes), codes.reshape(-1, 3) * 0.02
@@ -231,6 +232,10 @@ def test_a_model_over_time_takes_a_log_or_whole_frames(cli, file):
         for data in ("log.csv", "rows.csv", "codes.npy"):
             lines = cli("predict", name, data).out.splitlines()[1:]
             assert [it.rpartition(",")[2] for it in lines] == whole.tolist()
+    with Path("log.csv").open() as piped:
+        monkeypatch.setattr("sys.stdin", piped)
+        lines = cli("predict", "bare.json", "-").out.splitlines()[1:]
+    assert [it.rpartition(",")[2] for it in lines] == whole.tolist()
 
 
 def test_arrays_are_scored_by_a_target_or_by_their_files(cli, file):
